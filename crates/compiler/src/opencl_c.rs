@@ -1,0 +1,125 @@
+//! OpenCL C to LLVM text, through clang's front end and the cache.
+
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use lanewise_base::{Diagnostic, Result};
+
+use crate::cache::{Cache, Entry};
+use crate::{BuildOptions, Clang};
+
+/// The language extensions that every device has.
+pub const EXTENSIONS: [&str; 10] = [
+    "cl_khr_byte_addressable_store",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_3d_image_writes",
+];
+
+/// What OpenCL C 3.0 calls the same abilities.
+const FEATURES: [&str; 4] = ["__opencl_c_fp64", "__opencl_c_int64", "__opencl_c_images", "__opencl_c_3d_image_writes"];
+
+/// `-O1` makes clang emit the bodies of `inline` functions. The other flags keep out of the output what we would only
+/// skip, lifetime markers above all: their clean-up blocks tangle every `break` and `return`.
+const FLAGS: &str = "-cc1 -x cl -emit-llvm -o - -O1 -disable-llvm-passes -disable-llvm-verifier -disable-free \
+                     -disable-lifetime-markers -relaxed-aliasing -debug-info-kind=line-tables-only \
+                     -finclude-default-header -fdeclare-opencl-builtins -cl-kernel-arg-info -ffp-contract=on \
+                     -fgnuc-version=4.2.1 -ferror-limit 19 -Wno-unsafe-buffer-usage -Wno-unknown-warning-option \
+                     -D__OPENCL_VERSION__=120";
+
+#[derive(Clone, Copy, Debug)]
+pub enum Source<'a> {
+    /// A file and what it holds. Its folder is searched for headers first.
+    File(&'a Path, &'a [u8]),
+    /// Text, which messages call `<stdin>`, and the headers that `clCompileProgram` was given, with their names.
+    Text(&'a [u8], &'a [(String, Vec<u8>)]),
+}
+
+/// Returns LLVM text. Clang's warnings and errors go to `log`.
+pub fn parse_opencl_c(source: Source, options: &BuildOptions, log: &mut String) -> Result<Vec<u8>> {
+    let clang = Clang::find()?;
+    let mut args = arguments(options);
+    let (text, home) = match source {
+        Source::File(path, text) => {
+            // Clang would take a leading `-` for an option and a leading `@` for a list of options.
+            let looks_special = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
+            args.push(if looks_special { Path::new(".").join(path).into() } else { path.into() });
+            (text, path.parent().unwrap_or(Path::new("")))
+        }
+        Source::Text(text, headers) => {
+            args.push("-".into());
+            if !headers.is_empty() {
+                let folder = write_headers(headers)?;
+                args.insert(1, joined("-I", folder.path()));
+                return clang.run(&args, text, log);
+            }
+            (text, Path::new(""))
+        }
+    };
+    let Some(cache) = Cache::open(clang, &args, text) else { return clang.run(&args, text, log) };
+    if let Some(entry) = cache.get() {
+        log.push_str(&entry.log);
+        return Ok(entry.output);
+    }
+    let listing = tempfile::NamedTempFile::new().map_err(temporary_file_error)?;
+    args.extend(["-sys-header-deps".into(), "-MT".into(), "x".into(), "-dependency-file".into()]);
+    args.push(listing.path().into());
+    let (began, start) = (std::time::SystemTime::now(), log.len());
+    let entry = Entry { output: clang.run(&args, text, log)?, log: log[start..].to_owned() };
+    if let Ok(rule) = std::fs::read_to_string(listing.path()) {
+        let folders: Vec<&Path> = options.include_folders.iter().map(PathBuf::as_path).chain([home]).collect();
+        cache.put(&entry, &prerequisites(&rule), &folders, began);
+    }
+    Ok(entry.output)
+}
+
+fn joined(flag: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
+    let mut word = OsString::from(flag);
+    word.push(value);
+    word
+}
+
+fn arguments(options: &BuildOptions) -> Vec<OsString> {
+    let mut args: Vec<OsString> = FLAGS.split_whitespace().map(Into::into).collect();
+    args.extend(["-triple".into(), options.triple.as_str().into()]);
+    if !options.clang_flags.iter().any(|flag| flag.starts_with("-cl-std=")) {
+        args.push("-cl-std=CL1.2".into());
+    }
+    args.push(format!("-cl-ext=-all,+{},+{}", EXTENSIONS.join(",+"), FEATURES.join(",+")).into());
+    args.extend(options.clang_flags.iter().map(Into::into));
+    args.extend(options.defines.iter().filter(|define| !define.is_empty()).map(|define| joined("-D", define)));
+    // Joining to `.` keeps an empty folder name from taking the next argument as its value.
+    args.extend(options.include_folders.iter().map(|folder| joined("-I", Path::new(".").join(folder))));
+    args
+}
+
+fn temporary_file_error(error: std::io::Error) -> Diagnostic {
+    Diagnostic::environment(format!("cannot write a temporary file: {error}"))
+}
+
+fn write_headers(headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir> {
+    let folder = tempfile::tempdir().map_err(temporary_file_error)?;
+    // Backwards, since the first of two headers with one name counts.
+    for (name, text) in headers.iter().rev() {
+        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+            return Err(Diagnostic::invalid(format!("the header name `{name}` is absolute or has `..` in it")));
+        }
+        let path = folder.path().join(name);
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(temporary_file_error)?;
+        std::fs::write(path, text).map_err(temporary_file_error)?;
+    }
+    Ok(folder)
+}
+
+/// The files in a make rule `x: a.h my\ b.h`.
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    let list = rule.trim_start_matches("x:").replace("\\\n", " ").replace("\\ ", "\0");
+    let unescaped = |word: &str| word.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
+    list.split_ascii_whitespace().map(|word| unescaped(word).into()).collect()
+}
