@@ -1,0 +1,91 @@
+//! `kir`, the kernel IR: what every kernel that must run goes through. Internal to Lanewise: no stable interface.
+//!
+//! # Shape
+//! A [`Module`] holds [`Function`]s and [`Global`]s. A function is a graph of blocks in SSA form with block
+//! parameters in place of phis; the entry block's parameters are the function's. Constants and `undef` are values,
+//! not instructions. An instruction is an [`Op`], [`Flags`], arguments and any number of results. A block ends in
+//! a [`Terminator`]; there is no switch ([`Builder::switch`] makes a tree of branches).
+//!
+//! # Types
+//! A [`Type`] is a [`Scalar`] and a lane count. There are no aggregates and no source vectors: a `float4` is four
+//! values, and loading one is a single instruction with four results. Lanes are work-items, and the count is 1 until
+//! the CPU vectoriser runs. A pointer has an address space and a width; `ptradd` adds bytes and keeps provenance.
+//! Memory is little-endian, and `i1` is never in memory.
+//!
+//! # Meaning
+//! [`eval`] defines every pure operation, for the folder and the interpreter alike. All of them are total: division
+//! by zero, an oversized shift or a float that does not fit gives some value, which may differ between devices, and
+//! never traps. `undef` is any value.
+//!
+//! # Text
+//! `Display` prints a module or a function, and [`parse`] reads it back:
+//! ```text
+//! global @table constant size 8 align 4 readonly = 0100000002000000
+//! kernel @scale(%0: ptr.global noalias, %1: f32) {
+//! b0:
+//!   %2: i64 = global_id 0
+//!   %3: i64 = shl %2, 2:i64
+//!   %4: ptr.global = ptradd +inbounds %0, %3
+//!   %5: f32 = load 4 %4
+//!   %6: f32 = fmul %5, %1
+//!   store 4 %4, %6
+//!   return
+//! }
+//! ```
+#![forbid(unsafe_code)]
+
+mod builder;
+mod cfg;
+mod eval;
+mod flags;
+mod fold;
+mod function;
+mod known_bits;
+mod loops;
+mod math_fn;
+mod module;
+mod op;
+mod parse;
+mod print;
+mod types;
+mod verify;
+
+pub use builder::Builder;
+pub use cfg::{Cfg, Dominators};
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use eval::{eval, eval_atomic, float_bits, float_value};
+pub use flags::Flags;
+pub use function::{
+    Block, BlockData, Edge, Function, Inst, InstData, ParamAttributes, Slot, SlotData, Symbol, Table, Terminator,
+    Value, ValueDef, Values,
+};
+pub use known_bits::KnownBits;
+pub use loops::{Loop, LoopData, Loops};
+pub use math_fn::MathFn;
+pub use module::{FuncId, Global, GlobalId, Module, Relocation};
+pub use op::{Align, AtomicOp, Effects, FloatCond, IntCond, Op, Ordering, Query, Scope, Signature};
+pub use parse::parse;
+pub use types::{Scalar, Space, Type};
+pub use verify::{verify, verify_function};
+
+/// Declares an enum whose variants have names in the text form.
+macro_rules! named {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident $text:literal),* $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum $name { $($(#[$doc])* $variant),* }
+
+        impl $name {
+            pub const ALL: &[$name] = &[$($name::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $($name::$variant => $text),* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.name() == name)
+            }
+        }
+    };
+}
+pub(crate) use named;
