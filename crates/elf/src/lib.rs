@@ -1,0 +1,242 @@
+//! Writes 64-bit little-endian ELF for any machine: relocatable objects, and shared objects without a linker.
+//! Internal to Lanewise: no stable interface.
+#![forbid(unsafe_code)]
+
+mod shared;
+mod writer;
+
+pub use shared::{Fixup, Linker};
+
+use writer::{Header, Strings, Writer};
+
+#[derive(Clone, Debug, Default)]
+pub struct Object {
+    pub machine: u16,
+    pub os_abi: u8,
+    pub abi_version: u8,
+    pub flags: u32,
+    pub sections: Vec<Section>,
+    pub symbols: Vec<Symbol>,
+}
+
+/// In the order of a shared object's addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SectionKind {
+    Note,
+    ReadOnly,
+    Code,
+    Writable,
+    /// Kept in the file, but not loaded.
+    Unloaded,
+}
+
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub name: String,
+    pub kind: SectionKind,
+    pub align: u64,
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub offset: u64,
+    /// Indexes [`Object::symbols`].
+    pub symbol: usize,
+    /// The machine's own `R_*` number.
+    pub kind: u32,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Local,
+    Global,
+    /// Exported, but never replaced by another object's definition.
+    Protected,
+    Weak,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    Untyped = 0,
+    Data = 1,
+    Function = 2,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    pub kind: SymbolKind,
+    pub binding: Binding,
+    /// Indexes [`Object::sections`]; none for a symbol that is defined elsewhere.
+    pub section: Option<usize>,
+    pub offset: u64,
+    pub size: u64,
+}
+
+impl Section {
+    pub fn new(name: &str, kind: SectionKind, align: u64, bytes: Vec<u8>) -> Section {
+        Section { name: name.to_owned(), kind, align, bytes, relocations: Vec::new() }
+    }
+
+    /// A `.note` section that holds one note.
+    pub fn note(owner: &str, kind: u32, contents: &[u8]) -> Section {
+        let mut bytes = [owner.len() as u32 + 1, contents.len() as u32, kind].map(u32::to_le_bytes).concat();
+        bytes.extend_from_slice(owner.as_bytes());
+        bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
+        bytes.extend_from_slice(contents);
+        bytes.resize(bytes.len().next_multiple_of(4), 0);
+        Section::new(".note", SectionKind::Note, 4, bytes)
+    }
+
+    fn header(&self) -> Header<'_> {
+        let (kind, flags) = match self.kind {
+            SectionKind::Note => (writer::SHT_NOTE, writer::ALLOC),
+            SectionKind::ReadOnly => (writer::SHT_PROGBITS, writer::ALLOC),
+            SectionKind::Code => (writer::SHT_PROGBITS, writer::ALLOC | writer::EXECUTE),
+            SectionKind::Writable => (writer::SHT_PROGBITS, writer::ALLOC | writer::WRITE),
+            SectionKind::Unloaded => (writer::SHT_PROGBITS, 0),
+        };
+        Header { name: &self.name, kind, flags, align: self.align, ..Header::default() }
+    }
+}
+
+impl Symbol {
+    pub fn undefined(name: &str) -> Symbol {
+        let name = name.to_owned();
+        Symbol { name, kind: SymbolKind::Untyped, binding: Binding::Global, section: None, offset: 0, size: 0 }
+    }
+}
+
+/// A symbol table and its strings, local symbols first.
+struct SymbolTable {
+    entries: Vec<u8>,
+    strings: Strings,
+    /// The entry of each of the object's symbols.
+    index: Vec<u32>,
+    first_global: u32,
+}
+
+impl Object {
+    pub fn add_section(&mut self, section: Section) -> usize {
+        self.sections.push(section);
+        self.sections.len() - 1
+    }
+
+    pub fn add_symbol(&mut self, symbol: Symbol) -> usize {
+        self.symbols.push(symbol);
+        self.symbols.len() - 1
+    }
+
+    /// `placed` gives the header index and the address of each section.
+    fn symbol_table(&self, with_locals: bool, placed: &[(u32, u64)]) -> SymbolTable {
+        let index = vec![0; self.symbols.len()];
+        let mut table = SymbolTable { entries: vec![0; 24], strings: Strings::new(), index, first_global: 1 };
+        let of_kind = |local| self.symbols.iter().enumerate().filter(move |x| (x.1.binding == Binding::Local) == local);
+        for (number, symbol) in of_kind(true).filter(|_| with_locals).chain(of_kind(false)) {
+            let (binding, visibility) = match symbol.binding {
+                Binding::Local => (0, 0),
+                Binding::Global => (1, 0),
+                Binding::Protected => (1, 3),
+                Binding::Weak => (2, 0),
+            };
+            let (section, address) = symbol.section.map_or((0, 0), |section| placed[section]);
+            table.index[number] = (table.entries.len() / 24) as u32;
+            table.first_global += u32::from(symbol.binding == Binding::Local);
+            table.entries.extend(table.strings.add(&symbol.name).to_le_bytes());
+            table.entries.extend([binding << 4 | symbol.kind as u8, visibility]);
+            table.entries.extend((section as u16).to_le_bytes());
+            table.entries.extend([address + symbol.offset, symbol.size].map(u64::to_le_bytes).as_flattened());
+        }
+        table
+    }
+
+    /// Appends `.strtab` and `.symtab`, and returns the latter's header index.
+    fn write_symbols(table: &SymbolTable, writer: &mut Writer) -> u32 {
+        let link = writer.section(Header::table(".strtab", writer::SHT_STRTAB, 0, 0), &table.strings.0);
+        let header = Header { info: table.first_global, ..Header::table(".symtab", writer::SHT_SYMTAB, 24, link) };
+        writer.section(header, &table.entries)
+    }
+
+    /// An object file for a linker.
+    pub fn relocatable(&self) -> Vec<u8> {
+        let mut writer = Writer::new(0);
+        let placed: Vec<_> = self.sections.iter().map(|x| (writer.section(x.header(), &x.bytes), 0)).collect();
+        let table = self.symbol_table(true, &placed);
+        let link = Object::write_symbols(&table, &mut writer);
+        for (section, &(info, _)) in self.sections.iter().zip(&placed).filter(|x| !x.0.relocations.is_empty()) {
+            let entry = |x: &Relocation| writer::relocation(x.offset, table.index[x.symbol], x.kind, x.addend);
+            let entries: Vec<u8> = section.relocations.iter().flat_map(entry).collect();
+            let name = format!(".rela{}", section.name);
+            let header = Header::table(&name, writer::SHT_RELA, 24, link);
+            writer.section(Header { info, flags: writer::INFO_LINK, ..header }, &entries);
+        }
+        writer.finish(self, writer::ET_REL, &[])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use object::{Object as _, ObjectSection, ObjectSegment, ObjectSymbol};
+
+    use super::*;
+
+    const ABSOLUTE: u32 = 1;
+    const RELATIVE_TO_PLACE: u32 = 2;
+
+    fn sample() -> Object {
+        let mut object = Object { machine: 62, ..Object::default() };
+        let data = object.add_section(Section::new(".data", SectionKind::Writable, 8, vec![0; 16]));
+        let text = object.add_section(Section::new(".text", SectionKind::Code, 64, vec![0x90; 12]));
+        let defined = |name, section, binding| Symbol { section: Some(section), binding, ..Symbol::undefined(name) };
+        let entry = object.add_symbol(Symbol { offset: 4, ..defined("entry", text, Binding::Global) });
+        let table = object.add_symbol(defined("table", data, Binding::Local));
+        object.sections[text].relocations.push(Relocation { offset: 8, symbol: table, kind: 2, addend: -4 });
+        object.sections[data].relocations.push(Relocation { offset: 8, symbol: entry, kind: ABSOLUTE, addend: 0 });
+        object
+    }
+
+    fn apply(kind: u32, target: Option<u64>, place: u64, bytes: &mut [u8]) -> Fixup {
+        match (kind, target) {
+            (ABSOLUTE, Some(_)) => Fixup::Rebase(8),
+            (RELATIVE_TO_PLACE, Some(target)) => {
+                bytes[..4].copy_from_slice(&(target.wrapping_sub(place) as u32).to_le_bytes());
+                Fixup::Applied
+            }
+            _ => Fixup::Impossible,
+        }
+    }
+
+    const LINKER: Linker = Linker { page_size: 0x4000, apply, needed: &[] };
+
+    #[test]
+    fn an_object_keeps_its_relocations() {
+        let bytes = sample().relocatable();
+        let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes).unwrap();
+        let (offset, relocation) = file.section_by_name(".text").unwrap().relocations().next().unwrap();
+        let table = object::RelocationTarget::Symbol(file.symbol_by_name("table").unwrap().index());
+        assert_eq!((offset, relocation.addend(), relocation.target()), (8, -4, table));
+    }
+
+    #[test]
+    fn a_shared_object_is_linked() {
+        let bytes = sample().shared(&LINKER).unwrap();
+        let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes).unwrap();
+        let [text, data] = [".text", ".data"].map(|name| file.section_by_name(name).unwrap());
+        assert_eq!(text.data().unwrap()[8..], ((data.address() - 4 - (text.address() + 8)) as u32).to_le_bytes());
+        let exported: Vec<_> = file.dynamic_symbols().map(|x| (x.name().unwrap(), x.address())).collect();
+        assert_eq!(exported, [("entry", text.address() + 4)]);
+        let rebased: Vec<_> = file.dynamic_relocations().unwrap().map(|(at, x)| (at, x.addend() as u64)).collect();
+        assert_eq!(rebased, [(data.address() + 8, text.address() + 4)]);
+        assert!(file.segments().all(|x| x.address() % 0x4000 == x.file_range().0 % 0x4000));
+    }
+
+    #[test]
+    fn an_undefined_symbol_is_named() {
+        let mut object = sample();
+        object.symbols[1] = Symbol::undefined("table");
+        assert!(object.shared(&LINKER).unwrap_err().message().contains("`table`"));
+    }
+}

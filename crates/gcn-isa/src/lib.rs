@@ -1,0 +1,23 @@
+//! AMD GPU instructions of generations 6 to 11: tables, encoding, decoding and assembly text.
+//! Internal to Lanewise: no stable interface.
+//!
+//! An [`Op`] has one name on all generations (that of generation 9, where it exists there), and the table gives its
+//! opcode and spelling on each. This crate knows how an instruction is written, and nothing of what it does.
+#![forbid(unsafe_code)]
+
+mod check;
+mod codec;
+mod inst;
+mod op;
+mod print;
+mod processor;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use codec::Decoded;
+pub use inst::{Flags, Form, Inst, Operand, Waits};
+pub use op::{Format, Kind, Signature};
+pub use print::{IMAGE_DIMENSIONS, Syntax};
+pub use processor::{Isa, Processor};
+pub use table::Op;
