@@ -117,7 +117,13 @@ fn every_instruction_prints_encodes_and_decodes_as_llvm_does() {
         for (inst, expected) in insts.iter().zip(expected) {
             let mut bytes = Vec::new();
             inst.encode(isa, &mut bytes);
-            let decoded = Inst::decode(isa, &expected).map(|decoded| (decoded.inst.text(isa), 4 * decoded.dwords));
+            let decoded = Inst::decode(isa, &expected).map(|mut decoded| {
+                if inst.op.format() == Format::Image {
+                    // The size of the address is not encoded.
+                    decoded.inst.src[0].dwords = inst.src[0].dwords;
+                }
+                (decoded.inst.text(isa), 4 * decoded.dwords)
+            });
             let right = bytes == expected && decoded == Some((inst.text(isa), 4 * inst.dwords(isa)));
             if !right || inst.check(isa).is_err() {
                 let (text, rule) = (inst.text(isa), inst.check(isa));
