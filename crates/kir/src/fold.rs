@@ -54,10 +54,7 @@ impl Builder<'_> {
                 let lanes = &self.func.tables[table];
                 lanes.iter().all(|&lane| lane == lanes[0]).then_some(lanes[0])
             }
-            // A device's own library may differ in the last place, and a result must not depend on what folds.
-            (Op::Math(_) | Op::RcpEstimate | Op::RsqrtEstimate, _) => None,
-            // Null need not be the same number in two address spaces.
-            (Op::SpaceCast, _) => None,
+            _ if op.eval_may_differ() => None,
             _ => eval(op, ty, &known),
         }
     }
@@ -75,7 +72,7 @@ impl Builder<'_> {
                 [x, y] | [y, x] if y == b => Some(x),
                 _ => None,
             },
-            Op::Or => self.as_rotation(a, b, ty).or_else(|| self.as_rotation(b, a, ty)),
+            Op::Or if !self.func.lowered => self.as_rotation(a, b, ty).or_else(|| self.as_rotation(b, a, ty)),
             _ => None,
         }
     }
@@ -108,7 +105,7 @@ impl Builder<'_> {
             }
             Op::UDiv if power.is_some() => return Some(self.lshr_const(x, power?)),
             Op::URem if power.is_some() => return Some(self.and_const(x, c - 1)),
-            Op::SDiv | Op::SRem | Op::AShr if c < ty.sign_bit() && self.is_non_negative(x) => {
+            Op::SDiv | Op::SRem | Op::AShr if !self.func.lowered && c < ty.sign_bit() && self.is_non_negative(x) => {
                 let unsigned = match op {
                     Op::SDiv => Op::UDiv,
                     Op::SRem => Op::URem,
@@ -217,7 +214,7 @@ impl Builder<'_> {
     fn fuse(&mut self, flags: Flags, product: Value, addend: Value) -> Option<Value> {
         let [a, b] = self.func.made_by(product, Op::FMul)?;
         let flags = flags & self.func.producer(product)?.flags;
-        flags.has(Flags::CONTRACT).then(|| self.op_with(Op::FMulAdd, flags, &[a, b, addend]))
+        (flags.has(Flags::CONTRACT) && !self.func.lowered).then(|| self.op_with(Op::FMulAdd, flags, &[a, b, addend]))
     }
 
     fn fold_cast(&mut self, op: Op, x: Value, ty: Type) -> Option<Value> {
@@ -316,7 +313,7 @@ impl Builder<'_> {
             }
             _ => {}
         }
-        let data = self.func.producer(condition)?;
+        let data = self.func.producer(condition).filter(|_| !self.func.lowered)?;
         let relation = match (data.op, &data.args[..]) {
             (Op::Icmp(relation), &[x, y]) if ty.is_int() && [x, y] == [a, b] => relation,
             (Op::Icmp(relation), &[x, y]) if ty.is_int() && [x, y] == [b, a] => relation.swapped(),

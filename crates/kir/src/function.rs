@@ -169,6 +169,8 @@ pub struct Function {
     pub result_types: Vec<Type>,
     /// Only declared: its entry block holds the parameters and nothing else.
     pub external: bool,
+    /// Holds only what its target has, so folding must bring in no new kind of operation.
+    pub lowered: bool,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub slots: PrimaryMap<Slot, SlotData>,
@@ -190,17 +192,14 @@ impl Function {
         func
     }
 
-    /// A function with the same name, parameters, slots, symbols and tables, and no code.
+    /// A function with the same name, parameters and results, and no code.
     pub fn hollow_copy(&self) -> Function {
         let params: Vec<Type> = self.params().iter().map(|&param| self.ty(param)).collect();
         Function {
             is_kernel: self.is_kernel,
+            lowered: self.lowered,
             span: self.span,
             param_attributes: self.param_attributes.clone(),
-            slots: self.slots.clone(),
-            symbols: self.symbols.clone(),
-            tables: self.tables.clone(),
-            table_ids: self.table_ids.clone(),
             ..Function::new(&self.name, &params, &self.result_types)
         }
     }

@@ -315,6 +315,12 @@ impl Op {
         matches!(self, Op::Barrier | Op::Call(_) | Op::Intrinsic(_, Effects::Reads | Effects::Writes))
     }
 
+    /// A device may give other bits than [`crate::eval`], so it is never folded: a result must not depend on what
+    /// folds. Library functions differ in the last place, and null is not the same number in every address space.
+    pub fn eval_may_differ(self) -> bool {
+        matches!(self, Op::Math(_) | Op::RcpEstimate | Op::RsqrtEstimate | Op::SpaceCast)
+    }
+
     /// Its first argument is the address that it accesses, and no other argument is.
     pub fn is_access(self) -> bool {
         matches!(self, Op::Load(_) | Op::Store(_) | Op::Atomic(..))

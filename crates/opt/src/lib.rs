@@ -1,0 +1,110 @@
+//! Passes and analyses on `kir`. Internal to Lanewise: no stable interface.
+//!
+//! A back end takes a kernel through [`inline_calls`] and [`optimize`], has `math` expanded, calls [`simplify`] and
+//! [`expand`], and then, if it needs structured control flow, [`structurize`] and [`Shapes`].
+#![forbid(unsafe_code)]
+
+mod alias;
+mod block_copies;
+mod cleanup;
+mod dead;
+mod divide;
+mod edit;
+mod expand;
+mod hoist;
+mod inline;
+mod loads;
+mod merge;
+mod number;
+mod pointers;
+mod promote;
+mod reducible;
+mod rotate;
+mod shapes;
+mod sink;
+mod ssa;
+mod structure;
+mod thread;
+mod unroll;
+
+pub use alias::{Access, may_alias, root_of, split_offset};
+pub use dead::{remove_dead_code, use_counts};
+pub use edit::{Copier, Substitution, rewrite};
+pub use expand::{expand, pack_integers};
+pub use hoist::hoist;
+pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
+pub use merge::merge_accesses;
+pub use pointers::{Roots, resolve_pointers};
+pub use shapes::{Guessing, Shape, Shapes};
+pub use sink::sink;
+pub use structure::{MAX_NESTING, Node, Structured, first_block, last_block, structurize};
+pub use thread::thread_jumps;
+
+use lanewise_base::Trace;
+use lanewise_kir::{Function, Module, verify_function};
+
+/// Each round can unroll one more level of a loop nest and promote one more level of pointers.
+const ROUNDS: usize = 8;
+
+/// Runs one pass under the trace switches, and says whether it changed the function.
+pub fn run_pass(name: &str, func: &mut Function, pass: impl FnOnce(&mut Function) -> bool) -> bool {
+    let trace = Trace::get();
+    if trace.skips(name) {
+        return false;
+    }
+    let changed = trace.timed(name, || pass(func));
+    if trace.prints(name) {
+        eprintln!("; after {name}\n{func}");
+    }
+    if changed
+        && trace.verifies()
+        && let Err(fault) = verify_function(func)
+    {
+        panic!("after {name}: {fault}\n{func}");
+    }
+    changed
+}
+
+/// Folds, numbers values, tidies the graph and drops dead code, until little more is to be had.
+pub fn simplify(func: &mut Function) {
+    run_pass("simplify", func, |func| {
+        for _ in 0..ROUNDS {
+            let learned = number::number_values(func);
+            remove_dead_code(func);
+            if !(cleanup::tidy_graph(func) | learned) {
+                break;
+            }
+        }
+        true
+    });
+}
+
+/// The whole optimiser, for a function whose calls are inlined. Leaves no block copy or fill.
+pub fn optimize(func: &mut Function, module: &Module) {
+    let step = |name, func: &mut Function, pass: &dyn Fn(&mut Function) -> bool| {
+        run_pass(name, func, pass).then(|| simplify(func)).is_some()
+    };
+    run_pass("promote", func, promote::promote_slots);
+    simplify(func);
+    let growth_limit = unroll::growth_limit(func);
+    for _ in 0..ROUNDS {
+        let changed = step("promote", func, &promote::promote_slots)
+            | step("constant_loads", func, &|func| loads::fold_constant_loads(func, module))
+            | step("thread", func, &thread_jumps)
+            | step("rotate", func, &rotate::rotate_loops)
+            | step("unroll", func, &|func| unroll::unroll_loops(func, growth_limit));
+        if !changed {
+            break;
+        }
+    }
+    step("block_copies", func, &block_copies::expand_block_copies);
+    step("invariant_loads", func, &loads::mark_invariant_loads);
+    step("hoist", func, &hoist);
+}
+
+/// The least that a back end needs, for `-O0`: slots promoted, and no block copy or fill.
+pub fn prepare(func: &mut Function) {
+    run_pass("promote", func, promote::promote_slots);
+    run_pass("block_copies", func, block_copies::expand_block_copies);
+    simplify(func);
+}
