@@ -40,6 +40,7 @@ mod eval;
 mod flags;
 mod fold;
 mod function;
+mod interface;
 mod known_bits;
 mod loops;
 mod math_fn;
@@ -58,6 +59,9 @@ pub use flags::Flags;
 pub use function::{
     Block, BlockData, Edge, Function, Inst, InstData, ParamAttributes, Slot, SlotData, Symbol, Table, Terminator,
     Value, ValueDef, Values,
+};
+pub use interface::{
+    Argument, ArgumentKind, ImageHeader, Interface, PRINT_BUFFER_BYTES, Param, PrintArgument, PrintFormat,
 };
 pub use known_bits::KnownBits;
 pub use loops::{Loop, LoopData, Loops};

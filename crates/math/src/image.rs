@@ -1,0 +1,142 @@
+//! Reading, sampling and writing images (sections 8.2 and 8.3 of the OpenCL 1.2 specification).
+//!
+//! The format is known only at run time. The header turns it into shifts and offsets, so a read has no branch on it.
+
+use std::array::from_fn;
+
+use lanewise_kir::{Flags, ImageHeader, Op, Type};
+
+use crate::Num;
+use crate::convert::saturate;
+
+const NORMALIZED: i32 = 1;
+const ADDRESSING: i32 = 0xe;
+const CLAMP_TO_BORDER: i32 = 4;
+const REPEAT: i32 = 6;
+const MIRRORED_REPEAT: i32 = 8;
+const LINEAR: i32 = 0x20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Texel {
+    Float,
+    Signed,
+    Unsigned,
+}
+
+#[derive(Clone, Copy)]
+pub struct Image<'a> {
+    pub pointer: Num<'a>,
+    /// 1 to 3, without the layer of an array.
+    pub dimensions: usize,
+    pub is_array: bool,
+}
+
+impl<'a> Image<'a> {
+    pub fn field(self, field: ImageHeader, index: usize) -> Num<'a> {
+        self.pointer.offset_by(4 * (field as usize + index) as i64).load(Type::I32, Flags::INVARIANT)
+    }
+
+    pub fn axes(self) -> usize {
+        self.dimensions + usize::from(self.is_array)
+    }
+
+    /// The offset of the nearest pixel from the header, and whether the position is outside the image.
+    fn locate(self, position: &[Num<'a>]) -> (Num<'a>, Num<'a>) {
+        let site = self.pointer.site;
+        let (mut offset, mut outside) = (site.i32(ImageHeader::BYTES as i32), site.constant(Type::I1, 0));
+        for (axis, &index) in position.iter().enumerate().take(self.axes()) {
+            let inside = index.clamp(0, self.field(ImageHeader::Size, axis) - 1);
+            offset = offset + inside * self.field(ImageHeader::Pitch, axis);
+            outside = if axis < self.dimensions { outside | inside.ne(index) } else { outside };
+        }
+        (offset, outside)
+    }
+
+    fn fetch(self, position: &[Num<'a>], sampler: Num<'a>, texel: Texel) -> [Num<'a>; 4] {
+        let (pixel, outside) = self.locate(position);
+        let is_border = outside & (sampler & ADDRESSING).eq(CLAMP_TO_BORDER);
+        let (bits, unit) = (self.field(ImageHeader::ChannelBits, 0), self.field(ImageHeader::Unit, 0));
+        let (unused, is_signed) = (bits.like(32) - bits, self.field(ImageHeader::IsSigned, 0).ne(0));
+        from_fn(|channel| {
+            let within = self.field(ImageHeader::Offset, channel);
+            let byte = pixel + within.max(0);
+            let word = self.pointer.offset(byte & !3).load(Type::I32, Flags::NONE).unless(is_border, 0);
+            let top = word << (unused - (byte & 3) * 8);
+            let raw = is_signed.select(top.sar(unused), top >> unused);
+            if texel != Texel::Float {
+                return raw.unless(within.lt(0), i32::from(channel == 3));
+            }
+            let half = raw.to(Type::I16).bitcast(Type::F16).to(Type::F32);
+            let scaled = (raw.to(Type::F32) / unit.to(Type::F32)).max(-1.0);
+            let value = scaled.unless(unit.eq(0), bits.eq(16).select(half, raw.bitcast(Type::F32)));
+            value.unless(within.lt(0), f64::from(channel == 3))
+        })
+    }
+
+    /// Coordinates are `i32` or `f32`; the result is `f32` or `i32`, as `texel` says.
+    pub fn read(self, sampler: Num<'a>, coordinates: &[Num<'a>], texel: Texel) -> [Num<'a>; 4] {
+        if !coordinates[0].ty().is_float() {
+            return self.fetch(coordinates, sampler, texel);
+        }
+        let (repeats, mirrors) = ((sampler & ADDRESSING).eq(REPEAT), (sampler & ADDRESSING).eq(MIRRORED_REPEAT));
+        let size = |axis| self.field(ImageHeader::Size, axis);
+        let in_pixels = |axis: usize| {
+            let s = coordinates[axis];
+            let folded = s.unless(repeats, s - s.floor()).unless(mirrors, (s - (s * 0.5).rint() * 2.0).abs());
+            s.unless((sampler & NORMALIZED).ne(0), folded * size(axis).to(Type::F32))
+        };
+        let pixels: Vec<Num> = (0..self.dimensions).map(in_pixels).collect();
+        let index = |whole: Num<'a>, axis| {
+            let index = whole.cast(Op::FToSSat, Type::I32);
+            index.unless(repeats, index.unless(index.lt(0), index + size(axis)).unless(index.ge(size(axis)), 0))
+        };
+        let fetch = |whole: &dyn Fn(usize) -> Num<'a>| {
+            let layer = self.is_array.then(|| coordinates[self.dimensions].rint().cast(Op::FToSSat, Type::I32));
+            let position: Vec<Num> = (0..self.dimensions).map(|axis| index(whole(axis), axis)).chain(layer).collect();
+            self.fetch(&position, sampler, texel)
+        };
+        let nearest = || fetch(&|axis| pixels[axis].floor());
+        if texel != Texel::Float {
+            return nearest();
+        }
+        let is_linear = (sampler & LINEAR).ne(0);
+        let filtered = is_linear.then([pixels[0].like(0.0); 4], || {
+            let low: Vec<Num> = pixels.iter().map(|&u| (u - 0.5).floor()).collect();
+            (0..1 << self.dimensions).fold([low[0].like(0.0); 4], |sum, corner: u32| {
+                let is_high = |axis: usize| corner >> axis & 1 == 1;
+                let weight = (0..self.dimensions).fold(low[0].like(1.0), |weight, axis| {
+                    let fraction = pixels[axis] - 0.5 - low[axis];
+                    weight * if is_high(axis) { fraction } else { 1.0 - fraction }
+                });
+                let color = fetch(&|axis| if is_high(axis) { low[axis] + 1.0 } else { low[axis] });
+                from_fn(|channel| color[channel].mad(weight, sum[channel]))
+            })
+        });
+        (!is_linear).then(filtered, nearest)
+    }
+
+    /// A write outside the image vanishes.
+    pub fn write(self, position: &[Num<'a>], color: [Num<'a>; 4], texel: Texel) {
+        let (pixel, outside) = self.locate(position);
+        let (bits, unit) = (self.field(ImageHeader::ChannelBits, 0), self.field(ImageHeader::Unit, 0));
+        let is_signed = self.field(ImageHeader::IsSigned, 0).ne(0);
+        let encode = |value: Num<'a>, ty: Type| match texel {
+            Texel::Float if ty == Type::I32 => value.bits(),
+            Texel::Float => {
+                let scaled = (value * unit.to(Type::F32)).rint();
+                let whole = is_signed.select(scaled.cast(Op::FToSSat, ty), scaled.cast(Op::FToUSat, ty));
+                if ty == Type::I16 { whole.unless(unit.eq(0), value.to(Type::F16).bits()) } else { whole }
+            }
+            _ => saturate(value, texel == Texel::Signed, ty, texel == Texel::Signed),
+        };
+        for ty in [Type::I8, Type::I16, Type::I32] {
+            (bits.eq(ty.bits()) & !outside).guard(|| {
+                // Red goes last: it is the one that counts where channels share a place.
+                for channel in (0..4).rev() {
+                    let within = self.field(ImageHeader::Offset, channel);
+                    within.ge(0).guard(|| self.pointer.offset(pixel + within).store(encode(color[channel], ty)));
+                }
+            });
+        }
+    }
+}
