@@ -31,7 +31,7 @@ const FLAGS: &str = "-cc1 -x cl -emit-llvm -o - -O1 -disable-llvm-passes -disabl
                      -disable-lifetime-markers -relaxed-aliasing -debug-info-kind=line-tables-only \
                      -finclude-default-header -fdeclare-opencl-builtins -cl-kernel-arg-info -ffp-contract=on \
                      -fgnuc-version=4.2.1 -ferror-limit 19 -Wno-unsafe-buffer-usage -Wno-unknown-warning-option \
-                     -D__OPENCL_VERSION__=120";
+                     -fdebug-compilation-dir=. -D__OPENCL_VERSION__=120";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Source<'a> {

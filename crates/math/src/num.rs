@@ -64,17 +64,31 @@ impl<'a> Site<'a> {
         first: [Num<'a>; N],
         body: impl FnOnce([Num<'a>; N]) -> (Num<'a>, [Num<'a>; N]),
     ) -> [Num<'a>; N] {
-        let types = first.map(Num::ty);
+        let last = self.repeat_many(&first, |current| {
+            let (again, next) = body(std::array::from_fn(|index| current[index]));
+            (again, next.to_vec())
+        });
+        std::array::from_fn(|index| last[index])
+    }
+
+    /// [`Site::repeat`] for a number of values that is not known in advance.
+    pub fn repeat_many(
+        self,
+        first: &[Num<'a>],
+        body: impl FnOnce(&[Num<'a>]) -> (Num<'a>, Vec<Num<'a>>),
+    ) -> Vec<Num<'a>> {
+        let values = |nums: &[Num]| nums.iter().map(|num| num.value).collect::<Vec<_>>();
+        let types: Vec<Type> = first.iter().map(|num| num.ty()).collect();
         let (header, current) = self.with(|b| {
             let (header, current) = b.new_block(&types);
-            b.jump(header, &first.map(|x| x.value));
+            b.jump(header, &values(first));
             b.block = header;
             (header, current)
         });
-        let (again, next) = body(std::array::from_fn(|index| self.num(current[index])));
+        let (again, next) = body(&self.nums(&current));
         self.with(|b| {
             let exit = b.func.add_block();
-            b.branch(again.value, Edge::new(header, &next.map(|x| x.value)), exit);
+            b.branch(again.value, Edge::new(header, &values(&next)), exit);
             b.block = exit;
         });
         next

@@ -1,0 +1,184 @@
+//! Addresses, loads, stores and atomics.
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_kir::{Align, AtomicOp, Flags, IntCond, Op, Ordering, Scope, Space, Value, Values};
+use lanewise_llvm::{self as llvm, Instruction, RmwOp};
+
+use crate::function::Lowering;
+use crate::instruction::{Operation, flags_of};
+use crate::shape::repack;
+
+fn ordering_of(ordering: llvm::Ordering) -> Ordering {
+    match ordering {
+        llvm::Ordering::Acquire => Ordering::Acquire,
+        llvm::Ordering::Release => Ordering::Release,
+        llvm::Ordering::AcqRel => Ordering::AcqRel,
+        llvm::Ordering::SeqCst => Ordering::SeqCst,
+        _ => Ordering::Relaxed,
+    }
+}
+
+fn atomic_op(op: RmwOp) -> Result<AtomicOp> {
+    Ok(match op {
+        RmwOp::Xchg => AtomicOp::Swap,
+        RmwOp::Max => AtomicOp::SMax,
+        RmwOp::Min => AtomicOp::SMin,
+        RmwOp::UIncWrap => AtomicOp::IncWrap,
+        RmwOp::UDecWrap => AtomicOp::DecWrap,
+        _ => AtomicOp::from_name(op.keyword())
+            .ok_or_else(|| Diagnostic::unsupported(format!("`atomicrmw {}`", op.keyword())))?,
+    })
+}
+
+impl Lowering<'_, '_> {
+    fn scope(&self, scope: llvm::SyncScope) -> Scope {
+        let name = self.module.sync_scope_name(scope);
+        match name.strip_suffix(b"-one-as").unwrap_or(name) {
+            b"singlethread" => Scope::Item,
+            b"wavefront" | b"subgroup" => Scope::Subgroup,
+            b"workgroup" => Scope::Group,
+            b"agent" | b"device" => Scope::Device,
+            _ => Scope::System,
+        }
+    }
+
+    pub fn access(&mut self, instruction: &Instruction) -> Result<Values> {
+        let (operands, ty) = (&instruction.operands[..], instruction.ty);
+        let has = |name| {
+            !instruction.attachments.0.is_empty()
+                && self.module.metadata.attached(&instruction.attachments, name).is_some()
+        };
+        let flags = flags_of(instruction.flags)
+            | Flags::INVARIANT.when(has("invariant.load"))
+            | Flags::NON_TEMPORAL.when(has("nontemporal"));
+        let unit = self.unit;
+        let align = |access: llvm::Access, ty| Align::of(access.align.bytes().unwrap_or_else(|| unit.align(ty)));
+        let is_plain = |access: llvm::Access| access.ordering == llvm::Ordering::NotAtomic;
+        match instruction.op {
+            llvm::Op::Alloca { allocated, align } => {
+                let count = operands.first().map_or(Some(1), |&count| self.module.as_int(count));
+                let count = count.ok_or_else(|| Diagnostic::unsupported("an array whose length is not a constant"))?;
+                let align = align.bytes().unwrap_or_else(|| unit.layout.preferred_align(&self.module.types, allocated));
+                Ok(Values::from_slice(&[self.new_slot(unit.size(allocated).saturating_mul(count), align, ty)?]))
+            }
+            llvm::Op::Load(access) if is_plain(access) => {
+                let pointer = self.get(operands[0])?[0];
+                self.load(ty, pointer, align(access, ty), flags)
+            }
+            llvm::Op::Store(access) if is_plain(access) => {
+                let (values, pointer, ty) =
+                    (self.get(operands[0])?, self.get(operands[1])?[0], self.type_of(operands[0]));
+                self.store(ty, &values, pointer, align(access, ty), flags).map(|()| Values::new())
+            }
+            llvm::Op::Load(access) => self.atomic(AtomicOp::Load, access, flags, operands, ty),
+            llvm::Op::Store(access) => self.atomic(AtomicOp::Store, access, flags, &[operands[1], operands[0]], ty),
+            llvm::Op::AtomicRmw(op, access) => self.atomic(atomic_op(op)?, access, flags, operands, ty),
+            llvm::Op::CmpXchg { access, .. } => {
+                let old = self.atomic(AtomicOp::CompareSwap, access, flags, operands, self.type_of(operands[1]))?[0];
+                let expected = self.get(operands[1])?[0];
+                Ok(Values::from_slice(&[old, self.b.icmp(IntCond::Eq, old, expected)]))
+            }
+            llvm::Op::Fence(ordering, scope) => {
+                Ok(self.b.emit(Op::Fence(ordering_of(ordering), self.scope(scope)), Flags::NONE, &[], &[]))
+            }
+            _ => unreachable!("`{}` is no access", instruction.op.keyword()),
+        }
+    }
+
+    fn atomic(
+        &mut self,
+        op: AtomicOp,
+        access: llvm::Access,
+        flags: Flags,
+        operands: &[llvm::Value],
+        result: llvm::Type,
+    ) -> Result<Values> {
+        let parts = self.unit.parts(operands.get(1).map_or(result, |&operand| self.type_of(operand)))?;
+        if !matches!(parts[..], [part] if part.is_whole() && !part.ty.is_bool()) {
+            return Err(Diagnostic::unsupported("an atomic operation on a vector, or on other than 8 to 64 bits"));
+        }
+        let args = operands.iter().map(|&operand| Ok(self.get(operand)?[0])).collect::<Result<Values>>()?;
+        let op = Op::Atomic(op, ordering_of(access.ordering), self.scope(access.scope));
+        Ok(self.b.emit(op, flags & Flags::VOLATILE, &args, &self.unit.types(result)?))
+    }
+
+    /// The flags of a load through `pointer`.
+    pub fn load_flags(&self, pointer: Value, flags: Flags) -> Flags {
+        flags
+            | Flags::INVARIANT.when(self.b.ty(pointer).space() == Some(Space::Constant) && !flags.has(Flags::VOLATILE))
+    }
+
+    fn inside(&mut self, pointer: Value, offset: u64) -> Value {
+        let offset = self.b.constant(self.b.ty(pointer).as_int(), offset);
+        self.b.op_with(Op::PtrAdd, Flags::INBOUNDS, &[pointer, offset])
+    }
+
+    pub fn load(&mut self, ty: llvm::Type, pointer: Value, align: Align, flags: Flags) -> Result<Values> {
+        let (flags, mut results) = (self.load_flags(pointer, flags), Values::new());
+        for leaf in self.unit.leaves(ty)? {
+            let mut stored = Values::new();
+            for run in &leaf.runs {
+                let address = self.inside(pointer, run.offset);
+                stored.extend(self.b.load_many(run.ty, run.count, address, align.at(run.offset), flags));
+            }
+            results.extend(repack(&mut self.b, &stored, &leaf.stored(), &leaf.parts));
+        }
+        Ok(results)
+    }
+
+    pub fn store(
+        &mut self,
+        ty: llvm::Type,
+        mut values: &[Value],
+        pointer: Value,
+        align: Align,
+        flags: Flags,
+    ) -> Result<()> {
+        for leaf in self.unit.leaves(ty)? {
+            let own;
+            (own, values) = values.split_at(leaf.parts.len());
+            let mut stored = repack(&mut self.b, own, &leaf.parts, &leaf.stored()).into_iter();
+            for run in &leaf.runs {
+                let (address, values) = (self.inside(pointer, run.offset), stored.by_ref().take(run.count));
+                self.b.store_many(address, &values.collect::<Values>(), align.at(run.offset), flags);
+            }
+        }
+        Ok(())
+    }
+
+    /// `getelementptr`
+    pub fn element_address(&mut self, source: llvm::Type, operation: Operation) -> Result<Values> {
+        let (module, unit, operands) = (self.module, self.unit, operation.operands);
+        let in_bounds = operation.flags.has(llvm::Flags::INBOUNDS);
+        // For each index: its parts, and the bytes of one step or else the offset of the field that it names.
+        let (mut steps, mut ty) = (Vec::new(), source);
+        for (position, &index) in operands[1..].iter().enumerate() {
+            let parts = self.lane_parts(self.type_of(index))?;
+            let is_field = position > 0 && module.types.as_struct(ty).is_some();
+            let field = index.as_const().and_then(|index| module.constants.as_splat_int(index)).filter(|_| is_field);
+            let offset = field.map(|field| unit.layout.offset(&module.types, ty, field));
+            if position > 0 {
+                let element = module.types.element(ty, field.unwrap_or(0));
+                ty = element.ok_or_else(|| Diagnostic::invalid("an index into a type that has no elements"))?;
+            }
+            steps.push((parts, unit.size(ty), offset));
+        }
+        self.lanewise(operands, |this, lane| {
+            let (mut pointer, mut fixed) = (lane[0][0], 0u64);
+            let (int, flags) = (this.b.ty(pointer).as_int(), Flags::INBOUNDS.when(in_bounds));
+            for ((parts, size, field), index) in steps.iter().zip(&lane[1..]) {
+                let index = this.index(index, parts, int, true);
+                match field.or_else(|| Some(this.b.func.as_const(index)?.wrapping_mul(*size))) {
+                    Some(bytes) => fixed = fixed.wrapping_add(bytes),
+                    None => {
+                        let size = this.b.constant(int, *size);
+                        let bytes = this.b.op_with(Op::Mul, Flags::NSW.when(in_bounds), &[index, size]);
+                        pointer = this.b.op_with(Op::PtrAdd, flags, &[pointer, bytes]);
+                    }
+                }
+            }
+            let fixed = this.b.constant(int, fixed);
+            Ok(Values::from_slice(&[this.b.op_with(Op::PtrAdd, flags, &[pointer, fixed])]))
+        })
+    }
+}
