@@ -22,6 +22,7 @@ mod metadata;
 mod module;
 mod text;
 mod types;
+mod typing;
 
 pub use attribute::{Attribute, AttributeList, AttributeSet, Attributes, AttributesId};
 pub use constant::{Const, Constant, Constants, InlineAsm};

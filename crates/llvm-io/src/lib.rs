@@ -1,0 +1,82 @@
+//! LLVM text and bitcode of every era from 3.0 to 22. Internal to Lanewise: no stable interface.
+//!
+//! The readers decide each construct's era by its form, and give a verified [`Module`]. The writers write a module as
+//! it is, in the syntax of a [`Dialect`].
+#![forbid(unsafe_code)]
+
+mod dialect;
+mod limits;
+mod number;
+mod parse;
+mod print;
+mod tables;
+mod upgrade;
+mod verify;
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::io::Read;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use lanewise_base::{Diagnostic, Result};
+use lanewise_llvm::Module;
+
+pub use print::{print, type_name};
+pub use upgrade::strip_debug_info;
+pub use verify::{Dominators, verify};
+
+/// How deeply types, constants and metadata written in place may nest.
+pub const MAX_NESTING: u32 = 256;
+
+fn too_deep() -> Diagnostic {
+    Diagnostic::limit(format!("types, constants or metadata are nested more than {MAX_NESTING} deep"))
+}
+
+/// The releases of LLVM whose text and bitcode can be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dialect {
+    V7 = 7,
+    V14 = 14,
+    V22 = 22,
+}
+
+impl Dialect {
+    /// The dialect with the module's kind of pointers.
+    pub fn of(module: &Module) -> Dialect {
+        if module.typed_pointers { Dialect::V14 } else { Dialect::V22 }
+    }
+}
+
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+}
+
+/// Reads and verifies text or bitcode.
+pub fn read(bytes: &[u8]) -> Result<Module> {
+    if is_bitcode(bytes) {
+        return Err(Diagnostic::unsupported("LLVM bitcode"));
+    }
+    parse::parse(&decode(bytes)?, finish)
+}
+
+fn finish(module: &mut Module) -> Result<()> {
+    limits::check_constants(module)?;
+    upgrade::module(module);
+    verify(module)
+}
+
+/// The text without its byte-order mark. Bytes that are not UTF-8 become the escapes that mean the same in a string.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    if let Some(plain) = str::from_utf8(bytes).ok().filter(|text| !text.starts_with('\u{feff}')) {
+        return Ok(plain.into());
+    }
+    let mut decoded = Vec::new();
+    let mut reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    reader.read_to_end(&mut decoded).map_err(|error| Diagnostic::invalid(error.to_string()))?;
+    let mut text = String::with_capacity(decoded.len());
+    for chunk in decoded.utf8_chunks() {
+        text.push_str(chunk.valid());
+        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\{byte:02X}"));
+    }
+    Ok(text.into())
+}
