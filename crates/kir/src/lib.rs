@@ -40,6 +40,7 @@ mod eval;
 mod flags;
 mod fold;
 mod function;
+mod grid;
 mod interface;
 mod known_bits;
 mod loops;
@@ -60,6 +61,7 @@ pub use function::{
     Block, BlockData, Edge, Function, Inst, InstData, ParamAttributes, Slot, SlotData, Symbol, Table, Terminator,
     Value, ValueDef, Values,
 };
+pub use grid::Grid;
 pub use interface::{
     Argument, ArgumentKind, ImageHeader, Interface, PRINT_BUFFER_BYTES, Param, PrintArgument, PrintFormat,
 };

@@ -35,9 +35,11 @@ pub use hoist::hoist;
 pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
 pub use merge::merge_accesses;
 pub use pointers::{Roots, resolve_pointers};
+pub use promote::components;
 pub use shapes::{Guessing, Shape, Shapes};
 pub use sink::sink;
-pub use structure::{MAX_NESTING, Node, Structured, first_block, last_block, structurize};
+pub use ssa::repair as repair_ssa;
+pub use structure::{MAX_NESTING, Node, Structured, blocks_of, first_block, last_block, structurize};
 pub use thread::thread_jumps;
 
 use lanewise_base::Trace;

@@ -5,7 +5,7 @@
 
 use lanewise_kir::{Block, Flags, Function, InstData, KnownBits, Op, SecondaryMap, Space, Terminator, Value};
 
-use crate::{Node, Structured, first_block, last_block};
+use crate::{Node, Structured, blocks_of, first_block, last_block};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Shape {
@@ -75,12 +75,31 @@ impl Shapes {
         guessing: Option<Guessing>,
         source: impl Fn(&InstData) -> Option<Shape>,
     ) -> Shapes {
+        Shapes::find(code, varying_params, guessing, &source, true)
+    }
+
+    /// For values that outlive one run of the lanes: a value that some lanes skipped counts as varying.
+    pub fn of_every_lane(
+        code: &Structured,
+        guessing: Option<Guessing>,
+        source: impl Fn(&InstData) -> Option<Shape>,
+    ) -> Shapes {
+        Shapes::find(code, &[], guessing, &source, false)
+    }
+
+    fn find(
+        code: &Structured,
+        varying_params: &[Value],
+        guessing: Option<Guessing>,
+        source: &dyn Fn(&InstData) -> Option<Shape>,
+        undef_suits: bool,
+    ) -> Shapes {
         let mut shapes = Shapes { of_value: SecondaryMap::new(), divergent: SecondaryMap::new() };
         let func = &code.func;
         let constants = func.values().filter(|&value| func.as_const(value).is_some());
         constants.chain(func.params().iter().copied()).for_each(|value| shapes.of_value[value] = Shape::UNIFORM);
         varying_params.iter().for_each(|&param| shapes.of_value[param] = Shape::Varying);
-        let mut walk = Walk { func, shapes, guessing, source: &source, may_restart: false, changed: true };
+        let mut walk = Walk { func, shapes, guessing, source, undef_suits, may_restart: false, changed: true };
         while std::mem::take(&mut walk.changed) {
             walk.may_restart = guessing.is_some_and(|guessing| guessing.restarts);
             walk.sequence(&code.body);
@@ -107,6 +126,7 @@ struct Walk<'a> {
     shapes: Shapes,
     guessing: Option<Guessing>,
     source: &'a dyn Fn(&InstData) -> Option<Shape>,
+    undef_suits: bool,
     may_restart: bool,
     changed: bool,
 }
@@ -143,7 +163,7 @@ impl Walk<'_> {
                     if self.shapes.divergent[last_block(&nodes[..index])] {
                         let [first, second] = ends.map(|end| &func.blocks[end].terminator.edges()[0].args);
                         for (&param, (&x, &y)) in after().iter().zip(first.iter().zip(second)) {
-                            if x != y && !func.is_undef(x) && !func.is_undef(y) {
+                            if x != y && !(self.undef_suits && (func.is_undef(x) || func.is_undef(y))) {
                                 self.widen(param, Shape::Varying);
                             }
                         }
@@ -158,18 +178,10 @@ impl Walk<'_> {
                     if self.shapes.divergent[latch] {
                         after().iter().for_each(|&param| _ = self.widen(param, Shape::Varying));
                     }
-                    self.may_restart = could_restart && !self.has_effects(body);
+                    self.may_restart = could_restart && !func.insts_in(&blocks_of(body)).any(InstData::must_run);
                 }
             }
         }
-    }
-
-    fn has_effects(&self, nodes: &[Node]) -> bool {
-        nodes.iter().any(|node| match node {
-            Node::Block(block) => self.func.insts_in(&[*block]).any(InstData::must_run),
-            Node::If(arms) => arms.iter().any(|arm| self.has_effects(arm)),
-            Node::Loop(body) => self.has_effects(body),
-        })
     }
 
     fn block(&mut self, block: Block) {

@@ -45,6 +45,19 @@ pub fn last_block(nodes: &[Node]) -> Block {
     as_block(nodes.last())
 }
 
+/// The blocks of a sequence, in order.
+pub fn blocks_of(nodes: &[Node]) -> Vec<Block> {
+    let (mut blocks, mut stack) = (Vec::new(), nodes.iter().rev().collect::<Vec<_>>());
+    while let Some(node) = stack.pop() {
+        match node {
+            Node::Block(block) => blocks.push(*block),
+            Node::If(arms) => stack.extend(arms.iter().flatten().rev()),
+            Node::Loop(body) => stack.extend(body.iter().rev()),
+        }
+    }
+    blocks
+}
+
 fn as_block(node: Option<&Node>) -> Block {
     let Some(&Node::Block(block)) = node else { panic!("a sequence begins and ends with a block") };
     block

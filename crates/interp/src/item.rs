@@ -1,0 +1,294 @@
+//! One work-item's state and steps.
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_kir::{
+    AtomicOp, Block, EntityRef, FuncId, Function, Grid, InstData, Module, Op, PrimaryMap, SecondaryMap, Slot,
+    Terminator, Type, Value, eval, eval_atomic,
+};
+use smallvec::SmallVec;
+
+use crate::Memory;
+
+/// What all work-items share.
+pub struct Program<'a> {
+    module: &'a Module,
+    layouts: PrimaryMap<FuncId, Layout>,
+    private_bytes: usize,
+}
+
+/// Slots are static, as there is no recursion.
+#[derive(Default)]
+struct Layout {
+    /// Where each value's first lane is among the registers.
+    starts: Vec<u32>,
+    /// The registers at the start: the constants.
+    initial: Vec<u64>,
+    slots: SecondaryMap<Slot, Option<u64>>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(module: &'a Module, memory: &mut Memory) -> Result<Self> {
+        let (mut layouts, mut private_bytes) = (PrimaryMap::new(), 0);
+        let mut global_bits = SecondaryMap::with_default(64);
+        for func in module.functions.values() {
+            let mut layout = Layout::default();
+            for value in func.values() {
+                layout.starts.push(layout.initial.len() as u32);
+                layout.initial.extend((0..func.ty(value).lanes).map(|_| func.as_const(value).unwrap_or(0)));
+            }
+            for data in func.blocks.values().flat_map(|block| &block.insts).map(|&inst| &func.insts[inst]) {
+                let bits = || func.ty(data.result()).bits();
+                match data.op {
+                    Op::SlotAddr(slot) if layout.slots[slot].is_none() => {
+                        let (name, size) = (format!("a private variable of `{}`", func.name), func.slots[slot].size);
+                        layout.slots[slot] = Some(memory.add_private(&name, private_bytes, size, bits())?);
+                        private_bytes += size;
+                    }
+                    Op::GlobalAddr(id) => global_bits[id] = bits(),
+                    _ => {}
+                }
+            }
+            layouts.push(layout);
+        }
+        let relocations = module.globals.values().flat_map(|global| &global.relocations);
+        relocations
+            .for_each(|pointer| global_bits[pointer.target] = global_bits[pointer.target].min(pointer.ty.bits()));
+        let unbound: Vec<_> = module.globals.iter().filter(|&(id, _)| memory.globals[id].is_none()).collect();
+        for &(id, global) in &unbound {
+            memory.globals[id] = Some(memory.add_zeros(&format!("`{}`", global.name), global.size, global_bits[id])?);
+        }
+        for (id, global) in unbound {
+            let mut data = global.data.clone();
+            data.resize(global.size as usize, 0);
+            for pointer in &global.relocations {
+                let address = memory.globals[pointer.target].unwrap_or(0).wrapping_add_signed(pointer.addend);
+                let size = pointer.ty.bytes() as usize;
+                data[pointer.offset as usize..][..size].copy_from_slice(&address.to_le_bytes()[..size]);
+            }
+            let address = memory.globals[id].expect("it was made above");
+            memory.bytes(&mut [], address, global.size).map_err(Diagnostic::invalid)?.copy_from_slice(&data);
+        }
+        Ok(Program { module, layouts, private_bytes: private_bytes as usize })
+    }
+}
+
+struct Frame<'a> {
+    func: &'a Function,
+    layout: &'a Layout,
+    registers: Vec<u64>,
+    block: Block,
+    next: usize,
+}
+
+impl Frame<'_> {
+    fn lane(&self, value: Value, lane: usize) -> u64 {
+        self.registers[self.layout.starts[value.index()] as usize + lane]
+    }
+
+    fn set(&mut self, value: Value, lane: usize, bits: u64) {
+        self.registers[self.layout.starts[value.index()] as usize + lane] = bits & self.func.ty(value).mask();
+    }
+
+    /// Every lane of every value.
+    fn read_all(&self, values: &[Value]) -> SmallVec<[u64; 16]> {
+        values.iter().flat_map(|&x| (0..self.func.ty(x).lanes.into()).map(move |lane| self.lane(x, lane))).collect()
+    }
+
+    fn write_all(&mut self, values: impl Iterator<Item = Value>, bits: &[u64]) {
+        let func = self.func;
+        let places = values.flat_map(|value| (0..func.ty(value).lanes.into()).map(move |lane| (value, lane)));
+        places.zip(bits).for_each(|((value, lane), &bits)| self.set(value, lane, bits));
+    }
+}
+
+pub struct Item<'a> {
+    program: &'a Program<'a>,
+    grid: &'a Grid,
+    group: [u64; 3],
+    local: [u64; 3],
+    private: Vec<u8>,
+    frame: Frame<'a>,
+    callers: Vec<Frame<'a>>,
+}
+
+type Step<T> = std::result::Result<T, String>;
+
+impl<'a> Item<'a> {
+    pub fn new(
+        program: &'a Program,
+        id: FuncId,
+        args: &[u64],
+        grid: &'a Grid,
+        group: [u64; 3],
+        local: [u64; 3],
+    ) -> Self {
+        let (private, frame) = (vec![0; program.private_bytes], Self::frame(program, id, args));
+        Item { program, grid, group, local, private, frame, callers: Vec::new() }
+    }
+
+    fn frame(program: &'a Program, id: FuncId, args: &[u64]) -> Frame<'a> {
+        let (func, layout) = (&program.module.functions[id], &program.layouts[id]);
+        let mut frame = Frame { func, layout, registers: layout.initial.clone(), block: Function::ENTRY, next: 0 };
+        frame.write_all(func.params().iter().copied(), args);
+        frame
+    }
+
+    /// Gives the item back if it waits at a barrier.
+    pub fn run_to_barrier(mut self, memory: &mut Memory) -> Result<Option<Self>> {
+        Ok(self.run(memory)?.is_none().then_some(self))
+    }
+
+    pub fn run_to_end(mut self, memory: &mut Memory) -> Result<Vec<u64>> {
+        loop {
+            if let Some(results) = self.run(memory)? {
+                return Ok(results);
+            }
+        }
+    }
+
+    /// Gives the results, or `None` at a barrier.
+    fn run(&mut self, memory: &mut Memory) -> Result<Option<Vec<u64>>> {
+        loop {
+            let func = self.frame.func;
+            let block = &func.blocks[self.frame.block];
+            if let Some(&inst) = block.insts.get(self.frame.next) {
+                let data = &func.insts[inst];
+                self.frame.next += 1;
+                if data.op == Op::Barrier {
+                    return Ok(None);
+                }
+                self.step(data, memory).map_err(|fault| self.error(fault).at(self.program.module.place(data.span)))?;
+                continue;
+            }
+            let edge = match &block.terminator {
+                Terminator::Jump(edge) => edge,
+                Terminator::Branch(condition, edges) => &edges[usize::from(self.frame.lane(*condition, 0) == 0)],
+                Terminator::Unreachable => {
+                    let error = self.error(format!("unreachable code in `{}` was reached", func.name));
+                    return Err(error.at(self.program.module.place(func.span)));
+                }
+                Terminator::Return(values) => {
+                    let results = self.frame.read_all(values);
+                    let Some(caller) = self.callers.pop() else { return Ok(Some(results.to_vec())) };
+                    let call = caller.func.blocks[caller.block].insts[caller.next - 1];
+                    self.frame = caller;
+                    self.frame.write_all(self.frame.func.insts[call].results(), &results);
+                    continue;
+                }
+            };
+            let args = self.frame.read_all(&edge.args);
+            self.frame.write_all(func.blocks[edge.block].params.iter().copied(), &args);
+            (self.frame.block, self.frame.next) = (edge.block, 0);
+        }
+    }
+
+    fn error(&self, fault: String) -> Diagnostic {
+        let [x, y, z] = [0, 1, 2].map(|d| self.grid.query(lanewise_kir::Query::GlobalId, d, self.group, self.local));
+        let kernel = &self.callers.first().unwrap_or(&self.frame).func.name;
+        Diagnostic::invalid(format!("in `{kernel}`, work-item ({x}, {y}, {z}): {fault}"))
+    }
+
+    fn read(&mut self, memory: &mut Memory, address: u64, ty: Type) -> Step<u64> {
+        let bytes = memory.bytes(&mut self.private, address, ty.bytes().into()).map_err(|at| format!("a read {at}"))?;
+        Ok(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+
+    fn writable<'m>(&'m mut self, memory: &'m mut Memory, address: u64, size: u64) -> Step<&'m mut [u8]> {
+        memory.bytes(&mut self.private, address, size).map_err(|at| format!("a write {at}"))
+    }
+
+    fn write(&mut self, memory: &mut Memory, address: u64, ty: Type, bits: u64) -> Step<()> {
+        let size = ty.bytes();
+        self.writable(memory, address, size.into())?.copy_from_slice(&bits.to_le_bytes()[..size as usize]);
+        Ok(())
+    }
+
+    fn step(&mut self, data: &InstData, memory: &mut Memory) -> Step<()> {
+        let (func, args) = (self.frame.func, &data.args[..]);
+        let first = args.first().map_or(0, |&arg| self.frame.lane(arg, 0));
+        let element = |ty: Type, index: usize| first.wrapping_add(u64::from(ty.bytes()) * index as u64);
+        match data.op {
+            Op::Fence(..) | Op::Prefetch => {}
+            Op::Load(_) => {
+                for (index, result) in data.results().enumerate() {
+                    let bits = self.read(memory, element(func.ty(result), index), func.ty(result))?;
+                    self.frame.set(result, 0, bits);
+                }
+            }
+            Op::Store(_) => {
+                for (index, &value) in args[1..].iter().enumerate() {
+                    self.write(memory, element(func.ty(value), index), func.ty(value), self.frame.lane(value, 0))?;
+                }
+            }
+            Op::StoreLanes => {
+                let ty = func.ty(args[1]);
+                for lane in 0..ty.lanes.into() {
+                    if self.frame.lane(args[2], lane) != 0 {
+                        self.write(memory, element(ty, lane), ty, self.frame.lane(args[1], lane))?;
+                    }
+                }
+            }
+            Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => match [1, 2].map(|i| self.frame.lane(args[i], 0)) {
+                [_, 0] => {}
+                [byte, size] if matches!(data.op, Op::MemSet(_)) => {
+                    self.writable(memory, first, size)?.fill(byte as u8)
+                }
+                [source, size] => {
+                    let bytes = memory.bytes(&mut self.private, source, size).map_err(|at| format!("a read {at}"))?;
+                    let bytes = bytes.to_vec();
+                    self.writable(memory, first, size)?.copy_from_slice(&bytes);
+                }
+            },
+            Op::Atomic(op, ..) => {
+                let ty = func.ty(data.results().next().unwrap_or_else(|| args[1]));
+                let old = self.read(memory, first, ty)?;
+                if op != AtomicOp::Load {
+                    self.write(memory, first, ty, eval_atomic(op, ty, old, &self.frame.read_all(&args[1..])))?;
+                }
+                self.frame.write_all(data.results(), &[old]);
+            }
+            Op::Call(id) => {
+                let callee = &self.program.module.functions[id];
+                if callee.external || self.callers.len() >= self.program.layouts.len() {
+                    let kind = if callee.external { "undefined" } else { "recursive" };
+                    return Err(format!("a call of the {kind} function `{}`", callee.name));
+                }
+                let frame = Self::frame(self.program, id, &self.frame.read_all(args));
+                self.callers.push(std::mem::replace(&mut self.frame, frame));
+            }
+            Op::Intrinsic(symbol, _) => return Err(format!("`{}` exists only on its target", func.symbols[symbol])),
+            _ => {
+                for lane in 0..func.ty(data.result()).lanes.into() {
+                    let bits = self.lane_of_result(data, lane, memory)?;
+                    self.frame.set(data.result(), lane, bits);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn lane_of_result(&mut self, data: &InstData, lane: usize, memory: &mut Memory) -> Step<u64> {
+        let (func, frame) = (self.frame.func, &self.frame);
+        let (ty, arg) = (func.ty(data.result()), |index: usize, lane| frame.lane(data.args[index], lane));
+        Ok(match data.op {
+            Op::Query(query, dimension) => self.grid.query(query, dimension, self.group, self.local),
+            Op::SlotAddr(slot) => frame.layout.slots[slot].expect("each slot in use has an address"),
+            Op::GlobalAddr(id) => memory.globals[id].expect("each global has an address"),
+            Op::Splat => arg(0, 0),
+            Op::Lanes(table) => func.tables[table][lane],
+            Op::Shuffle(table) => frame.read_all(&data.args)[func.tables[table][lane] as usize],
+            Op::AnyLane => frame.read_all(&data.args).contains(&1).into(),
+            Op::MaskBits => frame.read_all(&data.args).iter().rev().fold(0, |bits, bit| bits << 1 | bit),
+            Op::LoadLanes | Op::Gather(_) if arg(data.args.len() - 1, lane) == 0 => 0,
+            Op::LoadLanes => self.read(memory, arg(0, 0).wrapping_add(lane as u64 * u64::from(ty.bytes())), ty)?,
+            Op::Gather(scale) => {
+                let offset = func.ty(data.args[1]).signed(arg(1, lane)).wrapping_mul(scale.into());
+                self.read(memory, arg(0, 0).wrapping_add_signed(offset), ty)?
+            }
+            op => {
+                let args: SmallVec<[_; 3]> = data.args.iter().map(|&x| (func.ty(x), frame.lane(x, lane))).collect();
+                eval(op, ty, &args).expect("the rest work lane by lane")
+            }
+        })
+    }
+}
