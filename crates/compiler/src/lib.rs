@@ -4,9 +4,13 @@
 
 mod cache;
 mod clang;
+mod input;
 mod opencl_c;
 mod options;
+mod pipeline;
 
 pub use clang::Clang;
+pub use input::{Format, Input, read_ir};
 pub use opencl_c::{EXTENSIONS, Source, parse_opencl_c};
 pub use options::{Bounds, BuildOptions};
+pub use pipeline::{Kernel, kernels, optimize};

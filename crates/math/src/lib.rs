@@ -4,7 +4,9 @@
 
 pub mod convert;
 pub mod exact;
+mod expand;
 pub mod image;
 mod num;
 
+pub use expand::expand;
 pub use num::{Num, Operand, Site, build};

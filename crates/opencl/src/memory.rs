@@ -1,0 +1,180 @@
+//! What buffers and images share: flags, storage, mapping and queries.
+
+use std::sync::Mutex;
+
+use lanewise_runtime::Buffer;
+use opencl_sys::*;
+
+use crate::context::Context;
+use crate::ffi::{HostPointer, In, Info, Out, Result, answer, lock, require, status};
+use crate::image::Image;
+use crate::object::{Handle, Kind, Ref};
+use crate::queue::{Enqueue, EventOut, Queue, WaitList};
+
+const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
+const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS;
+const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+
+type Destructor = extern "C" fn(Handle<Memory>, HostPointer);
+
+pub struct Memory {
+    pub context: Ref<Context>,
+    pub flags: cl_mem_flags,
+    /// A buffer's bytes, or an image's pixels.
+    pub data: Buffer,
+    pub image: Option<Image>,
+    /// Dropped before `parent`, whose callbacks may free the host's memory.
+    destructors: Destructors,
+    /// The buffer that `data` is part of, and where.
+    pub parent: Option<(Ref<Memory>, usize)>,
+    mappings: Mutex<Vec<HostPointer>>,
+}
+
+#[derive(Default)]
+struct Destructors(Mutex<Vec<(Destructor, Handle<Memory>, HostPointer)>>);
+
+impl Drop for Destructors {
+    fn drop(&mut self) {
+        lock(&self.0).drain(..).rev().for_each(|(callback, memory, user_data)| callback(memory, user_data));
+    }
+}
+
+impl Kind for Memory {
+    const INVALID: cl_int = CL_INVALID_MEM_OBJECT;
+}
+
+pub fn check_flags(flags: cl_mem_flags) -> Result<()> {
+    let at_most_one = |group: cl_mem_flags| (flags & group).count_ones() <= 1;
+    let known = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER) == 0;
+    let one_home = flags & CL_MEM_USE_HOST_PTR == 0 || at_most_one(HOST_POINTER);
+    require(known && at_most_one(KERNEL_ACCESS) && at_most_one(HOST_ACCESS) && one_home, CL_INVALID_VALUE)
+}
+
+pub fn check_host_pointer(flags: cl_mem_flags, host: HostPointer) -> Result<()> {
+    require(host.is_null() == (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) == 0), CL_INVALID_HOST_PTR)
+}
+
+impl Memory {
+    pub fn new(
+        context: Ref<Context>,
+        flags: cl_mem_flags,
+        data: Buffer,
+        image: Option<Image>,
+        parent: Option<(Ref<Memory>, usize)>,
+    ) -> Memory {
+        Memory { context, flags, data, image, parent, destructors: Destructors::default(), mappings: Mutex::default() }
+    }
+
+    /// The flags of a sub-buffer or image made from this buffer, which may narrow its access but not widen it.
+    pub fn flags_of_part(&self, asked: cl_mem_flags) -> Result<cl_mem_flags> {
+        check_flags(asked)?;
+        let narrow = |group: cl_mem_flags, widest: cl_mem_flags, narrowest: cl_mem_flags| {
+            let (own, asked) = (self.flags & group, asked & group);
+            let allowed = asked == 0 || asked == own || asked == narrowest || own == 0 || own == widest;
+            require(allowed, CL_INVALID_VALUE).map(|()| if asked == 0 { own } else { asked })
+        };
+        require(asked & HOST_POINTER == 0, CL_INVALID_VALUE)?;
+        let access = narrow(KERNEL_ACCESS, CL_MEM_READ_WRITE, 0)? | narrow(HOST_ACCESS, 0, CL_MEM_HOST_NO_ACCESS)?;
+        Ok(access | self.flags & HOST_POINTER)
+    }
+
+    pub fn require_host_read(&self) -> Result<()> {
+        require(self.flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS) == 0, CL_INVALID_OPERATION)
+    }
+
+    pub fn require_host_write(&self) -> Result<()> {
+        require(self.flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS) == 0, CL_INVALID_OPERATION)
+    }
+
+    /// All storage is the host's memory, so mapping only hands out an address.
+    pub fn map(
+        this: Ref<Memory>,
+        enqueue: Enqueue,
+        command: cl_command_type,
+        flags: cl_map_flags,
+        part: &Buffer,
+    ) -> Result<HostPointer> {
+        require(
+            flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION,
+            CL_INVALID_VALUE,
+        )?;
+        if flags & CL_MAP_READ != 0 {
+            this.require_host_read()?;
+        }
+        if flags & !CL_MAP_READ != 0 {
+            this.require_host_write()?;
+        }
+        enqueue.submit_using(command, this.clone(), || ())?;
+        lock(&this.mappings).push(HostPointer::to(part));
+        Ok(HostPointer::to(part))
+    }
+}
+
+pub extern "C" fn unmap(
+    queue: Handle<Queue>,
+    memory: Handle<Memory>,
+    address: HostPointer,
+    count: cl_uint,
+    waits: WaitList,
+    event: EventOut,
+) -> cl_int {
+    status(|| {
+        let enqueue = Enqueue::new(queue, count, waits, event)?;
+        let memory = enqueue.memory(memory)?;
+        let mut mappings = lock(&memory.mappings);
+        let index = mappings.iter().position(|&mapped| mapped == address).ok_or(CL_INVALID_VALUE)?;
+        mappings.swap_remove(index);
+        drop(mappings);
+        enqueue.submit_using(CL_COMMAND_UNMAP_MEM_OBJECT, memory, || ())
+    })
+}
+
+pub extern "C" fn migrate(
+    queue: Handle<Queue>,
+    object_count: cl_uint,
+    objects: In<Handle<Memory>>,
+    flags: cl_mem_migration_flags,
+    count: cl_uint,
+    waits: WaitList,
+    event: EventOut,
+) -> cl_int {
+    status(|| {
+        let enqueue = Enqueue::new(queue, count, waits, event)?;
+        let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+        require(object_count > 0 && flags & !known == 0, CL_INVALID_VALUE)?;
+        objects.list(object_count, CL_INVALID_VALUE)?.into_iter().try_for_each(|one| enqueue.memory(one).map(drop))?;
+        enqueue.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, || Ok(()))
+    })
+}
+
+pub extern "C" fn set_destructor(
+    memory: Handle<Memory>,
+    callback: Option<Destructor>,
+    user_data: HostPointer,
+) -> cl_int {
+    status(|| {
+        let object = memory.get()?;
+        lock(&object.destructors.0).push((callback.ok_or(CL_INVALID_VALUE)?, memory, user_data));
+        Ok(())
+    })
+}
+
+pub extern "C" fn get_info(memory: Handle<Memory>, name: u32, room: usize, to: Out<u8>, size: Out<usize>) -> cl_int {
+    answer(room, to, size, || {
+        let memory = memory.get()?;
+        let (parent, offset) = memory.parent.as_ref().map(|(parent, at)| (parent.handle(), *at)).unwrap_or_default();
+        Ok(match name {
+            CL_MEM_TYPE => Info::of(memory.image.as_ref().map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind)),
+            CL_MEM_FLAGS => Info::of(memory.flags),
+            CL_MEM_SIZE => Info::of(memory.data.len()),
+            CL_MEM_HOST_PTR if memory.flags & CL_MEM_USE_HOST_PTR == 0 => Info::of(0usize),
+            CL_MEM_HOST_PTR => Info::of(HostPointer::to(&memory.data).address()),
+            CL_MEM_MAP_COUNT => Info::of(lock(&memory.mappings).len() as u32),
+            CL_MEM_REFERENCE_COUNT => Info::of(memory.reference_count()),
+            CL_MEM_CONTEXT => Info::of(memory.context.handle()),
+            CL_MEM_ASSOCIATED_MEMOBJECT => Info::of(parent),
+            CL_MEM_OFFSET => Info::of(offset),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    })
+}

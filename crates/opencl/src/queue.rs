@@ -1,0 +1,172 @@
+//! Command queues, and what all `clEnqueue...` calls share.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use crate::context::{self, Context};
+use crate::device::Device;
+use crate::event::Event;
+use crate::ffi::{In, Info, Out, Result, answer, created, require, status};
+use crate::memory::Memory;
+use crate::object::{Handle, Kind, Ref};
+use crate::scheduler::{Command, Scheduler};
+
+pub struct Queue {
+    pub context: Ref<Context>,
+    pub properties: cl_command_queue_properties,
+    pub scheduler: Arc<Scheduler>,
+}
+
+impl Kind for Queue {
+    const INVALID: cl_int = CL_INVALID_COMMAND_QUEUE;
+}
+
+/// Each command's event keeps its queue alive, so none is left by now.
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.scheduler.close();
+    }
+}
+
+pub type WaitList = In<Handle<Event>>;
+pub type EventOut = Out<Handle<Event>>;
+
+/// A command whose queue and wait list have been checked.
+pub struct Enqueue {
+    pub queue: Ref<Queue>,
+    waits_for: Vec<Ref<Event>>,
+    event: EventOut,
+    blocks: bool,
+}
+
+impl Enqueue {
+    pub fn new(queue: Handle<Queue>, count: cl_uint, waits: WaitList, event: EventOut) -> Result<Enqueue> {
+        let queue = queue.get()?;
+        let earlier = |event: Handle<Event>| {
+            let event = event.get().or(Err(CL_INVALID_EVENT_WAIT_LIST))?;
+            context::require_same(&event.context, &queue.context).map(|()| event)
+        };
+        let waits_for =
+            waits.list(count, CL_INVALID_EVENT_WAIT_LIST)?.into_iter().map(earlier).collect::<Result<_>>()?;
+        Ok(Enqueue { queue, waits_for, event, blocks: false })
+    }
+
+    pub fn blocking(self, blocks: cl_bool) -> Enqueue {
+        Enqueue { blocks: blocks != CL_FALSE, ..self }
+    }
+
+    /// A memory object of the queue's context.
+    pub fn memory(&self, memory: Handle<Memory>) -> Result<Ref<Memory>> {
+        let memory = memory.get()?;
+        context::require_same(&memory.context, &self.queue.context).map(|()| memory)
+    }
+
+    pub fn submit(self, command: cl_command_type, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        let event = Event::new(self.queue.context.clone(), Some(self.queue.clone()), command);
+        let command = Command { event: event.clone(), waits_for: self.waits_for, job: Box::new(job) };
+        self.queue.scheduler.push(command, self.blocks);
+        if self.blocks {
+            let outcome = event.wait();
+            require(outcome == CL_COMPLETE, outcome)?;
+        }
+        if !self.event.is_null() {
+            self.event.set(event.retained());
+        }
+        Ok(())
+    }
+
+    /// For work that cannot fail. The memory objects that it `uses` live until it is done.
+    pub fn submit_using(
+        self,
+        command: cl_command_type,
+        uses: impl Send + 'static,
+        job: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
+        self.submit(command, move || {
+            job();
+            drop(uses);
+            Ok(())
+        })
+    }
+}
+
+fn new_queue(context: Handle<Context>, device: Handle<Device>, properties: u64) -> Result<Handle<Queue>> {
+    let context = context.get()?;
+    device.get()?;
+    require(properties & !(CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0, CL_INVALID_VALUE)?;
+    require(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0, CL_INVALID_QUEUE_PROPERTIES)?;
+    Ok(Handle::create(Queue { context, properties, scheduler: Scheduler::start()? }))
+}
+
+pub extern "C" fn create(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: cl_command_queue_properties,
+    code: Out<cl_int>,
+) -> Handle<Queue> {
+    created(code, || new_queue(context, device, properties))
+}
+
+/// From OpenCL 2.0. Many programs call it without asking for the version.
+pub extern "C" fn create_with_properties(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    list: In<u64>,
+    code: Out<cl_int>,
+) -> Handle<Queue> {
+    created(code, || match list.get() {
+        None | Some(0) => new_queue(context, device, 0),
+        Some(key) => {
+            require(key == u64::from(CL_QUEUE_PROPERTIES) && list.at(2) == Some(0), CL_INVALID_VALUE)?;
+            new_queue(context, device, list.at(1).unwrap_or_default())
+        }
+    })
+}
+
+pub extern "C" fn get_info(queue: Handle<Queue>, name: u32, room: usize, to: Out<u8>, size: Out<usize>) -> cl_int {
+    answer(room, to, size, || {
+        let queue = queue.get()?;
+        Ok(match name {
+            CL_QUEUE_CONTEXT => Info::of(queue.context.handle()),
+            CL_QUEUE_DEVICE => Info::of(queue.context.device.handle()),
+            CL_QUEUE_REFERENCE_COUNT => Info::of(queue.reference_count()),
+            CL_QUEUE_PROPERTIES => Info::of(queue.properties),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    })
+}
+
+pub extern "C" fn flush(queue: Handle<Queue>) -> cl_int {
+    status(|| queue.get().map(|queue| queue.scheduler.flush()))
+}
+
+pub extern "C" fn finish(queue: Handle<Queue>) -> cl_int {
+    status(|| queue.get()?.scheduler.finish())
+}
+
+pub extern "C" fn marker(queue: Handle<Queue>, count: cl_uint, waits: WaitList, event: EventOut) -> cl_int {
+    status(|| Enqueue::new(queue, count, waits, event)?.submit(CL_COMMAND_MARKER, || Ok(())))
+}
+
+pub extern "C" fn barrier(queue: Handle<Queue>, count: cl_uint, waits: WaitList, event: EventOut) -> cl_int {
+    status(|| Enqueue::new(queue, count, waits, event)?.submit(CL_COMMAND_BARRIER, || Ok(())))
+}
+
+pub extern "C" fn plain_marker(queue: Handle<Queue>, event: EventOut) -> cl_int {
+    if event.is_null() { CL_INVALID_VALUE } else { marker(queue, 0, In::NULL, event) }
+}
+
+pub extern "C" fn plain_barrier(queue: Handle<Queue>) -> cl_int {
+    barrier(queue, 0, In::NULL, Out::NULL)
+}
+
+pub extern "C" fn wait_for_events(queue: Handle<Queue>, count: cl_uint, waits: WaitList) -> cl_int {
+    if count == 0 || waits.is_null() {
+        return CL_INVALID_VALUE;
+    }
+    match barrier(queue, count, waits, Out::NULL) {
+        CL_INVALID_EVENT_WAIT_LIST => CL_INVALID_EVENT,
+        other => other,
+    }
+}

@@ -1,0 +1,98 @@
+//! What a device must do, and the list of devices.
+
+use std::sync::Arc;
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_compiler as compiler;
+use lanewise_kir::Grid;
+
+use crate::{Buffer, host};
+
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    /// What `--device` and `LANEWISE_DEVICE` call it.
+    pub name: String,
+    pub description: String,
+    pub is_gpu: bool,
+    pub has_denormals: bool,
+    pub compute_units: u32,
+    pub max_group_size: usize,
+    /// The multiple of work-items that fills the device's lanes.
+    pub group_multiple: usize,
+    /// Bytes for each work-group.
+    pub local_memory: u64,
+    pub memory: u64,
+    pub max_buffer: u64,
+}
+
+impl DeviceInfo {
+    /// For a device that works in the host's memory.
+    pub fn of_host(name: &str, description: String) -> DeviceInfo {
+        let memory = host::memory_bytes();
+        DeviceInfo {
+            name: name.to_owned(),
+            description,
+            is_gpu: false,
+            has_denormals: true,
+            compute_units: 1,
+            max_group_size: 1024,
+            group_multiple: 1,
+            local_memory: 1 << 18,
+            memory,
+            max_buffer: memory / 2,
+        }
+    }
+}
+
+pub trait Device: Send + Sync {
+    fn info(&self) -> &DeviceInfo;
+
+    /// Called once for a kernel, when it is first launched. The kernel is not optimised yet.
+    fn load(&self, kernel: &compiler::Kernel) -> Result<Box<dyn Executable>>;
+}
+
+/// The value of one `kir` parameter.
+#[derive(Clone, Debug)]
+pub enum Binding {
+    /// A scalar, zero-extended; or a null pointer.
+    Bits(u64),
+    /// Buffers may overlap, or be the same.
+    Buffer(Buffer),
+    /// This many bytes of local memory for each work-group.
+    Local(u64),
+}
+
+pub trait Executable: Send + Sync {
+    /// The local size of a launch that leaves it open. Each size must divide the global one.
+    fn choose_group(&self, global_size: [u64; 3]) -> [u64; 3] {
+        let mut room = 256;
+        global_size.map(|size| {
+            let chosen = (1..=room.min(size)).rev().find(|&chosen| size.is_multiple_of(chosen)).unwrap_or(1);
+            room /= chosen;
+            chosen
+        })
+    }
+
+    /// Returns when every work-item has run and the buffers hold the results. Any thread may call it at any time.
+    /// The grid is not empty, and its groups and their local memory are within the device's limits.
+    fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()>;
+}
+
+/// The devices that may be available, the fastest first. A name may take a processor after a colon.
+pub fn device_names() -> &'static [&'static str] {
+    &["interp"]
+}
+
+pub fn default_device_name() -> String {
+    std::env::var("LANEWISE_DEVICE").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| device_names()[0].into())
+}
+
+pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
+    match name.split_once(':').unwrap_or((name, "")) {
+        ("interp", "") => Ok(Arc::new(crate::interp::Interpreter::new())),
+        _ => {
+            let advice = format!("the devices are {}", device_names().join(", "));
+            Err(Diagnostic::invalid(format!("there is no device `{name}`")).help(advice))
+        }
+    }
+}

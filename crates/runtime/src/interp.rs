@@ -1,0 +1,81 @@
+//! The `interp` device. It runs a kernel almost as it was lowered, with `libm` for math, so that it shares little with
+//! the devices that it is compared with.
+
+use lanewise_base::Result;
+use lanewise_compiler::Kernel;
+use lanewise_interp::Memory;
+use lanewise_kir::{Grid, Param};
+
+use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
+
+pub struct Interpreter(DeviceInfo);
+
+impl Interpreter {
+    pub fn new() -> Interpreter {
+        Interpreter(DeviceInfo::of_host("interp", "Lanewise reference interpreter".into()))
+    }
+}
+
+impl Device for Interpreter {
+    fn info(&self) -> &DeviceInfo {
+        &self.0
+    }
+
+    fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
+        Ok(Box::new(Interpreted(kernel.changed(|func, _| lanewise_opt::prepare(func)))))
+    }
+}
+
+struct Interpreted(Kernel);
+
+/// The parameters whose buffers overlap, in order of address, and where the last of them ends.
+fn overlapping(params: &[Binding]) -> Vec<(Vec<(usize, &Buffer)>, usize)> {
+    let buffers = params.iter().enumerate().filter_map(|(index, param)| match param {
+        Binding::Buffer(buffer) => Some((index, buffer)),
+        _ => None,
+    });
+    let (mut buffers, mut groups) = (buffers.collect::<Vec<_>>(), Vec::<(Vec<_>, usize)>::new());
+    buffers.sort_by_key(|(_, buffer)| buffer.as_ptr());
+    for (index, buffer) in buffers {
+        let start = buffer.as_ptr().addr();
+        match groups.last_mut().filter(|(_, end)| start < *end) {
+            Some((members, end)) => {
+                members.push((index, buffer));
+                *end = (*end).max(start + buffer.len());
+            }
+            None => groups.push((vec![(index, buffer)], start + buffer.len())),
+        }
+    }
+    groups
+}
+
+impl Executable for Interpreted {
+    fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
+        let (Kernel { module, interface, .. }, func) = (&self.0, self.0.function());
+        let bits = |index: usize| func.ty(func.params()[index]).bits();
+        let name = |index: usize| match interface.params[index] {
+            Param::Pointer { argument } => format!("`{}`", interface.arguments[argument].name),
+            _ => "the launch's own buffer".into(),
+        };
+        let groups = overlapping(params);
+        let mut memory = Memory::new(groups.iter().flat_map(|group| &group.0).map(|x| bits(x.0)).min().unwrap_or(64));
+        let mut args = vec![0; params.len()];
+        for (members, end) in groups {
+            let (first, start) = (members[0].0, members[0].1.as_ptr());
+            // SAFETY: buffers that overlap are parts of one allocation, and no other group touches this range.
+            let address =
+                memory.add(&name(first), unsafe { std::slice::from_raw_parts_mut(start, end - start.addr()) })?;
+            for (index, buffer) in members {
+                args[index] = address + (buffer.as_ptr().addr() - start.addr()) as u64;
+            }
+        }
+        for (index, param) in params.iter().enumerate() {
+            match *param {
+                Binding::Bits(bits) => args[index] = bits,
+                Binding::Local(size) => args[index] = memory.add_zeros(&name(index), size, bits(index))?,
+                Binding::Buffer(_) => {}
+            }
+        }
+        lanewise_interp::run(module, interface.function, grid, &args, &mut memory)
+    }
+}

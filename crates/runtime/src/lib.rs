@@ -1,0 +1,20 @@
+//! Devices, buffers and launches. Internal to Lanewise: no stable interface.
+//!
+//! Every [`Buffer`] is in the host's memory; a device with memory of its own copies what a launch needs. A
+//! [`Program`] checks a launch's source-level arguments and hands the [`Device`] one [`Binding`] for each `kir`
+//! parameter, so a device knows nothing of structs, images or `printf`.
+
+mod buffer;
+mod device;
+mod host;
+mod image;
+mod interp;
+mod print;
+mod program;
+
+pub use buffer::{BUFFER_ALIGNMENT, Buffer};
+pub use device::{Binding, Device, DeviceInfo, Executable, default_device_name, device_names, open_device};
+pub use host::{host_cache_bytes, host_megahertz};
+pub use image::{ImageFormat, ImageLayout};
+pub use lanewise_kir::PRINT_BUFFER_BYTES;
+pub use program::{Argument, Kernel, Launch, Program, Range};

@@ -1,0 +1,246 @@
+//! Programs, kernels and launches, in the terms of the source.
+
+use std::sync::{Arc, OnceLock};
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_compiler::{self as compiler, BuildOptions};
+use lanewise_kir::{ArgumentKind, Grid, Interface, PRINT_BUFFER_BYTES, Param, Space};
+use lanewise_llvm as llvm;
+
+use crate::{Binding, Buffer, Device, Executable, print};
+
+pub struct Program {
+    kernels: Vec<Arc<Kernel>>,
+}
+
+/// Compiled for its device when it is first launched, since programs often hold many more kernels than they run.
+pub struct Kernel {
+    device: Arc<dyn Device>,
+    source: compiler::Kernel,
+    executable: OnceLock<Result<Arc<dyn Executable>>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    /// A scalar, vector, struct or sampler.
+    Bytes(Vec<u8>),
+    /// A buffer or an image; `None` is a null pointer.
+    Buffer(Option<Buffer>),
+    /// This many bytes of local memory.
+    Local(u64),
+}
+
+/// The work-items to run. Unused dimensions have size 1 and offset 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    pub dimensions: u32,
+    pub size: [u64; 3],
+    pub offset: [u64; 3],
+    /// `None` leaves the size of work-groups to the kernel's attribute, or else to the device.
+    pub group: Option<[u64; 3]>,
+}
+
+/// A launch that has been checked and compiled, and that holds its arguments.
+pub struct Launch {
+    kernel: Arc<Kernel>,
+    executable: Arc<dyn Executable>,
+    grid: Grid,
+    params: Vec<Binding>,
+}
+
+impl Program {
+    /// Links the modules. `file` is what messages call them where they have no debug information.
+    pub fn new(
+        device: Arc<dyn Device>,
+        modules: &[llvm::Module],
+        file: &str,
+        options: &BuildOptions,
+    ) -> Result<Program> {
+        let sources = compiler::kernels(&modules.iter().collect::<Vec<_>>(), file, options)?;
+        let kernels = sources.into_iter().map(|source| Kernel::new(device.clone(), source));
+        Ok(Program { kernels: kernels.collect::<Result<_>>()? })
+    }
+
+    pub fn kernels(&self) -> &[Arc<Kernel>] {
+        &self.kernels
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<&Arc<Kernel>> {
+        let unknown = || Diagnostic::invalid(format!("there is no kernel `{name}`")).help(self.list_kernels());
+        self.kernels.iter().find(|kernel| kernel.name() == name).ok_or_else(unknown)
+    }
+
+    /// A sentence for a message.
+    pub fn list_kernels(&self) -> String {
+        let names: Vec<&str> = self.kernels.iter().map(|kernel| kernel.name()).collect();
+        if names.is_empty() {
+            "the program has no kernel".into()
+        } else {
+            format!("the kernels are: {}", names.join(", "))
+        }
+    }
+}
+
+fn spelled(sizes: &[u64]) -> String {
+    sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("x")
+}
+
+impl Kernel {
+    pub fn new(device: Arc<dyn Device>, source: compiler::Kernel) -> Result<Arc<Kernel>> {
+        let kernel = Kernel { device, source, executable: OnceLock::new() };
+        let globals = &kernel.source.module.globals;
+        if let Some(variable) = globals.values().find(|global| global.space == Space::Global && !global.read_only) {
+            let what = format!("the variable `{}`, which would keep its value between launches", variable.name);
+            return Err(kernel.located(Diagnostic::unsupported(what).help("pass a buffer in its place")));
+        }
+        Ok(Arc::new(kernel))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.source.interface.name
+    }
+
+    pub fn interface(&self) -> &Interface {
+        &self.source.interface
+    }
+
+    pub fn source(&self) -> &compiler::Kernel {
+        &self.source
+    }
+
+    /// Gives an error the place of the kernel's definition.
+    pub fn located(&self, error: Diagnostic) -> Diagnostic {
+        error.at(self.source.module.place(self.source.function().span))
+    }
+
+    /// Bytes of `local` variables, without the arguments.
+    pub fn local_memory(&self) -> u64 {
+        self.source
+            .module
+            .globals
+            .values()
+            .filter(|global| global.space == Space::Local)
+            .map(|global| global.size)
+            .sum()
+    }
+
+    /// Bytes of private variables for each work-item, before any has moved to registers.
+    pub fn private_memory(&self) -> u64 {
+        self.source.function().slots.values().map(|slot| slot.size).sum()
+    }
+
+    /// Fails if the size of work-groups that `range` asks for does not suit the range, the kernel or the device.
+    pub fn fixed_group(&self, range: &Range) -> Result<Option<[u64; 3]>> {
+        let required = self.interface().required_group.map(|sizes| sizes.map(u64::from));
+        let Some(group) = range.group.or(required) else { return Ok(None) };
+        let (limit, shown) = (self.device.info().max_group_size as u64, range.dimensions as usize);
+        let fault = if let Some(required) = required.filter(|&required| required != group) {
+            format!("`{}` requires groups of {}", self.name(), spelled(&required))
+        } else if (0..3).any(|axis| group[axis] == 0 || !range.size[axis].is_multiple_of(group[axis])) {
+            format!("groups of {} do not divide {}", spelled(&group[..shown]), spelled(&range.size[..shown]))
+        } else if group.into_iter().fold(1, u64::saturating_mul) > limit {
+            format!("groups of {} have more than the device's {limit} work-items", spelled(&group[..shown]))
+        } else {
+            return Ok(Some(group));
+        };
+        Err(self.located(Diagnostic::invalid(fault)))
+    }
+
+    fn check_arguments(&self, arguments: &[Argument]) -> Result<()> {
+        let (declared, name) = (&self.interface().arguments, self.name());
+        if declared.len() != arguments.len() {
+            return Err(Diagnostic::invalid(format!(
+                "`{name}` takes {} arguments, not {}",
+                declared.len(),
+                arguments.len()
+            )));
+        }
+        let mut local_memory = self.local_memory();
+        for (declared, given) in declared.iter().zip(arguments) {
+            let wanted = match (declared.kind, given) {
+                (ArgumentKind::Value, Argument::Bytes(bytes)) if bytes.len() as u64 == declared.size => continue,
+                (ArgumentKind::Sampler, Argument::Bytes(bytes)) if bytes.len() == 4 => continue,
+                (ArgumentKind::Global | ArgumentKind::Constant, Argument::Buffer(_)) => continue,
+                (ArgumentKind::Image { .. }, Argument::Buffer(Some(_))) => continue,
+                (ArgumentKind::Local, &Argument::Local(size)) => {
+                    local_memory = local_memory.saturating_add(size);
+                    continue;
+                }
+                (ArgumentKind::Value, _) => format!("a value of {} bytes", declared.size),
+                (ArgumentKind::Sampler, _) => "a sampler".into(),
+                (ArgumentKind::Global | ArgumentKind::Constant, _) => "a buffer".into(),
+                (ArgumentKind::Image { .. }, _) => "an image".into(),
+                (ArgumentKind::Local, _) => "a size of local memory".into(),
+            };
+            return Err(Diagnostic::invalid(format!("the argument `{}` of `{name}` must be {wanted}", declared.name)));
+        }
+        let limit = self.device.info().local_memory;
+        match local_memory <= limit {
+            true => Ok(()),
+            false => Err(Diagnostic::limit(format!(
+                "`{name}` needs {local_memory} bytes of local memory, and the device has {limit}"
+            ))),
+        }
+    }
+
+    /// Checks a launch, and compiles the kernel if this is its first.
+    pub fn bind(self: &Arc<Self>, range: &Range, arguments: &[Argument]) -> Result<Launch> {
+        self.check_arguments(arguments).map_err(|error| self.located(error))?;
+        let group = self.fixed_group(range)?;
+        let executable = self.executable.get_or_init(|| self.device.load(&self.source).map(Arc::from));
+        let executable = executable.clone().map_err(|error| self.located(error))?;
+        let local_size = group.unwrap_or_else(|| executable.choose_group(range.size.map(|size| size.max(1))));
+        let grid = Grid { dimensions: range.dimensions, global_size: range.size, local_size, offset: range.offset };
+
+        let func = self.source.function();
+        let bind = |(param, &value): (&Param, _)| {
+            Ok(match *param {
+                Param::PrintBuffer => Binding::Buffer(Buffer::zeroed(PRINT_BUFFER_BYTES)?),
+                Param::FaultBuffer => Binding::Buffer(Buffer::zeroed(128)?),
+                Param::Field { argument, offset } => {
+                    let (Argument::Bytes(bytes), mut bits) = (&arguments[argument], [0; 8]) else {
+                        unreachable!("checked above")
+                    };
+                    let size = func.ty(value).bytes() as usize;
+                    bits[..size].copy_from_slice(&bytes[offset as usize..][..size]);
+                    Binding::Bits(u64::from_le_bytes(bits))
+                }
+                Param::Pointer { argument } => match &arguments[argument] {
+                    Argument::Buffer(Some(buffer)) => Binding::Buffer(buffer.clone()),
+                    &Argument::Local(size) => Binding::Local(size),
+                    _ => Binding::Bits(0),
+                },
+                Param::Size { argument } => Binding::Bits(match &arguments[argument] {
+                    Argument::Buffer(Some(buffer)) => buffer.len() as u64,
+                    &Argument::Local(size) => size,
+                    _ => 0,
+                }),
+            })
+        };
+        let params = self.interface().params.iter().zip(func.params()).map(bind).collect::<Result<_>>()?;
+        Ok(Launch { kernel: self.clone(), executable, grid, params })
+    }
+}
+
+impl Launch {
+    fn own_buffer(&self, wanted: Param) -> Option<&Buffer> {
+        match &self.params[self.kernel.interface().params.iter().position(|&param| param == wanted)?] {
+            Binding::Buffer(buffer) => Some(buffer),
+            _ => None,
+        }
+    }
+
+    /// Runs the kernel to its end, and appends what it printed to `printed`.
+    pub fn run(self, printed: &mut Vec<u8>) -> Result<()> {
+        if self.grid.global_size.contains(&0) {
+            return Ok(());
+        }
+        let outcome = self.executable.launch(&self.grid, &self.params);
+        if let Some(buffer) = self.own_buffer(Param::PrintBuffer) {
+            printed.extend(
+                buffer.with_bytes(|bytes| print::format_records(bytes, &self.kernel.interface().print_formats)),
+            );
+        }
+        outcome.map_err(|error| self.kernel.located(error))
+    }
+}
