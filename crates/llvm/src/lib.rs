@@ -13,6 +13,7 @@
 #![forbid(unsafe_code)]
 
 mod attribute;
+mod builder;
 mod constant;
 mod function;
 mod global;
@@ -25,6 +26,7 @@ mod types;
 mod typing;
 
 pub use attribute::{Attribute, AttributeList, AttributeSet, Attributes, AttributesId};
+pub use builder::{Builder, Rewrite};
 pub use constant::{Const, Constant, Constants, InlineAsm};
 pub use function::{Block, BlockData, Function, LocalMd, LocalMetadata, Parameter, Value};
 pub use global::{
