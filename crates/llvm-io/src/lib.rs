@@ -4,6 +4,7 @@
 //! it is, in the syntax of a [`Dialect`].
 #![forbid(unsafe_code)]
 
+mod bitcode;
 mod dialect;
 mod limits;
 mod number;
@@ -21,6 +22,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::Module;
 
+pub use bitcode::wrapper::Wrapper;
 pub use print::{print, type_name};
 pub use upgrade::strip_debug_info;
 pub use verify::{Dominators, verify};
@@ -45,6 +47,26 @@ impl Dialect {
     pub fn of(module: &Module) -> Dialect {
         if module.typed_pointers { Dialect::V14 } else { Dialect::V22 }
     }
+
+    /// The newest dialect that this release of LLVM reads.
+    pub fn for_release(release: u32) -> Result<Dialect> {
+        let known = [Dialect::V22, Dialect::V14, Dialect::V7].into_iter().find(|&dialect| dialect as u32 <= release);
+        known.ok_or_else(|| Diagnostic::unsupported(format!("writing for LLVM {release}")).help("the oldest is 7"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Text,
+    Bitcode,
+}
+
+/// Converts the module to `dialect` and writes it. With none, it is written as it is, in [`Dialect::of`] it.
+pub fn write(module: &mut Module, form: Form, dialect: Option<Dialect>) -> Result<Vec<u8>> {
+    if form == Form::Bitcode || dialect.is_some() {
+        return Err(Diagnostic::unsupported("writing bitcode or another dialect"));
+    }
+    Ok(print(module, Dialect::of(module)))
 }
 
 pub fn is_bitcode(bytes: &[u8]) -> bool {

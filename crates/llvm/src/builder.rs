@@ -34,7 +34,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn push(&mut self, instruction: Instruction) -> Value {
-        self.function.append(self.block, Instruction { origin: self.origin, location: self.location, ..instruction }).into()
+        self.function
+            .append(self.block, Instruction { origin: self.origin, location: self.location, ..instruction })
+            .into()
     }
 
     pub fn typed(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
@@ -192,10 +194,14 @@ impl Module {
             TypeKind::Float(kind) => format!("f{}", kind.bits()),
             TypeKind::Pointer { space, .. } => format!("p{space}{}", parts()),
             TypeKind::Array { count, .. } => format!("a{count}{}", parts()),
-            TypeKind::Vector { count, scalable, .. } => format!("{}v{count}{}", if *scalable { "nx" } else { "" }, parts()),
+            TypeKind::Vector { count, scalable, .. } => {
+                format!("{}v{count}{}", if *scalable { "nx" } else { "" }, parts())
+            }
             TypeKind::Struct(StructType { name: Some(name), .. }) => format!("s_{name}s"),
             TypeKind::Struct(_) => format!("sl_{}s", parts()),
-            TypeKind::Function(signature) => format!("f_{}{}f", parts(), if signature.variadic { "vararg" } else { "" }),
+            TypeKind::Function(signature) => {
+                format!("f_{}{}f", parts(), if signature.variadic { "vararg" } else { "" })
+            }
             TypeKind::Target { name, .. } => format!("t{name}t"),
             TypeKind::Metadata => "Metadata".to_owned(),
             TypeKind::X86Mmx => "x86mmx".to_owned(),
@@ -246,7 +252,9 @@ impl Module {
                         }
                         Rewrite::Replace(value) => {
                             let function = &mut *builder.function;
-                            if let Some(new) = value.as_inst().filter(|&new| new >= old_count && function[new].name.is_empty()) {
+                            if let Some(new) =
+                                value.as_inst().filter(|&new| new >= old_count && function[new].name.is_empty())
+                            {
                                 function[new].name = std::mem::take(&mut function[inst].name);
                             }
                             (replacements[inst], replaced) = (Some(value), true);
@@ -278,7 +286,11 @@ impl Function {
             claim(&mut self.blocks[block].name);
             for &inst in &self.blocks[block].insts {
                 let instruction = &mut self.insts[inst];
-                if instruction.ty == Type::VOID { instruction.name = Text::default() } else { claim(&mut instruction.name) }
+                if instruction.ty == Type::VOID {
+                    instruction.name = Text::default()
+                } else {
+                    claim(&mut instruction.name)
+                }
             }
         }
     }

@@ -45,7 +45,11 @@ fn driver_type(module: &mut Module) -> Type {
     types.define_struct(dimensions, vec![int, int, int, int, int, arrays], false);
     let (pointers, strides) = (types.array(bytes, MAX_INPUTS as u64), types.array(int, MAX_INPUTS as u64));
     let driver = types.declare_struct(NAME.into());
-    types.define_struct(driver, vec![pointers, strides, int, pointers, strides, int, dimensions, dimensions, bytes, int], false);
+    types.define_struct(
+        driver,
+        vec![pointers, strides, int, pointers, strides, int, dimensions, dimensions, bytes, int],
+        false,
+    );
     driver
 }
 
@@ -62,7 +66,8 @@ impl Callee {
             let attributes = module.attributes[module[id].as_function()?.attributes].clone();
             Some(Callee { id, signature: module.types.signature(module[id].value_type)?.clone(), attributes })
         });
-        found.ok_or_else(|| Diagnostic::invalid(format!("the metadata names a function `{name}` that the module lacks")))
+        found
+            .ok_or_else(|| Diagnostic::invalid(format!("the metadata names a function `{name}` that the module lacks")))
     }
 
     fn pointee(&self, module: &Module, index: usize) -> Option<Type> {
@@ -88,7 +93,11 @@ fn define(module: &mut Module, name: String, parameters: &[(Type, &str)], body: 
     let signature = module.types.function(Type::VOID, parameters.iter().map(|(ty, _)| *ty).collect());
     let id = module.add_function(name, signature);
     module.edit(id, |module, function| {
-        function.parameters.iter_mut().zip(parameters).for_each(|(parameter, (_, name))| parameter.name = (*name).into());
+        function
+            .parameters
+            .iter_mut()
+            .zip(parameters)
+            .for_each(|(parameter, (_, name))| parameter.name = (*name).into());
         let entry = function.append_block("Begin");
         let mut builder = Builder::new(module, function, entry);
         body(&mut builder);

@@ -80,7 +80,13 @@ impl Reduction {
 
 fn table<T>(module: &Module, name: &str, entry: impl Fn(Md) -> Option<T>) -> Result<Vec<T>> {
     let malformed = |slot| Diagnostic::invalid(format!("entry {slot} of the metadata `{name}` is malformed"));
-    module.metadata.named(name).iter().enumerate().map(|(slot, &node)| entry(node).ok_or_else(|| malformed(slot))).collect()
+    module
+        .metadata
+        .named(name)
+        .iter()
+        .enumerate()
+        .map(|(slot, &node)| entry(node).ok_or_else(|| malformed(slot)))
+        .collect()
 }
 
 impl Exports {
@@ -101,7 +107,10 @@ impl Exports {
             Some(Reduction {
                 name: text(node, 0)?,
                 accumulator_size: number(node, 1)?,
-                accumulator: Kernel { name: text(accumulator, 0)?, signature: KernelSignature(number(accumulator, 1)?) },
+                accumulator: Kernel {
+                    name: text(accumulator, 0)?,
+                    signature: KernelSignature(number(accumulator, 1)?),
+                },
                 initializer: text(node, 3),
                 combiner: text(node, 4),
                 out_converter: text(node, 5),
@@ -109,7 +118,9 @@ impl Exports {
         };
         Ok(Exports {
             pragmas: table(module, "#pragma", |node| text(node, 0).zip(text(node, 1)))?,
-            variables: table(module, "#rs_export_var", |node| Some((text(node, 0)?, text(node, 1).unwrap_or_default())))?,
+            variables: table(module, "#rs_export_var", |node| {
+                Some((text(node, 0)?, text(node, 1).unwrap_or_default()))
+            })?,
             object_slots: table(module, "#rs_object_slots", |node| number(node, 0))?,
             invokables: table(module, "#rs_export_func", |node| text(node, 0))?,
             structs: table(module, "#rs_export_type", |node| text(node, 0))?,

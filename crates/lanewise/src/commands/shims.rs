@@ -1,0 +1,35 @@
+//! `lanewise shims`
+
+use std::path::PathBuf;
+
+use lanewise_base::{Diagnostic, Result};
+
+use crate::shims::SHIMS;
+
+/// Fill a folder with links that stand in for llvm-as, opt, llvm-spirv and other tools
+#[derive(clap::Args)]
+pub struct Shims {
+    /// The folder; put it first on PATH
+    folder: PathBuf,
+}
+
+impl Shims {
+    pub fn run(self) -> Result<()> {
+        let failed = |error| Diagnostic::environment(format!("cannot fill `{}`: {error}", self.folder.display()));
+        let program = std::env::current_exe().map_err(failed)?;
+        let is_ours = |link: &PathBuf| link.read_link().is_ok_and(|target| target.file_name() == program.file_name());
+        let links: Vec<PathBuf> = SHIMS.iter().map(|shim| self.folder.join(shim.name)).collect();
+        if let Some(other) = links.iter().find(|link| link.symlink_metadata().is_ok() && !is_ours(link)) {
+            let message = format!("`{}` exists and is not a link to Lanewise", other.display());
+            return Err(Diagnostic::invalid(message).help("choose a folder of its own"));
+        }
+        std::fs::create_dir_all(&self.folder).map_err(failed)?;
+        for link in &links {
+            if is_ours(link) {
+                std::fs::remove_file(link).map_err(failed)?;
+            }
+            std::os::unix::fs::symlink(&program, link).map_err(failed)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! LLVM bitcode.
+
+pub mod wrapper;
