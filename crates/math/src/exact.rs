@@ -14,12 +14,16 @@ pub struct Format {
 
 impl Format {
     pub fn of(x: Num) -> Format {
-        let (fraction_bits, bias) = match x.ty() {
+        Format::of_type(x.ty())
+    }
+
+    pub fn of_type(ty: Type) -> Format {
+        let (fraction_bits, bias) = match ty {
             Type::F16 => (10, 15),
             Type::F32 => (23, 127),
             _ => (52, 1023),
         };
-        Format { ty: x.ty(), fraction_bits, bias }
+        Format { ty, fraction_bits, bias }
     }
 
     pub fn least_normal(self) -> f64 {

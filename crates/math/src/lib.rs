@@ -2,11 +2,19 @@
 //! Internal to Lanewise: no stable interface.
 #![forbid(unsafe_code)]
 
+pub mod accuracy;
 pub mod convert;
 pub mod exact;
 mod expand;
+mod exponential;
 pub mod image;
+mod logarithm;
 mod num;
+mod remainder;
+mod special;
+mod table;
+mod tables;
+mod trigonometry;
 
 pub use expand::expand;
 pub use num::{Num, Operand, Site, build};

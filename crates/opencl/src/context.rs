@@ -43,10 +43,10 @@ fn read_properties(list: In<isize>) -> Result<Vec<isize>> {
     while let Some(key) = list.at(properties.len()).filter(|&key| key != 0) {
         require(!properties.iter().step_by(2).any(|&known| known == key), CL_INVALID_PROPERTY)?;
         let value = list.at(properties.len() + 1).unwrap_or_default();
-        if key == CL_CONTEXT_PLATFORM as isize {
+        if key == CL_CONTEXT_PLATFORM {
             Handle::<Platform>::from_address(value as usize).get()?;
         } else {
-            require(key == CL_CONTEXT_INTEROP_USER_SYNC as isize && matches!(value, 0 | 1), CL_INVALID_PROPERTY)?;
+            require(key == CL_CONTEXT_INTEROP_USER_SYNC && matches!(value, 0 | 1), CL_INVALID_PROPERTY)?;
         }
         properties.extend([key, value]);
     }
