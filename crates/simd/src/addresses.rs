@@ -1,0 +1,144 @@
+//! Rewrites a piece's accesses into the forms that `widen` makes the most of.
+//!
+//! If objects are small, an address becomes `root + sext(index) * scale + constant`, with the index in 32 bits. That is
+//! exact for any access within bounds, whatever casts the source had: so `p[y * w + x]` needs no test for wrapping,
+//! and a gather takes 32-bit offsets.
+
+use lanewise_kir::{Builder, Flags, Function, InstData, KnownBits, Op, Type, Value, Values};
+use lanewise_opt::{Shape, Shapes, components, merge_accesses, pack_integers, rewrite};
+
+/// A larger constant stays in the index.
+const MAX_CONSTANT: u64 = 1 << 20;
+const MAX_DEPTH: u32 = 6;
+const MAX_TERMS: usize = 8;
+/// In elements.
+pub const MAX_STRIDE: u64 = 16;
+
+/// A sum of values with factors, and a constant.
+#[derive(Default)]
+struct Sum {
+    terms: Vec<(Value, u64)>,
+    constant: u64,
+}
+
+impl Sum {
+    /// With `narrowing`, the sum is only right modulo 2^32, and casts between 32 and 64 bits are looked through.
+    fn add(&mut self, func: &Function, value: Value, factor: u64, narrowing: bool, depth: u32) {
+        if let Some(constant) = func.as_signed(value) {
+            self.constant = self.constant.wrapping_add(factor.wrapping_mul(constant as u64));
+            return;
+        }
+        let data = func.producer(value).filter(|_| depth > 0 && self.terms.len() < MAX_TERMS);
+        let mut add = |value, by: u64| self.add(func, value, factor.wrapping_mul(by), narrowing, depth - 1);
+        let constant = data.and_then(|data| func.as_const(*data.args.last()?));
+        match (data.map(|data| (data.op, &data.args[..])), constant) {
+            (Some((Op::Add, &[x, y])), _) => _ = (add(x, 1), add(y, 1)),
+            (Some((Op::Sub, &[x, y])), _) => _ = (add(x, 1), add(y, u64::MAX)),
+            (Some((Op::Or, &[x, y])), Some(c)) if KnownBits::of(func, x).zeros & c == c => _ = (add(x, 1), add(y, 1)),
+            (Some((Op::Mul, &[x, _])), Some(c)) => add(x, c),
+            (Some((Op::Shl, &[x, _])), Some(c)) if c < 64 => add(x, 1 << c),
+            (Some((Op::Sext | Op::Zext | Op::Trunc, &[x])), _) if narrowing && func.ty(x).bits() >= 32 => add(x, 1),
+            _ => match self.terms.iter_mut().find(|term| term.0 == value) {
+                Some(term) => term.1 = term.1.wrapping_add(factor),
+                None => self.terms.push((value, factor)),
+            },
+        }
+    }
+}
+
+/// The low 32 bits of a value, computed in 32 bits where that is plain.
+fn narrow(b: &mut Builder, value: Value, depth: u32) -> Value {
+    match b.func.producer(value).filter(|_| depth > 0 && b.ty(value) == Type::I64).cloned() {
+        Some(data) if matches!(data.op, Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor) => {
+            let args: Values = data.args.iter().map(|&arg| narrow(b, arg, depth - 1)).collect();
+            b.op(data.op, &args)
+        }
+        _ => b.cast(Op::Trunc, value, Type::I32),
+    }
+}
+
+fn indexed(b: &mut Builder, pointer: Value, shapes: &Shapes) -> Option<Value> {
+    let (mut root, mut bytes) = (pointer, Sum::default());
+    while let Some([base, offset]) = b.func.made_by(root, Op::PtrAdd).filter(|_| bytes.terms.len() < MAX_TERMS) {
+        bytes.add(b.func, offset, 1, false, MAX_DEPTH);
+        root = base;
+    }
+    // A pointer made from a number may be far from any object.
+    let is_number = b.func.is_literal(root) || b.func.made_by(root, Op::Bitcast).is_some_and(|[x]| !b.ty(x).is_ptr());
+    if is_number || !shapes.is_uniform(root) || (bytes.constant as i64).unsigned_abs() > MAX_CONSTANT {
+        return None;
+    }
+    let shift = bytes.terms.iter().map(|term| term.1.trailing_zeros()).fold(3, u32::min);
+    let mut sum = Sum::default();
+    for &(value, factor) in &bytes.terms {
+        sum.add(b.func, value, (factor as i64 >> shift) as u64, true, MAX_DEPTH);
+    }
+    let peeled = Some(i64::from(sum.constant as i32)).filter(|x| x.unsigned_abs() <= MAX_CONSTANT).unwrap_or(0);
+    // What lanes share is summed first, and within that what a loop is least likely to change.
+    sum.terms.sort_by_key(|&(value, _)| (!shapes.is_uniform(value), value));
+    let mut index = b.constant(Type::I32, sum.constant.wrapping_sub(peeled as u64));
+    for (value, factor) in sum.terms {
+        let value = narrow(b, value, 3);
+        let term = b.mul_const(value, factor);
+        index = b.add(index, term);
+    }
+    let index = b.pure(Op::Sext, Flags::INDEX, &[index], Type::I64);
+    let offset = b.shl_const(index, shift.into());
+    let pointer = b.ptr_add(root, offset);
+    Some(b.ptr_add_const(pointer, bytes.constant as i64 + (peeled << shift)))
+}
+
+pub fn index_in_32_bits(func: &mut Function, shapes: &Shapes) -> bool {
+    // The accesses stay the same instructions, so that the shapes of their results stay known.
+    for block in lanewise_kir::Cfg::new(func).order {
+        let mut b = Builder::new(func, block);
+        for inst in std::mem::take(&mut b.func.blocks[block].insts) {
+            let data = &b.func.insts[inst];
+            if let Some(&pointer) = data.args.first().filter(|&&x| data.op.is_access() && !shapes.is_uniform(x)) {
+                b.span = data.span;
+                b.func.insts[inst].args[0] = indexed(&mut b, pointer, shapes).unwrap_or(pointer);
+            }
+            b.func.blocks[block].insts.push(inst);
+        }
+    }
+    true
+}
+
+/// Merges the accesses that make up one work-item's element, and then moves bytes and halves as words.
+pub fn group_accesses(func: &mut Function, shapes: &Shapes) -> bool {
+    merge_accesses(func, |_, base, _, ty| match (shapes.of(base), u64::from(ty.bytes())) {
+        (Shape::Varying, size) => size.max(4),
+        (shape, size) => {
+            shape.step().map(i64::unsigned_abs).filter(|&step| step <= MAX_STRIDE * size.max(4)).unwrap_or(0)
+        }
+    });
+    let packs = |func: &Function, data: &InstData| {
+        let (ty, count) = components(func, data);
+        let (base, _) = lanewise_opt::split_offset(func, data.args[0]);
+        let step = shapes.of(base).step().unwrap_or(4);
+        let fits = |word: &Type| {
+            let size = word.bytes();
+            ty.bytes() < size && (count as u32 * ty.bytes()).is_multiple_of(size) && step % i64::from(size) == 0
+        };
+        [Type::I32, Type::I16].into_iter().find(fits).filter(|_| step != 0).map(|word| (ty, count as usize, word))
+    };
+    rewrite(func, |b, data| {
+        let (Op::Load(align) | Op::Store(align)) = data.op else { return None };
+        let (ty, count, word) = packs(b.func, data)?;
+        let per_word = (word.bytes() / ty.bytes()) as usize;
+        if data.op.has_effects() {
+            let words: Values = data.args[1..].chunks(per_word).map(|parts| pack_integers(b, parts, word)).collect();
+            b.store_many(data.args[0], &words, align, data.flags);
+            return Some(Values::new());
+        }
+        let words = b.load_many(word, count / per_word, data.args[0], align, data.flags);
+        let part = |index: usize| {
+            let wide = b.cast(Op::Zext, words[index / per_word], Type::I32);
+            let shifted = b.lshr_const(wide, (index % per_word) as u64 * u64::from(ty.bits()));
+            let bits = b.cast(Op::Trunc, shifted, ty.as_int());
+            b.bitcast(bits, ty)
+        };
+        Some((0..count).map(part).collect())
+    });
+    true
+}

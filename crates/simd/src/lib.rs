@@ -1,0 +1,127 @@
+//! The CPU vectoriser: lanes are work-items. Internal to Lanewise: no stable interface.
+//!
+//! [`vectorize`] turns a kernel into one function that runs a box of work-items or groups (see [`abi`]):
+//! 1. `place` gives private, local and global variables their addresses.
+//! 2. `barriers` cuts the kernel into pieces, each of which runs for a whole group before the next.
+//! 3. `addresses` rewrites a piece's addresses so that their shapes show.
+//! 4. `rows` emits the loops, and `widen` emits each piece into them twice. The fast form runs a full gang of several
+//!    registers without a mask, and gives up where a guess fails, as at a clamped edge. The general form then runs
+//!    one register's worth, under a mask if the row ends there.
+#![forbid(unsafe_code)]
+
+pub mod abi;
+mod addresses;
+mod barriers;
+mod piece;
+mod place;
+mod rows;
+mod widen;
+mod width;
+
+use lanewise_base::{Diagnostic, Result, Span};
+use lanewise_kir::{Cfg, Function, Module, Op, Query, Space};
+use lanewise_opt::{hoist, optimize, rewrite, run_pass, simplify, thread_jumps};
+use smallvec::smallvec;
+
+/// What the vectoriser must know of a processor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// How many 32-bit values one register holds.
+    pub lanes: u8,
+    pub registers: u32,
+    /// Masks have registers of their own, and work on 8- and 16-bit memory too.
+    pub mask_registers: bool,
+}
+
+/// What holds of every launch that the code will serve.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Assumptions {
+    /// Needed if the kernel [`uses_groups`].
+    pub local_size: Option<[u32; 3]>,
+    /// No buffer is over [`SMALL_OBJECT_BYTES`], so 32 bits are enough for any index.
+    pub small_objects: bool,
+    /// No two arguments share memory.
+    pub distinct_buffers: bool,
+}
+
+pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
+
+/// Why some code is slower than it could be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    pub span: Span,
+    pub text: &'static str,
+}
+
+pub struct Vectorized {
+    pub func: Function,
+    /// A box counts groups, not work-items.
+    pub by_group: bool,
+    /// Without the blocks of local arguments.
+    pub scratch_bytes: u64,
+    /// How many work-items the widest gang has.
+    pub gang: u32,
+    pub remarks: Vec<Remark>,
+}
+
+/// Whether the work-items can tell how they are grouped. If not, they may run in any order.
+pub fn uses_groups(kernel: &Function, module: &Module) -> bool {
+    let is_local = |&param| kernel.ty(param).space() == Some(Space::Local);
+    kernel.params().iter().any(is_local)
+        || kernel.insts_in(&Cfg::new(kernel).order).any(|data| match data.op {
+            Op::GlobalAddr(id) => module.globals[id].space == Space::Local,
+            op => matches!(op, Op::Barrier | Op::Query(Query::LocalId | Query::GroupId, _)),
+        })
+}
+
+/// `kernel` has its calls inlined and its math expanded.
+pub fn vectorize(kernel: &Function, module: &Module, target: Target, assumed: &Assumptions) -> Result<Vectorized> {
+    refuse_unsupported(kernel, module)?;
+    let mut func = kernel.clone();
+    let local_size = assumed.local_size.filter(|_| uses_groups(kernel, module));
+    if local_size.is_none() && uses_groups(kernel, module) {
+        let error = Diagnostic::invalid(format!("`{}` needs a work-group size", kernel.name));
+        return Err(error.at(module.place(kernel.span)));
+    }
+    specialize(&mut func, local_size, assumed.distinct_buffers);
+    optimize(&mut func, module);
+    let located = |error: Diagnostic| error.at(module.place(kernel.span));
+    let mut layout = place::place_memory(&mut func, module, target, local_size).map_err(located)?;
+    let pieces = barriers::cut(func, &mut layout, target).map_err(located)?;
+    let mut result = rows::emit(kernel, pieces, &layout, target, assumed).map_err(located)?;
+    simplify(&mut result.func);
+    run_pass("thread", &mut result.func, thread_jumps);
+    run_pass("hoist", &mut result.func, hoist);
+    simplify(&mut result.func);
+    Ok(result)
+}
+
+fn refuse_unsupported(kernel: &Function, module: &Module) -> Result<()> {
+    let is_narrow_pointer = |value| kernel.ty(value).is_ptr() && kernel.ty(value).bits() == 32;
+    for data in kernel.insts_in(&Cfg::new(kernel).order) {
+        let what = match data.op {
+            Op::Call(id) => format!("a call of the undefined function `{}`", module.functions[id].name),
+            Op::Intrinsic(symbol, _) => format!("`{}` on the CPU", kernel.symbols[symbol]),
+            Op::GlobalAddr(id) if module.globals[id].external => {
+                format!("the undefined variable `{}`", module.globals[id].name)
+            }
+            _ if data.args.iter().copied().any(is_narrow_pointer) => "a 32-bit pointer on the CPU".to_owned(),
+            _ => continue,
+        };
+        return Err(Diagnostic::unsupported(what).at(module.place(data.span)));
+    }
+    Ok(())
+}
+
+fn specialize(func: &mut Function, local_size: Option<[u32; 3]>, distinct_buffers: bool) {
+    func.param_attributes.iter_mut().for_each(|attributes| attributes.no_alias |= distinct_buffers);
+    let Some(size) = local_size else { return };
+    rewrite(func, |b, data| {
+        let known = match data.op {
+            Op::Query(Query::LocalSize, d) => size[usize::from(d)],
+            Op::Query(Query::LocalId, d) if size[usize::from(d)] == 1 => 0,
+            _ => return None,
+        };
+        Some(smallvec![b.constant(b.ty(data.result()), known.into())])
+    });
+}

@@ -1,0 +1,63 @@
+//! A piece of a kernel, made ready for widening.
+
+use lanewise_base::Result;
+use lanewise_kir::{Function, InstData, IntCond, Op, Query, Terminator, Value, ValueDef};
+use lanewise_opt::{Guessing, Node, Shape, Shapes, Structured, blocks_of, remove_dead_code, run_pass, structurize};
+
+use crate::place::LANE;
+use crate::{Target, addresses};
+
+/// The shapes of the ids: a gang runs along x.
+pub fn lane_source(func: &Function, data: &InstData) -> Option<Shape> {
+    let counts = match data.op {
+        Op::Query(Query::GlobalId | Query::LocalId, 0) => true,
+        Op::Intrinsic(symbol, _) => func.symbols[symbol] == LANE,
+        _ => false,
+    };
+    counts.then_some(Shape::Linear { step: 1, guess: false })
+}
+
+pub fn shapes_of(code: &Structured, lanes: u32, restarts: bool) -> Shapes {
+    Shapes::new(code, &[], Some(Guessing { lanes, restarts }), |data| lane_source(&code.func, data))
+}
+
+pub fn prepare(func: &Function, target: Target, small_objects: bool) -> Result<Structured> {
+    let mut code = structurize(func)?;
+    if small_objects {
+        let shapes = shapes_of(&code, target.lanes.into(), false);
+        run_pass("index", &mut code.func, |func| addresses::index_in_32_bits(func, &shapes));
+    }
+    let shapes = shapes_of(&code, target.lanes.into(), false);
+    run_pass("group_accesses", &mut code.func, |func| addresses::group_accesses(func, &shapes));
+    remove_dead_code(&mut code.func);
+    Ok(code)
+}
+
+/// A parameter or constant from which on the local ids in x do nothing, as in each step of a tree reduction.
+pub fn idle_from(code: &Structured) -> Option<Bound> {
+    let [Node::Block(first), Node::If(arms), Node::Block(last)] = &code.body[..] else { return None };
+    let func = &code.func;
+    let Terminator::Branch(condition, _) = func.blocks[*first].terminator else { return None };
+    let is_idle = |blocks: &[_]| !func.insts_in(blocks).any(InstData::must_run);
+    let idle_side = arms.iter().rposition(|arm| is_idle(&blocks_of(arm))).filter(|_| is_idle(&[*first, *last]))?;
+    let data = func.producer(condition)?;
+    let is_id = |value| func.producer(value).is_some_and(|data| data.op == Op::Query(Query::LocalId, 0));
+    let (relation, limit) = match (data.op, &data.args[..]) {
+        (Op::Icmp(relation), &[id, limit]) if is_id(id) => (relation, limit),
+        (Op::Icmp(relation), &[limit, id]) if is_id(id) => (relation.swapped(), limit),
+        _ => return None,
+    };
+    let inclusive = match if idle_side == 0 { relation.negated() } else { relation } {
+        IntCond::Ult | IntCond::Slt => false,
+        IntCond::Ule | IntCond::Sle | IntCond::Eq => true,
+        _ => return None,
+    };
+    let is_shared = func.is_literal(limit) || func.def(limit) == ValueDef::Param(Function::ENTRY);
+    is_shared.then_some(Bound { limit, inclusive })
+}
+
+/// A negative limit may be taken as a large one.
+pub struct Bound {
+    pub limit: Value,
+    pub inclusive: bool,
+}

@@ -1,0 +1,128 @@
+//! Accesses whose lanes are a few elements apart, as whole vectors and shuffles. Nuzman, Rosen and Zaks (2006).
+//!
+//! A store masks the gaps between lanes, and so never writes them. A load may read a gap, but not past the last lane.
+
+use lanewise_kir::{InstData, IntCond, Op, Type, Value, Values};
+use lanewise_opt::components;
+
+use super::Widener;
+
+impl Widener<'_, '_> {
+    pub(super) fn shuffle(&mut self, a: Value, b: Value, source_of: impl Fn(u64) -> u64) -> Value {
+        let table = self.b.func.table((0..self.lanes().into()).map(source_of).collect());
+        self.b.op(Op::Shuffle(table), &[a, b])
+    }
+
+    /// A vector whose lane `i` is element `source_of(i)` of all `inputs` in a row.
+    fn pick(&mut self, inputs: &[Value], source_of: impl Fn(u64) -> u64) -> Value {
+        let lanes = u64::from(self.lanes());
+        (1..inputs.len() as u64).fold(inputs[0], |picked, next| {
+            self.shuffle(picked, inputs[next as usize], |lane| match source_of(lane) {
+                source if source / lanes == next => lanes + source % lanes,
+                source if source / lanes == 0 && next == 1 => source,
+                _ => lane,
+            })
+        })
+    }
+
+    /// From vectors in memory order to one vector for each place within the stride.
+    fn split(&mut self, vectors: &[Value]) -> Values {
+        let stride = vectors.len() as u64;
+        if stride == 1 || !stride.is_multiple_of(2) {
+            return (0..stride).map(|place| self.pick(vectors, |lane| lane * stride + place)).collect();
+        }
+        let [even, odd] = [0, 1].map(|parity| {
+            let half: Values =
+                vectors.chunks(2).map(|pair| self.shuffle(pair[0], pair[1], |lane| 2 * lane + parity)).collect();
+            self.split(&half)
+        });
+        even.into_iter().zip(odd).flat_map(<[Value; 2]>::from).collect()
+    }
+
+    /// The inverse of `split`.
+    fn weave(&mut self, places: &[Value]) -> Values {
+        let (stride, lanes) = (places.len() as u64, u64::from(self.lanes()));
+        if stride == 1 || !stride.is_multiple_of(2) {
+            let source_of = |element: u64| element % stride * lanes + element / stride;
+            return (0..stride).map(|vector| self.pick(places, |lane| source_of(vector * lanes + lane))).collect();
+        }
+        let [even, odd] =
+            [0, 1].map(|parity| self.weave(&places.iter().copied().skip(parity).step_by(2).collect::<Values>()));
+        let halves = even.into_iter().zip(odd).flat_map(|pair| [(pair, 0), (pair, lanes / 2)]);
+        halves.map(|((a, b), start)| self.shuffle(a, b, |lane| start + lane / 2 + lane % 2 * lanes)).collect()
+    }
+
+    fn reversed_if(&mut self, reverse: bool, value: Value) -> Value {
+        let last = u64::from(self.lanes()) - 1;
+        if reverse { self.shuffle(value, value, |lane| last - lane) } else { value }
+    }
+
+    /// The address and mask of each vector that one chunk covers, from component `first` on.
+    fn vectors(&mut self, data: &InstData, stride: i64, chunk: usize, first: u64) -> Vec<(Value, Value)> {
+        let (ty, count) = components(self.source, data);
+        let (size, lanes, span) = (i64::from(ty.bytes()), u64::from(self.lanes()), stride.unsigned_abs());
+        let lowest_lane = chunk as i64 * lanes as i64 + if stride < 0 { lanes as i64 - 1 } else { 0 };
+        let (pointer, mask) = (self.first(data.args[0]), self.gang.mask[chunk]);
+        let is_full = self.b.func.as_const(mask) == Some(1);
+        let vector = |index: u64| {
+            let element = |lane: u64| index * lanes + lane;
+            let is_touched = |lane: u64| match is_full && data.op.reads_memory() {
+                true => element(lane) < (lanes - 1) * span + count,
+                false => element(lane) % span < count,
+            };
+            let touched = self.b.lanes(self.b.ty(mask), |lane| is_touched(lane).into());
+            let mut on = mask;
+            if stride != 1 {
+                let (wide, last) = (self.b.cast(Op::Sext, mask, Type::I32), lanes - 1);
+                let owner = |lane| if stride < 0 { last - element(lane) / span } else { element(lane) / span };
+                let spread = self.shuffle(wide, wide, owner);
+                on = self.b.icmp_const(IntCond::Slt, spread, 0);
+            }
+            let offset = (lowest_lane * stride + (index * lanes + first) as i64) * size;
+            (self.b.ptr_add_const(pointer, offset), self.b.and(on, touched))
+        };
+        (0..span).map(vector).collect()
+    }
+
+    /// With a stride of one element, the components of neighbouring lanes overlap, and each is an access of its own.
+    fn runs(&self, data: &InstData, stride: i64) -> impl Iterator<Item = (u64, usize)> + use<> {
+        let (_, count) = components(self.source, data);
+        let length = count.min(stride.unsigned_abs()) as usize;
+        (0..count).step_by(length).map(move |first| (first, length))
+    }
+
+    /// Each component's chunks, one after another.
+    pub(super) fn load_vectors(&mut self, data: &InstData, stride: i64) -> Values {
+        let (ty, chunks) = (self.wide_type(data.result()), self.chunk_count());
+        let mut results: Values = smallvec::smallvec![self.b.func.undef(ty); chunks * data.results().len()];
+        for ((first, length), chunk) in
+            self.runs(data, stride).flat_map(|run| (0..chunks).map(move |chunk| (run, chunk)))
+        {
+            let vectors = self.vectors(data, stride, chunk, first);
+            let load = |(address, mask)| self.b.emit(Op::LoadLanes, data.flags, &[address, mask], &[ty])[0];
+            let loaded: Values = vectors.into_iter().map(load).collect();
+            for (place, value) in self.split(&loaded).into_iter().take(length).enumerate() {
+                results[(first as usize + place) * chunks + chunk] = self.reversed_if(stride < 0, value);
+            }
+        }
+        results
+    }
+
+    pub(super) fn store_vectors(&mut self, data: &InstData, stride: i64) -> Values {
+        let values: Vec<Values> = data.args[1..].iter().map(|&value| self.chunks(value)).collect();
+        let (gap, chunks) = (self.b.func.undef(self.wide_type(data.args[1])), self.chunk_count());
+        for ((first, length), chunk) in
+            self.runs(data, stride).flat_map(|run| (0..chunks).map(move |chunk| (run, chunk)))
+        {
+            let run = &values[first as usize..][..length];
+            let mut places: Values = run.iter().map(|value| self.reversed_if(stride < 0, value[chunk])).collect();
+            places.resize(stride.unsigned_abs() as usize, gap);
+            for (value, (address, mask)) in
+                self.weave(&places).into_iter().zip(self.vectors(data, stride, chunk, first))
+            {
+                self.b.inst(Op::StoreLanes, data.flags, &[address, value, mask], &[]);
+            }
+        }
+        Values::new()
+    }
+}

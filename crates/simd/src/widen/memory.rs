@@ -1,0 +1,199 @@
+//! Loads and stores, by the shape of their addresses: one for all lanes, a run of vectors, a gather, or lane by lane.
+
+use lanewise_kir::{Block, Flags, InstData, KnownBits, Op, Type, Value, Values};
+use lanewise_opt::{Shape, components, split_offset};
+
+use super::{Wide, Widener};
+use crate::addresses::MAX_STRIDE;
+
+/// Each lane's address: `base + signed index * scale`.
+pub(super) struct Scattered {
+    pub base: Value,
+    pub index: Values,
+    pub scale: u8,
+}
+
+impl Widener<'_, '_> {
+    /// The stride in elements, if vector accesses and shuffles beat going lane by lane.
+    fn vector_stride(&self, data: &InstData) -> Option<i64> {
+        let (ty, count) = components(self.source, data);
+        let (step, size) = (self.shapes.of(data.args[0]).step()?, i64::from(ty.bytes()));
+        let stride = (step / size).unsigned_abs();
+        let reach = if stride.is_power_of_two() { MAX_STRIDE } else { 7 };
+        let sparseness = if self.gang.target.mask_registers { 8 } else { 4 };
+        let pays = stride == 1 || (count..=reach.min(sparseness * count)).contains(&stride);
+        (step % size == 0 && pays && !data.flags.has(Flags::VOLATILE)).then_some(step / size)
+    }
+
+    /// Runs `fast` if the guess about `pointer` is right, and `slow` if not.
+    fn either_way(
+        &mut self,
+        pointer: Value,
+        fast: impl FnOnce(&mut Self) -> Values,
+        slow: impl FnOnce(&mut Self) -> Values,
+    ) -> Values {
+        if self.rely_on(pointer) {
+            return fast(self);
+        }
+        let wrong = self.b.func.add_block();
+        self.test_guess(pointer, wrong);
+        self.with_fallback(wrong, fast, slow)
+    }
+
+    /// Emits `fast` here and `slow` in the cold block `other`, and joins their values.
+    pub(super) fn with_fallback(
+        &mut self,
+        other: Block,
+        fast: impl FnOnce(&mut Self) -> Values,
+        slow: impl FnOnce(&mut Self) -> Values,
+    ) -> Values {
+        let values = fast(self);
+        let (join, results) = self.block_for(&values);
+        self.b.jump(join, &values);
+        let (blocks_before, was_fast) = (self.b.func.blocks.len(), std::mem::take(&mut self.is_fast_form));
+        self.b.block = other;
+        let values = slow(self);
+        self.b.jump(join, &values);
+        self.b.func.blocks.values_mut().skip(blocks_before).for_each(|block| block.cold = true);
+        self.b.func.blocks[other].cold = true;
+        (self.b.block, self.is_fast_form) = (join, was_fast);
+        results
+    }
+
+    /// Where masks cannot cover narrow memory, runs `vectors` only if every lane is on.
+    fn if_maskable(
+        &mut self,
+        data: &InstData,
+        stride: i64,
+        vectors: impl FnOnce(&mut Self) -> Values,
+        slow: impl FnOnce(&mut Self) -> Values,
+    ) -> Values {
+        let (ty, count) = components(self.source, data);
+        if ty.bits() >= 32 || self.gang.target.mask_registers {
+            return vectors(self);
+        }
+        if stride.unsigned_abs() > count {
+            return slow(self);
+        }
+        self.if_all_lanes(vectors, slow)
+    }
+
+    pub(super) fn scattered(&mut self, pointer: Value) -> Scattered {
+        let source = self.source;
+        let (sum, constant) = split_offset(source, pointer);
+        let Some([root, offset]) = source.made_by(sum, Op::PtrAdd).filter(|&[root, _]| self.shapes.is_uniform(root))
+        else {
+            let index = self.chunks(pointer).into_iter().map(|chunk| self.b.bitcast(chunk, Type::I64)).collect();
+            return Scattered { base: self.b.constant(source.ty(pointer), 0), index, scale: 1 };
+        };
+        let (index, shift) = source.made_with_const(offset, Op::Shl).filter(|pair| pair.1 <= 3).unwrap_or((offset, 0));
+        let is_short =
+            source.made_by::<1>(index, Op::Sext).is_some() || KnownBits::of(source, index).max(Type::I64) >> 31 == 0;
+        let (ty, root) = (if is_short { Type::I32 } else { Type::I64 }, self.first(root));
+        // A linear value is made in the width that is asked for, so it is asked for before the cast.
+        let narrow = source.made_by(index, Op::Sext).map_or(index, |[narrow]| narrow);
+        let index = self.chunks(narrow).into_iter().map(|chunk| self.b.resize(chunk, ty, true)).collect();
+        Scattered { base: self.b.ptr_add_const(root, constant), index, scale: 1 << shift }
+    }
+
+    pub(super) fn load(&mut self, data: &InstData) {
+        let (pointer, types) = (data.args[0], vec![self.source.ty(data.result()); data.results().len()]);
+        let load_once = |this: &mut Self| {
+            let address = this.first(pointer);
+            this.b.emit(data.op, data.flags, &[address], &types)
+        };
+        if self.shapes.is_uniform(data.result()) {
+            assert!(self.rely_on(pointer), "a load from a guess is uniform only where the gang can restart");
+            data.results().zip(load_once(self)).for_each(|(result, value)| self.values[result] = Wide::linear(value));
+            return;
+        }
+        let gather = |this: &mut Self| this.gather(data);
+        let chunks = match (self.shapes.of(pointer).step(), self.vector_stride(data)) {
+            (Some(0), _) => {
+                let (lanes, count) = (self.lanes(), self.chunk_count());
+                let spread = |this: &mut Self| {
+                    load_once(this).into_iter().flat_map(|x| vec![this.b.splat(x, lanes); count]).collect()
+                };
+                self.either_way(pointer, spread, gather)
+            }
+            (_, Some(stride)) => {
+                let vectors =
+                    |this: &mut Self| this.if_maskable(data, stride, |this| this.load_vectors(data, stride), gather);
+                self.either_way(pointer, vectors, gather)
+            }
+            (step, None) => {
+                self.remark(
+                    data,
+                    step.map_or(
+                        "gather: the lanes' addresses are unrelated",
+                        |_| "gather: the lanes' addresses are far apart",
+                    ),
+                );
+                gather(self)
+            }
+        };
+        for (result, chunks) in data.results().zip(chunks.chunks(self.chunk_count())) {
+            self.values[result] = Wide::varying(Values::from_slice(chunks));
+        }
+    }
+
+    /// Each component's chunks, one after another.
+    fn gather(&mut self, data: &InstData) -> Values {
+        let (ty, count) = components(self.source, data);
+        if ty.bits() < 32 && !matches!(data.op, Op::Load(align) if align.bytes() >= ty.bytes().into()) {
+            return self.access_lane_by_lane(data);
+        }
+        let (address, mask, mut loaded) = (self.scattered(data.args[0]), self.gang.mask.clone(), Values::new());
+        for component in 0..count {
+            let base = self.b.ptr_add_const(address.base, (component * u64::from(ty.bytes())) as i64);
+            for (&index, &mask) in address.index.iter().zip(&mask) {
+                loaded.push(match ty.bits() {
+                    32.. => self.b.emit(
+                        Op::Gather(address.scale),
+                        data.flags,
+                        &[base, index, mask],
+                        &[ty.with_lanes(self.lanes())],
+                    )[0],
+                    _ => self.gather_narrow(ty, base, index, address.scale, mask),
+                });
+            }
+        }
+        loaded
+    }
+
+    /// Gathers the aligned words that hold the values: those cannot reach into another page.
+    fn gather_narrow(&mut self, ty: Type, base: Value, index: Value, scale: u8, mask: Value) -> Value {
+        let (b, lanes) = (&mut *self.b, self.gang.target.lanes);
+        let address = b.bitcast(base, Type::I64);
+        let excess = b.and_const(address, 3);
+        let (back, narrow_excess) = (b.neg(excess), b.cast(Op::Trunc, excess, b.ty(index).lane()));
+        let (aligned, excess) = (b.ptr_add(base, back), b.splat(narrow_excess, lanes));
+        let bytes = b.mul_const(index, scale.into());
+        let bytes = b.add(bytes, excess);
+        let (offset, byte) = (b.and_const(bytes, !3), b.cast(Op::Trunc, bytes, Type::I32));
+        let word = b.emit(Op::Gather(1), Flags::NONE, &[aligned, offset, mask], &[Type::I32.with_lanes(lanes)])[0];
+        let bit = b.shl_const(byte, 3);
+        let shift = b.and_const(bit, 24);
+        let shifted = b.lshr(word, shift);
+        let bits = b.cast(Op::Trunc, shifted, ty.as_int());
+        b.bitcast(bits, ty)
+    }
+
+    pub(super) fn store(&mut self, data: &InstData) {
+        let pointer = data.args[0];
+        let scatter = |this: &mut Self| this.access_lane_by_lane(data);
+        if data.args.iter().all(|&arg| self.shapes.is_uniform(arg)) {
+            let args: Values = data.args.iter().map(|&arg| self.first(arg)).collect();
+            self.b.inst(data.op, data.flags, &args, &[]);
+        } else if let Some(stride) = self.vector_stride(data) {
+            let vectors =
+                |this: &mut Self| this.if_maskable(data, stride, |this| this.store_vectors(data, stride), scatter);
+            self.either_way(pointer, vectors, scatter);
+        } else {
+            if self.shapes.of(pointer) != Shape::UNIFORM {
+                self.remark(data, "store lane by lane: the lanes' addresses are not close together");
+            }
+            scatter(self);
+        }
+    }
+}
