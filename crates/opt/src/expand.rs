@@ -3,7 +3,9 @@
 //! An integer narrower than 32 bits is extended, and `f16` goes through `f32`. A 32-bit division goes through `f64`.
 //! The rules work on any number of lanes. An operation without a rule stays.
 
-use lanewise_kir::{Builder, Flags, FloatCond, Function, InstData, IntCond, Op, Scalar, Signature, Type, Value};
+use lanewise_kir::{
+    AtomicOp, Builder, Flags, FloatCond, Function, InstData, IntCond, Op, Scalar, Signature, Type, Value,
+};
 use smallvec::smallvec;
 
 use crate::{divide, rewrite, run_pass};
@@ -38,6 +40,32 @@ pub fn pack_integers(b: &mut Builder, parts: &[Value], ty: Type) -> Value {
         (whole, shift) = (b.or(whole, shifted), shift + u64::from(b.ty(part).bits()));
     }
     whole
+}
+
+/// What an atomic operation leaves in memory, built from plain operations.
+pub fn atomic_result(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
+    let (ty, x) = (b.ty(old), operands.first().copied().unwrap_or(old));
+    match op {
+        AtomicOp::Load | AtomicOp::Store | AtomicOp::Swap => x,
+        AtomicOp::CompareSwap => {
+            let [found, expected] = [old, x].map(|value| b.bitcast(value, ty.as_int()));
+            let matches = b.icmp(IntCond::Eq, found, expected);
+            b.select(matches, operands[1], old)
+        }
+        AtomicOp::Nand => {
+            let both = b.and(old, x);
+            b.not(both)
+        }
+        AtomicOp::IncWrap => {
+            let (wraps, zero, next) = (b.icmp(IntCond::Uge, old, x), b.constant(ty, 0), b.add_const(old, 1));
+            b.select(wraps, zero, next)
+        }
+        AtomicOp::DecWrap => {
+            let next = b.sub_const(old, 1);
+            b.op(Op::UMin, &[next, x])
+        }
+        _ => b.op(op.as_binary().expect("the rest are binary"), &[old, x]),
+    }
 }
 
 fn by_constant(b: &mut Builder, op: Op, x: Value, divisor: u64) -> Value {

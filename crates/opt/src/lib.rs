@@ -30,7 +30,7 @@ mod unroll;
 pub use alias::{Access, may_alias, root_of, split_offset};
 pub use dead::{remove_dead_code, use_counts};
 pub use edit::{Copier, Substitution, rewrite};
-pub use expand::{expand, pack_integers};
+pub use expand::{atomic_result, expand, pack_integers};
 pub use hoist::hoist;
 pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
 pub use merge::merge_accesses;

@@ -2,7 +2,7 @@
 //!
 //! A store masks the gaps between lanes, and so never writes them. A load may read a gap, but not past the last lane.
 
-use lanewise_kir::{InstData, IntCond, Op, Type, Value, Values};
+use lanewise_kir::{Flags, InstData, IntCond, Op, Type, Value, Values};
 use lanewise_opt::components;
 
 use super::Widener;
@@ -120,7 +120,7 @@ impl Widener<'_, '_> {
             for (value, (address, mask)) in
                 self.weave(&places).into_iter().zip(self.vectors(data, stride, chunk, first))
             {
-                self.b.inst(Op::StoreLanes, data.flags, &[address, value, mask], &[]);
+                self.b.inst(Op::StoreLanes, data.flags.without(Flags::NON_TEMPORAL), &[address, value, mask], &[]);
             }
         }
         Values::new()

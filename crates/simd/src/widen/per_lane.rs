@@ -1,7 +1,7 @@
 //! What no vector instruction does: scattered stores and atomics. The lanes go through memory, one after another.
 
 use lanewise_kir::{Align, AtomicOp, Builder, Flags, InstData, IntCond, Op, Space, Type, Value, Values};
-use lanewise_opt::pack_integers;
+use lanewise_opt::{atomic_result, pack_integers};
 use smallvec::smallvec;
 
 use super::{Wide, Widener};
@@ -52,23 +52,10 @@ impl Operand {
 
 /// A group runs on one thread, so atomics on its own memory need no lock.
 fn plain_atomic(b: &mut Builder, op: AtomicOp, args: &[Value], ty: Type) -> Option<Values> {
-    if !matches!(b.ty(args[0]).space(), Some(Space::Local | Space::Private)) {
-        return None;
-    }
-    let (binary, align) = (op.as_binary(), Align::of(ty.bytes().into()));
-    if binary.is_none() && !matches!(op, AtomicOp::Swap | AtomicOp::CompareSwap) {
-        return None;
-    }
+    b.ty(args[0]).space().filter(|space| matches!(space, Space::Local | Space::Private))?;
+    let align = Align::of(ty.bytes().into());
     let old = b.load(ty, args[0], align);
-    let new = match binary {
-        Some(binary) => b.op(binary, &[old, args[1]]),
-        None if op == AtomicOp::Swap => args[1],
-        None => {
-            let [old_bits, expected] = [old, args[1]].map(|value| b.bitcast(value, ty.as_int()));
-            let matches = b.icmp(IntCond::Eq, old_bits, expected);
-            b.select(matches, args[2], old)
-        }
-    };
+    let new = atomic_result(b, op, old, &args[1..]);
     b.store(args[0], new, align);
     Some(smallvec![old])
 }

@@ -1,0 +1,100 @@
+//! Register allocation, by `regalloc2`.
+
+use lanewise_base::{Diagnostic, Result};
+use regalloc2::{
+    Block, Function, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, RegallocOptions, VReg,
+};
+
+use crate::Isa;
+use crate::machine::{CALLEE_SAVED, FRAME, Flow, GPR, MASK, Program, RSP, VECTOR};
+
+/// The unit of spill slots.
+pub const SPILL_UNIT: usize = 8;
+
+pub fn allocate(program: &Program, name: &str) -> Result<Output> {
+    let set = |class, numbers: &mut dyn Iterator<Item = u8>| {
+        numbers.fold(PRegSet::empty(), |set, number| set.with(PReg::new(number.into(), class)))
+    };
+    let masks = if program.isa == Isa::Avx512 { 8 } else { 0 };
+    let env = MachineEnv {
+        preferred_regs_by_class: [
+            set(GPR, &mut (0..16).filter(|number| *number != RSP && !CALLEE_SAVED.contains(number))),
+            set(MASK, &mut (1..masks)),
+            set(VECTOR, &mut (0..program.isa.vector_registers() as u8)),
+        ],
+        non_preferred_regs_by_class: [
+            set(GPR, &mut CALLEE_SAVED.into_iter().filter(|&number| number != FRAME)),
+            PRegSet::empty(),
+            PRegSet::empty(),
+        ],
+        scratch_by_class: [None; 3],
+        fixed_stack_slots: Vec::new(),
+    };
+    let options = RegallocOptions { validate_ssa: lanewise_base::Trace::get().verifies(), ..Default::default() };
+    regalloc2::run(program, &env, &options).map_err(|error| match error {
+        regalloc2::RegAllocError::TooManyOperands => Diagnostic::limit(format!("`{name}` has too many live values")),
+        error => panic!("register allocation of `{name}` failed: {error}"),
+    })
+}
+
+impl Function for Program {
+    fn num_insts(&self) -> usize {
+        self.insts.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn entry_block(&self) -> Block {
+        Block::new(0)
+    }
+
+    fn block_insns(&self, block: Block) -> InstRange {
+        let insts = &self.blocks[block.index()].insts;
+        InstRange::new(Inst::new(insts.start), Inst::new(insts.end))
+    }
+
+    fn block_succs(&self, block: Block) -> &[Block] {
+        &self.blocks[block.index()].successors
+    }
+
+    fn block_preds(&self, block: Block) -> &[Block] {
+        &self.blocks[block.index()].predecessors
+    }
+
+    fn block_params(&self, block: Block) -> &[VReg] {
+        &self.blocks[block.index()].params
+    }
+
+    fn is_ret(&self, inst: Inst) -> bool {
+        matches!(self.insts[inst.index()].flow, Flow::Return)
+    }
+
+    fn is_branch(&self, inst: Inst) -> bool {
+        matches!(self.insts[inst.index()].flow, Flow::Jump(_) | Flow::Branch(_))
+    }
+
+    fn branch_blockparams(&self, _: Block, inst: Inst, _: usize) -> &[VReg] {
+        match &self.insts[inst.index()].flow {
+            Flow::Jump(args) => args,
+            _ => &[],
+        }
+    }
+
+    fn inst_operands(&self, inst: Inst) -> &[Operand] {
+        &self.insts[inst.index()].operands
+    }
+
+    fn inst_clobbers(&self, _: Inst) -> PRegSet {
+        PRegSet::empty()
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.register_count
+    }
+
+    fn spillslot_size(&self, class: RegClass) -> usize {
+        if class == VECTOR { self.isa.vector_bytes() / SPILL_UNIT } else { 1 }
+    }
+}

@@ -1,0 +1,34 @@
+//! Readable assembly, decoded from the very bytes that run.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter};
+
+use crate::Code;
+
+impl Code {
+    /// Intel syntax. Labels and constants go by their offsets in [`Code::bytes`].
+    pub fn assembly(&self) -> String {
+        let decoded: Vec<Instruction> =
+            Decoder::new(64, &self.bytes[..self.text_bytes], DecoderOptions::NONE).iter().collect();
+        let targets: BTreeSet<u64> = decoded.iter().map(Instruction::near_branch_target).filter(|&at| at > 0).collect();
+        let (mut formatter, mut text) = (IntelFormatter::new(), String::new());
+        let options = formatter.options_mut();
+        options.set_space_after_operand_separator(true);
+        options.set_hex_prefix("0x");
+        options.set_hex_suffix("");
+        options.set_uppercase_hex(false);
+        options.set_branch_leading_zeros(false);
+        options.set_show_branch_size(false);
+        for instruction in &decoded {
+            if targets.contains(&instruction.ip()) {
+                _ = writeln!(text, "{:#x}:", instruction.ip());
+            }
+            text.push_str("    ");
+            formatter.format(instruction, &mut text);
+            text.push('\n');
+        }
+        text
+    }
+}
