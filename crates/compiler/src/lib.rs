@@ -4,12 +4,14 @@
 
 mod cache;
 mod clang;
+mod cpu;
 mod input;
 mod opencl_c;
 mod options;
 mod pipeline;
 
 pub use clang::Clang;
+pub use cpu::{CpuCode, compile_for_cpu};
 pub use input::{Format, Input, read_ir};
 pub use opencl_c::{EXTENSIONS, Source, parse_opencl_c};
 pub use options::{Bounds, BuildOptions};

@@ -64,7 +64,8 @@ impl Object {
                 placed[number] = (index, writer.offsets[index as usize] as u64 + writer.slide.unwrap_or(0));
             }
         };
-        let loaded = |name, kind, entry_size, link| Header { flags: ALLOC, ..Header::table(name, kind, entry_size, link) };
+        let loaded =
+            |name, kind, entry_size, link| Header { flags: ALLOC, ..Header::table(name, kind, entry_size, link) };
 
         writer.slide = Some(0);
         place(SectionKind::Note, &mut writer);
@@ -103,8 +104,13 @@ impl Object {
         writer.fill(symbols, &self.symbol_table(false, &placed).entries);
         Object::write_symbols(&self.symbol_table(true, &placed), &mut writer);
 
-        let segment = |kind, permissions, offset: u64, end: u64, slide: u64, align| {
-            Segment { kind, permissions, offset, address: offset + slide, size: end - offset, align }
+        let segment = |kind, permissions, offset: u64, end: u64, slide: u64, align| Segment {
+            kind,
+            permissions,
+            offset,
+            address: offset + slide,
+            size: end - offset,
+            align,
         };
         let dynamic = writer.offsets[dynamic as usize] as u64;
         let mut segments = vec![
@@ -123,18 +129,27 @@ impl Object {
     }
 
     /// Applies what can be applied now, and returns the dynamic relocations for the rest.
-    fn relocate(&self, linker: &Linker, placed: &[(u32, u64)], exported: &[u32], writer: &mut Writer) -> Result<Vec<u8>> {
+    fn relocate(
+        &self,
+        linker: &Linker,
+        placed: &[(u32, u64)],
+        exported: &[u32],
+        writer: &mut Writer,
+    ) -> Result<Vec<u8>> {
         let mut for_loader = Vec::new();
         for (section, &(index, address)) in self.sections.iter().zip(placed) {
             for relocation in &section.relocations {
                 let symbol = &self.symbols[relocation.symbol];
-                let target = symbol.section.map(|x| (placed[x].1 + symbol.offset).wrapping_add_signed(relocation.addend));
+                let target =
+                    symbol.section.map(|x| (placed[x].1 + symbol.offset).wrapping_add_signed(relocation.addend));
                 let place = address + relocation.offset;
                 let bytes = &mut writer.file[writer.offsets[index as usize] + relocation.offset as usize..];
                 let writable = section.kind == SectionKind::Writable;
                 for_loader.extend(match ((linker.apply)(relocation.kind, target, place, bytes), target) {
                     (Fixup::Applied, _) => continue,
-                    (Fixup::Rebase(kind), Some(target)) if writable => writer::relocation(place, 0, kind, target as i64),
+                    (Fixup::Rebase(kind), Some(target)) if writable => {
+                        writer::relocation(place, 0, kind, target as i64)
+                    }
                     (Fixup::LookUp(kind), _) if writable => {
                         writer::relocation(place, exported[relocation.symbol], kind, relocation.addend)
                     }

@@ -46,7 +46,10 @@ impl Inst {
             if operand.is_scalar() {
                 let alignment = u16::from(operand.dwords).next_power_of_two().min(4);
                 require(operand.code % alignment == 0, "a scalar tuple is not aligned")?;
-                require(operand.code >= isa.sgprs() || end <= isa.sgprs().into(), "an operand runs past the last SGPR")?;
+                require(
+                    operand.code >= isa.sgprs() || end <= isa.sgprs().into(),
+                    "an operand runs past the last SGPR",
+                )?;
             }
             require(isa.generation >= 10 || *operand != Operand::new(Operand::NULL, operand.dwords.max(1)), "no NULL")?;
         }

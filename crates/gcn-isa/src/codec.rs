@@ -388,7 +388,8 @@ impl Inst {
     /// Appends the instruction, which must have passed [`Inst::check`].
     pub fn encode(&self, isa: Isa, out: &mut Vec<u8>) {
         let generation = isa.generation;
-        let opcode = self.op.opcode(generation).unwrap_or_else(|| panic!("no {:?} on generation {generation}", self.op));
+        let opcode =
+            self.op.opcode(generation).unwrap_or_else(|| panic!("no {:?} on generation {generation}", self.op));
         let layout = Layout::of(self, opcode);
         let header = layout.header(generation);
         let mut fields = Fields { bits: 0, writing: true, generation };
@@ -416,7 +417,8 @@ impl Inst {
         let generation = isa.generation;
         let dword = |index: usize| Some(u32::from_le_bytes(*code.get(4 * index..)?.first_chunk()?));
         let first = dword(0)?;
-        let mut fields = Fields { bits: u64::from(first) | u64::from(dword(1).unwrap_or(0)) << 32, writing: false, generation };
+        let mut fields =
+            Fields { bits: u64::from(first) | u64::from(dword(1).unwrap_or(0)) << 32, writing: false, generation };
         let mut decoded = if generation == 11 && first >> 26 == 0x32 {
             dual_issue(&mut fields, isa)?
         } else {

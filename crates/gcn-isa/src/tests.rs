@@ -29,10 +29,13 @@ fn instances(op: Op, isa: Isa) -> Vec<Inst> {
         Format::Buffer if signature.results[0] == signature.sources[0] => vec![plain],
         Format::Buffer | Format::Typed => {
             let control = if format == Format::Typed { 22 } else { 0 };
-            let flags = [Flags::OFFEN | Flags::GLC, Flags::IDXEN | Flags::SLC | dlc, Flags::ADDR64.when(generation < 8)];
+            let flags =
+                [Flags::OFFEN | Flags::GLC, Flags::IDXEN | Flags::SLC | dlc, Flags::ADDR64.when(generation < 8)];
             flags.map(|flags| Inst { control, ..flagged(flags) }).into()
         }
-        Format::Flat if generation < 9 => vec![Inst { flags: Flags::GLC, ..plain }, Inst { flags: Flags::SLC, ..plain }],
+        Format::Flat if generation < 9 => {
+            vec![Inst { flags: Flags::GLC, ..plain }, Inst { flags: Flags::SLC, ..plain }]
+        }
         Format::Flat => {
             let mut based = Inst { form: Form::Global, imm: -8, flags: Flags::SLC | dlc, ..plain };
             based.src[2].dwords = 2;
@@ -49,7 +52,8 @@ fn instances(op: Op, isa: Isa) -> Vec<Inst> {
                 _ => 0,
             });
             let control = if op == Op::image_atomic_cmpswap { 3 } else { 1 };
-            let mut inst = Inst { control, flags: Flags::UNORM | Flags::GLC | Flags::DA.when(generation < 10), ..plain };
+            let mut inst =
+                Inst { control, flags: Flags::UNORM | Flags::GLC | Flags::DA.when(generation < 10), ..plain };
             inst.src[0].dwords = 1 + extra.sum::<u8>();
             vec![inst]
         }
@@ -103,7 +107,11 @@ fn assemble(processor: &str, text: String) -> Vec<Vec<u8>> {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success(), "{processor}: {}", String::from_utf8_lossy(&output.stderr));
     let bytes = |list: &str| list.split(',').map(|byte| u8::from_str_radix(&byte[2..4], 16).unwrap()).collect();
-    String::from_utf8_lossy(&output.stdout).lines().filter_map(|x| x.split_once("encoding: [")).map(|x| bytes(x.1)).collect()
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .filter_map(|x| x.split_once("encoding: ["))
+        .map(|x| bytes(x.1))
+        .collect()
 }
 
 #[test]
@@ -111,7 +119,8 @@ fn every_instruction_prints_encodes_and_decodes_as_llvm_does() {
     let mut wrong = Vec::new();
     for name in ["verde", "bonaire", "tonga", "gfx906", "gfx1030", "gfx1100"] {
         let isa = Processor::named(name).unwrap().isa();
-        let insts: Vec<_> = Op::all().filter(|op| op.exists(isa.generation)).flat_map(|op| instances(op, isa)).collect();
+        let insts: Vec<_> =
+            Op::all().filter(|op| op.exists(isa.generation)).flat_map(|op| instances(op, isa)).collect();
         let expected = assemble(name, insts.iter().map(|inst| inst.text(isa) + "\n").collect());
         assert_eq!(expected.len(), insts.len());
         for (inst, expected) in insts.iter().zip(expected) {

@@ -54,7 +54,9 @@ impl Access {
         let half = words.contains(&"d16").then(|| words.contains(&"hi").into());
         let (bytes, signed) = match (format, noun) {
             (Format::Lds, _) => (noun[1..].parse::<usize>().ok()? / 8, noun.starts_with('i')),
-            (Format::Buffer | Format::Flat, _) if verb == "atomic" => (if words.contains(&"x2") { 8 } else { 4 }, false),
+            (Format::Buffer | Format::Flat, _) if verb == "atomic" => {
+                (if words.contains(&"x2") { 8 } else { 4 }, false)
+            }
             (Format::Buffer | Format::Flat, "byte" | "ubyte" | "sbyte") => (1, noun == "sbyte"),
             (Format::Buffer | Format::Flat, "short" | "ushort" | "sshort") => (2, noun == "sshort"),
             (Format::Buffer | Format::Flat, "dword") => (4, false),
@@ -126,12 +128,18 @@ impl Wave {
         if inst.flags.has(Flags::ADDR64) {
             return Ok(Place::Global(base.wrapping_add(address).wrapping_add(inst.imm as u64)));
         }
-        let (index, offset) = if inst.flags.has(Flags::IDXEN) { (address & 0xffff_ffff, address >> 32) } else { (0, address) };
+        let (index, offset) =
+            if inst.flags.has(Flags::IDXEN) { (address & 0xffff_ffff, address >> 32) } else { (0, address) };
         if format >> 23 & 1 != 0 {
             let wave_base = base.checked_sub(SCRATCH_BASE + u64::from(self.scratch_offset));
-            let wave_base = wave_base.ok_or("the scratch resource lacks the wave's offset")? / u64::from(self.isa.lanes());
+            let wave_base =
+                wave_base.ok_or("the scratch resource lacks the wave's offset")? / u64::from(self.isa.lanes());
             // Before generation 9, a negative register fails the range check whatever is added to it.
-            let offset = if self.isa.generation < 9 { offset + inst.imm as u64 } else { (offset + inst.imm as u64) & 0xffff_ffff };
+            let offset = if self.isa.generation < 9 {
+                offset + inst.imm as u64
+            } else {
+                (offset + inst.imm as u64) & 0xffff_ffff
+            };
             return Ok(Place::Scratch(wave_base + offset));
         }
         let offset = offset + inst.imm as u64;
@@ -162,7 +170,13 @@ impl Wave {
         Place::Lds(if self.isa.generation == 6 { address } else { address & 0xffff_ffff })
     }
 
-    fn bytes<'a>(&'a mut self, place: Place, access: &Access, lane: usize, memory: &'a mut Memory) -> Outcome<&'a mut [u8]> {
+    fn bytes<'a>(
+        &'a mut self,
+        place: Place,
+        access: &Access,
+        lane: usize,
+        memory: &'a mut Memory,
+    ) -> Outcome<&'a mut [u8]> {
         let (size, generation) = (access.bytes, self.isa.generation);
         let aligned = |address: u64, needed: usize| match address % needed as u64 {
             0 => Ok(()),
@@ -171,7 +185,16 @@ impl Wave {
         let is_atomic = matches!(access.action, Action::Atomic(_) | Action::FloatAtomic(_));
         match place {
             Place::Global(address) => {
-                aligned(address, if is_atomic { size } else if generation == 6 { size.min(4) } else { 1 })?;
+                aligned(
+                    address,
+                    if is_atomic {
+                        size
+                    } else if generation == 6 {
+                        size.min(4)
+                    } else {
+                        1
+                    },
+                )?;
                 Ok(&mut memory.global(address, size, !matches!(access.action, Action::Load { .. }))?[..size])
             }
             Place::Lds(address) => {
@@ -197,7 +220,15 @@ impl Wave {
     }
 
     /// One lane's access to one place. Returns what was there.
-    fn transfer(&mut self, inst: &Inst, access: &Access, place: Place, part: usize, lane: usize, memory: &mut Memory) -> Outcome<u128> {
+    fn transfer(
+        &mut self,
+        inst: &Inst,
+        access: &Access,
+        place: Place,
+        part: usize,
+        lane: usize,
+        memory: &mut Memory,
+    ) -> Outcome<u128> {
         let bits = 8 * access.bytes as u32;
         let data = match inst.op.format() {
             Format::Lds if matches!(access.action, Action::Atomic(_)) && inst.src[2].is_some() => {

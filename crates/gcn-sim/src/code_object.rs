@@ -60,7 +60,8 @@ enum Metadata<'a> {
 impl<'a> Metadata<'a> {
     fn read(bytes: &mut &'a [u8], depth: u32) -> Option<Metadata<'a>> {
         let depth = depth.checked_sub(1)?;
-        let items = |count: u64, bytes: &mut &'a [u8]| (0..count).map(|_| Metadata::read(bytes, depth)).collect::<Option<_>>();
+        let items =
+            |count: u64, bytes: &mut &'a [u8]| (0..count).map(|_| Metadata::read(bytes, depth)).collect::<Option<_>>();
         Some(match Marker::from_u8(*bytes.first()?) {
             Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
                 Metadata::Map(items(2 * u64::from(msgpack::read_map_len(bytes).ok()?), bytes)?)

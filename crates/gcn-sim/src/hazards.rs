@@ -38,7 +38,11 @@ impl Hazards {
     fn distance(&self, written: &[u64], operands: &[Operand], needed: u64, what: &str) -> Outcome {
         let registers = operands.iter().flat_map(|operand| operand.registers());
         let passed = self.clock - registers.filter_map(|register| written.get(register)).max().unwrap_or(&0);
-        if passed < needed { Err(format!("hazard: {what} needs {needed} wait states, and has {passed}")) } else { Ok(()) }
+        if passed < needed {
+            Err(format!("hazard: {what} needs {needed} wait states, and has {passed}"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn check(&self, inst: &Inst) -> Outcome {
@@ -73,13 +77,18 @@ impl Hazards {
         }
         let m0 = [Operand::new(Operand::M0, 1)];
         match op {
-            Op::v_div_fmas_f32 | Op::v_div_fmas_f64 => {
-                self.distance(by_vector_alu, &[Operand::new(Operand::VCC, 2)], 4, "v_div_fmas after a vector write of VCC")
-            }
+            Op::v_div_fmas_f32 | Op::v_div_fmas_f64 => self.distance(
+                by_vector_alu,
+                &[Operand::new(Operand::VCC, 2)],
+                4,
+                "v_div_fmas after a vector write of VCC",
+            ),
             Op::v_readlane_b32 | Op::v_writelane_b32 => {
                 self.distance(by_vector_alu, &inst.src[1..], 4, "a lane select after a vector write of its SGPR")
             }
-            Op::s_sendmsg if generation >= 8 => self.distance(&self.scalar_write, &m0, 1, "s_sendmsg after a write of M0"),
+            Op::s_sendmsg if generation >= 8 => {
+                self.distance(&self.scalar_write, &m0, 1, "s_sendmsg after a write of M0")
+            }
             Op::s_movrels_b32 | Op::s_movreld_b32 if generation == 9 => {
                 self.distance(&self.scalar_write, &m0, 1, "s_movrel after a write of M0")
             }

@@ -55,7 +55,8 @@ impl Launch<'_> {
     fn kernarg(&self, kernel: &Kernel) -> Result<(Vec<u8>, u32)> {
         let mut bytes = vec![0; kernel.descriptor.kernarg_bytes.next_multiple_of(64) as usize];
         let mut lds = kernel.descriptor.lds_bytes;
-        let (hidden, explicit): (Vec<_>, Vec<_>) = kernel.parameters.iter().partition(|x| x.kind.starts_with("hidden_"));
+        let (hidden, explicit): (Vec<_>, Vec<_>) =
+            kernel.parameters.iter().partition(|x| x.kind.starts_with("hidden_"));
         if explicit.len() != self.arguments.len() {
             let (wanted, given) = (explicit.len(), self.arguments.len());
             return Err(Diagnostic::invalid(format!("kernel `{}` takes {wanted} arguments, not {given}", self.kernel)));
@@ -136,7 +137,8 @@ impl Launch<'_> {
         let isa = program.isa;
         let size = [0, 1, 2].map(|x| self.group_size[x].min(self.global_size[x] - group[x] * self.group_size[x]));
         let count = size.iter().product::<u32>().div_ceil(isa.lanes());
-        let mut waves = (0..count).map(|x| self.start_wave(kernel, isa, group, size, x)).collect::<Outcome<Vec<_>>>()?;
+        let mut waves =
+            (0..count).map(|x| self.start_wave(kernel, isa, group, size, x)).collect::<Outcome<Vec<_>>>()?;
         memory.lds.fill(GARBAGE as u8);
         while !waves.is_empty() {
             for wave in &mut waves {
@@ -156,14 +158,18 @@ impl CodeObject {
         let items = launch.group_size.iter().fold(1u64, |items, &size| items.saturating_mul(size.into()));
         if !(1..=kernel.largest_group.min(1024)).contains(&items) {
             let most = kernel.largest_group;
-            return Err(Diagnostic::invalid(format!("kernel `{name}` takes groups of 1 to {most} work-items, not {items}")));
+            return Err(Diagnostic::invalid(format!(
+                "kernel `{name}` takes groups of 1 to {most} work-items, not {items}"
+            )));
         }
         if kernel.descriptor.scratch_bytes.max(kernel.descriptor.kernarg_bytes) > LARGEST_SEGMENT {
             return Err(Diagnostic::limit(format!("kernel `{name}` needs more than 1 MiB of scratch or of arguments")));
         }
         let (mut kernarg, lds) = launch.kernarg(kernel)?;
         if lds > LDS_BYTES {
-            return Err(Diagnostic::limit(format!("kernel `{name}` needs {lds} bytes of local memory, of {LDS_BYTES}")));
+            return Err(Diagnostic::limit(format!(
+                "kernel `{name}` needs {lds} bytes of local memory, of {LDS_BYTES}"
+            )));
         }
         let mut packet = launch.dispatch_packet(kernel, lds);
         let mut queue = [0; 256];
@@ -174,7 +180,8 @@ impl CodeObject {
         let (fixed, variables) = self.image.split_at_mut(split);
         let isa = Isa { generation: self.processor.generation, wave32: kernel.descriptor.properties >> 10 & 1 != 0 };
         let mut program = Program::new(isa, fixed.to_vec());
-        let own = [(IMAGE_BASE, fixed), (KERNARG_BASE, &mut kernarg), (PACKET_BASE, &mut packet), (QUEUE_BASE, &mut queue)];
+        let own =
+            [(IMAGE_BASE, fixed), (KERNARG_BASE, &mut kernarg), (PACKET_BASE, &mut packet), (QUEUE_BASE, &mut queue)];
         let own = own.into_iter().map(|(address, bytes)| Region { address, bytes, writable: false });
         let variables = Region { address: IMAGE_BASE + split as u64, bytes: variables, writable: true };
         let given = regions.iter_mut().map(|x| Region { address: x.address, bytes: x.bytes, writable: x.writable });

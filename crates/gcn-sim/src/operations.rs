@@ -97,7 +97,9 @@ pub fn on_bits(op: Op) -> Option<OnBits> {
         v_add_i16 | v_pk_add_i16 => |a, b, _| (short(a) + short(b)) as u64,
         v_sub_i16 | v_pk_sub_i16 => |a, b, _| (short(a) - short(b)) as u64,
         v_mul_lo_u32 | v_mul_lo_u16 | v_pk_mul_lo_u16 => |a, b, _| a * b,
-        v_mad_u16 | v_mad_legacy_u16 | v_pk_mad_u16 | v_mad_u32_u16 | v_mad_u64_u32 => |a, b, c| (a * b).wrapping_add(c),
+        v_mad_u16 | v_mad_legacy_u16 | v_pk_mad_u16 | v_mad_u32_u16 | v_mad_u64_u32 => {
+            |a, b, c| (a * b).wrapping_add(c)
+        }
         v_mad_i16 | v_pk_mad_i16 => |a, b, c| (short(a) * short(b) + short(c)) as u64,
         v_mad_i32_i16 => |a, b, c| (short(a) * short(b) + signed(c)) as u64,
         v_mad_i64_i32 => |a, b, c| c.wrapping_add_signed(signed(a) * signed(b)),
@@ -171,7 +173,9 @@ pub fn on_bits(op: Op) -> Option<OnBits> {
         v_dot8_u32_u4 => |a, b, c| dot(a, b, c, 4, false),
         v_pack_b32_f16 => |a, b, _| a | b << 16,
         v_cvt_pk_u16_u32 => |a, b, _| a.min(0xffff) | b.min(0xffff) << 16,
-        v_cvt_pk_i16_i32 => |a, b, _| [b, a].map(|x| signed(x).clamp(-32768, 32767) as u16).iter().fold(0, |x, &y| x << 16 | u64::from(y)),
+        v_cvt_pk_i16_i32 => |a, b, _| {
+            [b, a].map(|x| signed(x).clamp(-32768, 32767) as u16).iter().fold(0, |x, &y| x << 16 | u64::from(y))
+        },
         v_cvt_pk_u8_f32 => |a, b, c| c & !(255 << (8 * (b & 3))) | u64::from(single(a) as u8) << (8 * (b & 3)),
         v_cvt_pkrtz_f16_f32 => |a, b, _| float::half_toward_zero(single(a)) | float::half_toward_zero(single(b)) << 16,
         _ => return None,

@@ -105,7 +105,9 @@ impl Wave {
                 only(compare(op, s_cmpk_eq_i32, a, immediate as u64))
             }
             s_getpc_b64 => keeps(IMAGE_BASE + self.pc),
-            s_setpc_b64 | s_swappc_b64 => keeps(IMAGE_BASE + std::mem::replace(&mut self.pc, a.wrapping_sub(IMAGE_BASE))),
+            s_setpc_b64 | s_swappc_b64 => {
+                keeps(IMAGE_BASE + std::mem::replace(&mut self.pc, a.wrapping_sub(IMAGE_BASE)))
+            }
             s_getreg_b32 | s_setreg_b32 => keeps(self.hardware_register(inst, a as u32)?.into()),
             s_waitcnt_vscnt => keeps(0),
             s_movrels_b32 => keeps(self.sgprs[self.relative(inst.src[0]) % 128].into()),

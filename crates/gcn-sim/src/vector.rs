@@ -42,7 +42,8 @@ impl Operation {
     pub fn of(op: Op) -> Option<Operation> {
         let (name, signature) = (op.name(), op.signature());
         let condition = name.split('_').nth(2).unwrap_or_default();
-        let conditions = ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"];
+        let conditions =
+            ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"];
         let meaning = match op {
             v_div_scale_f32 | v_div_scale_f64 => Meaning::DivScale,
             v_div_fmas_f32 | v_div_fmas_f64 => Meaning::DivFmas,
@@ -52,7 +53,9 @@ impl Operation {
                 "t" => Meaning::Compare(7),
                 _ => Meaning::Compare(conditions.iter().position(|&x| x == condition)? as u8),
             },
-            _ => operations::on_bits(op).map(Meaning::Bits).or_else(|| operations::on_numbers(op).map(Meaning::Numbers))?,
+            _ => operations::on_bits(op)
+                .map(Meaning::Bits)
+                .or_else(|| operations::on_numbers(op).map(Meaning::Numbers))?,
         };
         let packed = name.starts_with("v_pk_");
         let half = if name.ends_with("f16") { Kind::F16 } else { Kind::I16 };
@@ -167,7 +170,8 @@ impl Wave {
             _ if operand.is_vgpr() => std::array::from_fn(|lane| self.lane(operand, lane)),
             _ => [self.get(operand, kind, inst.literal); 64],
         };
-        let mut each = |change: &dyn Fn(usize, u64) -> u64| values.iter_mut().enumerate().for_each(|(i, x)| *x = change(i, *x));
+        let mut each =
+            |change: &dyn Fn(usize, u64) -> u64| values.iter_mut().enumerate().for_each(|(i, x)| *x = change(i, *x));
         let bit = |bits: u8| bits >> index & 1 != 0;
         if kind == Kind::Mask {
             each(&|lane, mask| mask >> lane & 1);
@@ -182,7 +186,8 @@ impl Wave {
             each(&|_, value| value >> shift & 0xffff);
         }
         if kind.is_float() {
-            let (abs, neg) = if operation.packed { (0, if high { inst.abs } else { inst.neg }) } else { (inst.abs, inst.neg) };
+            let (abs, neg) =
+                if operation.packed { (0, if high { inst.abs } else { inst.neg }) } else { (inst.abs, inst.neg) };
             let [clear, flip] = [abs, neg].map(|bits| if bit(bits) { float::sign_bit(kind) } else { 0 });
             if clear | flip != 0 {
                 each(&|_, value| value & !clear ^ flip);
@@ -200,7 +205,8 @@ impl Wave {
         let enabled = |lane: &usize| word >> (28 + lane / 16) & word >> (24 + lane / 4 % 4) & 1 != 0;
         let mut active = 0;
         for lane in lanes(exec).filter(enabled) {
-            let from = dpp_source(word >> 8 & 0x1ff, lane, self.isa.lanes() as usize).filter(|from| exec >> from & 1 != 0);
+            let from =
+                dpp_source(word >> 8 & 0x1ff, lane, self.isa.lanes() as usize).filter(|from| exec >> from & 1 != 0);
             values[lane] = from.map_or(0, |from| before[from]);
             active |= u64::from(from.is_some() || word >> 19 & 1 != 0) << lane;
         }
@@ -222,7 +228,8 @@ impl Wave {
             for lane in lanes(results.active) {
                 let (value, bit) = operation.apply(inst, [a[lane], b[lane], c[lane]], vcc >> lane & 1 != 0);
                 let value = if flushes { float::flushed(operation.result, value) } else { value };
-                results.values[lane] |= if operation.result.is_half() { (value & 0xffff) << (16 * half) } else { value };
+                results.values[lane] |=
+                    if operation.result.is_half() { (value & 0xffff) << (16 * half) } else { value };
                 results.mask |= u64::from(bit) << lane;
             }
         }
@@ -271,7 +278,8 @@ impl Wave {
         let selected = |wave: &Wave| (scalar(wave, 1) % u64::from(wave.isa.lanes())) as usize;
         match inst.op {
             v_readfirstlane_b32 | v_readlane_b32 if inst.src[0].is_vgpr() => {
-                let lane = if inst.op == v_readlane_b32 { selected(self) } else { lanes(self.exec()).next().unwrap_or(0) };
+                let lane =
+                    if inst.op == v_readlane_b32 { selected(self) } else { lanes(self.exec()).next().unwrap_or(0) };
                 self.set(inst.dst[0], self.lane(inst.src[0], lane));
             }
             v_writelane_b32 => {
@@ -283,7 +291,13 @@ impl Wave {
                 let indexed = if step.inst.op == v_movrels_b32 { &mut inst.src[0] } else { &mut inst.dst[0] };
                 let register = Some(self.relative(*indexed)).filter(|&register| register < self.vgprs.len());
                 *indexed = Operand::vgpr(register.ok_or("M0 indexes past the last VGPR")? as u16, 1);
-                return self.vector_alu(&Step { inst, dwords: 1, operation: Operation::of(v_mov_b32), access: None, dual: None });
+                return self.vector_alu(&Step {
+                    inst,
+                    dwords: 1,
+                    operation: Operation::of(v_mov_b32),
+                    access: None,
+                    dual: None,
+                });
             }
             _ => {
                 let second = step.dual.as_ref().map(|dual| self.compute(dual)).transpose()?;

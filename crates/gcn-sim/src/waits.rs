@@ -22,7 +22,8 @@ enum Queue {
     StoreData,
 }
 
-const QUEUES: [Queue; 6] = [Queue::Vector, Queue::Lds, Queue::Scalar, Queue::FlatVector, Queue::FlatLds, Queue::StoreData];
+const QUEUES: [Queue; 6] =
+    [Queue::Vector, Queue::Lds, Queue::Scalar, Queue::FlatVector, Queue::FlatLds, Queue::StoreData];
 
 pub struct Counters {
     generation: u8,
@@ -94,7 +95,9 @@ impl Counters {
                     self.keep_newest(queue, count);
                 }
             }
-            for (queue, count) in [(Queue::Scalar, waits.lgkm), (Queue::FlatLds, waits.lgkm), (Queue::FlatVector, waits.vm)] {
+            for (queue, count) in
+                [(Queue::Scalar, waits.lgkm), (Queue::FlatLds, waits.lgkm), (Queue::FlatVector, waits.vm)]
+            {
                 if count == 0 {
                     self.keep_newest(queue, 0);
                 }

@@ -195,7 +195,9 @@ impl Wave {
             Format::Sopp => self.program_control(inst),
             Format::Valu | Format::Packed => self.vector_alu(step),
             Format::Smem => self.scalar_memory(inst, memory),
-            Format::Lds if (Op::ds_permute_b32..=Op::ds_bpermute_b32).contains(&inst.op) || inst.op == Op::ds_swizzle_b32 => {
+            Format::Lds
+                if (Op::ds_permute_b32..=Op::ds_bpermute_b32).contains(&inst.op) || inst.op == Op::ds_swizzle_b32 =>
+            {
                 self.permute(inst);
                 Ok(())
             }

@@ -80,7 +80,7 @@ pub trait Executable: Send + Sync {
 
 /// The devices that may be available, the fastest first. A name may take a processor after a colon.
 pub fn device_names() -> &'static [&'static str] {
-    &["interp"]
+    &["cpu", "interp"]
 }
 
 pub fn default_device_name() -> String {
@@ -89,6 +89,7 @@ pub fn default_device_name() -> String {
 
 pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
     match name.split_once(':').unwrap_or((name, "")) {
+        ("cpu", "") => Ok(Arc::new(crate::cpu::Cpu::new()?)),
         ("interp", "") => Ok(Arc::new(crate::interp::Interpreter::new())),
         _ => {
             let advice = format!("the devices are {}", device_names().join(", "));

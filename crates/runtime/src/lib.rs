@@ -5,6 +5,7 @@
 //! parameter, so a device knows nothing of structs, images or `printf`.
 
 mod buffer;
+mod cpu;
 mod device;
 mod host;
 mod image;
@@ -13,6 +14,7 @@ mod print;
 mod program;
 
 pub use buffer::{BUFFER_ALIGNMENT, Buffer};
+pub use cpu::host_isa;
 pub use device::{Binding, Device, DeviceInfo, Executable, default_device_name, device_names, open_device};
 pub use host::{host_cache_bytes, host_megahertz};
 pub use image::{ImageFormat, ImageLayout};

@@ -1,0 +1,162 @@
+//! The `cpu` device. A kernel is compiled at its first launch, for what that launch lets the compiler assume, and
+//! again if a later launch breaks an assumption.
+
+mod globals;
+mod pool;
+mod tiles;
+
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_compiler::{CpuCode, Kernel, compile_for_cpu};
+use lanewise_kir::Grid;
+use lanewise_simd::{Assumptions, SMALL_OBJECT_BYTES, abi};
+use lanewise_x64::Isa;
+use memmap2::{Mmap, MmapMut};
+
+use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
+use globals::Globals;
+use tiles::Tiles;
+
+/// Enough for the deepest nesting that the compiler accepts.
+const COMPILER_STACK_BYTES: usize = 256 << 20;
+
+pub struct Cpu {
+    info: DeviceInfo,
+    isa: Isa,
+}
+
+/// The instruction set to compile for: the host's widest, unless `LANEWISE_CPU` names one.
+pub fn host_isa() -> Result<Isa> {
+    let missing =
+        |what| Diagnostic::environment(format!("this processor lacks {what}")).help("use the device `interp`");
+    let widest = Isa::of_host().ok_or_else(|| missing("AVX2"))?;
+    match std::env::var("LANEWISE_CPU").unwrap_or_default().as_str() {
+        "" => Ok(widest),
+        "avx2" => Ok(Isa::Avx2),
+        "avx512" if widest == Isa::Avx512 => Ok(widest),
+        "avx512" => Err(missing("AVX-512")),
+        other => Err(Diagnostic::invalid(format!("LANEWISE_CPU is `{other}`, not `avx2` or `avx512`"))),
+    }
+}
+
+impl Cpu {
+    pub fn new() -> Result<Cpu> {
+        let isa = host_isa()?;
+        let description = format!("Lanewise CPU ({})", if isa == Isa::Avx512 { "AVX-512" } else { "AVX2" });
+        let (compute_units, group_multiple) = (pool::thread_count()? as u32, isa.lanes().into());
+        Ok(Cpu { info: DeviceInfo { compute_units, group_multiple, ..DeviceInfo::of_host("cpu", description) }, isa })
+    }
+}
+
+impl Device for Cpu {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
+        let kernel = kernel.optimized();
+        let (globals, uses_groups) =
+            (Globals::new(&kernel.module)?, lanewise_simd::uses_groups(kernel.function(), &kernel.module));
+        Ok(Box::new(Loaded { kernel, isa: self.isa, globals, uses_groups, variants: Mutex::default() }))
+    }
+}
+
+struct Loaded {
+    kernel: Kernel,
+    isa: Isa,
+    globals: Globals,
+    uses_groups: bool,
+    variants: Mutex<Vec<(Assumptions, Arc<Variant>)>>,
+}
+
+struct Variant {
+    compiled: CpuCode,
+    mapping: Mmap,
+}
+
+type Entry = unsafe extern "C" fn(launch: *const u64, range: *const u64, scratch: *mut u8, frame: *mut u8);
+
+fn no_memory(error: std::io::Error) -> Diagnostic {
+    Diagnostic::environment(format!("cannot get memory for a kernel: {error}"))
+}
+
+impl Loaded {
+    fn assumptions(&self, grid: &Grid, params: &[Binding]) -> Assumptions {
+        let buffer = |param| if let &Binding::Buffer(ref buffer) = param { Some(buffer) } else { None };
+        let buffers = || params.iter().filter_map(buffer);
+        let is_apart = |(index, a): (usize, &Buffer)| !buffers().take(index).any(|b| a.overlaps(b));
+        Assumptions {
+            local_size: self.uses_groups.then(|| grid.local_size.map(|size| size as u32)),
+            small_objects: buffers().chain(self.globals.buffers()).all(|x| x.len() as u64 <= SMALL_OBJECT_BYTES),
+            distinct_buffers: buffers().enumerate().all(is_apart),
+        }
+    }
+
+    fn variant(&self, assumed: Assumptions) -> Result<Arc<Variant>> {
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, variant)) = variants.iter().find(|known| known.0 == assumed) {
+            return Ok(variant.clone());
+        }
+        let compiled = std::thread::scope(|scope| {
+            let builder = std::thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
+            let thread = builder.spawn_scoped(scope, || compile_for_cpu(&self.kernel, self.isa, &assumed));
+            thread.map_err(no_memory)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
+        let mut mapping = MmapMut::map_anon(compiled.code.bytes.len()).map_err(no_memory)?;
+        mapping.copy_from_slice(&compiled.code.bytes);
+        let variant = Arc::new(Variant { compiled, mapping: mapping.make_exec().map_err(no_memory)? });
+        variants.push((assumed, variant.clone()));
+        Ok(variant)
+    }
+}
+
+impl Executable for Loaded {
+    fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
+        let variant = self.variant(self.assumptions(grid, params))?;
+        let (compiled, mut scratch_bytes) = (&variant.compiled, variant.compiled.scratch_bytes);
+        let mut reserve = |size: u64| {
+            let start = scratch_bytes.next_multiple_of(crate::BUFFER_ALIGNMENT as u64);
+            scratch_bytes = start + size;
+            start
+        };
+        let word = |param: &Binding| match param {
+            Binding::Bits(bits) => *bits,
+            Binding::Buffer(buffer) => buffer.as_ptr().expose_provenance() as u64,
+            Binding::Local(size) => reserve(*size),
+        };
+        let words = abi::launch_words(grid, &params.iter().map(word).collect::<Vec<_>>(), self.globals.addresses());
+        let frame = reserve(compiled.code.frame_bytes) as usize;
+        let threads = pool::thread_count()?;
+        let tiles = match compiled.by_group {
+            true => Tiles::new(grid.groups(), 1, threads),
+            false => Tiles::new(grid.global_size, compiled.gang.into(), threads),
+        };
+        // SAFETY: the mapping holds code with this signature, for instructions that the host has.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(variant.mapping.as_ptr()) };
+        let work = |thread: usize| {
+            with_scratch(scratch_bytes as usize, |scratch| {
+                for range in tiles.claim(thread) {
+                    // SAFETY: the code gets what it was compiled for. As in OpenCL, the kernel answers for its accesses.
+                    unsafe { entry(words.as_ptr(), range.as_ptr(), scratch, scratch.wrapping_add(frame)) }
+                }
+            })
+        };
+        // A helper that gets no memory claims no tile, and the others do its share.
+        if tiles.count() > 1 { pool::with_helpers(&|thread| _ = work(thread), || work(0)) } else { work(0) }
+    }
+}
+
+/// Lends out this thread's scratch memory, which is aligned to a page.
+fn with_scratch(size: usize, job: impl FnOnce(*mut u8)) -> Result<()> {
+    thread_local!(static SCRATCH: RefCell<Option<MmapMut>> = const { RefCell::new(None) });
+    SCRATCH.with_borrow_mut(|kept| {
+        let mapping = match kept.take().filter(|mapping| mapping.len() >= size) {
+            Some(mapping) => mapping,
+            None => MmapMut::map_anon(size.max(1 << 16)).map_err(no_memory)?,
+        };
+        job(kept.insert(mapping).as_mut_ptr());
+        Ok(())
+    })
+}

@@ -1,0 +1,80 @@
+//! Cuts a launch into boxes and hands them to threads.
+//!
+//! Each thread starts on its own share, the same one in every launch, so that its cache still holds the data. Then it
+//! helps with the others' shares.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+const TILES_PER_THREAD: u64 = 32;
+
+/// On a cache line of its own.
+#[repr(align(128))]
+struct Share {
+    next: AtomicU64,
+    end: u64,
+}
+
+pub struct Tiles {
+    size: [u64; 3],
+    tile: [u64; 3],
+    counts: [u64; 3],
+    shares: Vec<Share>,
+}
+
+impl Tiles {
+    /// A row is cut only at multiples of `granule`, and only if there are too few rows.
+    pub fn new(size: [u64; 3], granule: u64, threads: usize) -> Tiles {
+        let (mut tile, mut counts, threads) = ([0; 3], [0; 3], threads as u64);
+        let mut wanted = if threads == 1 { 1 } else { TILES_PER_THREAD * threads };
+        for axis in (0..3).rev() {
+            tile[axis] = size[axis].div_ceil(wanted).next_multiple_of(if axis == 0 { granule } else { 1 });
+            counts[axis] = size[axis].div_ceil(tile[axis]);
+            wanted = (wanted / counts[axis]).max(1);
+        }
+        let boundary = |thread: u64| (counts.iter().product::<u64>() * thread).div_ceil(threads);
+        let shares = (0..threads).map(|thread| Share { next: boundary(thread).into(), end: boundary(thread + 1) });
+        Tiles { size, tile, counts, shares: shares.collect() }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.counts.iter().product()
+    }
+
+    /// The boxes that `thread` gets: each one's first corner, then its end.
+    pub fn claim(&self, thread: usize) -> impl Iterator<Item = [u64; 6]> {
+        let shares = self.shares.iter().cycle().skip(thread).take(self.shares.len());
+        let numbers = shares.flat_map(|share| {
+            std::iter::from_fn(|| Some(share.next.fetch_add(1, Ordering::Relaxed)).filter(|&number| number < share.end))
+        });
+        numbers.map(|mut number| {
+            let mut range = [0; 6];
+            for axis in 0..3 {
+                range[axis] = number % self.counts[axis] * self.tile[axis];
+                range[3 + axis] = self.size[axis].min(range[axis] + self.tile[axis]);
+                number /= self.counts[axis];
+            }
+            range
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Tiles;
+
+    #[test]
+    fn one_thread_can_claim_every_item_exactly_once() {
+        for (size, granule, threads) in
+            [([1, 1, 1], 16, 2), ([1001, 1, 1], 64, 3), ([37, 9, 5], 8, 4), ([5, 300, 2], 1, 2)]
+        {
+            let mut seen = vec![0; (size[0] * size[1] * size[2]) as usize];
+            for [x0, y0, z0, x1, y1, z1] in Tiles::new(size, granule, threads).claim(1) {
+                assert_eq!(x0 % granule, 0);
+                for (z, y) in (z0..z1).flat_map(|z| (y0..y1).map(move |y| (z, y))) {
+                    (x0..x1).for_each(|x| seen[((z * size[1] + y) * size[0] + x) as usize] += 1);
+                }
+            }
+            assert!(seen.iter().all(|&times| times == 1), "{size:?}");
+        }
+    }
+}
