@@ -2,6 +2,7 @@
 //! Internal to Lanewise: no stable interface.
 #![forbid(unsafe_code)]
 
+mod bounds;
 mod cache;
 mod clang;
 mod cpu;
@@ -9,10 +10,13 @@ mod input;
 mod opencl_c;
 mod options;
 mod pipeline;
+mod usage;
 
+pub use bounds::FAULT_BUFFER_BYTES;
 pub use clang::Clang;
 pub use cpu::{CpuCode, compile_for_cpu};
 pub use input::{Format, Input, read_ir};
 pub use opencl_c::{EXTENSIONS, Source, parse_opencl_c};
 pub use options::{Bounds, BuildOptions};
 pub use pipeline::{Kernel, kernels, optimize};
+pub use usage::Usage;

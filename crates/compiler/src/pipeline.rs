@@ -6,7 +6,8 @@ use lanewise_llvm as llvm;
 use lanewise_opt as opt;
 use rustc_hash::FxHashMap;
 
-use crate::BuildOptions;
+use crate::bounds::{self, Site};
+use crate::{Bounds, BuildOptions};
 
 /// A kernel with its calls inlined, alone in a module with the globals that it uses.
 #[derive(Clone, Debug)]
@@ -15,6 +16,7 @@ pub struct Kernel {
     pub interface: Interface,
     /// False for `-O0` and `-cl-opt-disable`.
     pub optimize: bool,
+    pub(crate) sites: Vec<Site>,
 }
 
 /// Links the modules and lowers every kernel, which finds all that is wrong with them. `file` names the input.
@@ -46,8 +48,12 @@ impl Kernel {
         opt::run_pass("lower", &mut func, |_| true);
         let mut module = kir::Module { files: whole.files.clone(), ..Default::default() };
         take_globals(&mut func, whole, &mut module);
+        let sites = match options.bounds {
+            Bounds::Off => Vec::new(),
+            mode => bounds::add_checks(&mut func, &module, &mut interface, mode),
+        };
         interface.function = module.functions.push(func);
-        Ok(Kernel { module, interface, optimize: options.optimize })
+        Ok(Kernel { module, interface, optimize: options.optimize, sites })
     }
 
     pub fn function(&self) -> &Function {
@@ -66,7 +72,7 @@ impl Kernel {
         let mut module = kir::Module { files: self.module.files.clone(), ..Default::default() };
         take_globals(&mut func, &self.module, &mut module);
         module.functions.push(func);
-        Kernel { module, interface: self.interface.clone(), optimize: self.optimize }
+        Kernel { module, interface: self.interface.clone(), optimize: self.optimize, sites: self.sites.clone() }
     }
 }
 

@@ -2,12 +2,13 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
-    AtomicOp, Block, EntityRef, FuncId, Function, Grid, InstData, Module, Op, PrimaryMap, SecondaryMap, Slot,
+    AtomicOp, Block, EntityRef, FuncId, Function, Grid, Inst, InstData, Module, Op, PrimaryMap, SecondaryMap, Slot,
     Terminator, Type, Value, eval, eval_atomic,
 };
 use smallvec::SmallVec;
 
 use crate::Memory;
+use crate::check::{Access, Races};
 
 /// What all work-items share.
 pub struct Program<'a> {
@@ -135,19 +136,29 @@ impl<'a> Item<'a> {
 
     /// Gives the item back if it waits at a barrier.
     pub fn run_to_barrier(mut self, memory: &mut Memory) -> Result<Option<Self>> {
-        Ok(self.run(memory)?.is_none().then_some(self))
+        Ok(self.run(memory, None)?.is_none().then_some(self))
+    }
+
+    /// Like [`Item::run_to_barrier`], and tells `races` of each access to shared memory.
+    pub fn run_watched(mut self, memory: &mut Memory, races: &mut Races) -> Result<Option<Self>> {
+        Ok(self.run(memory, Some(races))?.is_none().then_some(self))
+    }
+
+    /// The barrier at which the item waits.
+    pub fn barrier(&self) -> Inst {
+        self.frame.func.blocks[self.frame.block].insts[self.frame.next - 1]
     }
 
     pub fn run_to_end(mut self, memory: &mut Memory) -> Result<Vec<u64>> {
         loop {
-            if let Some(results) = self.run(memory)? {
+            if let Some(results) = self.run(memory, None)? {
                 return Ok(results);
             }
         }
     }
 
     /// Gives the results, or `None` at a barrier.
-    fn run(&mut self, memory: &mut Memory) -> Result<Option<Vec<u64>>> {
+    fn run(&mut self, memory: &mut Memory, mut races: Option<&mut Races>) -> Result<Option<Vec<u64>>> {
         loop {
             let func = self.frame.func;
             let block = &func.blocks[self.frame.block];
@@ -157,7 +168,11 @@ impl<'a> Item<'a> {
                 if data.op == Op::Barrier {
                     return Ok(None);
                 }
-                self.step(data, memory).map_err(|fault| self.error(fault).at(self.program.module.place(data.span)))?;
+                let outcome = match races.as_deref_mut().filter(|_| data.op.is_access()) {
+                    Some(races) => self.watched_step(data, memory, races),
+                    None => self.step(data, memory),
+                };
+                outcome.map_err(|fault| self.error(fault).at(self.program.module.place(data.span)))?;
                 continue;
             }
             let edge = match &block.terminator {
@@ -201,6 +216,19 @@ impl<'a> Item<'a> {
         let size = ty.bytes();
         self.writable(memory, address, size.into())?.copy_from_slice(&bits.to_le_bytes()[..size as usize]);
         Ok(())
+    }
+
+    fn watched_step(&mut self, data: &InstData, memory: &mut Memory, races: &mut Races) -> Step<()> {
+        let (func, address) = (self.frame.func, self.frame.lane(data.args[0], 0));
+        let values: Vec<Value> =
+            if data.results().len() > 0 { data.results().collect() } else { data.args[1..].into() };
+        let size = values.iter().map(|&value| u64::from(func.ty(value).bytes())).sum();
+        let before = memory.bytes(&mut self.private, address, size).map(|bytes| bytes.to_vec());
+        self.step(data, memory)?;
+        let Some(space) = func.ty(data.args[0]).space().filter(|_| !memory.is_private(address)) else { return Ok(()) };
+        let after = memory.bytes(&mut self.private, address, size)?.to_vec();
+        let access = Access { op: data.op, space, address, span: data.span, bytes: [&before?, &after] };
+        races.record(access, self.program.module, |address| memory.describe(address))
     }
 
     fn step(&mut self, data: &InstData, memory: &mut Memory) -> Step<()> {

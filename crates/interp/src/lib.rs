@@ -4,12 +4,14 @@
 //! Groups run one after another, and so do a group's work-items, from one barrier to the next. Every access is checked.
 #![forbid(unsafe_code)]
 
+mod check;
 mod item;
 mod memory;
 
 use lanewise_base::Result;
 use lanewise_kir::{FuncId, Grid, Module};
 
+pub use check::check;
 use item::{Item, Program};
 pub use memory::Memory;
 

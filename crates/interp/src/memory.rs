@@ -69,6 +69,19 @@ impl<'a> Memory<'a> {
         Ok(address)
     }
 
+    fn object_at(&self, address: u64) -> Option<&Object<'a>> {
+        self.objects[..self.objects.partition_point(|object| object.address <= address)].last()
+    }
+
+    pub(crate) fn is_private(&self, address: u64) -> bool {
+        self.object_at(address).is_some_and(|object| matches!(object.bytes, Bytes::Private(_)))
+    }
+
+    pub(crate) fn describe(&self, address: u64) -> String {
+        let inside = |object: &Object| format!("offset {} of {}", address - object.address, object.name);
+        self.object_at(address).map_or(format!("address {address:#x}"), inside)
+    }
+
     /// `size` bytes at `address`. The error describes the place, to follow the words "a read" or "a write".
     pub(crate) fn bytes<'m>(
         &'m mut self,

@@ -3,6 +3,7 @@
 mod commands;
 mod output;
 mod report;
+mod script;
 mod shims;
 
 use std::ffi::OsString;

@@ -142,7 +142,10 @@ pub extern "C" fn get_argument_info(
     answer(room, to, size, || {
         let kernel = kernel.get()?;
         let argument = kernel.code.interface().arguments.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
-        require(!argument.type_name.is_empty(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
+        require(
+            kernel.program.describes_arguments() && !argument.type_name.is_empty(),
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        )?;
         let qualifier = |word: &str, bit: u32| if argument.qualifiers.contains(word) { u64::from(bit) } else { 0 };
         Ok(match name {
             CL_KERNEL_ARG_NAME => Info::text(&argument.name),

@@ -52,7 +52,20 @@ impl Program {
     }
 
     pub fn executable(&self) -> Result<Arc<runtime::Program>> {
-        lock(&self.build).executable.clone().ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
+        let mut build = lock(&self.build);
+        // Some programs take an executable binary to be built already.
+        let is_ready =
+            |binary: &&Binary| binary.kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE && build.executable.is_none();
+        if let Some(binary) = build.binary.as_ref().filter(is_ready) {
+            build.executable =
+                BuildOptions::parse(&binary.options).and_then(|options| self.link(&binary.modules, &options)).ok();
+        }
+        build.executable.clone().ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
+    }
+
+    /// OpenCL gives information about arguments only if the build asked for it.
+    pub fn describes_arguments(&self) -> bool {
+        lock(&self.build).binary.as_ref().is_some_and(|binary| binary.options.contains("-cl-kernel-arg-info"))
     }
 
     fn modules(

@@ -45,11 +45,13 @@ impl Drop for Allocation {
 }
 
 impl Buffer {
-    /// Aligned to [`BUFFER_ALIGNMENT`], and padded to it.
+    /// Aligned to [`BUFFER_ALIGNMENT`], and padded by as much, since real kernels often overrun by a little.
     pub fn zeroed(len: usize) -> Result<Buffer> {
         let refused = || Diagnostic::environment(format!("cannot allocate {len} bytes"));
         let (owner, start) = if len < HUGE_PAGE / 4 {
-            let layout = Layout::from_size_align(len.max(1), BUFFER_ALIGNMENT).map_err(|_| refused())?.pad_to_align();
+            let layout = Layout::from_size_align(len + BUFFER_ALIGNMENT, BUFFER_ALIGNMENT)
+                .map_err(|_| refused())?
+                .pad_to_align();
             // SAFETY: the size is not zero.
             let start = Some(unsafe { std::alloc::alloc_zeroed(layout) }).filter(|start| !start.is_null());
             start.map(|start| (Allocation::Heap(start, layout), start)).ok_or_else(refused)?

@@ -28,7 +28,7 @@ pub struct DeviceInfo {
 impl DeviceInfo {
     /// For a device that works in the host's memory.
     pub fn of_host(name: &str, description: String) -> DeviceInfo {
-        let memory = host::memory_bytes();
+        let memory = host::host_memory_bytes();
         DeviceInfo {
             name: name.to_owned(),
             description,

@@ -13,7 +13,7 @@ fn number(file: &str, key: &str) -> Option<u64> {
 }
 
 /// 1 GiB if the system does not say.
-pub fn memory_bytes() -> u64 {
+pub fn host_memory_bytes() -> u64 {
     number("/proc/meminfo", "MemTotal").unwrap_or(1 << 20) << 10
 }
 

@@ -71,10 +71,14 @@ impl ImageFormat {
         })
     }
 
-    /// Red, green, blue and alpha: bytes that stand for 0 to 1, or else floats.
-    pub fn rgba(is_float: bool) -> ImageFormat {
-        let wanted = [0x10b5, if is_float { 0x10de } else { 0x10d2 }];
-        ImageFormat::all().find(|format| [format.order, format.channel] == wanted).expect("both are in the tables")
+    /// R, RG or RGBA. Integers that are read or written as floats count as normalised.
+    pub fn plain(channels: u32, bits: u32, is_float: bool, is_signed: bool) -> Option<ImageFormat> {
+        let encoding = if is_float { Encoding::Float } else { Encoding::Integer };
+        let positions = [0, 1, 2, 3].map(|position| if position < channels as i32 { position } else { -1 });
+        let wanted = (positions, bits, is_signed, encoding);
+        ImageFormat::all()
+            .find(|format| (format.positions, format.bits, format.is_signed, format.encoding) == wanted)
+            .filter(|_| channels <= 4)
     }
 
     pub fn pixel_bytes(self) -> usize {

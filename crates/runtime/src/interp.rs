@@ -1,18 +1,27 @@
 //! The `interp` device. It runs a kernel almost as it was lowered, with `libm` for math, so that it shares little with
 //! the devices that it is compared with.
 
+use std::sync::Arc;
+
 use lanewise_base::Result;
 use lanewise_compiler::Kernel;
 use lanewise_interp::Memory;
-use lanewise_kir::{Grid, Param};
+use lanewise_kir::{FuncId, Grid, Module, Param};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
 
-pub struct Interpreter(DeviceInfo);
+type Runner = fn(&Module, FuncId, &Grid, &[u64], &mut Memory) -> Result<()>;
+
+pub struct Interpreter(DeviceInfo, Runner);
+
+/// The interpreter, made to fail on a data race or a missed barrier too.
+pub fn checking_device() -> Arc<dyn Device> {
+    Arc::new(Interpreter(Interpreter::new().0, lanewise_interp::check))
+}
 
 impl Interpreter {
     pub fn new() -> Interpreter {
-        Interpreter(DeviceInfo::of_host("interp", "Lanewise reference interpreter".into()))
+        Interpreter(DeviceInfo::of_host("interp", "Lanewise reference interpreter".into()), lanewise_interp::run)
     }
 }
 
@@ -22,11 +31,11 @@ impl Device for Interpreter {
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(Interpreted(kernel.changed(|func, _| lanewise_opt::prepare(func)))))
+        Ok(Box::new(Interpreted(kernel.changed(|func, _| lanewise_opt::prepare(func)), self.1)))
     }
 }
 
-struct Interpreted(Kernel);
+struct Interpreted(Kernel, Runner);
 
 /// The parameters whose buffers overlap, in order of address, and where the last of them ends.
 fn overlapping(params: &[Binding]) -> Vec<(Vec<(usize, &Buffer)>, usize)> {
@@ -76,6 +85,6 @@ impl Executable for Interpreted {
                 Binding::Buffer(_) => {}
             }
         }
-        lanewise_interp::run(module, interface.function, grid, &args, &mut memory)
+        self.1(module, interface.function, grid, &args, &mut memory)
     }
 }

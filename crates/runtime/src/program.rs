@@ -196,7 +196,7 @@ impl Kernel {
         let bind = |(param, &value): (&Param, _)| {
             Ok(match *param {
                 Param::PrintBuffer => Binding::Buffer(Buffer::zeroed(PRINT_BUFFER_BYTES)?),
-                Param::FaultBuffer => Binding::Buffer(Buffer::zeroed(128)?),
+                Param::FaultBuffer => Binding::Buffer(Buffer::zeroed(compiler::FAULT_BUFFER_BYTES)?),
                 Param::Field { argument, offset } => {
                     let (Argument::Bytes(bytes), mut bits) = (&arguments[argument], [0; 8]) else {
                         unreachable!("checked above")
@@ -241,6 +241,7 @@ impl Launch {
                 buffer.with_bytes(|bytes| print::format_records(bytes, &self.kernel.interface().print_formats)),
             );
         }
-        outcome.map_err(|error| self.kernel.located(error))
+        let fault = self.own_buffer(Param::FaultBuffer).and_then(|buffer| self.kernel.source.fault(&buffer.to_vec()));
+        fault.map_or(outcome, Err).map_err(|error| self.kernel.located(error))
     }
 }

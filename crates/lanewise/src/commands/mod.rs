@@ -1,6 +1,9 @@
 //! The subcommands, a file each.
 
+mod check;
 mod compile;
+mod devices;
+mod run;
 mod shims;
 
 use std::process::ExitCode;
@@ -18,13 +21,19 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Run),
+    Check(check::Check),
     Compile(compile::Compile),
+    Devices(devices::Devices),
     Shims(shims::Shims),
 }
 
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
+            Command::Run(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::Devices(command) => command.run(),
             Command::Compile(command) => command.run(),
             Command::Shims(command) => command.run(),
         }?;

@@ -1,0 +1,148 @@
+//! Finds data races, and barriers that only some work-items of a group reach.
+//!
+//! Two accesses race if they come from different work-items with no barrier between them, one writes, and not both are
+//! atomic. No barrier lies between groups. Writing the value that another work-item wrote is let pass.
+
+use std::collections::HashMap;
+
+use lanewise_base::{Diagnostic, Result, Span};
+use lanewise_kir::{AtomicOp, FuncId, Grid, Module, Op, Query, Space};
+
+use crate::item::{Item, Program};
+use crate::{Memory, ids};
+
+const PAGE: u64 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+}
+
+impl Kind {
+    const ALL: [Kind; 4] = [Kind::Write, Kind::Read, Kind::AtomicWrite, Kind::AtomicRead];
+
+    fn races_with(self, other: Kind) -> bool {
+        let is_atomic = |kind| matches!(kind, Kind::AtomicRead | Kind::AtomicWrite);
+        let writes = |kind| matches!(kind, Kind::Write | Kind::AtomicWrite);
+        (writes(self) || writes(other)) && !(is_atomic(self) && is_atomic(other))
+    }
+
+    fn noun(self) -> &'static str {
+        ["a read", "a write", "an atomic read", "an atomic update"][self as usize]
+    }
+}
+
+/// One work-item's run from one barrier to the next.
+struct Stretch {
+    id: [u64; 3],
+    /// The numbers of the first stretch of its group, and of the first since the group's last barrier.
+    group_start: u32,
+    round_start: u32,
+}
+
+/// The earliest access of one kind to a byte that later ones may race with. Stretch 0 is none.
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    stretch: u32,
+    place: u32,
+}
+
+#[derive(Default)]
+pub struct Races {
+    stretches: Vec<Stretch>,
+    places: Vec<Span>,
+    place_numbers: HashMap<Span, u32>,
+    pages: HashMap<u64, Box<[[Mark; 4]; PAGE as usize]>>,
+}
+
+pub struct Access<'a> {
+    pub op: Op,
+    pub space: Space,
+    pub address: u64,
+    pub span: Span,
+    /// The bytes before and after.
+    pub bytes: [&'a [u8]; 2],
+}
+
+impl Races {
+    /// The error names the other access. `locate` describes an address.
+    pub fn record(
+        &mut self,
+        access: Access,
+        module: &Module,
+        locate: impl Fn(u64) -> String,
+    ) -> std::result::Result<(), String> {
+        let kind = match access.op {
+            Op::Load(_) => Kind::Read,
+            Op::Atomic(AtomicOp::Load, ..) => Kind::AtomicRead,
+            Op::Atomic(..) => Kind::AtomicWrite,
+            _ => Kind::Write,
+        };
+        let place = *self.place_numbers.entry(access.span).or_insert_with(|| {
+            self.places.push(access.span);
+            self.places.len() as u32 - 1
+        });
+        let (stretch, now) = (self.stretches.len() as u32, &self.stretches[self.stretches.len() - 1]);
+        // Each group has its own local memory.
+        let is_unordered = |mark: Mark| match mark.stretch {
+            0 => false,
+            earlier if earlier < now.group_start => access.space != Space::Local,
+            earlier => earlier >= now.round_start && earlier != stretch,
+        };
+        let changes = access.bytes[0] != access.bytes[1];
+        for address in access.address..access.address + access.bytes[0].len() as u64 {
+            let page =
+                self.pages.entry(address / PAGE).or_insert_with(|| Box::new([Default::default(); PAGE as usize]));
+            let marks = &mut page[(address % PAGE) as usize];
+            let is_repeat = |other: Kind| !changes && kind == Kind::Write && other == Kind::Write;
+            let races =
+                |&other: &Kind| kind.races_with(other) && is_unordered(marks[other as usize]) && !is_repeat(other);
+            if let Some(other) = Kind::ALL.into_iter().find(races) {
+                let mark = marks[other as usize];
+                let ([x, y, z], at) =
+                    (self.stretches[mark.stretch as usize - 1].id, module.place(self.places[mark.place as usize]));
+                let (own, place, other) = (kind.noun(), locate(access.address), other.noun());
+                return Err(format!("data race: {own} at {place} meets {other} by work-item ({x}, {y}, {z}) at {at}"));
+            }
+            if !is_unordered(marks[kind as usize]) {
+                marks[kind as usize] = Mark { stretch, place };
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Like [`crate::run`], but a race or a missed barrier is an error. Calls must be inlined and block copies expanded.
+pub fn check(module: &Module, kernel: FuncId, grid: &Grid, args: &[u64], memory: &mut Memory) -> Result<()> {
+    let (program, mut races) = (Program::new(module, memory)?, Races::default());
+    for group in ids(grid.groups()) {
+        let id_of = |local| [0, 1, 2].map(|axis| grid.query(Query::GlobalId, axis, group, local));
+        let start = |local| (id_of(local), Item::new(&program, kernel, args, grid, group, local));
+        let (mut items, group_start) =
+            (ids(grid.local_size).map(start).collect::<Vec<_>>(), races.stretches.len() as u32 + 1);
+        while !items.is_empty() {
+            let (round_start, mut stops) = (races.stretches.len() as u32 + 1, Vec::new());
+            for (id, item) in std::mem::take(&mut items) {
+                races.stretches.push(Stretch { id, group_start, round_start });
+                let waiting = item.run_watched(memory, &mut races)?;
+                stops.push((id, waiting.as_ref().map(Item::barrier)));
+                items.extend(waiting.map(|item| (id, item)));
+            }
+            let Some(&(waiter, Some(barrier))) = stops.iter().find(|(_, stop)| stop.is_some()) else { continue };
+            if let Some(&([x, y, z], elsewhere)) = stops.iter().find(|(_, stop)| *stop != Some(barrier)) {
+                let (func, [a, b, c]) = (&module.functions[kernel], waiter);
+                let place = |barrier| module.place(func.insts[barrier].span);
+                let instead =
+                    elsewhere.map_or("has ended".into(), |other| format!("waits at the one at {}", place(other)));
+                let fault = format!(
+                    "work-item ({a}, {b}, {c}) waits at this barrier, but work-item ({x}, {y}, {z}) of its group {instead}"
+                );
+                return Err(Diagnostic::invalid(format!("in `{}`, {fault}", func.name)).at(place(barrier)));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! `lanewise run`
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use lanewise_base::{Diagnostic, Result};
+use lanewise_compiler::{Bounds, BuildOptions};
+use lanewise_runtime::{Device, Program, default_device_name, open_device};
+
+use crate::script::{self, Outcome, Script};
+use crate::{output, report};
+
+/// Run kernels on pictures and arrays
+#[derive(Args)]
+pub struct Run {
+    /// What `lanewise devices` lists [default: LANEWISE_DEVICE, else the first]
+    #[arg(long)]
+    device: Option<String>,
+    /// On an access outside a buffer: stop and name it, read zero and drop writes, or check nothing
+    #[arg(long, value_name = "report|zero|off", default_value = "report", value_parser = bounds)]
+    bounds: Bounds,
+    #[command(flatten)]
+    job: Job,
+}
+
+fn bounds(text: &str) -> std::result::Result<Bounds, String> {
+    text.parse().map_err(|error: Diagnostic| error.message().to_owned())
+}
+
+/// What `run` and `check` share.
+#[derive(Args)]
+pub struct Job {
+    /// OpenCL C (.cl), LLVM IR or SPIR-V
+    file: PathBuf,
+    /// OpenCL's build options, such as "-DTILE=16 -cl-fast-relaxed-math"
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    build_options: String,
+    #[command(flatten)]
+    script: Script,
+}
+
+pub struct Loaded<'a> {
+    job: &'a Job,
+    name: String,
+    module: lanewise_llvm::Module,
+    options: BuildOptions,
+}
+
+impl Job {
+    pub fn load(&self) -> Result<Loaded<'_>> {
+        self.script.actions()?;
+        let (input, options, mut log) =
+            (report::read_input(&self.file)?, BuildOptions::parse(&self.build_options)?, String::new());
+        let module = input.load(&options, &mut log)?;
+        eprint!("{log}");
+        Ok(Loaded { job: self, name: input.name(), module, options })
+    }
+}
+
+impl Loaded<'_> {
+    pub fn execute(&self, device: Arc<dyn Device>, bounds: Bounds, printed: &mut Vec<u8>) -> Result<Outcome> {
+        let options = BuildOptions { bounds, ..self.options.clone() };
+        let program = Program::new(device, std::slice::from_ref(&self.module), &self.name, &options);
+        program
+            .and_then(|program| script::execute(&self.job.script, &program, printed))
+            .map_err(|error| error.in_file(&self.name))
+    }
+
+    /// Shows what the kernels print.
+    pub fn execute_aloud(&self, device: Arc<dyn Device>, bounds: Bounds) -> Result<Outcome> {
+        let mut printed = Vec::new();
+        let outcome = self.execute(device, bounds, &mut printed);
+        output::write(Path::new("-"), &printed).and(outcome)
+    }
+}
+
+pub fn write_files(outcome: &Outcome) -> Result<()> {
+    // A mistyped folder is the usual failure, and finding it first keeps the other files from being written.
+    let lacks_folder = |path: &&PathBuf| path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir());
+    if let Some(path) = outcome.files.iter().map(|(path, _)| path).find(lacks_folder) {
+        return Err(Diagnostic::environment(format!("cannot write `{}`: its folder does not exist", path.display())));
+    }
+    outcome.files.iter().try_for_each(|(path, bytes)| output::write(path, bytes))
+}
+
+impl Run {
+    pub fn run(self) -> Result<()> {
+        let device = open_device(&self.device.unwrap_or_else(default_device_name))?;
+        write_files(&self.job.load()?.execute_aloud(device, self.bounds)?)
+    }
+}

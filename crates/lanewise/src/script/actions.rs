@@ -1,0 +1,120 @@
+//! The command line. Its options are actions, and their order matters.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use lanewise_base::{Diagnostic, Result};
+
+use super::allocation::Size;
+
+const OPTIONS: [(&str, &str, &str); 9] = [
+    ("set", "NAME=VALUE", "Give a kernel's parameter numbers between commas, or an allocation"),
+    ("alloc", "NAME=ALLOC", "Name an allocation: a .png or .npy file, or TYPE[:SIZE[:FILE]]"),
+    ("launch", "KERNEL", "Run a kernel with the five options below, which follow it. Not needed for the only kernel"),
+    ("in", "ALLOC", "An input, for the next buffer parameter that has no value"),
+    ("out", "FILE|NAME", "An output: a new .png or .npy file, or an allocation"),
+    ("size", "W[xH[xD]]", "The work-items to run [default: the size of the first input]"),
+    ("group", "W[xH[xD]]", "The size of work-groups"),
+    ("repeat", "N", "Run the launch this many times"),
+    ("save", "NAME=FILE", "Write an allocation to a .png, .npy or raw file"),
+];
+
+#[derive(Clone, Default)]
+pub struct Launch {
+    pub kernel: Option<String>,
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+    pub size: Option<Size>,
+    pub group: Option<Size>,
+    pub repeat: Option<u64>,
+}
+
+pub enum Action {
+    Set(String, String),
+    Alloc(String, String),
+    Save(String, PathBuf),
+    Launch(Launch),
+}
+
+/// Each option's name and value, in the order given.
+pub struct Script(Vec<(&'static str, String)>);
+
+impl Script {
+    pub fn actions(&self) -> Result<Vec<Action>> {
+        let (mut actions, mut current) = (Vec::new(), None);
+        let names_kernels = self.0.iter().any(|(option, _)| *option == "launch");
+        if !names_kernels {
+            actions.push(Action::Launch(Launch::default()));
+            current = Some(0);
+        }
+        for (option, value) in &self.0 {
+            let wrong = |why: &str| Diagnostic::invalid(format!("`--{option} {value}`: {why}"));
+            let pair = || {
+                value
+                    .split_once('=')
+                    .map(|(a, b)| (a.to_owned(), b.to_owned()))
+                    .ok_or_else(|| wrong("expected `=` after a name"))
+            };
+            let size = || Size::parse(value).map_err(|error| wrong(error.message()));
+            match (*option, current.map(|index| &mut actions[index])) {
+                ("set", _) => actions.push(pair().map(|(name, value)| Action::Set(name, value))?),
+                ("alloc", _) => actions.push(pair().map(|(name, value)| Action::Alloc(name, value))?),
+                ("save", _) => actions.push(pair().map(|(name, file)| Action::Save(name, file.into()))?),
+                ("launch", _) => {
+                    current = Some(actions.len());
+                    actions.push(Action::Launch(Launch { kernel: Some(value.clone()), ..Launch::default() }));
+                }
+                ("in", Some(Action::Launch(launch))) => launch.inputs.push(value.clone()),
+                ("out", Some(Action::Launch(launch))) => launch.outputs.push(value.clone()),
+                ("size", Some(Action::Launch(launch))) => launch.size = Some(size()?),
+                ("group", Some(Action::Launch(launch))) => launch.group = Some(size()?),
+                ("repeat", Some(Action::Launch(launch))) => {
+                    launch.repeat = Some(value.parse().map_err(|_| wrong("expected a count"))?)
+                }
+                _ => return Err(wrong("it must follow the `--launch` that it belongs to")),
+            }
+        }
+        if !names_kernels {
+            // The only launch comes after all that prepares it, and before all that saves its results.
+            actions.sort_by_key(|action| match action {
+                Action::Set(..) | Action::Alloc(..) => 0,
+                Action::Launch(_) => 1,
+                Action::Save(..) => 2,
+            });
+        }
+        Ok(actions)
+    }
+}
+
+impl FromArgMatches for Script {
+    fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Script, clap::Error> {
+        let mut given = Vec::new();
+        for (option, ..) in OPTIONS {
+            let values = matches.get_many::<String>(option).into_iter().flatten().map(|value| (option, value.clone()));
+            given.extend(matches.indices_of(option).into_iter().flatten().zip(values));
+        }
+        given.sort();
+        Ok(Script(given.into_iter().map(|(_, option)| option).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> std::result::Result<(), clap::Error> {
+        Script::from_arg_matches(matches).map(|script| *self = script)
+    }
+}
+
+impl Args for Script {
+    fn augment_args(command: Command) -> Command {
+        command.args(OPTIONS.map(|(name, value, help)| {
+            Arg::new(name)
+                .long(name)
+                .value_name(value)
+                .help(help)
+                .action(ArgAction::Append)
+                .help_heading("Actions, in order")
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Script::augment_args(command)
+    }
+}

@@ -1,0 +1,144 @@
+//! A buffer with an element type and a size in one to three dimensions.
+
+use std::fmt;
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_builtins::Scalar;
+use lanewise_kir::{Type, float_value};
+use lanewise_runtime::Buffer;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    pub dimensions: usize,
+    /// Width, height and depth; 1 where unused.
+    pub axes: [u64; 3],
+}
+
+impl Size {
+    pub fn new(given: &[u64]) -> Result<Size> {
+        let is_countable = given.iter().try_fold(1u64, |all, &one| all.checked_mul(one)).is_some_and(|all| all > 0);
+        if !(1..=3).contains(&given.len()) || !is_countable {
+            return Err(Diagnostic::invalid("a size is W, WxH or WxHxD, and none of them is zero"));
+        }
+        Ok(Size { dimensions: given.len(), axes: [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)) })
+    }
+
+    pub fn parse(text: &str) -> Result<Size> {
+        Size::new(&text.split(['x', 'X']).map(|number| number.trim().parse().unwrap_or(0)).collect::<Vec<_>>())
+    }
+
+    pub fn count(self) -> u64 {
+        self.axes.iter().product()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Element {
+    pub scalar: Scalar,
+    pub components: u32,
+}
+
+impl Element {
+    pub const PIXEL: Element = Element { scalar: Scalar::UChar, components: 4 };
+
+    pub fn parse(name: &str) -> Option<Element> {
+        let (scalar, components) =
+            Scalar::with_components(name.trim()).filter(|&(scalar, _)| scalar != Scalar::Bool)?;
+        Some(Element { scalar, components })
+    }
+
+    pub fn scalar_bytes(self) -> usize {
+        self.scalar.bits() as usize / 8
+    }
+
+    /// Three components take the room of four.
+    pub fn bytes(self) -> usize {
+        self.scalar_bytes() * self.components.next_power_of_two() as usize
+    }
+
+    pub fn packed_bytes(self) -> usize {
+        self.scalar_bytes() * self.components as usize
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        lanewise_builtins::Type::of(self.scalar, self.components).fmt(f)
+    }
+}
+
+/// Clones share the data.
+#[derive(Clone)]
+pub struct Allocation {
+    pub element: Element,
+    pub size: Size,
+    pub buffer: Buffer,
+}
+
+impl Allocation {
+    pub fn zeroed(element: Element, size: Size) -> Result<Allocation> {
+        let bytes = size
+            .count()
+            .checked_mul(element.bytes() as u64)
+            .filter(|&bytes| bytes <= lanewise_runtime::host_memory_bytes());
+        let too_large = || Diagnostic::limit(format!("{} elements of `{element}` do not fit in memory", size.count()));
+        Ok(Allocation { element, size, buffer: Buffer::zeroed(bytes.ok_or_else(too_large)? as usize)? })
+    }
+
+    /// `data` has no padding after three components.
+    pub fn from_packed(element: Element, size: Size, data: &[u8]) -> Result<Allocation> {
+        let needed = size.count().saturating_mul(element.packed_bytes() as u64);
+        if data.len() as u64 != needed {
+            let (given, count) = (data.len(), size.count());
+            return Err(Diagnostic::invalid(format!(
+                "{count} elements of `{element}` need {needed} bytes of data, not {given}"
+            )));
+        }
+        let allocation = Allocation::zeroed(element, size)?;
+        match element.components {
+            3 => allocation.buffer.with_bytes(|bytes| {
+                let pairs = bytes.chunks_mut(element.bytes()).zip(data.chunks(element.packed_bytes()));
+                pairs.for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
+            }),
+            _ => allocation.buffer.write(data),
+        }
+        Ok(allocation)
+    }
+
+    /// Lends out the data without the padding after three components.
+    pub fn with_packed<T>(&self, job: impl FnOnce(&[u8]) -> T) -> T {
+        let element = self.element;
+        self.buffer.with_bytes(|bytes| match element.components {
+            3 => job(&bytes
+                .chunks(element.bytes())
+                .flat_map(|one| &one[..element.packed_bytes()])
+                .copied()
+                .collect::<Vec<_>>()),
+            _ => job(bytes),
+        })
+    }
+
+    /// Every component: its bits, and its value as nearly as a double holds it.
+    pub fn numbers(&self) -> Vec<(u64, f64)> {
+        let scalar = self.element.scalar;
+        let number = |bytes: &[u8]| {
+            let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let value = match scalar {
+                _ if scalar.is_float() => float_value(kir_type(scalar), bits),
+                _ if scalar.is_signed() => kir_type(scalar).signed(bits) as f64,
+                _ => bits as f64,
+            };
+            (bits, value)
+        };
+        self.with_packed(|bytes| bytes.chunks(self.element.scalar_bytes()).map(number).collect())
+    }
+}
+
+fn kir_type(scalar: Scalar) -> Type {
+    match scalar {
+        Scalar::Half => Type::F16,
+        Scalar::Float => Type::F32,
+        Scalar::Double => Type::F64,
+        _ => Type::int(scalar.bits()).expect("every integer has a kir type"),
+    }
+}

@@ -1,0 +1,11 @@
+//! The actions of `lanewise run` and `lanewise check`, and the allocations that they work on.
+
+mod actions;
+mod allocation;
+mod arguments;
+mod files;
+mod session;
+
+pub use actions::Script;
+pub use allocation::Allocation;
+pub use session::{Outcome, execute};
