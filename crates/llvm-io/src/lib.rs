@@ -8,6 +8,7 @@ mod bitcode;
 mod dialect;
 mod limits;
 mod number;
+mod numbering;
 mod parse;
 mod print;
 mod tables;
@@ -20,9 +21,10 @@ use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_llvm::Module;
+use lanewise_llvm::{Module, Op};
 
 pub use bitcode::wrapper::Wrapper;
+pub use dialect::{convert, expand_expressions};
 pub use print::{print, type_name};
 pub use upgrade::strip_debug_info;
 pub use verify::{Dominators, verify};
@@ -63,10 +65,13 @@ pub enum Form {
 
 /// Converts the module to `dialect` and writes it. With none, it is written as it is, in [`Dialect::of`] it.
 pub fn write(module: &mut Module, form: Form, dialect: Option<Dialect>) -> Result<Vec<u8>> {
-    if form == Form::Bitcode || dialect.is_some() {
-        return Err(Diagnostic::unsupported("writing bitcode or another dialect"));
+    dialect.map_or(Ok(()), |dialect| convert(module, dialect))?;
+    let dialect = dialect.unwrap_or(Dialect::of(module));
+    if form == Form::Text {
+        return Ok(print(module, dialect));
     }
-    Ok(print(module, Dialect::of(module)))
+    expand_expressions(module, |op| matches!(op, Op::ExtractValue(_) | Op::InsertValue(_)))?;
+    Ok(bitcode::write::write(module, dialect))
 }
 
 pub fn is_bitcode(bytes: &[u8]) -> bool {
@@ -76,7 +81,8 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 /// Reads and verifies text or bitcode.
 pub fn read(bytes: &[u8]) -> Result<Module> {
     if is_bitcode(bytes) {
-        return Err(Diagnostic::unsupported("LLVM bitcode"));
+        let mut module = bitcode::read::read(bytes)?;
+        return finish(&mut module).map(|()| module);
     }
     parse::parse(&decode(bytes)?, finish)
 }

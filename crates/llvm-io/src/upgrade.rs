@@ -108,6 +108,45 @@ pub fn module(module: &mut Module) {
     }
     debug_links(module);
     debug_value_offsets(module);
+    if module.typed_pointers {
+        indirect_assembly_operands(module);
+    }
+}
+
+/// From LLVM 14, an operand that inline assembly reaches through a pointer must name its type.
+fn indirect_assembly_operands(module: &mut Module) {
+    if !module.constants.handles().any(|constant| matches!(module.constants[constant], Constant::InlineAsm(_))) {
+        return;
+    }
+    for id in module.order.clone() {
+        module.edit(id, |module, function| {
+            for inst in function.insts.keys() {
+                let callee = function[inst].operands.first().and_then(|callee| callee.as_const());
+                let Some(Constant::InlineAsm(assembly)) = callee.map(|callee| &module.constants[callee]) else {
+                    continue;
+                };
+                let is_indirect = |part: &str| part.trim_start_matches('=').starts_with('*');
+                let passed = assembly
+                    .constraints
+                    .as_str()
+                    .split(',')
+                    .filter(|part| is_indirect(part) || !part.starts_with(['=', '~', '!']));
+                let pointee = |argument: &Value| module.types.pointee(module.type_of(function, *argument));
+                let types: Vec<_> = passed
+                    .zip(function[inst].arguments())
+                    .map(|(part, argument)| pointee(argument).filter(|_| is_indirect(part)))
+                    .collect();
+                let Some(call) = function[inst].op.as_call_mut() else { continue };
+                call.attributes = module.attributes.changed(call.attributes, |list| {
+                    for (index, ty) in types.into_iter().enumerate() {
+                        if let Some(ty) = ty.filter(|_| !list.parameter(index).has("elementtype")) {
+                            list.parameter_mut(index).insert(Attribute::Type("elementtype", ty));
+                        }
+                    }
+                });
+            }
+        });
+    }
 }
 
 /// Before LLVM 9, the entries of `llvm.global_ctors` could lack their third field.

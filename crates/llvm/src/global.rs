@@ -120,6 +120,27 @@ impl Global {
         }
     }
 
+    /// The constants that it names outside any body.
+    pub fn constants(&self) -> impl Iterator<Item = Const> {
+        let constants = match &self.kind {
+            GlobalKind::Variable(variable) => [variable.initializer, None, None],
+            GlobalKind::Function(function) => [function.prefix, function.prologue, function.personality],
+            GlobalKind::Alias(target) | GlobalKind::IFunc(target) => [Some(*target), None, None],
+        };
+        constants.into_iter().flatten()
+    }
+
+    pub fn constants_mut(&mut self) -> impl Iterator<Item = &mut Const> {
+        let constants = match &mut self.kind {
+            GlobalKind::Variable(variable) => [variable.initializer.as_mut(), None, None],
+            GlobalKind::Function(function) => {
+                [function.prefix.as_mut(), function.prologue.as_mut(), function.personality.as_mut()]
+            }
+            GlobalKind::Alias(target) | GlobalKind::IFunc(target) => [Some(target), None, None],
+        };
+        constants.into_iter().flatten()
+    }
+
     /// Whether `dso_local` follows from the linkage and visibility.
     pub fn is_implicitly_dso_local(&self) -> bool {
         self.linkage.is_local() || (self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak)

@@ -21,6 +21,7 @@ mod instruction;
 mod layout;
 mod metadata;
 mod module;
+mod opencl;
 mod text;
 mod types;
 mod typing;
@@ -40,6 +41,7 @@ pub use instruction::{
 pub use layout::{DataLayout, StructLayout};
 pub use metadata::{Attachments, DebugNode, Field, Location, Md, MdKind, Metadata, MetadataTable};
 pub use module::{Module, Origin, SourceLine};
+pub use opencl::{Image, OpenClType};
 pub use text::Text;
 pub use types::{FloatKind, Signature, StructType, Type, TypeKind, Types};
 

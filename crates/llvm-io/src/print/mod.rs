@@ -12,27 +12,9 @@ use lanewise_llvm::*;
 use rustc_hash::FxHashMap;
 
 use crate::Dialect;
+use crate::numbering::Numbering;
 use crate::parse::lexer::is_name_byte;
 use crate::tables::{CODE_MODELS, CONVENTIONS, SANITIZERS};
-
-/// Numbers things in the order in which they are first met.
-struct Numbering<K: cranelift_entity::EntityRef> {
-    numbers: SecondaryMap<K, Option<u32>>,
-    order: Vec<K>,
-}
-
-impl<K: cranelift_entity::EntityRef> Numbering<K> {
-    fn new() -> Self {
-        Numbering { numbers: SecondaryMap::new(), order: Vec::new() }
-    }
-
-    fn number(&mut self, key: K) -> u32 {
-        *self.numbers[key].get_or_insert_with(|| {
-            self.order.push(key);
-            self.order.len() as u32 - 1
-        })
-    }
-}
 
 struct Printer<'a> {
     module: &'a Module,

@@ -14,7 +14,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::*;
 
 pub use dominance::Dominators;
-pub(crate) use operation::{check_operation, elements_fit, is_element, is_lane};
+pub(crate) use operation::{check_operation, elements_fit, is_element, is_lane, takes_fast_math};
 
 type Outcome = std::result::Result<(), String>;
 
