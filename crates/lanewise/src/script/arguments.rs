@@ -56,7 +56,12 @@ pub fn value_bytes(kernel: &Kernel, index: usize, text: &str) -> Result<Vec<u8>>
     let words: Vec<&str> = text.split(',').map(str::trim).collect();
     let wrong = |why: String| Diagnostic::invalid(format!("`--set {}={text}`: {why}", declared.name));
     if words.len() != fields.len() {
-        return Err(wrong(format!("expected {} numbers, not {}", fields.len(), words.len())));
+        return Err(wrong(format!(
+            "expected {} number{}, not {}",
+            fields.len(),
+            if fields.len() == 1 { "" } else { "s" },
+            words.len()
+        )));
     }
     let scalar = Element::parse(&declared.base_type_name).map(|element| element.scalar);
     let mut bytes = vec![0; if declared.kind == ArgumentKind::Sampler { 4 } else { declared.size as usize }];

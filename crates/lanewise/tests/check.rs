@@ -1,0 +1,73 @@
+//! `lanewise check` and `lanewise devices`.
+
+use crate::support::Folder;
+
+const KERNELS: &str = "kernel void overrun(global int *to) { to[get_global_id(0) + 1] = 1; }
+kernel void unsynchronised(global int *to) {
+    local int shared[4];
+    shared[get_local_id(0)] = get_global_id(0);
+    to[get_global_id(0)] = shared[3 - get_local_id(0)];
+}
+kernel void across_groups(global int *to) {
+    to[get_global_id(0)] = 1;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    to[get_global_id(0)] += get_global_id(0) == 5 ? to[0] : 0;
+}
+kernel void half_atomic(global int *to) { if (get_global_id(0) == 6) *to = 0; else atomic_inc(to); }
+kernel void skipped(global int *to) {
+    if (get_local_id(0) < 3)
+        barrier(CLK_LOCAL_MEM_FENCE);
+}
+kernel void sound(global int *to) {
+    local int shared[4];
+    shared[get_local_id(0)] = get_global_id(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_add(to + 1, shared[3 - get_local_id(0)]);
+    to[0] = 7;
+}";
+
+#[test]
+fn faults_are_named_with_line_and_work_item() {
+    let folder = Folder::with(&[("k.cl", KERNELS)]);
+    let fails = |kernel: &str, parts: &[&str]| {
+        folder.fails(&format!("check k.cl --set to=int:8 --launch {kernel} --group 4 --save to=out.raw"), parts)
+    };
+    fails("overrun", &["k.cl:1:", "work-item (7, 0, 0)", "out of bounds"]);
+    fails(
+        "unsynchronised",
+        &[
+            "k.cl:4:",
+            "work-item (2, 0, 0): data race",
+            "offset 8 of `unsynchronised.shared`",
+            "a read by work-item (1, 0, 0) at k.cl:5:",
+        ],
+    );
+    fails("across_groups", &["k.cl:10:", "work-item (5, 0, 0): data race", "a write by work-item (0, 0, 0)"]);
+    fails("half_atomic", &["k.cl:12:", "data race", "an atomic update"]);
+    fails("skipped", &["k.cl:15:", "work-item (3, 0, 0) of its group has ended"]);
+}
+
+#[test]
+fn a_sound_kernel_passes_on_every_device() {
+    let folder = Folder::with(&[("k.cl", KERNELS)]);
+    let report = folder.succeeds("check k.cl --launch sound --size 8 --group 4 --out to.raw");
+    assert!(report.contains("no data race") && report.contains("cpu: the same results"), "{report}");
+    assert_eq!(folder.ints("to.raw")[..2], [7, 28]);
+}
+
+#[test]
+fn a_device_that_disagrees_is_named() {
+    let folder = Folder::with(&[("k.cl", "kernel void k(global long *to) { *to = (long)to; }")]);
+    let done = folder.lanewise("check k.cl --device cpu --size 1 --out to.raw");
+    assert!(
+        done.status == Some(1) && done.out.contains("cpu: different results; 1 of 1 numbers in `to`"),
+        "{}",
+        done.out
+    );
+}
+
+#[test]
+fn devices_are_listed() {
+    let listing = Folder::with(&[]).succeeds("devices");
+    assert!(listing.starts_with("cpu ") && listing.contains("\ninterp "), "{listing}");
+}

@@ -1,0 +1,20 @@
+//! The `lanewise` crate's own interface.
+
+use lanewise::{Argument, Buffer, Device, Program};
+
+const SOURCE: &str = "kernel void fill(global int *to, int2 step) {
+    to[get_global_id(1) * get_global_size(0) + get_global_id(0)] = step.x * get_global_id(0) + STEP * step.y * get_global_id(1);
+}";
+
+#[test]
+fn a_wrong_launch_is_an_error_and_the_program_stays_usable() {
+    let program = Program::from_source(&Device::open("cpu").unwrap(), SOURCE, "-D STEP=10").unwrap();
+    let to = Buffer::zeroed(24).unwrap();
+    let arguments = [Argument::buffer(&to), Argument::value(&[1i32, 2])];
+    let error = |size: &[usize], arguments| program.launch("fill", size, None, arguments).unwrap_err().to_string();
+    assert!(error(&[3, 1 << 16], &arguments).contains("out of bounds"));
+    assert!(error(&[3], &arguments[..1]).contains("takes 2 arguments"));
+    assert!(error(&[], &arguments).contains("one to three"));
+    program.launch("fill", &[3, 2], Some(&[3, 1]), &arguments).unwrap();
+    assert_eq!((program.kernels(), to.to_vec::<i32>()), (vec!["fill"], vec![0, 1, 2, 20, 21, 22]));
+}

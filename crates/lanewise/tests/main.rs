@@ -1,0 +1,5 @@
+mod builtins;
+mod check;
+mod library;
+mod run;
+mod support;
