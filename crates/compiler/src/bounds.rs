@@ -156,6 +156,7 @@ fn publish(b: &mut Builder, record: Value, buffer: Value) {
         let earlier = b.emit(claim, Flags::NONE, &[buffer, zero, number], &[Type::I32])[0];
         let is_first = b.icmp(IntCond::Eq, earlier, zero);
         b.if_then(is_first, &[], |b| {
+            b.func.blocks[b.block].cold = true;
             slots.extend((0..3).map(|axis| b.pure(Op::Query(Query::GlobalId, axis), Flags::NONE, &[], WORD)));
             let rest = b.ptr_add_const(buffer, 8);
             b.store_many(rest, &slots, align, Flags::NONE);

@@ -30,8 +30,12 @@ const FEATURES: [&str; 4] = ["__opencl_c_fp64", "__opencl_c_int64", "__opencl_c_
 const FLAGS: &str = "-cc1 -x cl -emit-llvm -o - -O1 -disable-llvm-passes -disable-llvm-verifier -disable-free \
                      -disable-lifetime-markers -relaxed-aliasing -debug-info-kind=line-tables-only \
                      -finclude-default-header -fdeclare-opencl-builtins -cl-kernel-arg-info -ffp-contract=on \
-                     -fgnuc-version=4.2.1 -ferror-limit 19 -Wno-unsafe-buffer-usage -Wno-unknown-warning-option \
+                     -fgnuc-version=4.2.1 -ferror-limit 19 -Wno-unknown-warning-option \
                      -fdebug-compilation-dir=. -D__OPENCL_VERSION__=120";
+
+/// Older releases of clang, and other drivers, only warn of these, and real kernels rely on that.
+const LENIENCE: [&str; 3] =
+    ["-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int"];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Source<'a> {
@@ -90,6 +94,9 @@ fn arguments(options: &BuildOptions) -> Vec<OsString> {
     args.extend(["-triple".into(), options.triple.as_str().into()]);
     if !options.clang_flags.iter().any(|flag| flag.starts_with("-cl-std=")) {
         args.push("-cl-std=CL1.2".into());
+    }
+    if !options.clang_flags.iter().any(|flag| flag == "-Werror") {
+        args.extend(LENIENCE.map(Into::into));
     }
     args.push(format!("-cl-ext=-all,+{},+{}", EXTENSIONS.join(",+"), FEATURES.join(",+")).into());
     args.extend(options.clang_flags.iter().map(Into::into));

@@ -20,10 +20,12 @@ impl Kernel {
         let (cfg, arguments) = (Cfg::new(&func), &self.interface.arguments);
         let roots = Roots::new(&func, &cfg);
         let mut usage = Usage { writes: vec![false; arguments.len()], is_multidimensional: false, uses_floats: false };
-        for data in func.insts_in(&cfg.order) {
+        let insts = cfg.order.iter().flat_map(|&block| func.blocks[block].insts.iter().map(move |&inst| (block, inst)));
+        for (block, data) in insts.map(|(block, inst)| (block, &func.insts[inst])) {
             usage.uses_floats |= data.results().any(|result| func.ty(result).is_float());
-            usage.is_multidimensional |=
-                matches!(data.op, Op::Query(Query::GlobalId | Query::LocalId | Query::GroupId, 1..));
+            // A bounds check reports every id, from a cold block.
+            let asks_id = matches!(data.op, Op::Query(Query::GlobalId | Query::LocalId | Query::GroupId, 1..));
+            usage.is_multidimensional |= asks_id && !func.blocks[block].cold;
             if !matches!(data.op, Op::Store(_) | Op::Atomic(..)) || matches!(data.op, Op::Atomic(AtomicOp::Load, ..)) {
                 continue;
             }
