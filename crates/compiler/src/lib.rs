@@ -11,6 +11,7 @@ mod opencl_c;
 mod options;
 mod pipeline;
 mod usage;
+mod widen;
 
 pub use bounds::FAULT_BUFFER_BYTES;
 pub use clang::Clang;

@@ -20,10 +20,11 @@ pub struct Kernel {
 }
 
 /// Links the modules and lowers every kernel, which finds all that is wrong with them. `file` names the input.
+/// All pointers of the result have 64 bits.
 pub fn kernels(modules: &[&llvm::Module], file: &str, options: &BuildOptions) -> Result<Vec<Kernel>> {
     let lowering = lanewise_lower::Options { file, ..Default::default() };
     let lowered = Trace::get().timed("lower", || lanewise_lower::lower_kernels(modules, &lowering))?;
-    lowered.kernels.into_iter().map(|interface| Kernel::new(&lowered.module, interface, options)).collect()
+    lowered.kernels.into_iter().map(|interface| Kernel::build(&lowered.module, interface, options, true)).collect()
 }
 
 /// Optimises a function whose calls are inlined, and expands its library functions.
@@ -43,9 +44,16 @@ pub fn optimize(func: &mut Function, module: &kir::Module, fully: bool) {
 }
 
 impl Kernel {
-    pub fn new(whole: &kir::Module, mut interface: Interface, options: &BuildOptions) -> Result<Kernel> {
+    pub fn new(whole: &kir::Module, interface: Interface, options: &BuildOptions) -> Result<Kernel> {
+        Kernel::build(whole, interface, options, false)
+    }
+
+    fn build(whole: &kir::Module, mut interface: Interface, options: &BuildOptions, widens: bool) -> Result<Kernel> {
         let mut func = Trace::get().timed("inline", || opt::inline_calls(whole, interface.function))?;
         opt::run_pass("lower", &mut func, |_| true);
+        if widens {
+            crate::widen::widen_pointers(&mut func, whole, &interface)?;
+        }
         let mut module = kir::Module { files: whole.files.clone(), ..Default::default() };
         take_globals(&mut func, whole, &mut module);
         let sites = match options.bounds {

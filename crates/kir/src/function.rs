@@ -268,6 +268,12 @@ impl Function {
         *self.constants.entry((ty, def)).or_insert_with(|| self.values.push((ty, def)))
     }
 
+    /// Changes the type of every value, and leaves the instructions to the caller.
+    pub fn change_types(&mut self, change: impl Fn(Type) -> Type) {
+        self.values.values_mut().for_each(|(ty, _)| *ty = change(*ty));
+        self.constants = self.constants.values().map(|&value| (self.values[value], value)).collect();
+    }
+
     pub fn value_count(&self) -> usize {
         self.values.len()
     }

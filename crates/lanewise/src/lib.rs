@@ -138,15 +138,14 @@ impl Program {
         device: &Device,
         name: &str,
         options: &str,
-        load: impl FnOnce(&BuildOptions) -> lanewise_base::Result<lanewise_llvm::Module>,
+        load: impl FnOnce(&BuildOptions) -> lanewise_base::Result<lanewise_llvm::Module> + Send,
     ) -> Result<Program> {
         let mut options = BuildOptions::parse(options).map_err(Error)?;
         if options.bounds == Bounds::Off {
             options.bounds = Bounds::Report;
         }
-        let program =
-            load(&options).and_then(|module| runtime::Program::new(device.0.clone(), &[module], name, &options));
-        program.map(Program).map_err(Error)
+        let build = || runtime::Program::new(device.0.clone(), &[load(&options)?], name, &options);
+        runtime::on_large_stack(build).map(Program).map_err(Error)
     }
 
     /// OpenCL C, with OpenCL's build options.

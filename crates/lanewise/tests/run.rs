@@ -171,6 +171,21 @@ fn source_as_people_save_it_gives_the_same_result() {
 }
 
 #[test]
+fn kernels_for_32_bit_pointers_run_unless_they_store_one() {
+    let kept = "kernel void k(global int *a) {\n global int *own[2] = {a, a + 1};\n *own[*a] = 1; }";
+    let walk = "kernel void k(global int *to) { for (global int *p = to + 2; p >= to; p--) *p = (p - to) * sizeof p; }";
+    let folder = Folder::with(&[("kept.cl", kept), ("walk.cl", walk)]);
+    for level in ["-O0", "-O2"] {
+        let mut clang = std::process::Command::new("clang-14");
+        clang.args(["-target", "spir", "-S", "-emit-llvm", level, "kept.cl", "walk.cl"]).current_dir(folder.path(""));
+        assert!(clang.status().unwrap().success());
+        folder.succeeds("run walk.ll --set 0=int:3 --size 1 --save 0=to.raw");
+        assert_eq!(folder.ints("to.raw"), [0, 4, 8]);
+        folder.fails("run kept.ll --in int:2", &["kept.ll:", "a 32-bit pointer that is kept in memory"]);
+    }
+}
+
+#[test]
 fn the_cache_notices_headers_and_survives_damage() {
     let source = "#include \"n.h\"\nkernel void k(global int *to) { *to = N; }";
     let counting = "#!/bin/sh\ncase $1 in -cc1) echo >> runs;; esac\nexec clang-22 \"$@\"\n";

@@ -58,7 +58,7 @@ impl Program {
             |binary: &&Binary| binary.kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE && build.executable.is_none();
         if let Some(binary) = build.binary.as_ref().filter(is_ready) {
             build.executable =
-                BuildOptions::parse(&binary.options).and_then(|options| self.link(&binary.modules, &options)).ok();
+                parse_options(&binary.options).and_then(|options| self.link(&binary.modules, &options)).ok();
         }
         build.executable.clone().ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
     }
@@ -100,8 +100,7 @@ impl Program {
 
         let mut log = String::new();
         let outcome = caught(|| {
-            let options =
-                BuildOptions::parse(&stored_options).map_err(|error| logged(&mut log, &error, failures[0]))?;
+            let options = parse_options(&stored_options).map_err(|error| logged(&mut log, &error, failures[0]))?;
             let built = modules(&options, &mut log).and_then(|modules| {
                 let executable = (kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE).then(|| self.link(&modules, &options));
                 Ok((Binary { kind, options: stored_options, modules }, executable.transpose()?))
@@ -116,9 +115,17 @@ impl Program {
     }
 
     fn link(&self, modules: &[Arc<[u8]>], options: &BuildOptions) -> lanewise_base::Result<Arc<runtime::Program>> {
-        let modules = modules.iter().map(|module| read_ir(module)).collect::<lanewise_base::Result<Vec<_>>>()?;
-        runtime::Program::new(self.context.device.0.clone(), &modules, "<binary>", options).map(Arc::new)
+        let device = self.context.device.0.clone();
+        runtime::on_large_stack(|| {
+            let modules = modules.iter().map(|module| read_ir(module)).collect::<lanewise_base::Result<Vec<_>>>()?;
+            runtime::Program::new(device, &modules, "<binary>", options).map(Arc::new)
+        })
     }
+}
+
+/// `LANEWISE_BUILD_OPTIONS` adds to the options of a program that cannot be changed.
+fn parse_options(given: &str) -> lanewise_base::Result<BuildOptions> {
+    BuildOptions::parse(&format!("{given} {}", std::env::var("LANEWISE_BUILD_OPTIONS").unwrap_or_default()))
 }
 
 /// Adds the error to the log, unless it is clang's and so is there already.

@@ -15,8 +15,6 @@ use crate::object::Ref;
 
 /// How long commands that were not flushed may lie before the background thread starts them.
 const PATIENCE: Duration = Duration::from_millis(2);
-/// The background thread compiles kernels too.
-const STACK_BYTES: usize = 16 << 20;
 
 pub struct Command {
     pub event: Ref<Event>,
@@ -67,7 +65,7 @@ impl Scheduler {
     pub fn start() -> Result<Arc<Scheduler>> {
         let scheduler = Arc::new(Scheduler::default());
         let (builder, shared) = (std::thread::Builder::new().name("lanewise-queue".into()), scheduler.clone());
-        builder.stack_size(STACK_BYTES).spawn(move || shared.serve()).map_err(|_| CL_OUT_OF_HOST_MEMORY)?;
+        builder.spawn(move || shared.serve()).map_err(|_| CL_OUT_OF_HOST_MEMORY)?;
         Ok(scheduler)
     }
 

@@ -12,6 +12,7 @@ mod image;
 mod interp;
 mod print;
 mod program;
+mod stack;
 
 pub use buffer::{BUFFER_ALIGNMENT, Buffer};
 pub use cpu::host_isa;
@@ -21,3 +22,4 @@ pub use image::{ImageFormat, ImageLayout};
 pub use interp::checking_device;
 pub use lanewise_kir::PRINT_BUFFER_BYTES;
 pub use program::{Argument, Kernel, Launch, Program, Range};
+pub use stack::on_large_stack;

@@ -187,7 +187,8 @@ impl Kernel {
     pub fn bind(self: &Arc<Self>, range: &Range, arguments: &[Argument]) -> Result<Launch> {
         self.check_arguments(arguments).map_err(|error| self.located(error))?;
         let group = self.fixed_group(range)?;
-        let executable = self.executable.get_or_init(|| self.device.load(&self.source).map(Arc::from));
+        let executable =
+            self.executable.get_or_init(|| crate::on_large_stack(|| self.device.load(&self.source)).map(Arc::from));
         let executable = executable.clone().map_err(|error| self.located(error))?;
         let local_size = group.unwrap_or_else(|| executable.choose_group(range.size.map(|size| size.max(1))));
         let grid = Grid { dimensions: range.dimensions, global_size: range.size, local_size, offset: range.offset };

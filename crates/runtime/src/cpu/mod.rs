@@ -19,9 +19,6 @@ use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
 use globals::Globals;
 use tiles::Tiles;
 
-/// Enough for the deepest nesting that the compiler accepts.
-const COMPILER_STACK_BYTES: usize = 256 << 20;
-
 pub struct Cpu {
     info: DeviceInfo,
     isa: Isa,
@@ -99,11 +96,7 @@ impl Loaded {
         if let Some((_, variant)) = variants.iter().find(|known| known.0 == assumed) {
             return Ok(variant.clone());
         }
-        let compiled = std::thread::scope(|scope| {
-            let builder = std::thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
-            let thread = builder.spawn_scoped(scope, || compile_for_cpu(&self.kernel, self.isa, &assumed));
-            thread.map_err(no_memory)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })?;
+        let compiled = crate::on_large_stack(|| compile_for_cpu(&self.kernel, self.isa, &assumed))?;
         let mut mapping = MmapMut::map_anon(compiled.code.bytes.len()).map_err(no_memory)?;
         mapping.copy_from_slice(&compiled.code.bytes);
         let variant = Arc::new(Variant { compiled, mapping: mapping.make_exec().map_err(no_memory)? });
