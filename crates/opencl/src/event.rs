@@ -12,6 +12,9 @@ use crate::queue::Queue;
 
 type Callback = extern "C" fn(Handle<Event>, cl_int, HostPointer);
 
+/// Gets the status that it waited for, or the error that came in its place.
+type Reaction = Box<dyn FnOnce(cl_int) + Send>;
+
 pub struct Event {
     pub context: Ref<Context>,
     /// `None` for a user event.
@@ -26,7 +29,7 @@ struct State {
     status: cl_int,
     /// When each status was reached, indexed by it.
     nanoseconds: [u64; 4],
-    callbacks: Vec<(cl_int, Callback, HostPointer)>,
+    callbacks: Vec<(cl_int, Reaction)>,
 }
 
 impl Kind for Event {
@@ -86,13 +89,19 @@ impl Object<Event> {
         true
     }
 
+    pub fn on_status(&self, wanted: cl_int, reaction: Reaction) {
+        lock(&self.state).callbacks.push((wanted, reaction));
+        self.flush();
+        self.call_back();
+    }
+
     fn call_back(&self) {
         let mut state = lock(&self.state);
         let status = state.status;
-        let due: Vec<_> = state.callbacks.extract_if(.., |(wanted, ..)| status <= *wanted).collect();
+        let due: Vec<_> = state.callbacks.extract_if(.., |(wanted, _)| status <= *wanted).collect();
         drop(state);
-        for (wanted, callback, user_data) in due {
-            callback(self.handle(), if status < CL_COMPLETE { status } else { wanted }, user_data);
+        for (wanted, reaction) in due {
+            reaction(if status < CL_COMPLETE { status } else { wanted });
         }
     }
 }
@@ -128,11 +137,9 @@ pub extern "C" fn set_callback(
     user_data: HostPointer,
 ) -> cl_int {
     status(|| {
-        let event = event.get()?;
+        let (object, callback) = (event.get()?, callback.ok_or(CL_INVALID_VALUE)?);
         require(matches!(wanted, CL_COMPLETE | CL_RUNNING | CL_SUBMITTED), CL_INVALID_VALUE)?;
-        lock(&event.state).callbacks.push((wanted, callback.ok_or(CL_INVALID_VALUE)?, user_data));
-        event.flush();
-        event.call_back();
+        object.on_status(wanted, Box::new(move |reached| callback(event, reached, user_data)));
         Ok(())
     })
 }

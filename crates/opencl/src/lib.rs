@@ -22,3 +22,4 @@ mod queue;
 mod rectangle;
 mod sampler;
 mod scheduler;
+mod unordered;

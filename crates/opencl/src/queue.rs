@@ -1,21 +1,25 @@
 //! Command queues, and what all `clEnqueue...` calls share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
 
 use crate::context::{self, Context};
 use crate::device::Device;
 use crate::event::Event;
-use crate::ffi::{In, Info, Out, Result, answer, created, require, status};
+use crate::ffi::{In, Info, Out, Result, answer, created, lock, require, status};
 use crate::memory::Memory;
 use crate::object::{Handle, Kind, Ref};
 use crate::scheduler::{Command, Scheduler};
+use crate::unordered::{Unordered, push_when_ready};
+
+pub const PROPERTIES: cl_command_queue_properties = CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 
 pub struct Queue {
     pub context: Ref<Context>,
     pub properties: cl_command_queue_properties,
     pub scheduler: Arc<Scheduler>,
+    unordered: Option<Mutex<Unordered>>,
 }
 
 impl Kind for Queue {
@@ -62,10 +66,16 @@ impl Enqueue {
         context::require_same(&memory.context, &self.queue.context).map(|()| memory)
     }
 
-    pub fn submit(self, command: cl_command_type, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
-        let event = Event::new(self.queue.context.clone(), Some(self.queue.clone()), command);
-        let command = Command { event: event.clone(), waits_for: self.waits_for, job: Box::new(job) };
-        self.queue.scheduler.push(command, self.blocks);
+    pub fn submit(self, kind: cl_command_type, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        let event = Event::new(self.queue.context.clone(), Some(self.queue.clone()), kind);
+        let mut command = Command { event: event.clone(), waits_for: self.waits_for, job: Box::new(job) };
+        match &self.queue.unordered {
+            None => self.queue.scheduler.push(command, self.blocks),
+            Some(unordered) => {
+                lock(unordered).admit(kind, &mut command);
+                push_when_ready(&self.queue.scheduler, command);
+            }
+        }
         if self.blocks {
             let outcome = event.wait();
             require(outcome == CL_COMPLETE, outcome)?;
@@ -94,9 +104,9 @@ impl Enqueue {
 fn new_queue(context: Handle<Context>, device: Handle<Device>, properties: u64) -> Result<Handle<Queue>> {
     let context = context.get()?;
     device.get()?;
-    require(properties & !(CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0, CL_INVALID_VALUE)?;
-    require(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0, CL_INVALID_QUEUE_PROPERTIES)?;
-    Ok(Handle::create(Queue { context, properties, scheduler: Scheduler::start()? }))
+    require(properties & !PROPERTIES == 0, CL_INVALID_VALUE)?;
+    let unordered = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0).then(Mutex::default);
+    Ok(Handle::create(Queue { context, properties, scheduler: Scheduler::start()?, unordered }))
 }
 
 pub extern "C" fn create(
@@ -142,7 +152,12 @@ pub extern "C" fn flush(queue: Handle<Queue>) -> cl_int {
 }
 
 pub extern "C" fn finish(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.get()?.scheduler.finish())
+    status(|| {
+        let queue = queue.get()?;
+        let held = queue.unordered.as_ref().map(|unordered| lock(unordered).outstanding());
+        held.into_iter().flatten().for_each(|event| _ = event.wait());
+        queue.scheduler.finish()
+    })
 }
 
 pub extern "C" fn marker(queue: Handle<Queue>, count: cl_uint, waits: WaitList, event: EventOut) -> cl_int {

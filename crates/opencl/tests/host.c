@@ -120,6 +120,23 @@ static void events(void) {
     CHECK(clWaitForEvents(1, &doomed) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && at(buffer, 0) == 3);
 }
 
+static void unordered(void) {
+    cl_mem buffer = ints(1);
+    cl_kernel kernel = kernel_of("kernel void k(global int *p, int digit) { *p = 10 * *p + digit; }", "", buffer);
+    cl_command_queue loose = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL), done[3];
+    for (int digit = 1; digit <= 3; digit++) {
+        OK(digit == 3 ? clEnqueueBarrierWithWaitList(loose, NO_EVENTS) : 0);
+        OK(clSetKernelArg(kernel, 1, sizeof digit, &digit));
+        OK(clEnqueueTask(loose, kernel, digit == 1, digit == 1 ? &gate : NULL, &done[digit - 1]));
+    }
+    OK(clWaitForEvents(1, &done[1]));
+    CHECK(at(buffer, 0) == 2 && status_of(done[2]) == CL_QUEUED);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(loose));
+    CHECK(at(buffer, 0) == 213);
+}
+
 static void programs(void) {
     char log[2000];
     cl_program broken = from_source("\nkernel void k() { oops; }");
@@ -232,6 +249,7 @@ int main(int count, char **words) {
     context = clCreateContext(NULL, 1, &device, remember, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
 #define SCENARIO(name) if (count == 2 && !strcmp(words[1], #name)) return name(), 0;
-    SCENARIO(buffers) SCENARIO(images) SCENARIO(events) SCENARIO(programs) SCENARIO(faults) SCENARIO(threads)
+    SCENARIO(buffers) SCENARIO(images) SCENARIO(events) SCENARIO(unordered)
+    SCENARIO(programs) SCENARIO(faults) SCENARIO(threads)
     return 2;
 }
