@@ -1,9 +1,13 @@
 //! Finds and runs the installed clang, which only parses: no LLVM pass ever runs.
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::fs::File;
+use std::io::{PipeReader, Read, Seek, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
 
 use lanewise_base::{Diagnostic, Place, Result, Trace};
@@ -69,20 +73,72 @@ impl Clang {
 
     /// Runs clang and returns its standard output. All that it says goes to `log`; the error is its first error.
     pub fn run(&self, args: &[impl AsRef<OsStr>], stdin: &[u8], log: &mut String) -> Result<Vec<u8>> {
-        let cannot_run = |error| Diagnostic::environment(format!("cannot run `{}`: {error}", self.path.display()));
-        // A file, since writing to a pipe that clang has closed would raise SIGPIPE in the host program.
-        let mut input = tempfile::NamedTempFile::new().map_err(cannot_run)?;
-        input.write_all(stdin).map_err(cannot_run)?;
-        let mut command = Command::new(&self.path);
-        command.args(args).stdin(input.reopen().map_err(cannot_run)?);
-        let done = Trace::get().timed("clang", || command.output()).map_err(cannot_run)?;
-        let said = String::from_utf8_lossy(&done.stderr);
-        log.push_str(&said);
-        if done.status.success() {
-            return Ok(done.stdout);
+        let mut started = self.start(args)?;
+        started.feed(stdin);
+        started.finish(log)
+    }
+
+    pub(crate) fn start(&self, args: &[impl AsRef<OsStr>]) -> Result<Started> {
+        let start = || {
+            let ((input, their_input), (output, their_output)) = (UnixStream::pair()?, std::io::pipe()?);
+            let (errors, mut command) = (tempfile::tempfile()?, Command::new(&self.path));
+            command.args(args).stdin(OwnedFd::from(their_input)).stdout(their_output).stderr(errors.try_clone()?);
+            Ok(Started { child: command.spawn()?, parent: std::process::id(), input, output, errors })
+        };
+        start().map_err(|error: std::io::Error| {
+            Diagnostic::environment(format!("cannot run `{}`: {error}", self.path.display()))
+        })
+    }
+}
+
+/// A running clang. Dropping it ends it.
+pub(crate) struct Started {
+    child: Child,
+    parent: u32,
+    /// Unlike a pipe, a socket raises no SIGPIPE in the host, and can be shut even if the host has forked.
+    input: UnixStream,
+    output: PipeReader,
+    errors: File,
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        // A fork of the host leaves its parent's clang alone.
+        if self.parent == std::process::id() && matches!(self.child.try_wait(), Ok(None)) {
+            _ = self.child.kill().and_then(|()| self.child.wait());
         }
-        let crashed = || Diagnostic::environment(format!("`{}` failed: {}", self.path.display(), done.status));
-        Err(said.lines().find_map(located_error).unwrap_or_else(crashed))
+    }
+}
+
+impl Started {
+    pub fn if_running(mut self) -> Option<Started> {
+        matches!(self.child.try_wait(), Ok(None)).then_some(self)
+    }
+
+    /// Clang reads all of its input before it writes. If it stops early, its status says why.
+    pub fn feed(&mut self, stdin: &[u8]) {
+        _ = self.input.write_all(stdin);
+        _ = self.input.shutdown(Shutdown::Write);
+    }
+
+    pub fn finish(mut self, log: &mut String) -> Result<Vec<u8>> {
+        let (mut output, mut said) = (Vec::new(), Vec::new());
+        let status =
+            Trace::get().timed("clang", || self.output.read_to_end(&mut output).and_then(|_| self.child.wait()));
+        let status = status
+            .and_then(|status| self.errors.rewind().and_then(|()| self.errors.read_to_end(&mut said)).and(Ok(status)));
+        let said = String::from_utf8_lossy(&said);
+        log.push_str(&said);
+        match status {
+            Ok(status) if status.success() => Ok(output),
+            Ok(status) => Err(said
+                .lines()
+                .find_map(located_error)
+                .unwrap_or_else(|| Diagnostic::environment(format!("clang failed: {status}")))),
+            // A host that ignores SIGCHLD leaves no status to wait for.
+            Err(_) if !output.is_empty() => Ok(output),
+            Err(error) => Err(Diagnostic::environment(format!("cannot hear from clang: {error}"))),
+        }
     }
 }
 

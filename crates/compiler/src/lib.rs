@@ -10,6 +10,7 @@ mod input;
 mod opencl_c;
 mod options;
 mod pipeline;
+mod standby;
 mod usage;
 mod widen;
 

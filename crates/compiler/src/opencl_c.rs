@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use lanewise_base::{Diagnostic, Result};
 
 use crate::cache::{Cache, Entry};
-use crate::{BuildOptions, Clang};
+use crate::{BuildOptions, Clang, standby};
 
 /// The language extensions that every device has.
 pub const EXTENSIONS: [&str; 10] = [
@@ -37,6 +37,8 @@ const FLAGS: &str = "-cc1 -x cl -emit-llvm -o - -O1 -disable-llvm-passes -disabl
 const LENIENCE: [&str; 3] =
     ["-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int"];
 
+const RULE: &str = ";lanewise-headers:";
+
 #[derive(Clone, Copy, Debug)]
 pub enum Source<'a> {
     /// A file and what it holds. Its folder is searched for headers first.
@@ -66,19 +68,23 @@ pub fn parse_opencl_c(source: Source, options: &BuildOptions, log: &mut String) 
             (text, Path::new(""))
         }
     };
-    let Some(cache) = Cache::open(clang, &args, text) else { return clang.run(&args, text, log) };
-    if let Some(entry) = cache.get() {
+    let cache = Cache::open(clang, &args, text);
+    if let Some(entry) = cache.as_ref().and_then(Cache::get) {
         log.push_str(&entry.log);
         return Ok(entry.output);
     }
-    let listing = tempfile::NamedTempFile::new().map_err(temporary_file_error)?;
-    args.extend(["-sys-header-deps".into(), "-MT".into(), "x".into(), "-dependency-file".into()]);
-    args.push(listing.path().into());
+    // The list of headers follows the module, as a make rule whose target is an LLVM comment.
+    args.extend(["-sys-header-deps", "-MT", RULE.trim_end_matches(':'), "-dependency-file", "-"].map(Into::into));
     let (began, start) = (std::time::SystemTime::now(), log.len());
-    let entry = Entry { output: clang.run(&args, text, log)?, log: log[start..].to_owned() };
-    if let Ok(rule) = std::fs::read_to_string(listing.path()) {
+    let mut output = match source {
+        Source::File(..) => clang.run(&args, &[], log)?,
+        Source::Text(..) => standby::run(clang, &args, text, log)?,
+    };
+    let rule = output.windows(RULE.len()).rposition(|part| part == RULE.as_bytes()).map(|at| output.split_off(at));
+    let entry = Entry { output, log: log[start..].to_owned() };
+    if let Some((cache, rule)) = cache.zip(rule.and_then(|rule| String::from_utf8(rule).ok())) {
         let folders: Vec<&Path> = options.include_folders.iter().map(PathBuf::as_path).chain([home]).collect();
-        cache.put(&entry, &prerequisites(&rule), &folders, began);
+        cache.put(&entry, &prerequisites(&rule[RULE.len()..]), &folders, began);
     }
     Ok(entry.output)
 }
@@ -124,9 +130,9 @@ fn write_headers(headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir> {
     Ok(folder)
 }
 
-/// The files in a make rule `x: a.h my\ b.h`.
+/// The files in what follows the colon of a make rule: `a.h my\ b.h`.
 fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let list = rule.trim_start_matches("x:").replace("\\\n", " ").replace("\\ ", "\0");
+    let list = rule.replace("\\\n", " ").replace("\\ ", "\0");
     let unescaped = |word: &str| word.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
     list.split_ascii_whitespace().map(|word| unescaped(word).into()).collect()
 }

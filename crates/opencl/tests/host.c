@@ -2,6 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -169,6 +170,23 @@ static void programs(void) {
     CHECK(at(buffer, 0) == 42 && clBuildProgram(loaded, 0, NULL, NULL, NULL, NULL) == CL_INVALID_OPERATION);
 }
 
+// Later builds use a clang that was started ahead. A child of the host holds its input open meanwhile.
+static void rebuilds(void) {
+    cl_mem buffer = ints(1);
+    pid_t child = 0;
+    for (int round = 0; round < 7; round++) {
+        char text[100];
+        sprintf(text, "kernel void k(global int *p) { *p = N + %d; }", round);
+        OK(clEnqueueTask(queue, kernel_of(text, round < 4 ? "-DN=10" : "-DN=20", buffer), NO_EVENTS));
+        CHECK(at(buffer, 0) == (round < 4 ? 10 : 20) + round);
+        if (round == 2 && !(child = fork()))
+            sleep(400), _exit(0);
+        if (round == 4)
+            signal(SIGCHLD, SIG_IGN);
+    }
+    kill(child, SIGKILL);
+}
+
 static void *large_private(void *buffer) {
     cl_kernel kernel = kernel_of("kernel void k(global int *p) { int a[1 << 18]; for (int i = 0; i < 1 << 18; i++) a[i] = i; *p = a[*p + 77]; }", "", buffer);
     OK(clEnqueueTask(queue, kernel, NO_EVENTS));
@@ -250,6 +268,6 @@ int main(int count, char **words) {
     queue = clCreateCommandQueue(context, device, 0, NULL);
 #define SCENARIO(name) if (count == 2 && !strcmp(words[1], #name)) return name(), 0;
     SCENARIO(buffers) SCENARIO(images) SCENARIO(events) SCENARIO(unordered)
-    SCENARIO(programs) SCENARIO(faults) SCENARIO(threads)
+    SCENARIO(programs) SCENARIO(rebuilds) SCENARIO(faults) SCENARIO(threads)
     return 2;
 }
