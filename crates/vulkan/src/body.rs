@@ -1,0 +1,308 @@
+//! Takes one function through the last passes, and writes it.
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_kir::{AtomicOp, Block, Function, InstData, Module, Op, Ordering, Scope, SecondaryMap, Terminator, Type, Value};
+use lanewise_opt::{self as opt, Node, first_block, last_block};
+use spirv::{Capability, MemorySemantics as Semantics, Op as Spv, StorageClass};
+
+use crate::objects::{Objects, Storage};
+use crate::primitive::{Primitive, Primitives, Typed};
+use crate::writer::{Id, Writer};
+use crate::{arithmetic, float, memory};
+
+/// SPIR-V's own limit.
+const MAX_NESTING: u32 = 1023;
+
+/// What the passes and the emitter share for one function.
+#[derive(Default)]
+pub struct Unit {
+    pub objects: Objects,
+    pub primitives: Primitives,
+    /// What every call in the function calls.
+    pub callee: Option<Id>,
+}
+
+/// Leaves one root for each pointer that has one. Run it before the objects are listed.
+pub fn prepare(func: &mut Function) {
+    opt::run_pass("resolve_pointers", func, |func| opt::resolve_pointers(func, Some(Type::I32)));
+    opt::simplify(func);
+}
+
+/// Pointers are no parameters of the SPIR-V function, and neither is anything if `is_entry`.
+pub fn write_function(w: &mut Writer, mut func: Function, module: &Module, unit: &mut Unit, is_entry: bool) -> Result<Id> {
+    opt::run_pass("words", &mut func, |func| memory::access_words(func, &mut unit.objects, &mut unit.primitives));
+    opt::expand(&mut func, arithmetic::lacks);
+    opt::run_pass("exact_floats", &mut func, |func| opt::rewrite(func, float::exact_float));
+    opt::expand(&mut func, arithmetic::lacks);
+    opt::simplify(&mut func);
+    let original_params = func.params().to_vec();
+    let code = opt::structurize(&func)?;
+    let func = &code.func;
+    assert_eq!(func.params(), original_params, "objects know parameters by their numbers");
+
+    let params: Vec<Value> = func.params().iter().copied().filter(|&x| !is_entry && !func.ty(x).is_ptr()).collect();
+    let results: Vec<Id> = func.result_types.iter().map(|&ty| w.value_type(ty)).collect();
+    let mut signature = vec![result_type(w, &results)];
+    signature.extend(params.iter().map(|&param| w.value_type(func.ty(param))));
+    let function_type = w.ty(Spv::TypeFunction, &signature);
+    let id = w.compute(Spv::Function, signature[0], &[0, function_type]);
+    let mut body = Body { w, func, module, unit, ids: SecondaryMap::new(), label: 0, depth: 0 };
+    for (&param, &ty) in params.iter().zip(&signature[1..]) {
+        body.ids[param] = Some(body.w.compute(Spv::FunctionParameter, ty, &[]));
+    }
+    let label = body.w.id();
+    body.begin(label);
+    body.sequence(&code.body)?;
+    match body.values(func.blocks[last_block(&code.body)].terminator.operands())?[..] {
+        [] => w.code.add(Spv::Return, &[]),
+        [only] => w.code.add(Spv::ReturnValue, &[only]),
+        ref several => {
+            let all = w.compute(Spv::CompositeConstruct, signature[0], several);
+            w.code.add(Spv::ReturnValue, &[all]);
+        }
+    }
+    w.code.add(Spv::FunctionEnd, &[]);
+    Ok(id)
+}
+
+fn result_type(w: &mut Writer, results: &[Id]) -> Id {
+    match results {
+        [] => w.ty(Spv::TypeVoid, &[]),
+        &[only] => only,
+        several => w.ty(Spv::TypeStruct, several),
+    }
+}
+
+struct Body<'a> {
+    w: &'a mut Writer,
+    func: &'a Function,
+    module: &'a Module,
+    unit: &'a mut Unit,
+    ids: SecondaryMap<Value, Option<Id>>,
+    label: Id,
+    depth: u32,
+}
+
+impl Body<'_> {
+    fn begin(&mut self, label: Id) {
+        self.w.code.add(Spv::Label, &[label]);
+        self.label = label;
+    }
+
+    fn value(&mut self, value: Value) -> Result<Id> {
+        let ty = self.func.ty(value);
+        match (self.ids[value], self.unit.objects.at(self.func, value).filter(|_| ty.is_ptr())) {
+            (Some(id), _) => Ok(id),
+            (_, Some(object)) => self.unit.objects.address(self.w, object, ty),
+            _ => {
+                assert!(self.func.is_literal(value), "definitions come before uses");
+                Ok(self.w.constant(ty, self.func.as_const(value).unwrap_or(0)))
+            }
+        }
+    }
+
+    fn values(&mut self, values: &[Value]) -> Result<Vec<Id>> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn edge_args(&mut self, from: Block, edge: usize) -> Result<Vec<Id>> {
+        self.values(&self.func.blocks[from].terminator.edges()[edge].args)
+    }
+
+    fn condition(&mut self, block: Block) -> Result<Id> {
+        let Terminator::Branch(condition, _) = self.func.blocks[block].terminator else { unreachable!("it branches") };
+        self.value(condition)
+    }
+
+    /// Gives where each phi's last value stands among the words.
+    fn phis(&mut self, block: Block, [(first, first_from), (second, second_from)]: [(&[Id], Id); 2]) -> Vec<usize> {
+        let phi = |(&param, (&x, &y)): (&Value, (&Id, &Id))| {
+            let ty = self.w.value_type(self.func.ty(param));
+            self.ids[param] = Some(self.w.compute(Spv::Phi, ty, &[x, first_from, y, second_from]));
+            self.w.code.words.len() - 2
+        };
+        self.func.blocks[block].params.iter().zip(first.iter().zip(second)).map(phi).collect()
+    }
+
+    fn sequence(&mut self, nodes: &[Node]) -> Result<()> {
+        if self.depth > MAX_NESTING {
+            return Err(Diagnostic::limit(format!("control flow nests over {MAX_NESTING} deep, which SPIR-V forbids")));
+        }
+        self.depth += 1;
+        for (index, node) in nodes.iter().enumerate() {
+            match node {
+                Node::Block(block) => {
+                    for data in self.func.insts_in(&[*block]) {
+                        let results = self.inst(data).map_err(|error| error.at(self.module.place(data.span)))?;
+                        data.results().zip(results).for_each(|(result, id)| self.ids[result] = Some(id));
+                    }
+                }
+                Node::If(arms) => self.branch(last_block(&nodes[..index]), arms, first_block(&nodes[index + 1..]))?,
+                Node::Loop(body) => self.repeat(last_block(&nodes[..index]), body, first_block(&nodes[index + 1..]))?,
+            }
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn branch(&mut self, before: Block, arms: &[Vec<Node>; 2], after: Block) -> Result<()> {
+        let (condition, [first, second, merge]) = (self.condition(before)?, [(); 3].map(|()| self.w.id()));
+        self.w.code.add(Spv::SelectionMerge, &[merge, 0]);
+        self.w.code.add(Spv::BranchConditional, &[condition, first, second]);
+        let mut ends = Vec::new();
+        for (arm, label) in arms.iter().zip([first, second]) {
+            self.begin(label);
+            self.sequence(arm)?;
+            ends.push((self.edge_args(last_block(arm), 0)?, self.label));
+            self.w.code.add(Spv::Branch, &[merge]);
+        }
+        self.begin(merge);
+        self.phis(after, [0, 1].map(|side| (&ends[side].0[..], ends[side].1)));
+        Ok(())
+    }
+
+    fn repeat(&mut self, before: Block, body: &[Node], after: Block) -> Result<()> {
+        let (first, entry, latch) = (self.edge_args(before, 0)?, self.label, last_block(body));
+        let [header, start, next_round, merge] = [(); 4].map(|()| self.w.id());
+        self.w.code.add(Spv::Branch, &[header]);
+        self.begin(header);
+        let holes = self.phis(first_block(body), [(&first, entry), (&first, next_round)]);
+        self.w.code.add(Spv::LoopMerge, &[merge, next_round, 0]);
+        self.w.code.add(Spv::Branch, &[start]);
+        self.begin(start);
+        self.sequence(body)?;
+        holes.into_iter().zip(self.edge_args(latch, 0)?).for_each(|(hole, id)| self.w.code.words[hole] = id);
+        let again = self.condition(latch)?;
+        self.w.code.add(Spv::BranchConditional, &[again, next_round, merge]);
+        self.begin(next_round);
+        self.w.code.add(Spv::Branch, &[header]);
+        self.begin(merge);
+        self.func.blocks[after].params.iter().zip(self.edge_args(latch, 1)?).for_each(|(&param, id)| self.ids[param] = Some(id));
+        Ok(())
+    }
+
+    /// The ids of the results.
+    fn inst(&mut self, data: &InstData) -> Result<Vec<Id>> {
+        let primitive = self.unit.primitives.of(self.func, data);
+        let args = self.values(&data.args[usize::from(primitive.is_some())..])?;
+        let types: Vec<Id> = data.results().map(|result| self.w.value_type(self.func.ty(result))).collect();
+        let all_memory = Semantics::ACQUIRE_RELEASE | Semantics::UNIFORM_MEMORY | Semantics::WORKGROUP_MEMORY;
+        match (data.op, primitive, self.unit.callee) {
+            (_, Some(primitive), _) => return self.primitive(primitive, data, &args, &types),
+            (Op::SlotAddr(_) | Op::GlobalAddr(_) | Op::Prefetch, ..) => {}
+            (Op::Barrier, ..) => {
+                let (group, semantics) = (self.w.uint(spirv::Scope::Workgroup as u32), self.w.uint(all_memory.bits()));
+                self.w.code.add(Spv::ControlBarrier, &[group, group, semantics]);
+            }
+            (Op::Fence(_, scope), ..) => {
+                let scope = if scope <= Scope::Group { spirv::Scope::Workgroup } else { spirv::Scope::Device };
+                let operands = [self.w.uint(scope as u32), self.w.uint(all_memory.bits())];
+                self.w.code.add(Spv::MemoryBarrier, &operands);
+            }
+            (Op::Call(_), _, Some(callee)) => {
+                let ty = result_type(self.w, &types);
+                let all = self.w.compute(Spv::FunctionCall, ty, &[&[callee], &args[..]].concat());
+                return Ok(self.components(all, &types));
+            }
+            (Op::Call(id), ..) => {
+                return Err(Diagnostic::unsupported(format!("a call of the undefined function `{}`", self.module.functions[id].name)));
+            }
+            _ => {
+                let unsupported = || Diagnostic::unsupported(format!("`{}` on Vulkan", self.func.display_op(data.op)));
+                return Ok(vec![arithmetic::emit(self.w, self.func, data, &args).ok_or_else(unsupported)?]);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// One value is its own only component.
+    fn components(&mut self, whole: Id, types: &[Id]) -> Vec<Id> {
+        match types {
+            [_] => vec![whole],
+            _ => types.iter().zip(0..).map(|(&ty, index)| self.w.compute(Spv::CompositeExtract, ty, &[whole, index])).collect(),
+        }
+    }
+
+    fn word_pointer(&mut self, index: usize, word: Id) -> Id {
+        let variable = self.unit.objects.variable(self.w, index);
+        let object = &self.unit.objects.all[index];
+        let (ty, member) = (self.w.exact_type(object.word), matches!(object.storage, Storage::Buffer { .. }).then(|| self.w.uint(0)));
+        let pointer = self.w.pointer_type(object.class(), ty);
+        self.w.compute(Spv::AccessChain, pointer, &[&[variable], member.as_slice(), &[word]].concat())
+    }
+
+    /// The pointer, and the type that it points to.
+    fn typed_pointer(&mut self, place: Typed, indices: &[Id]) -> (Id, Id) {
+        let scalar = self.w.exact_type(place.scalar);
+        let ty = if place.count == 1 { scalar } else { self.w.ty(Spv::TypeVector, &[scalar, place.count]) };
+        let pointer = self.w.pointer_type(place.class, ty);
+        (self.w.compute(Spv::AccessChain, pointer, &[&[place.variable], indices].concat()), ty)
+    }
+
+    fn primitive(&mut self, primitive: Primitive, data: &InstData, args: &[Id], types: &[Id]) -> Result<Vec<Id>> {
+        Ok(match primitive {
+            Primitive::Constant(id) => vec![id],
+            Primitive::Address(object) => vec![self.unit.objects.address(self.w, object, self.func.ty(data.result()))?],
+            Primitive::Builtin(builtin, axis) => {
+                let (variable, vector) = (self.w.builtin(builtin), self.w.vector_of_three());
+                let all = self.w.compute(Spv::Load, vector, &[variable]);
+                vec![self.w.compute(Spv::CompositeExtract, types[0], &[all, axis.into()])]
+            }
+            Primitive::Load(object) => {
+                let pointer = self.word_pointer(object, args[0]);
+                vec![self.w.compute(Spv::Load, types[0], &[pointer])]
+            }
+            Primitive::Store(object) => {
+                let pointer = self.word_pointer(object, args[0]);
+                self.w.code.add(Spv::Store, &[pointer, args[1]]);
+                Vec::new()
+            }
+            Primitive::Atomic(object, op, ordering) => vec![self.atomic(object, op, ordering, args, types[0])],
+            Primitive::Read(place) => {
+                let ((pointer, ty), scalar) = (self.typed_pointer(place, args), self.w.exact_type(place.scalar));
+                let whole = self.w.compute(Spv::Load, ty, &[pointer]);
+                let parts = self.components(whole, &vec![scalar; types.len()]).into_iter();
+                parts.map(|part| if scalar == types[0] { part } else { self.w.compute(Spv::UConvert, types[0], &[part]) }).collect()
+            }
+            Primitive::Write(place) => {
+                let (indices, parts) = args.split_at(args.len() - place.count as usize);
+                let ((pointer, ty), scalar) = (self.typed_pointer(place, indices), self.w.exact_type(place.scalar));
+                let exact = |&part: &Id| if place.scalar.bits() < 32 { self.w.compute(Spv::UConvert, scalar, &[part]) } else { part };
+                let parts: Vec<Id> = parts.iter().map(exact).collect();
+                let whole = if let [only] = parts[..] { only } else { self.w.compute(Spv::CompositeConstruct, ty, &parts) };
+                self.w.code.add(Spv::Store, &[pointer, whole]);
+                Vec::new()
+            }
+        })
+    }
+
+    fn atomic(&mut self, index: usize, op: AtomicOp, ordering: Ordering, args: &[Id], ty: Id) -> Id {
+        let pointer = self.word_pointer(index, args[0]);
+        let object = &self.unit.objects.all[index];
+        self.w.capabilities.extend((object.word == Type::I64).then_some(Capability::Int64Atomics));
+        let scope = if object.class() == StorageClass::Workgroup { spirv::Scope::Workgroup } else { spirv::Scope::Device };
+        let order = if op == AtomicOp::Load { Semantics::ACQUIRE } else { Semantics::ACQUIRE_RELEASE };
+        let semantics = (order | Semantics::UNIFORM_MEMORY | Semantics::WORKGROUP_MEMORY).bits();
+        let semantics = if ordering == Ordering::Relaxed { 0 } else { semantics };
+        let mut operands = vec![pointer, self.w.uint(scope as u32), self.w.uint(semantics)];
+        operands.extend((op == AtomicOp::CompareSwap).then(|| self.w.uint(0)));
+        // The new value comes before the one to compare with.
+        operands.extend(args[1..].iter().rev());
+        let op = match op {
+            AtomicOp::Load => Spv::AtomicLoad,
+            AtomicOp::Swap => Spv::AtomicExchange,
+            AtomicOp::CompareSwap => Spv::AtomicCompareExchange,
+            AtomicOp::Add => Spv::AtomicIAdd,
+            AtomicOp::Sub => Spv::AtomicISub,
+            AtomicOp::And => Spv::AtomicAnd,
+            AtomicOp::Or => Spv::AtomicOr,
+            AtomicOp::Xor => Spv::AtomicXor,
+            AtomicOp::SMin => Spv::AtomicSMin,
+            AtomicOp::SMax => Spv::AtomicSMax,
+            AtomicOp::UMin => Spv::AtomicUMin,
+            AtomicOp::UMax => Spv::AtomicUMax,
+            _ => unreachable!("{op:?} became a loop"),
+        };
+        self.w.compute(op, ty, &operands)
+    }
+}

@@ -1,0 +1,289 @@
+//! OpenCL kernels, with clspv's bindings and its reflection instructions.
+//!
+//! Buffers and images take bindings from 0 in the order of the arguments. The values follow the launch's own numbers
+//! in the push constants, or go in a storage buffer at the next binding if they do not fit.
+
+use std::collections::BTreeSet;
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_kir::{
+    ArgumentKind, Builder, Cfg, Function, Interface, Module, Op, Param, Query, Space, Type, Value, Values,
+};
+use lanewise_opt::{Substitution, rewrite};
+use spirv::{BuiltIn, Decoration, StorageClass};
+
+use crate::body::{Unit, prepare, write_function};
+use crate::memory::repack;
+use crate::objects::{Root, Storage, address_of};
+use crate::primitive::{Primitive, Primitives, Typed};
+use crate::writer::{Id, Writer};
+use crate::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
+
+/// What every Vulkan device has.
+const PUSH_CONSTANT_BYTES: u32 = 128;
+const FIRST_LOCAL_SPEC_ID: u32 = 3;
+const FIRST_ADDRESS_SPEC_ID: u32 = 1000;
+const REFLECTION_SET: &str = "NonSemantic.ClspvReflection.5";
+
+/// Numbers of instructions in the reflection set.
+mod reflect {
+    pub const KERNEL: u32 = 1;
+    pub const ARGUMENT_INFO: u32 = 2;
+    pub const STORAGE_BUFFER: u32 = 3;
+    pub const POD_STORAGE_BUFFER: u32 = 5;
+    pub const POD_PUSH_CONSTANT: u32 = 7;
+    pub const WORKGROUP: u32 = 11;
+    pub const WORKGROUP_SIZE: u32 = 12;
+    pub const WORK_DIM: u32 = 14;
+    /// In the order of `LaunchValue`.
+    pub const LAUNCH_VALUES: [u32; 5] = [15, 17, 18, 19, 20];
+    pub const REQUIRED_WORKGROUP_SIZE: u32 = 24;
+}
+
+/// The number from the host that a query needs.
+fn launch_value(query: Query) -> Option<LaunchValue> {
+    Some(match query {
+        Query::GlobalId => LaunchValue::RegionOffset,
+        Query::GroupId => LaunchValue::RegionGroupOffset,
+        Query::GlobalSize => LaunchValue::GlobalSize,
+        Query::NumGroups => LaunchValue::NumGroups,
+        Query::GlobalOffset => LaunchValue::GlobalOffset,
+        _ => return None,
+    })
+}
+
+/// Each kernel is optimised, has its math expanded, and is alone in its module with the globals that it uses.
+pub fn compile_kernels(kernels: &[(&Module, &Interface)]) -> Result<Shader> {
+    if kernels.is_empty() {
+        return Err(Diagnostic::invalid("there is no kernel, and a Vulkan module needs an entry point"));
+    }
+    let mut queries = BTreeSet::new();
+    for (module, interface) in kernels {
+        let func = &module.functions[interface.function];
+        let query = |op| if let Op::Query(query, _) = op { Some(query) } else { None };
+        queries.extend(func.insts_in(&Cfg::new(func).order).filter_map(|data| query(data.op)));
+    }
+    let needed: BTreeSet<LaunchValue> = queries.iter().copied().filter_map(launch_value).collect();
+    let launch_values: Vec<(LaunchValue, u32)> = needed.into_iter().zip((0..).step_by(16)).collect();
+    let mut shader = Kernels { w: Writer::default(), launch_values, next_local: FIRST_LOCAL_SPEC_ID, next_address: FIRST_ADDRESS_SPEC_ID };
+    let is_specialised = kernels.iter().any(|(_, interface)| interface.required_group.is_none());
+    if is_specialised {
+        shader.w.specialise_group_size([1; 3]);
+    }
+    let compile = |&(module, interface): &(&Module, &Interface)| {
+        shader.kernel(module, interface).map_err(|error| error.at(module.place(module.functions[interface.function].span)))
+    };
+    let compiled: Vec<(Id, EntryPoint)> = kernels.iter().map(compile).collect::<Result<_>>()?;
+
+    shader.w.extensions.insert("SPV_KHR_non_semantic_info");
+    for (value, offset) in shader.launch_values.clone() {
+        shader.reflect(reflect::LAUNCH_VALUES[value as usize], &[], &[offset, 12], None);
+    }
+    if is_specialised {
+        shader.reflect(reflect::WORKGROUP_SIZE, &[], &[0, 1, 2], None);
+    }
+    if queries.contains(&Query::WorkDim) {
+        shader.reflect(reflect::WORK_DIM, &[], &[WORK_DIM_SPEC_ID], None);
+    }
+    kernels.iter().zip(&compiled).for_each(|((_, interface), (id, entry))| shader.reflect_kernel(*id, interface, entry));
+    let (capabilities, entry_points) = (shader.w.capabilities.iter().copied().collect(), compiled.into_iter().map(|x| x.1).collect());
+    Ok(Shader { words: shader.w.finish()?, capabilities, launch_values: shader.launch_values, entry_points })
+}
+
+struct Kernels {
+    w: Writer,
+    launch_values: Vec<(LaunchValue, u32)>,
+    next_local: u32,
+    next_address: u32,
+}
+
+/// A block that is one array of words.
+#[derive(Clone, Copy)]
+pub struct WordBlock(Typed);
+
+impl WordBlock {
+    pub fn push_constants(w: &mut Writer, bytes: u32) -> WordBlock {
+        let uint = w.uint_type();
+        let array = w.laid_out_array(uint, Some((bytes / 4).max(1)), 4);
+        let block = w.laid_out_struct(&[(array, 0)]);
+        w.decorate(block, Decoration::Block, &[]);
+        let class = StorageClass::PushConstant;
+        WordBlock(Typed { variable: w.variable(class, block, None), class, scalar: Type::I32, count: 1 })
+    }
+
+    fn buffer(w: &mut Writer, binding: u32) -> WordBlock {
+        let (uint, class) = (w.uint_type(), StorageClass::StorageBuffer);
+        WordBlock(Typed { variable: w.array_buffer(class, uint, 4, binding), class, scalar: Type::I32, count: 1 })
+    }
+
+    pub fn read(self, b: &mut Builder, primitives: &mut Primitives, offset: u32, ty: Type) -> Value {
+        let unit = if offset.is_multiple_of(4) && ty.bits() >= 32 { Type::I32 } else { Type::I8 };
+        let part = |at: u32| {
+            let indices = [b.i32(0), b.i32((at / 4) as i32)];
+            let word = primitives.word(b, Primitive::Read(self.0), &indices);
+            let shifted = b.lshr_const(word, u64::from(at % 4 * 8));
+            b.cast(Op::Trunc, shifted, unit)
+        };
+        let parts: Values = (offset..offset + ty.bytes()).step_by(unit.bytes() as usize).map(part).collect();
+        repack(b, &parts, ty)[0]
+    }
+}
+
+/// The offset of each argument that is a value, then of each size, and where they end.
+fn lay_out_values(interface: &Interface, func: &Function, start: u32) -> (Vec<u32>, Vec<Option<u32>>, u32) {
+    let mut end = u64::from(start);
+    let mut reserve = |size: u64, align: u64| {
+        end = end.next_multiple_of(align.max(1)) + size;
+        (end - size) as u32
+    };
+    let of_argument = |argument: &lanewise_kir::Argument| match argument.kind {
+        ArgumentKind::Value => reserve(argument.size, argument.align),
+        ArgumentKind::Sampler => reserve(4, 4),
+        _ => 0,
+    };
+    let arguments: Vec<u32> = interface.arguments.iter().map(of_argument).collect();
+    let of_param = |(param, &value): (&Param, &Value)| match *param {
+        Param::Field { argument, offset } => Some(arguments[argument] + offset as u32),
+        Param::Size { .. } => Some(reserve(func.ty(value).bytes().into(), 8)),
+        _ => None,
+    };
+    let params = interface.params.iter().zip(func.params()).map(of_param).collect();
+    (arguments, params, end.next_multiple_of(4) as u32)
+}
+
+impl Kernels {
+    fn kernel(&mut self, module: &Module, interface: &Interface) -> Result<(Id, EntryPoint)> {
+        let (mut func, mut unit) = (module.functions[interface.function].clone(), Unit::default());
+        prepare(&mut func);
+        let launch_bytes = 16 * self.launch_values.len() as u32;
+        let fits = lay_out_values(interface, &func, launch_bytes).2 <= PUSH_CONSTANT_BYTES;
+        let (argument_offsets, offsets, end) = lay_out_values(interface, &func, if fits { launch_bytes } else { 0 });
+        let (mut objects, mut next_binding) = (Vec::new(), 0);
+        for ((&param, attributes), offset) in func.params().iter().zip(&func.param_attributes).zip(&offsets) {
+            let space = func.ty(param).space().filter(|_| offset.is_none());
+            objects.push(space.map(|space| self.add_argument(&mut unit, param, space, !attributes.no_alias, &mut next_binding)));
+        }
+        unit.objects.add_variables(&func, module)?;
+        let push_constant_bytes = if fits { end } else { launch_bytes };
+        let pushed = WordBlock::push_constants(&mut self.w, push_constant_bytes);
+        let values = if fits { pushed } else { WordBlock::buffer(&mut self.w, next_binding) };
+        self.answer_queries(&mut func, &mut unit.primitives, pushed, interface.required_group);
+        read_params(&mut func, &mut unit.primitives, values, &offsets);
+
+        let types: Vec<Type> = func.params().iter().map(|&param| func.ty(param)).collect();
+        let id = write_function(&mut self.w, func, module, &mut unit, true)?;
+        let group_size = interface.required_group.filter(|_| self.w.group_size.is_none());
+        self.w.entry_point(id, &interface.name, group_size);
+        let place = |((object, offset), ty): ((&Option<usize>, &Option<u32>), Type)| {
+            let Some((index, object)) = object.map(|index| (index, &unit.objects.all[index])) else {
+                return Place::Value { offset: offset.unwrap_or(0), size: ty.bytes() };
+            };
+            let address = object.address_spec_id.filter(|_| object.address_is_used).map(|id| (id, ty.bytes(), address_of(index, ty)));
+            match object.storage {
+                Storage::Buffer { binding, .. } => Place::Buffer { binding, is_written: object.is_written, address },
+                Storage::LocalArgument { spec_id } => Place::Local { spec_id, element_size: object.word.bytes() },
+                _ => unreachable!("an argument is a buffer or local memory"),
+            }
+        };
+        let params: Vec<Place> = objects.iter().zip(&offsets).zip(types).map(place).collect();
+        let local_size = |storage: &Storage| if let Storage::Local { bytes } = *storage { bytes.next_multiple_of(4) } else { 0 };
+        let entry = EntryPoint {
+            name: interface.name.clone(),
+            group_size,
+            push_constant_bytes,
+            value_buffer: (!fits).then_some((next_binding, end)),
+            local_bytes: unit.objects.all.iter().map(|object| local_size(&object.storage)).sum(),
+            named: name_places(interface, &argument_offsets, &params),
+            params,
+        };
+        Ok((id, entry))
+    }
+
+    fn add_argument(&mut self, unit: &mut Unit, param: Value, space: Space, may_alias: bool, next_binding: &mut u32) -> usize {
+        let take = |counter: &mut u32| std::mem::replace(counter, *counter + 1);
+        if space == Space::Local {
+            self.next_local += u32::from(self.next_local == WORK_DIM_SPEC_ID) << 24;
+            return unit.objects.add(Root::Param(param), space, Storage::LocalArgument { spec_id: take(&mut self.next_local) });
+        }
+        let storage = Storage::Buffer { binding: take(next_binding), start: 0, class: StorageClass::StorageBuffer, may_alias };
+        let index = unit.objects.add(Root::Param(param), space, storage);
+        unit.objects.all[index].address_spec_id = Some(take(&mut self.next_address));
+        index
+    }
+
+    fn answer_queries(&mut self, func: &mut Function, primitives: &mut Primitives, pushed: WordBlock, required: Option<[u32; 3]>) {
+        rewrite(func, |b, data| {
+            let Op::Query(query, axis) = data.op else { return None };
+            let own = match (query, self.w.group_size) {
+                (Query::GlobalId, _) => Primitive::Builtin(BuiltIn::GlobalInvocationId, axis),
+                (Query::LocalId, _) => Primitive::Builtin(BuiltIn::LocalInvocationId, axis),
+                (Query::GroupId, _) => Primitive::Builtin(BuiltIn::WorkgroupId, axis),
+                (Query::LocalSize, Some(sizes)) => Primitive::Constant(sizes[usize::from(axis)]),
+                (Query::LocalSize, None) => Primitive::Constant(self.w.uint(required?[usize::from(axis)])),
+                (Query::WorkDim, _) => Primitive::Constant(self.w.spec_constant(WORK_DIM_SPEC_ID, Type::I32, 3)),
+                _ => Primitive::Constant(self.w.uint(0)),
+            };
+            let mut answer = primitives.word(b, own, &[]);
+            if let Some(&(_, offset)) = self.launch_values.iter().find(|known| Some(known.0) == launch_value(query)) {
+                let given = pushed.read(b, primitives, offset + 4 * u32::from(axis), Type::I32);
+                answer = b.add(answer, given);
+            }
+            Some(Values::from_slice(&[b.cast(Op::Zext, answer, b.ty(data.result()))]))
+        });
+    }
+
+    fn reflect(&mut self, number: u32, ids: &[Id], numbers: &[u32], last: Option<Id>) -> Id {
+        let (void, set) = (self.w.ty(spirv::Op::TypeVoid, &[]), self.w.import(REFLECTION_SET));
+        let numbers: Vec<Id> = numbers.iter().map(|&number| self.w.uint(number)).collect();
+        self.w.compute(spirv::Op::ExtInst, void, &[&[set, number], ids, &numbers, last.as_slice()].concat())
+    }
+
+    fn reflect_kernel(&mut self, function: Id, interface: &Interface, entry: &EntryPoint) {
+        let (name, attributes) = (self.w.string(&interface.name), self.w.string(&interface.attributes));
+        let kernel = self.reflect(reflect::KERNEL, &[function, name], &[interface.arguments.len() as u32, 0], Some(attributes));
+        if let Some(sizes) = interface.required_group {
+            self.reflect(reflect::REQUIRED_WORKGROUP_SIZE, &[kernel], &sizes, None);
+        }
+        for ((name, place), ordinal) in entry.named.iter().zip(0..interface.arguments.len() as u32) {
+            let name = self.w.string(name);
+            let info = Some(self.reflect(reflect::ARGUMENT_INFO, &[name], &[], None));
+            let (number, numbers) = match (*place, entry.value_buffer) {
+                (Place::Buffer { binding, .. }, _) => (reflect::STORAGE_BUFFER, vec![ordinal, 0, binding]),
+                (Place::Local { spec_id, element_size }, _) => (reflect::WORKGROUP, vec![ordinal, spec_id, element_size]),
+                (Place::Value { offset, size }, None) => (reflect::POD_PUSH_CONSTANT, vec![ordinal, offset, size]),
+                (Place::Value { offset, size }, Some((binding, _))) => (reflect::POD_STORAGE_BUFFER, vec![ordinal, 0, binding, offset, size]),
+            };
+            self.reflect(number, &[kernel], &numbers, info);
+        }
+    }
+}
+
+fn read_params(func: &mut Function, primitives: &mut Primitives, values: WordBlock, offsets: &[Option<u32>]) {
+    let (rest, mut substitution) = (std::mem::take(&mut func.blocks[Function::ENTRY].insts), Substitution::default());
+    let (params, mut b) = (func.params().to_vec(), Builder::new(func, Function::ENTRY));
+    for (param, offset) in params.into_iter().zip(offsets).filter_map(|(param, offset)| Some((param, (*offset)?))) {
+        let ty = b.ty(param);
+        substitution.set(param, values.read(&mut b, primitives, offset, ty));
+    }
+    func.blocks[Function::ENTRY].insts.extend(rest);
+    substitution.apply(func, &Cfg::new(func).order);
+}
+
+/// The arguments in order, then the parameters that the compiler added.
+fn name_places(interface: &Interface, argument_offsets: &[u32], params: &[Place]) -> Vec<(String, Place)> {
+    let value = |(argument, &offset): (&lanewise_kir::Argument, &u32)| {
+        let size = if argument.kind == ArgumentKind::Sampler { 4 } else { argument.size as u32 };
+        (argument.name.clone(), Place::Value { offset, size })
+    };
+    let mut named: Vec<(String, Place)> = interface.arguments.iter().zip(argument_offsets).map(value).collect();
+    for (param, &place) in interface.params.iter().zip(params) {
+        match *param {
+            Param::Field { .. } => {}
+            Param::Pointer { argument } => named[argument].1 = place,
+            Param::Size { argument } => named.push((format!("sizeof({})", interface.arguments[argument].name), place)),
+            Param::PrintBuffer => named.push(("(printf)".into(), place)),
+            Param::FaultBuffer => named.push(("(fault)".into(), place)),
+        }
+    }
+    named
+}

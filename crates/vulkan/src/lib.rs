@@ -1,0 +1,25 @@
+//! `kir` to SPIR-V 1.3 for Vulkan 1.1. Internal to Lanewise: no stable interface.
+//!
+//! Every object in memory is an array of words. An access whose pointer has one root indexes that root's array. Any
+//! other pointer is a number that names its object, and an access through it tests each object that it may be, so
+//! neither variable pointers nor device addresses are needed. Integers under 32 bits and `f16` live in the low bits of
+//! 32-bit integers.
+//!
+//! There are two interfaces: [`compile_kernels`] follows clspv, and [`compile_script`] follows RSoV.
+#![forbid(unsafe_code)]
+
+mod arithmetic;
+mod body;
+mod float;
+mod kernels;
+mod memory;
+mod objects;
+mod primitive;
+mod reflection;
+mod script;
+mod writer;
+
+pub use kernels::compile_kernels;
+pub use reflection::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
+pub use script::{ALLOCATION_SIZE, Cell, CellType, Member, Script, ScriptKernel, ScriptParam, compile_script};
+pub use spirv::Capability;
