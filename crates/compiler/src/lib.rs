@@ -10,8 +10,11 @@ mod input;
 mod opencl_c;
 mod options;
 mod pipeline;
+mod rsov;
 mod standby;
 mod usage;
+mod usage;
+mod vulkan;
 mod widen;
 
 pub use bounds::FAULT_BUFFER_BYTES;
@@ -21,4 +24,6 @@ pub use input::{Format, Input, read_ir};
 pub use opencl_c::{EXTENSIONS, Source, parse_opencl_c};
 pub use options::{Bounds, BuildOptions};
 pub use pipeline::{Kernel, kernels, optimize};
+pub use rsov::compile_script_for_vulkan;
 pub use usage::Usage;
+pub use vulkan::compile_for_vulkan;

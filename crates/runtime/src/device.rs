@@ -80,7 +80,7 @@ pub trait Executable: Send + Sync {
 
 /// The devices that may be available, the fastest first. A name may take a processor after a colon.
 pub fn device_names() -> &'static [&'static str] {
-    &["cpu", "interp"]
+    &["cpu", "vulkan", "interp"]
 }
 
 pub fn default_device_name() -> String {
@@ -90,6 +90,7 @@ pub fn default_device_name() -> String {
 pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
     match name.split_once(':').unwrap_or((name, "")) {
         ("cpu", "") => Ok(Arc::new(crate::cpu::Cpu::new()?)),
+        ("vulkan", "") => Ok(Arc::new(crate::vulkan::Vulkan::new()?)),
         ("interp", "") => Ok(Arc::new(crate::interp::Interpreter::new())),
         _ => {
             let advice = format!("the devices are {}", device_names().join(", "));

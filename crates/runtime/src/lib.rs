@@ -13,6 +13,7 @@ mod interp;
 mod print;
 mod program;
 mod stack;
+pub mod vulkan;
 
 pub use buffer::{BUFFER_ALIGNMENT, Buffer};
 pub use cpu::host_isa;

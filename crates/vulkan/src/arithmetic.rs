@@ -26,8 +26,16 @@ pub fn lacks(op: Op, from: Type, to: Type) -> bool {
 }
 
 const INT_COMPARISONS: [Spv; 10] = [
-    Spv::IEqual, Spv::INotEqual, Spv::SLessThan, Spv::SLessThanEqual, Spv::SGreaterThan, Spv::SGreaterThanEqual,
-    Spv::ULessThan, Spv::ULessThanEqual, Spv::UGreaterThan, Spv::UGreaterThanEqual,
+    Spv::IEqual,
+    Spv::INotEqual,
+    Spv::SLessThan,
+    Spv::SLessThanEqual,
+    Spv::SGreaterThan,
+    Spv::SGreaterThanEqual,
+    Spv::ULessThan,
+    Spv::ULessThanEqual,
+    Spv::UGreaterThan,
+    Spv::UGreaterThanEqual,
 ];
 
 fn float_comparison(condition: FloatCond) -> Option<Spv> {
@@ -155,5 +163,9 @@ fn resize(w: &mut Writer, signed: bool, mut value: Id, from: Type, to: Type) -> 
         let op = if signed { Spv::BitFieldSExtract } else { Spv::BitFieldUExtract };
         value = w.compute(op, from_type, &[value, first, count]);
     }
-    if from_type == to_type { value } else { w.compute(if signed { Spv::SConvert } else { Spv::UConvert }, to_type, &[value]) }
+    if from_type == to_type {
+        value
+    } else {
+        w.compute(if signed { Spv::SConvert } else { Spv::UConvert }, to_type, &[value])
+    }
 }

@@ -1,7 +1,9 @@
 //! Takes one function through the last passes, and writes it.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_kir::{AtomicOp, Block, Function, InstData, Module, Op, Ordering, Scope, SecondaryMap, Terminator, Type, Value};
+use lanewise_kir::{
+    AtomicOp, Block, Function, InstData, Module, Op, Ordering, Scope, SecondaryMap, Terminator, Type, Value,
+};
 use lanewise_opt::{self as opt, Node, first_block, last_block};
 use spirv::{Capability, MemorySemantics as Semantics, Op as Spv, StorageClass};
 
@@ -29,7 +31,13 @@ pub fn prepare(func: &mut Function) {
 }
 
 /// Pointers are no parameters of the SPIR-V function, and neither is anything if `is_entry`.
-pub fn write_function(w: &mut Writer, mut func: Function, module: &Module, unit: &mut Unit, is_entry: bool) -> Result<Id> {
+pub fn write_function(
+    w: &mut Writer,
+    mut func: Function,
+    module: &Module,
+    unit: &mut Unit,
+    is_entry: bool,
+) -> Result<Id> {
     opt::run_pass("words", &mut func, |func| memory::access_words(func, &mut unit.objects, &mut unit.primitives));
     opt::expand(&mut func, arithmetic::lacks);
     opt::run_pass("exact_floats", &mut func, |func| opt::rewrite(func, float::exact_float));
@@ -177,7 +185,11 @@ impl Body<'_> {
         self.begin(next_round);
         self.w.code.add(Spv::Branch, &[header]);
         self.begin(merge);
-        self.func.blocks[after].params.iter().zip(self.edge_args(latch, 1)?).for_each(|(&param, id)| self.ids[param] = Some(id));
+        self.func.blocks[after]
+            .params
+            .iter()
+            .zip(self.edge_args(latch, 1)?)
+            .for_each(|(&param, id)| self.ids[param] = Some(id));
         Ok(())
     }
 
@@ -189,7 +201,7 @@ impl Body<'_> {
         let all_memory = Semantics::ACQUIRE_RELEASE | Semantics::UNIFORM_MEMORY | Semantics::WORKGROUP_MEMORY;
         match (data.op, primitive, self.unit.callee) {
             (_, Some(primitive), _) => return self.primitive(primitive, data, &args, &types),
-            (Op::SlotAddr(_) | Op::GlobalAddr(_) | Op::Prefetch, ..) => {}
+            (Op::Prefetch, ..) => {}
             (Op::Barrier, ..) => {
                 let (group, semantics) = (self.w.uint(spirv::Scope::Workgroup as u32), self.w.uint(all_memory.bits()));
                 self.w.code.add(Spv::ControlBarrier, &[group, group, semantics]);
@@ -205,7 +217,10 @@ impl Body<'_> {
                 return Ok(self.components(all, &types));
             }
             (Op::Call(id), ..) => {
-                return Err(Diagnostic::unsupported(format!("a call of the undefined function `{}`", self.module.functions[id].name)));
+                return Err(Diagnostic::unsupported(format!(
+                    "a call of the undefined function `{}`",
+                    self.module.functions[id].name
+                )));
             }
             _ => {
                 let unsupported = || Diagnostic::unsupported(format!("`{}` on Vulkan", self.func.display_op(data.op)));
@@ -219,14 +234,19 @@ impl Body<'_> {
     fn components(&mut self, whole: Id, types: &[Id]) -> Vec<Id> {
         match types {
             [_] => vec![whole],
-            _ => types.iter().zip(0..).map(|(&ty, index)| self.w.compute(Spv::CompositeExtract, ty, &[whole, index])).collect(),
+            _ => types
+                .iter()
+                .zip(0..)
+                .map(|(&ty, index)| self.w.compute(Spv::CompositeExtract, ty, &[whole, index]))
+                .collect(),
         }
     }
 
     fn word_pointer(&mut self, index: usize, word: Id) -> Id {
         let variable = self.unit.objects.variable(self.w, index);
         let object = &self.unit.objects.all[index];
-        let (ty, member) = (self.w.exact_type(object.word), matches!(object.storage, Storage::Buffer { .. }).then(|| self.w.uint(0)));
+        let (ty, member) =
+            (self.w.exact_type(object.word), matches!(object.storage, Storage::Buffer { .. }).then(|| self.w.uint(0)));
         let pointer = self.w.pointer_type(object.class(), ty);
         self.w.compute(Spv::AccessChain, pointer, &[&[variable], member.as_slice(), &[word]].concat())
     }
@@ -242,11 +262,13 @@ impl Body<'_> {
     fn primitive(&mut self, primitive: Primitive, data: &InstData, args: &[Id], types: &[Id]) -> Result<Vec<Id>> {
         Ok(match primitive {
             Primitive::Constant(id) => vec![id],
-            Primitive::Address(object) => vec![self.unit.objects.address(self.w, object, self.func.ty(data.result()))?],
-            Primitive::Builtin(builtin, axis) => {
+            Primitive::Address(object) => {
+                vec![self.unit.objects.address(self.w, object, self.func.ty(data.result()))?]
+            }
+            Primitive::Builtin(builtin) => {
                 let (variable, vector) = (self.w.builtin(builtin), self.w.vector_of_three());
                 let all = self.w.compute(Spv::Load, vector, &[variable]);
-                vec![self.w.compute(Spv::CompositeExtract, types[0], &[all, axis.into()])]
+                self.components(all, types)
             }
             Primitive::Load(object) => {
                 let pointer = self.word_pointer(object, args[0]);
@@ -262,14 +284,21 @@ impl Body<'_> {
                 let ((pointer, ty), scalar) = (self.typed_pointer(place, args), self.w.exact_type(place.scalar));
                 let whole = self.w.compute(Spv::Load, ty, &[pointer]);
                 let parts = self.components(whole, &vec![scalar; types.len()]).into_iter();
-                parts.map(|part| if scalar == types[0] { part } else { self.w.compute(Spv::UConvert, types[0], &[part]) }).collect()
+                parts
+                    .map(
+                        |part| if scalar == types[0] { part } else { self.w.compute(Spv::UConvert, types[0], &[part]) },
+                    )
+                    .collect()
             }
             Primitive::Write(place) => {
                 let (indices, parts) = args.split_at(args.len() - place.count as usize);
                 let ((pointer, ty), scalar) = (self.typed_pointer(place, indices), self.w.exact_type(place.scalar));
-                let exact = |&part: &Id| if place.scalar.bits() < 32 { self.w.compute(Spv::UConvert, scalar, &[part]) } else { part };
+                let exact = |&part: &Id| {
+                    if place.scalar.bits() < 32 { self.w.compute(Spv::UConvert, scalar, &[part]) } else { part }
+                };
                 let parts: Vec<Id> = parts.iter().map(exact).collect();
-                let whole = if let [only] = parts[..] { only } else { self.w.compute(Spv::CompositeConstruct, ty, &parts) };
+                let whole =
+                    if let [only] = parts[..] { only } else { self.w.compute(Spv::CompositeConstruct, ty, &parts) };
                 self.w.code.add(Spv::Store, &[pointer, whole]);
                 Vec::new()
             }
@@ -280,7 +309,8 @@ impl Body<'_> {
         let pointer = self.word_pointer(index, args[0]);
         let object = &self.unit.objects.all[index];
         self.w.capabilities.extend((object.word == Type::I64).then_some(Capability::Int64Atomics));
-        let scope = if object.class() == StorageClass::Workgroup { spirv::Scope::Workgroup } else { spirv::Scope::Device };
+        let scope =
+            if object.class() == StorageClass::Workgroup { spirv::Scope::Workgroup } else { spirv::Scope::Device };
         let order = if op == AtomicOp::Load { Semantics::ACQUIRE } else { Semantics::ACQUIRE_RELEASE };
         let semantics = (order | Semantics::UNIFORM_MEMORY | Semantics::WORKGROUP_MEMORY).bits();
         let semantics = if ordering == Ordering::Relaxed { 0 } else { semantics };

@@ -65,9 +65,11 @@ fn from_half(b: &mut Builder, half: Value) -> Value {
     let bits = b.bitcast(half, Type::I16);
     let bits = b.cast(Op::Zext, bits, Type::I32);
     let (size, sign) = (b.and_const(bits, 0x7fff), b.and_const(bits, 0x8000));
-    let (moved, steps, step) = (b.shl_const(size, 13), b.cast(Op::SToF, size, Type::F32), b.float(Type::F32, SMALLEST_HALF));
+    let (moved, steps, step) =
+        (b.shl_const(size, 13), b.cast(Op::SToF, size, Type::F32), b.float(Type::F32, SMALLEST_HALF));
     let small = b.op(Op::FMul, &[steps, step]);
-    let (small, normal, special) = (b.bitcast(small, Type::I32), b.add_const(moved, REBIAS), b.or_const(moved, 0x7f80_0000));
+    let (small, normal, special) =
+        (b.bitcast(small, Type::I32), b.add_const(moved, REBIAS), b.or_const(moved, 0x7f80_0000));
     let (is_small, is_finite) = (b.icmp_const(IntCond::Ult, size, 0x400), b.icmp_const(IntCond::Ult, size, 0x7c00));
     let finite = b.select(is_small, small, normal);
     let (size, sign) = (b.select(is_finite, finite, special), b.shl_const(sign, 16));
@@ -76,15 +78,18 @@ fn from_half(b: &mut Builder, half: Value) -> Value {
 }
 
 fn to_half(b: &mut Builder, x: Value) -> Value {
-    let (bits, magnitude, scale) = (b.bitcast(x, Type::I32), b.op(Op::FAbs, &[x]), b.float(Type::F32, 1.0 / SMALLEST_HALF));
-    let (size, high, steps) = (b.and_const(bits, 0x7fff_ffff), b.lshr_const(bits, 16), b.op(Op::FMul, &[magnitude, scale]));
+    let (bits, magnitude, scale) =
+        (b.bitcast(x, Type::I32), b.op(Op::FAbs, &[x]), b.float(Type::F32, 1.0 / SMALLEST_HALF));
+    let (size, high, steps) =
+        (b.and_const(bits, 0x7fff_ffff), b.lshr_const(bits, 16), b.op(Op::FMul, &[magnitude, scale]));
     let (steps, kept) = (b.op(Op::Rint, &[steps]), b.lshr_const(size, 13));
     let (small, is_odd) = (b.cast(Op::FToS, steps, Type::I32), b.and_const(kept, 1));
     let biased = b.add_const(size, 0xfff_u64.wrapping_sub(REBIAS));
     let rounded = b.add(biased, is_odd);
     let normal = b.lshr_const(rounded, 13);
     let (normal, nan) = (b.op_const(Op::UMin, normal, 0x7c00), b.i32(0x7e00));
-    let (is_small, is_nan) = (b.icmp_const(IntCond::Ult, size, REBIAS + (1 << 23)), b.icmp_const(IntCond::Ugt, size, 0x7f80_0000));
+    let (is_small, is_nan) =
+        (b.icmp_const(IntCond::Ult, size, REBIAS + (1 << 23)), b.icmp_const(IntCond::Ugt, size, 0x7f80_0000));
     let number = b.select(is_small, small, normal);
     let (size, sign) = (b.select(is_nan, nan, number), b.and_const(high, 0x8000));
     let bits = b.or(size, sign);

@@ -16,13 +16,14 @@ use crate::body::{Unit, prepare, write_function};
 use crate::memory::repack;
 use crate::objects::{Root, Storage, address_of};
 use crate::primitive::{Primitive, Primitives, Typed};
-use crate::writer::{Id, Writer};
+use crate::writer::{Id, Writer, text};
 use crate::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
 
 /// What every Vulkan device has.
 const PUSH_CONSTANT_BYTES: u32 = 128;
 const FIRST_LOCAL_SPEC_ID: u32 = 3;
 const FIRST_ADDRESS_SPEC_ID: u32 = 1000;
+const REFLECTION_EXTENSION: &str = "SPV_KHR_non_semantic_info";
 const REFLECTION_SET: &str = "NonSemantic.ClspvReflection.5";
 
 /// Numbers of instructions in the reflection set.
@@ -38,6 +39,15 @@ mod reflect {
     /// In the order of `LaunchValue`.
     pub const LAUNCH_VALUES: [u32; 5] = [15, 17, 18, 19, 20];
     pub const REQUIRED_WORKGROUP_SIZE: u32 = 24;
+}
+
+fn builtin_of(query: Query) -> Option<BuiltIn> {
+    Some(match query {
+        Query::GlobalId => BuiltIn::GlobalInvocationId,
+        Query::LocalId => BuiltIn::LocalInvocationId,
+        Query::GroupId => BuiltIn::WorkgroupId,
+        _ => return None,
+    })
 }
 
 /// The number from the host that a query needs.
@@ -65,17 +75,24 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)]) -> Result<Shader> {
     }
     let needed: BTreeSet<LaunchValue> = queries.iter().copied().filter_map(launch_value).collect();
     let launch_values: Vec<(LaunchValue, u32)> = needed.into_iter().zip((0..).step_by(16)).collect();
-    let mut shader = Kernels { w: Writer::default(), launch_values, next_local: FIRST_LOCAL_SPEC_ID, next_address: FIRST_ADDRESS_SPEC_ID };
+    let mut shader = Kernels {
+        w: Writer::default(),
+        launch_values,
+        next_local: FIRST_LOCAL_SPEC_ID,
+        next_address: FIRST_ADDRESS_SPEC_ID,
+    };
     let is_specialised = kernels.iter().any(|(_, interface)| interface.required_group.is_none());
     if is_specialised {
         shader.w.specialise_group_size([1; 3]);
     }
     let compile = |&(module, interface): &(&Module, &Interface)| {
-        shader.kernel(module, interface).map_err(|error| error.at(module.place(module.functions[interface.function].span)))
+        shader
+            .kernel(module, interface)
+            .map_err(|error| error.at(module.place(module.functions[interface.function].span)))
     };
     let compiled: Vec<(Id, EntryPoint)> = kernels.iter().map(compile).collect::<Result<_>>()?;
 
-    shader.w.extensions.insert("SPV_KHR_non_semantic_info");
+    shader.w.extensions.insert(REFLECTION_EXTENSION);
     for (value, offset) in shader.launch_values.clone() {
         shader.reflect(reflect::LAUNCH_VALUES[value as usize], &[], &[offset, 12], None);
     }
@@ -85,9 +102,30 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)]) -> Result<Shader> {
     if queries.contains(&Query::WorkDim) {
         shader.reflect(reflect::WORK_DIM, &[], &[WORK_DIM_SPEC_ID], None);
     }
-    kernels.iter().zip(&compiled).for_each(|((_, interface), (id, entry))| shader.reflect_kernel(*id, interface, entry));
-    let (capabilities, entry_points) = (shader.w.capabilities.iter().copied().collect(), compiled.into_iter().map(|x| x.1).collect());
+    kernels
+        .iter()
+        .zip(&compiled)
+        .for_each(|((_, interface), (id, entry))| shader.reflect_kernel(*id, interface, entry));
+    let (capabilities, entry_points) =
+        (shader.w.capabilities.iter().copied().collect(), compiled.into_iter().map(|x| x.1).collect());
     Ok(Shader { words: shader.w.finish()?, capabilities, launch_values: shader.launch_values, entry_points })
+}
+
+/// The module for a driver that does not know non-semantic instructions.
+pub fn without_reflection(words: &[u32]) -> Vec<u32> {
+    let (mut kept, mut rest, mut set) = (words[..5].to_vec(), &words[5..], None);
+    while let Some(&first) = rest.first() {
+        let (inst, is) =
+            (rest.split_off(..(first >> 16) as usize).unwrap_or_default(), |op| first & 0xffff == op as u32);
+        if is(spirv::Op::ExtInstImport) && inst[2..] == text(REFLECTION_SET) {
+            set = Some(inst[1]);
+        } else if !(is(spirv::Op::Extension) && inst[1..] == text(REFLECTION_EXTENSION)
+            || is(spirv::Op::ExtInst) && Some(inst[3]) == set)
+        {
+            kept.extend(inst);
+        }
+    }
+    kept
 }
 
 struct Kernels {
@@ -161,7 +199,9 @@ impl Kernels {
         let (mut objects, mut next_binding) = (Vec::new(), 0);
         for ((&param, attributes), offset) in func.params().iter().zip(&func.param_attributes).zip(&offsets) {
             let space = func.ty(param).space().filter(|_| offset.is_none());
-            objects.push(space.map(|space| self.add_argument(&mut unit, param, space, !attributes.no_alias, &mut next_binding)));
+            objects.push(
+                space.map(|space| self.add_argument(&mut unit, param, space, !attributes.no_alias, &mut next_binding)),
+            );
         }
         unit.objects.add_variables(&func, module)?;
         let push_constant_bytes = if fits { end } else { launch_bytes };
@@ -178,7 +218,10 @@ impl Kernels {
             let Some((index, object)) = object.map(|index| (index, &unit.objects.all[index])) else {
                 return Place::Value { offset: offset.unwrap_or(0), size: ty.bytes() };
             };
-            let address = object.address_spec_id.filter(|_| object.address_is_used).map(|id| (id, ty.bytes(), address_of(index, ty)));
+            let address = object
+                .address_spec_id
+                .filter(|_| object.address_is_used)
+                .map(|id| (id, ty.bytes(), address_of(index, ty)));
             match object.storage {
                 Storage::Buffer { binding, .. } => Place::Buffer { binding, is_written: object.is_written, address },
                 Storage::LocalArgument { spec_id } => Place::Local { spec_id, element_size: object.word.bytes() },
@@ -186,7 +229,8 @@ impl Kernels {
             }
         };
         let params: Vec<Place> = objects.iter().zip(&offsets).zip(types).map(place).collect();
-        let local_size = |storage: &Storage| if let Storage::Local { bytes } = *storage { bytes.next_multiple_of(4) } else { 0 };
+        let local_size =
+            |storage: &Storage| if let Storage::Local { bytes } = *storage { bytes.next_multiple_of(4) } else { 0 };
         let entry = EntryPoint {
             name: interface.name.clone(),
             group_size,
@@ -199,31 +243,50 @@ impl Kernels {
         Ok((id, entry))
     }
 
-    fn add_argument(&mut self, unit: &mut Unit, param: Value, space: Space, may_alias: bool, next_binding: &mut u32) -> usize {
+    fn add_argument(
+        &mut self,
+        unit: &mut Unit,
+        param: Value,
+        space: Space,
+        may_alias: bool,
+        next_binding: &mut u32,
+    ) -> usize {
         let take = |counter: &mut u32| std::mem::replace(counter, *counter + 1);
         if space == Space::Local {
             self.next_local += u32::from(self.next_local == WORK_DIM_SPEC_ID) << 24;
-            return unit.objects.add(Root::Param(param), space, Storage::LocalArgument { spec_id: take(&mut self.next_local) });
+            return unit.objects.add(
+                Root::Param(param),
+                space,
+                Storage::LocalArgument { spec_id: take(&mut self.next_local) },
+            );
         }
-        let storage = Storage::Buffer { binding: take(next_binding), start: 0, class: StorageClass::StorageBuffer, may_alias };
+        let storage =
+            Storage::Buffer { binding: take(next_binding), start: 0, class: StorageClass::StorageBuffer, may_alias };
         let index = unit.objects.add(Root::Param(param), space, storage);
         unit.objects.all[index].address_spec_id = Some(take(&mut self.next_address));
         index
     }
 
-    fn answer_queries(&mut self, func: &mut Function, primitives: &mut Primitives, pushed: WordBlock, required: Option<[u32; 3]>) {
+    fn answer_queries(
+        &mut self,
+        func: &mut Function,
+        primitives: &mut Primitives,
+        pushed: WordBlock,
+        required: Option<[u32; 3]>,
+    ) {
         rewrite(func, |b, data| {
             let Op::Query(query, axis) = data.op else { return None };
-            let own = match (query, self.w.group_size) {
-                (Query::GlobalId, _) => Primitive::Builtin(BuiltIn::GlobalInvocationId, axis),
-                (Query::LocalId, _) => Primitive::Builtin(BuiltIn::LocalInvocationId, axis),
-                (Query::GroupId, _) => Primitive::Builtin(BuiltIn::WorkgroupId, axis),
-                (Query::LocalSize, Some(sizes)) => Primitive::Constant(sizes[usize::from(axis)]),
-                (Query::LocalSize, None) => Primitive::Constant(self.w.uint(required?[usize::from(axis)])),
-                (Query::WorkDim, _) => Primitive::Constant(self.w.spec_constant(WORK_DIM_SPEC_ID, Type::I32, 3)),
-                _ => Primitive::Constant(self.w.uint(0)),
+            let (builtin, d) = (builtin_of(query), usize::from(axis));
+            let constant = match (query, self.w.group_size) {
+                (Query::LocalSize, Some(sizes)) => Some(sizes[d]),
+                (Query::WorkDim, _) => Some(self.w.spec_constant(WORK_DIM_SPEC_ID, Type::I32, 3)),
+                _ => None,
             };
-            let mut answer = primitives.word(b, own, &[]);
+            let mut answer = match (builtin, constant) {
+                (Some(builtin), _) => primitives.builtin(b, builtin)[d],
+                (_, Some(id)) => primitives.word(b, Primitive::Constant(id), &[]),
+                _ => b.i32(required.filter(|_| query == Query::LocalSize).map_or(0, |sizes| sizes[d] as i32)),
+            };
             if let Some(&(_, offset)) = self.launch_values.iter().find(|known| Some(known.0) == launch_value(query)) {
                 let given = pushed.read(b, primitives, offset + 4 * u32::from(axis), Type::I32);
                 answer = b.add(answer, given);
@@ -240,7 +303,8 @@ impl Kernels {
 
     fn reflect_kernel(&mut self, function: Id, interface: &Interface, entry: &EntryPoint) {
         let (name, attributes) = (self.w.string(&interface.name), self.w.string(&interface.attributes));
-        let kernel = self.reflect(reflect::KERNEL, &[function, name], &[interface.arguments.len() as u32, 0], Some(attributes));
+        let kernel =
+            self.reflect(reflect::KERNEL, &[function, name], &[interface.arguments.len() as u32, 0], Some(attributes));
         if let Some(sizes) = interface.required_group {
             self.reflect(reflect::REQUIRED_WORKGROUP_SIZE, &[kernel], &sizes, None);
         }
@@ -249,9 +313,13 @@ impl Kernels {
             let info = Some(self.reflect(reflect::ARGUMENT_INFO, &[name], &[], None));
             let (number, numbers) = match (*place, entry.value_buffer) {
                 (Place::Buffer { binding, .. }, _) => (reflect::STORAGE_BUFFER, vec![ordinal, 0, binding]),
-                (Place::Local { spec_id, element_size }, _) => (reflect::WORKGROUP, vec![ordinal, spec_id, element_size]),
+                (Place::Local { spec_id, element_size }, _) => {
+                    (reflect::WORKGROUP, vec![ordinal, spec_id, element_size])
+                }
                 (Place::Value { offset, size }, None) => (reflect::POD_PUSH_CONSTANT, vec![ordinal, offset, size]),
-                (Place::Value { offset, size }, Some((binding, _))) => (reflect::POD_STORAGE_BUFFER, vec![ordinal, 0, binding, offset, size]),
+                (Place::Value { offset, size }, Some((binding, _))) => {
+                    (reflect::POD_STORAGE_BUFFER, vec![ordinal, 0, binding, offset, size])
+                }
             };
             self.reflect(number, &[kernel], &numbers, info);
         }

@@ -19,7 +19,7 @@ mod reflection;
 mod script;
 mod writer;
 
-pub use kernels::compile_kernels;
+pub use kernels::{compile_kernels, without_reflection};
 pub use reflection::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
 pub use script::{ALLOCATION_SIZE, Cell, CellType, Member, Script, ScriptKernel, ScriptParam, compile_script};
 pub use spirv::Capability;

@@ -18,7 +18,8 @@ const NARROWING_DEPTH: u32 = 8;
 /// Runs after `resolve_pointers`.
 pub fn access_words(func: &mut Function, objects: &mut Objects, primitives: &mut Primitives) -> bool {
     let order = Cfg::new(func).order;
-    let synchronises = func.insts_in(&order).any(|data| matches!(data.op, Op::Barrier | Op::Fence(..) | Op::Atomic(..)));
+    let synchronises =
+        func.insts_in(&order).any(|data| matches!(data.op, Op::Barrier | Op::Fence(..) | Op::Atomic(..)));
     for data in func.insts_in(&order).filter(|data| data.op.is_access()) {
         let known = objects.at(func, chain(func, data.args[0]).0);
         for index in known.map_or_else(|| objects.reachable_by(func.ty(data.args[0])), |index| vec![index]) {
@@ -41,7 +42,14 @@ pub fn access_words(func: &mut Function, objects: &mut Objects, primitives: &mut
             Some(object) => words.access(b, object, offset),
             None => words.dispatch(b),
         })
-    })
+    });
+    rewrite(func, |b, data| {
+        let pointer = data.results().next().filter(|_| matches!(data.op, Op::SlotAddr(_) | Op::GlobalAddr(_)))?;
+        let (object, ty) = (objects.at(b.func, pointer)?, b.ty(pointer));
+        let address = primitives.emit(b, Primitive::Address(object), &[], &[ty.as_int()])[0];
+        Some(smallvec![b.bitcast(address, ty)])
+    });
+    true
 }
 
 /// A pointer's root, and what was added to it.
@@ -164,7 +172,10 @@ impl Words<'_> {
 
     fn field(&self, b: &mut Builder, object: usize, offset: Value, ty: Type) -> Field {
         let word = self.objects.all[object].word;
-        let (index, byte) = (scaled_down(b, offset, word.bytes().ilog2().into()), b.and_const(offset, (word.bytes() - ty.bytes()).into()));
+        let (index, byte) = (
+            scaled_down(b, offset, word.bytes().ilog2().into()),
+            b.and_const(offset, (word.bytes() - ty.bytes()).into()),
+        );
         let bit = b.shl_const(byte, 3);
         Field { object, index, shift: b.cast(Op::Zext, bit, word), ty }
     }
@@ -205,7 +216,8 @@ impl Words<'_> {
             };
             let align = Align::of(ty.bytes().into());
             let load = plain(Op::Load(align), &data.args[..1], &[ty], b);
-            let old = Words { objects: self.objects, primitives: self.primitives, data: &load }.access(b, object, offset)[0];
+            let old =
+                Words { objects: self.objects, primitives: self.primitives, data: &load }.access(b, object, offset)[0];
             let new = atomic_result(b, op, old, &data.args[1..]);
             let store = plain(Op::Store(align), &[data.args[0], new], &[], b);
             Words { objects: self.objects, primitives: self.primitives, data: &store }.access(b, object, offset);
@@ -266,7 +278,8 @@ pub fn repack(b: &mut Builder, values: &[Value], to: Type) -> Values {
     let bits: Values = if from.bits() <= to.bits() {
         values.chunks((to.bits() / from.bits()) as usize).map(|parts| pack_integers(b, parts, to.as_int())).collect()
     } else {
-        let places = values.iter().flat_map(|&value| (0..from.bits()).step_by(to.bits() as usize).map(move |at| (value, at)));
+        let places =
+            values.iter().flat_map(|&value| (0..from.bits()).step_by(to.bits() as usize).map(move |at| (value, at)));
         let part = |(value, at): (Value, u32)| {
             let whole = b.bitcast(value, from.as_int());
             let shifted = b.lshr_const(whole, at.into());

@@ -15,12 +15,25 @@ const NARROW_OFFSET_BITS: u32 = 26;
 #[derive(Clone, Debug)]
 pub enum Storage {
     /// From `start` bytes into the buffer.
-    Buffer { binding: u32, start: u32, class: StorageClass, may_alias: bool },
-    Local { bytes: u64 },
+    Buffer {
+        binding: u32,
+        start: u32,
+        class: StorageClass,
+        may_alias: bool,
+    },
+    Local {
+        bytes: u64,
+    },
     /// The constant gives the length in words.
-    LocalArgument { spec_id: u32 },
-    Private { bytes: u64 },
-    Constant { data: Vec<u8> },
+    LocalArgument {
+        spec_id: u32,
+    },
+    Private {
+        bytes: u64,
+    },
+    Constant {
+        data: Vec<u8>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +75,16 @@ pub fn offset_bits(pointer: Type) -> u32 {
 impl Objects {
     pub fn add(&mut self, root: Root, space: Space, storage: Storage) -> usize {
         self.by_root.insert(root, self.all.len());
-        self.all.push(Object { storage, space, word: Type::I32, is_written: false, is_coherent: false, address_spec_id: None, address_is_used: false, variable: None });
+        self.all.push(Object {
+            storage,
+            space,
+            word: Type::I32,
+            is_written: false,
+            is_coherent: false,
+            address_spec_id: None,
+            address_is_used: false,
+            variable: None,
+        });
         self.all.len() - 1
     }
 
@@ -70,11 +92,14 @@ impl Objects {
     pub fn add_variables(&mut self, func: &Function, module: &Module) -> Result<()> {
         let checked = |name: &str, bytes: u64| match bytes <= MAX_VARIABLE_BYTES {
             true => Ok(bytes),
-            false => Err(Diagnostic::limit(format!("{name} has {bytes} bytes, and the limit on Vulkan is {MAX_VARIABLE_BYTES}"))),
+            false => Err(Diagnostic::limit(format!(
+                "{name} has {bytes} bytes, and the limit on Vulkan is {MAX_VARIABLE_BYTES}"
+            ))),
         };
         for data in func.insts_in(&lanewise_kir::Cfg::new(func).order) {
             if let (Op::SlotAddr(slot), None) = (data.op, self.by_root.get(&Root::Address(data.op))) {
-                let bytes = checked("a private variable", func.slots[slot].size).map_err(|x| x.at(module.place(data.span)))?;
+                let bytes =
+                    checked("a private variable", func.slots[slot].size).map_err(|x| x.at(module.place(data.span)))?;
                 self.add(Root::Address(data.op), Space::Private, Storage::Private { bytes });
             }
         }
@@ -84,18 +109,26 @@ impl Objects {
             let bytes = checked(&format!("`{}`", global.name), global.size)?;
             let storage = match global.space {
                 Space::Local => Storage::Local { bytes },
-                _ if global.external => return Err(Diagnostic::unsupported(format!("the undefined variable `{}`", global.name))),
-                space if global.read_only || space == Space::Constant => {
-                    Storage::Constant { data: global.data.iter().copied().chain(std::iter::repeat(0)).take(bytes as usize).collect() }
+                _ if global.external => {
+                    return Err(Diagnostic::unsupported(format!("the undefined variable `{}`", global.name)));
                 }
-                _ => return Err(Diagnostic::unsupported(format!("the variable `{}`, which would outlive a launch", global.name))),
+                space if global.read_only || space == Space::Constant => Storage::Constant {
+                    data: global.data.iter().copied().chain(std::iter::repeat(0)).take(bytes as usize).collect(),
+                },
+                _ => {
+                    return Err(Diagnostic::unsupported(format!(
+                        "the variable `{}`, which would outlive a launch",
+                        global.name
+                    )));
+                }
             };
             self.add(Root::Address(Op::GlobalAddr(id)), global.space, storage);
         }
         for ((_, global), index) in globals.into_iter().zip(first..) {
             for pointer in &global.relocations {
                 let target = self.by_root[&Root::Address(Op::GlobalAddr(pointer.target))];
-                let (address, size) = (address_of(target, pointer.ty).wrapping_add_signed(pointer.addend), pointer.ty.bytes() as usize);
+                let (address, size) =
+                    (address_of(target, pointer.ty).wrapping_add_signed(pointer.addend), pointer.ty.bytes() as usize);
                 if let Storage::Constant { data } = &mut self.all[index].storage {
                     data[pointer.offset as usize..][..size].copy_from_slice(&address.to_le_bytes()[..size]);
                 }
@@ -112,7 +145,10 @@ impl Objects {
     /// The objects that a pointer of this type may point into.
     pub fn reachable_by(&self, pointer: Type) -> Vec<usize> {
         let memory = |space| if space == Space::Constant { Space::Global } else { space };
-        let fits = |space| space == Space::Generic || pointer.space().is_some_and(|own| own == Space::Generic || memory(own) == memory(space));
+        let fits = |space| {
+            space == Space::Generic
+                || pointer.space().is_some_and(|own| own == Space::Generic || memory(own) == memory(space))
+        };
         (0..self.all.len()).filter(|&index| fits(self.all[index].space)).collect()
     }
 
@@ -154,7 +190,8 @@ impl Object {
         let length = match self.storage {
             Storage::Buffer { binding, class, may_alias, .. } => {
                 let variable = writer.array_buffer(class, word, size, binding);
-                let marks = [(may_alias, Decoration::Aliased), (self.is_coherent && self.is_written, Decoration::Coherent)];
+                let marks =
+                    [(may_alias, Decoration::Aliased), (self.is_coherent && self.is_written, Decoration::Coherent)];
                 marks.into_iter().filter(|mark| mark.0).for_each(|mark| writer.decorate(variable, mark.1, &[]));
                 return variable;
             }
@@ -166,7 +203,8 @@ impl Object {
         let initial = match &self.storage {
             Storage::Constant { data } if !data.is_empty() => {
                 let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-                let words: Vec<Id> = data.chunks(size as usize).map(|bytes| writer.constant(self.word, bits(bytes))).collect();
+                let words: Vec<Id> =
+                    data.chunks(size as usize).map(|bytes| writer.constant(self.word, bits(bytes))).collect();
                 Some(writer.global(spirv::Op::ConstantComposite, array, &words))
             }
             _ => None,

@@ -19,7 +19,8 @@ pub enum Primitive {
     Atomic(usize, AtomicOp, Ordering),
     /// The start of this object, as a number.
     Address(usize),
-    Builtin(BuiltIn, u8),
+    /// Three results.
+    Builtin(BuiltIn),
     /// A constant that the writer has.
     Constant(Id),
     /// (indices) to the components of what they lead to, in a variable that nothing writes.
@@ -57,6 +58,10 @@ impl Primitives {
 
     pub fn word(&mut self, b: &mut Builder, primitive: Primitive, args: &[Value]) -> Value {
         self.emit(b, primitive, args, &[Type::I32])[0]
+    }
+
+    pub fn builtin(&mut self, b: &mut Builder, builtin: BuiltIn) -> Values {
+        self.emit(b, Primitive::Builtin(builtin), &[], &[Type::I32; 3])
     }
 
     pub fn of(&self, func: &Function, data: &InstData) -> Option<Primitive> {

@@ -89,6 +89,10 @@ impl Place {
 }
 
 impl Shader {
+    pub fn bytes(&self) -> Vec<u8> {
+        self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
     pub fn reflection_json(&self) -> String {
         let entry_point = |entry: &EntryPoint| {
             json!({
@@ -100,7 +104,8 @@ impl Shader {
                 "arguments": entry.named.iter().map(|(name, place)| place.to_json(name)).collect::<Vec<_>>(),
             })
         };
-        let launch_value = |&(value, offset): &(LaunchValue, u32)| json!({ "name": value.name(), "offset": offset, "size": 12 });
+        let launch_value =
+            |&(value, offset): &(LaunchValue, u32)| json!({ "name": value.name(), "offset": offset, "size": 12 });
         let all = json!({
             "version": FORMAT_VERSION,
             "capabilities": self.capabilities.iter().map(|capability| format!("{capability:?}")).collect::<Vec<_>>(),

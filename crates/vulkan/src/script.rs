@@ -5,7 +5,9 @@
 //! data, and the allocations and bound pointers follow from 12.
 
 use lanewise_base::Result;
-use lanewise_kir::{Builder, Flags, FuncId, EntityRef, Function, GlobalId, IntCond, Module, Op, Space, Type, Value, Values};
+use lanewise_kir::{
+    Builder, EntityRef, Flags, FuncId, Function, GlobalId, IntCond, Module, Op, Space, Type, Value, Values,
+};
 use lanewise_opt::{Substitution, rewrite, split_offset};
 use spirv::{BuiltIn, Capability, Decoration, StorageClass};
 
@@ -62,7 +64,8 @@ pub enum ScriptParam {
 }
 
 pub struct ScriptKernel {
-    /// Inlined and optimised. A value has as many parameters as components.
+    /// Inlined and optimised. A value has as many parameters as components, and after `params` comes a pointer to
+    /// each allocation's data.
     pub func: Function,
     pub params: Vec<ScriptParam>,
     pub returns: Option<CellType>,
@@ -73,10 +76,10 @@ pub struct Script {
     pub module: Module,
     pub members: Vec<Member>,
     pub variable_bytes: u32,
-    /// The offsets of the exported variables, in the order of their slots.
-    pub exported_offsets: Vec<u32>,
-    /// For each allocation and bound pointer, a global that stands for its data.
-    pub allocations: Vec<GlobalId>,
+    /// The offsets of the exported variables, in the order of their slots; -1 for an allocation.
+    pub exported_offsets: Vec<i64>,
+    /// The variables that hold an allocation or a bound pointer.
+    pub allocations: Vec<String>,
     pub kernels: Vec<ScriptKernel>,
 }
 
@@ -84,7 +87,10 @@ pub struct Script {
 /// size, and the work-items beyond that do nothing.
 pub fn compile_script(script: &Script, one_cell_groups: bool) -> Result<Shader> {
     let mut w = Writer::default();
-    w.string(&format!(".rsov.ExportedVars:{}", script.exported_offsets.iter().map(|at| format!("{at};")).collect::<String>()));
+    w.string(&format!(
+        ".rsov.ExportedVars:{}",
+        script.exported_offsets.iter().map(|at| format!("{at};")).collect::<String>()
+    ));
     w.string(&format!(".rsov.GlobalSize:{}", script.variable_bytes));
     let variables = (!script.members.is_empty()).then(|| declare_variables(&mut w, script));
     let sizes = (!script.allocations.is_empty()).then(|| declare_sizes(&mut w));
@@ -93,9 +99,11 @@ pub fn compile_script(script: &Script, one_cell_groups: bool) -> Result<Shader> 
         WordBlock::push_constants(&mut w, 12)
     });
     let mut writer = ScriptWriter { w, script, variables, sizes, pushed };
-    let entry_point = |kernel: &ScriptKernel| writer.kernel(kernel).map_err(|error| error.at(script.module.place(kernel.func.span)));
+    let entry_point =
+        |kernel: &ScriptKernel| writer.kernel(kernel).map_err(|error| error.at(script.module.place(kernel.func.span)));
     let entry_points = script.kernels.iter().map(entry_point).collect::<Result<_>>()?;
-    let (launch_values, capabilities) = (Vec::from_iter(pushed.map(|_| (LaunchValue::GlobalSize, 0))), writer.w.capabilities.iter().copied().collect());
+    let (launch_values, capabilities) =
+        (Vec::from_iter(pushed.map(|_| (LaunchValue::GlobalSize, 0))), writer.w.capabilities.iter().copied().collect());
     Ok(Shader { words: writer.w.finish()?, capabilities, launch_values, entry_points })
 }
 
@@ -174,20 +182,15 @@ impl ScriptWriter<'_> {
     fn launch_size(&self, b: &mut Builder, primitives: &mut Primitives, axis: u8) -> Value {
         match self.pushed {
             Some(pushed) => pushed.read(b, primitives, 4 * u32::from(axis), Type::I32),
-            None => primitives.word(b, Primitive::Builtin(BuiltIn::NumWorkgroups, axis), &[]),
+            None => primitives.builtin(b, BuiltIn::NumWorkgroups)[usize::from(axis)],
         }
     }
 
-    fn coordinates(b: &mut Builder, primitives: &mut Primitives) -> [Value; 3] {
-        [0, 1, 2].map(|axis| primitives.word(b, Primitive::Builtin(BuiltIn::GlobalInvocationId, axis), &[]))
-    }
-
-    fn cell_number(&self, b: &mut Builder, primitives: &mut Primitives) -> Value {
-        let [x, y, z] = Self::coordinates(b, primitives);
-        [(y, 1), (x, 0)].into_iter().fold(z, |outer, (inner, axis)| {
+    fn cell_number(&self, b: &mut Builder, primitives: &mut Primitives, position: &[Value]) -> Value {
+        [1, 0].into_iter().fold(position[2], |outer, axis| {
             let size = self.launch_size(b, primitives, axis);
             let before = b.mul(outer, size);
-            b.add(before, inner)
+            b.add(before, position[usize::from(axis)])
         })
     }
 
@@ -195,11 +198,16 @@ impl ScriptWriter<'_> {
         let (script, mut func, mut unit) = (self.script, kernel.func.clone(), Unit::default());
         let mut named: Vec<(String, u32)> = Vec::new();
         for member in &script.members {
-            unit.objects.add(Root::Address(Op::GlobalAddr(member.global)), Space::Generic, storage(VARIABLES, member.offset));
+            unit.objects.add(
+                Root::Address(Op::GlobalAddr(member.global)),
+                Space::Generic,
+                storage(VARIABLES, member.offset),
+            );
         }
-        for (&global, binding) in script.allocations.iter().zip(FIRST_ALLOCATION..) {
-            unit.objects.add(Root::Address(Op::GlobalAddr(global)), Space::Generic, storage(binding, 0));
-            named.push((script.module.globals[global].name.clone(), binding));
+        let pointers = &func.params()[func.params().len() - script.allocations.len()..];
+        for ((name, &param), binding) in script.allocations.iter().zip(pointers).zip(FIRST_ALLOCATION..) {
+            unit.objects.add(Root::Param(param), Space::Generic, storage(binding, 0));
+            named.push((name.clone(), binding));
         }
         let mut entry = Function::new(format!("entry_{}", func.name), &[], &[]);
         let mut entry_unit = Unit::default();
@@ -219,9 +227,13 @@ impl ScriptWriter<'_> {
 
         let is_written = |binding| {
             let mut written = unit.objects.all.iter().filter(|object| object.is_written);
-            binding == OUTPUT || written.any(|object| matches!(object.storage, Storage::Buffer { binding: own, .. } if own == binding))
+            binding == OUTPUT
+                || written
+                    .any(|object| matches!(object.storage, Storage::Buffer { binding: own, .. } if own == binding))
         };
-        let buffers = named.into_iter().map(|(name, binding)| (name, Place::Buffer { binding, is_written: is_written(binding), address: None }));
+        let buffers = named
+            .into_iter()
+            .map(|(name, binding)| (name, Place::Buffer { binding, is_written: is_written(binding), address: None }));
         let variables = script.members.iter().map(|member| {
             let global = &script.module.globals[member.global];
             (global.name.clone(), Place::Value { offset: member.offset, size: global.size as u32 })
@@ -238,8 +250,15 @@ impl ScriptWriter<'_> {
     }
 
     /// Points each pointer parameter at its cell, and gives the variables of the inputs that are values.
-    fn bind_params(&mut self, kernel: &ScriptKernel, func: &mut Function, unit: &mut Unit, named: &mut Vec<(String, u32)>) -> Vec<Id> {
-        let (mut params, rest) = (func.params().to_vec().into_iter(), std::mem::take(&mut func.blocks[Function::ENTRY].insts));
+    fn bind_params(
+        &mut self,
+        kernel: &ScriptKernel,
+        func: &mut Function,
+        unit: &mut Unit,
+        named: &mut Vec<(String, u32)>,
+    ) -> Vec<Id> {
+        let (mut params, rest) =
+            (func.params().to_vec().into_iter(), std::mem::take(&mut func.blocks[Function::ENTRY].insts));
         let (mut inputs, mut cells, mut moved) = (FIRST_INPUT.., Vec::new(), Vec::new());
         for &param in &kernel.params {
             let (name, binding, size) = match param {
@@ -272,7 +291,8 @@ impl ScriptWriter<'_> {
         for (param, size) in moved {
             match size {
                 Some(size) => {
-                    let cell = self.cell_number(&mut b, &mut unit.primitives);
+                    let position = unit.primitives.builtin(&mut b, BuiltIn::GlobalInvocationId);
+                    let cell = self.cell_number(&mut b, &mut unit.primitives, &position);
                     let offset = b.mul_const(cell, size.into());
                     shifts.push((param, b.ptr_add(param, offset)));
                 }
@@ -280,7 +300,8 @@ impl ScriptWriter<'_> {
             }
         }
         let added = std::mem::replace(&mut func.blocks[Function::ENTRY].insts, rest);
-        let shifted = |value| shifts.iter().find(|shift| shift.0 == value).map_or(substitution.get(value), |shift| shift.1);
+        let shifted =
+            |value| shifts.iter().find(|shift| shift.0 == value).map_or(substitution.get(value), |shift| shift.1);
         lanewise_kir::Cfg::new(func).order.into_iter().for_each(|block| func.map_uses_in(block, shifted));
         func.blocks[Function::ENTRY].insts.splice(0..0, added);
         cells
@@ -302,26 +323,37 @@ impl ScriptWriter<'_> {
                 let op = b.func.producer(base)?.op;
                 let index = self.script.members.iter().position(|member| op == Op::GlobalAddr(member.global))?;
                 let loaded = CellType { scalar: b.ty(data.result()), count: data.results().len() as u32 };
-                let (variable, member) = (self.variables.filter(|_| self.script.members[index].ty == Some(loaded))?, b.i32(index as i32));
+                let (variable, member) =
+                    (self.variables.filter(|_| self.script.members[index].ty == Some(loaded))?, b.i32(index as i32));
                 Some(loaded.read(b, primitives, variable, &[member]))
             }
             _ => None,
         });
     }
 
-    fn build_entry(&self, entry: &mut Function, primitives: &mut Primitives, kernel: &ScriptKernel, cells: &[Id], output: Option<(CellType, Id)>) {
+    fn build_entry(
+        &self,
+        entry: &mut Function,
+        primitives: &mut Primitives,
+        kernel: &ScriptKernel,
+        cells: &[Id],
+        output: Option<(CellType, Id)>,
+    ) {
         let b = &mut Builder::new(entry, Function::ENTRY);
-        let (position, mut is_inside) = (Self::coordinates(b, primitives), b.bool(true));
+        let (position, mut is_inside) = (primitives.builtin(b, BuiltIn::GlobalInvocationId), b.bool(true));
         for axis in (0..3).filter(|_| self.pushed.is_some()) {
             let size = self.launch_size(b, primitives, axis);
             let is_below = b.icmp(IntCond::Ult, position[usize::from(axis)], size);
             is_inside = b.and(is_inside, is_below);
         }
         b.if_then(is_inside, &[], |b| {
-            let (indices, mut cells, mut args) = ([b.i32(0), self.cell_number(b, primitives)], cells.iter(), Values::new());
+            let (indices, mut cells, mut args) =
+                ([b.i32(0), self.cell_number(b, primitives, &position)], cells.iter(), Values::new());
             for &param in &kernel.params {
                 match param {
-                    ScriptParam::Input(Cell::Value(ty)) => args.extend(ty.read(b, primitives, *cells.next().expect("each has one"), &indices)),
+                    ScriptParam::Input(Cell::Value(ty)) => {
+                        args.extend(ty.read(b, primitives, *cells.next().expect("each has one"), &indices))
+                    }
                     ScriptParam::Coordinate(axis) => args.push(position[usize::from(axis)]),
                     _ => {}
                 }

@@ -163,7 +163,11 @@ impl Writer {
 
     /// A variable of the struct type `block` in set 0. In the class `Uniform`, it is a storage buffer of the old kind.
     pub fn buffer(&mut self, class: StorageClass, block: Id, binding: u32) -> Id {
-        self.decorate(block, if class == StorageClass::Uniform { Decoration::BufferBlock } else { Decoration::Block }, &[]);
+        self.decorate(
+            block,
+            if class == StorageClass::Uniform { Decoration::BufferBlock } else { Decoration::Block },
+            &[],
+        );
         let variable = self.variable(class, block, None);
         self.decorate(variable, Decoration::DescriptorSet, &[0]);
         self.decorate(variable, Decoration::Binding, &[binding]);
@@ -218,13 +222,14 @@ impl Writer {
     }
 
     pub fn builtin(&mut self, builtin: BuiltIn) -> Id {
-        let variable = self.builtins.iter().find(|known| known.0 == builtin).map(|known| known.1).unwrap_or_else(|| {
-            let vector = self.vector_of_three();
-            let variable = self.variable(StorageClass::Input, vector, None);
-            self.decorate(variable, Decoration::BuiltIn, &[builtin as u32]);
-            self.builtins.push((builtin, variable));
-            variable
-        });
+        let variable =
+            self.builtins.iter().find(|known| known.0 == builtin).map(|known| known.1).unwrap_or_else(|| {
+                let vector = self.vector_of_three();
+                let variable = self.variable(StorageClass::Input, vector, None);
+                self.decorate(variable, Decoration::BuiltIn, &[builtin as u32]);
+                self.builtins.push((builtin, variable));
+                variable
+            });
         if !self.inputs.contains(&variable) {
             self.inputs.push(variable);
         }
@@ -247,7 +252,8 @@ impl Writer {
     }
 
     pub fn finish(self) -> Result<Vec<u32>> {
-        let mut head = Section { words: vec![spirv::MAGIC_NUMBER, VERSION_1_3, 0, self.last_id + 1, 0], is_overlong: false };
+        let mut head =
+            Section { words: vec![spirv::MAGIC_NUMBER, VERSION_1_3, 0, self.last_id + 1, 0], is_overlong: false };
         [Capability::Shader].iter().chain(&self.capabilities).for_each(|&x| head.add(Op::Capability, &[x as u32]));
         self.extensions.iter().for_each(|name| head.add(Op::Extension, &text(name)));
         let mut model = Section::default();

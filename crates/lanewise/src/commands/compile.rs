@@ -61,6 +61,9 @@ pub struct Compile {
     /// The release of LLVM that must read the output of `--target llvm`
     #[arg(long, value_name = "N")]
     llvm_version: Option<u32>,
+    /// With `--target vulkan`, also write the bindings, offsets and sizes to this file as JSON
+    #[arg(long, value_name = "FILE")]
+    reflect: Option<PathBuf>,
     /// Define a macro for source code
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
@@ -76,6 +79,9 @@ impl Compile {
     pub fn run(self) -> Result<()> {
         if self.llvm_version.is_some() && self.target != Target::Llvm {
             return Err(Diagnostic::invalid("--llvm-version applies only to --target llvm"));
+        }
+        if self.reflect.is_some() && self.target != Target::Vulkan {
+            return Err(Diagnostic::invalid("--reflect applies only to --target vulkan"));
         }
         let input = report::read_input(&self.input)?;
         let bytes = self.compile(&input).map_err(|error| error.in_file(&input.name()))?;
@@ -101,6 +107,15 @@ impl Compile {
         input.load(options, &mut log).inspect(|_| eprint!("{log}"))
     }
 
+    fn for_vulkan(&self, input: &Input, options: &BuildOptions) -> Result<Vec<u8>> {
+        let shader = lanewise_compiler::compile_for_vulkan(&Self::load(input, options)?, &input.name(), options)?;
+        if self.emit() == Emit::Text {
+            return Err(Diagnostic::unsupported("text for the target vulkan"));
+        }
+        self.reflect.iter().try_for_each(|path| output::write(path, shader.reflection_json().as_bytes()))?;
+        Ok(shader.bytes())
+    }
+
     fn compile(&self, input: &Input) -> Result<Vec<u8>> {
         let options = self.options()?;
         match &self.target {
@@ -110,7 +125,7 @@ impl Compile {
                 lanewise_llvm_io::write(&mut Self::load(input, &options)?, form, dialect)
             }
             Target::Spirv => Err(Diagnostic::unsupported("the target spirv")),
-            Target::Vulkan => Err(Diagnostic::unsupported("the target vulkan")),
+            Target::Vulkan => self.for_vulkan(input, &options),
             Target::Cpu => Err(Diagnostic::unsupported("the target cpu")),
             Target::Amdgcn(_) => Err(Diagnostic::unsupported("the target amdgcn")),
         }

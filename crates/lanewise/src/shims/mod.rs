@@ -3,6 +3,7 @@
 mod bcinfo;
 mod flags;
 mod llvm;
+mod rs2spirv;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -20,7 +21,8 @@ pub struct Shim {
     main: fn(&Flags) -> Result<()>,
 }
 
-pub static SHIMS: &[Shim] = &[llvm::AS, llvm::DIS, llvm::OPT, llvm::RS_AS, bcinfo::SHIM];
+pub static SHIMS: &[Shim] =
+    &[llvm::AS, llvm::DIS, llvm::OPT, llvm::RS_AS, bcinfo::SHIM, rs2spirv::SHIM, rs2spirv::TEST_DRIVER];
 
 /// The shim that a program of this name is. A release may follow, as in `llvm-as-14`.
 pub fn find(program: &OsStr) -> Option<&'static Shim> {

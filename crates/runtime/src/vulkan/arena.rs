@@ -1,0 +1,67 @@
+//! One Vulkan buffer with its memory.
+
+use ash::vk;
+use ash::vk::MemoryPropertyFlags as Memory;
+use lanewise_base::{Diagnostic, Result};
+
+use super::gpu::{Gpu, failed};
+use crate::Buffer;
+
+pub struct Arena {
+    device: ash::Device,
+    pub buffer: vk::Buffer,
+    memory: vk::DeviceMemory,
+    pub size: u64,
+    /// Of an arena on the host's side.
+    pub mapped: Option<Buffer>,
+}
+
+impl Arena {
+    pub fn new(gpu: &Gpu, size: u64, is_mapped: bool) -> Result<Arena> {
+        let (buffer, memory) = Default::default();
+        let mut arena = Arena { device: gpu.device.clone(), buffer, memory, size, mapped: None };
+        let usage = vk::BufferUsageFlags::TRANSFER_SRC
+            | vk::BufferUsageFlags::TRANSFER_DST
+            | vk::BufferUsageFlags::STORAGE_BUFFER;
+        let (needed, liked) = match is_mapped {
+            true => (Memory::HOST_VISIBLE | Memory::HOST_COHERENT, Memory::HOST_CACHED),
+            false => (Memory::empty(), Memory::DEVICE_LOCAL),
+        };
+        // SAFETY: the handles are this arena's own, and the mapping ends with it.
+        unsafe {
+            arena.buffer = gpu
+                .device
+                .create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None)
+                .map_err(failed)?;
+            let requirements = gpu.device.get_buffer_memory_requirements(arena.buffer);
+            let with = |flags| {
+                let mut kinds = gpu.memory.memory_types_as_slice().iter().zip(0..);
+                kinds.find(|(kind, index)| {
+                    requirements.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(flags)
+                })
+            };
+            let (_, index) = with(needed | liked)
+                .or(with(needed))
+                .ok_or_else(|| Diagnostic::environment("the Vulkan device has no memory for buffers"))?;
+            let info = vk::MemoryAllocateInfo::default().allocation_size(requirements.size).memory_type_index(index);
+            arena.memory = gpu.device.allocate_memory(&info, None).map_err(failed)?;
+            gpu.device.bind_buffer_memory(arena.buffer, arena.memory, 0).map_err(failed)?;
+            if is_mapped {
+                let start =
+                    gpu.device.map_memory(arena.memory, 0, size, vk::MemoryMapFlags::empty()).map_err(failed)?;
+                arena.mapped = Some(Buffer::borrowed(start.cast(), size as usize));
+            }
+        }
+        Ok(arena)
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        // SAFETY: no launch is running, and null handles are ignored.
+        unsafe {
+            self.device.destroy_buffer(self.buffer, None);
+            self.device.free_memory(self.memory, None);
+        }
+    }
+}

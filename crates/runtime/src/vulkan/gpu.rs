@@ -1,0 +1,171 @@
+//! Finds and opens the best Vulkan device.
+
+use std::sync::{Arc, Mutex};
+
+use ash::vk;
+use lanewise_base::{Diagnostic, Result};
+use lanewise_vulkan::Capability;
+
+use super::arena::Arena;
+
+/// Best first.
+const KINDS: [vk::PhysicalDeviceType; 4] = [
+    vk::PhysicalDeviceType::DISCRETE_GPU,
+    vk::PhysicalDeviceType::INTEGRATED_GPU,
+    vk::PhysicalDeviceType::VIRTUAL_GPU,
+    vk::PhysicalDeviceType::CPU,
+];
+
+pub struct Gpu {
+    pub(super) device: ash::Device,
+    pub(super) properties: vk::PhysicalDeviceProperties,
+    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    pub(super) has_non_semantic_info: bool,
+    capabilities: Vec<Capability>,
+    /// One launch runs at a time.
+    pub(super) queue: Mutex<Queue>,
+    _instance: Instance,
+}
+
+pub(super) struct Queue {
+    pub handle: vk::Queue,
+    pub commands: vk::CommandPool,
+    /// The host's side and the device's, kept from one launch to the next.
+    pub arenas: Option<[Arena; 2]>,
+}
+
+struct Instance {
+    handle: ash::Instance,
+    _library: ash::Entry,
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: its device, if it has one, was destroyed first.
+        unsafe { self.handle.destroy_instance(None) }
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        let queue = self.queue.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner);
+        queue.arenas = None;
+        // SAFETY: every launch has ended, and each pipeline held this device until it was destroyed.
+        unsafe {
+            self.device.destroy_command_pool(queue.commands, None);
+            self.device.destroy_device(None);
+        }
+    }
+}
+
+pub(super) fn failed(error: vk::Result) -> Diagnostic {
+    match error {
+        vk::Result::ERROR_DEVICE_LOST => Diagnostic::environment("the Vulkan device was lost")
+            .help("a kernel may have run too long, or reached outside its buffers"),
+        error => Diagnostic::environment(format!("Vulkan failed: {error}")),
+    }
+}
+
+impl Gpu {
+    pub fn open() -> Result<Arc<Gpu>> {
+        let none = |why: String| {
+            Diagnostic::environment(format!("there is no Vulkan 1.1 device: {why}"))
+                .help("install a Vulkan driver; Debian's mesa-vulkan-drivers has one that needs no GPU")
+        };
+        // SAFETY: every call passes handles that this function made, and structures that outlive the call.
+        unsafe {
+            let library = ash::Entry::load().map_err(|error| none(error.to_string()))?;
+            let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
+            let handle =
+                library.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None);
+            let instance = Instance { handle: handle.map_err(|error| none(error.to_string()))?, _library: library };
+            let candidate = |physical| {
+                let properties = instance.handle.get_physical_device_properties(physical);
+                let families = instance.handle.get_physical_device_queue_family_properties(physical);
+                let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))?;
+                let rank = KINDS.iter().position(|&kind| kind == properties.device_type).unwrap_or(KINDS.len());
+                (properties.api_version >= vk::API_VERSION_1_1).then_some((rank, physical, family as u32))
+            };
+            let devices = instance.handle.enumerate_physical_devices().map_err(|error| none(error.to_string()))?;
+            let best = devices.into_iter().filter_map(candidate).min_by_key(|candidate| candidate.0);
+            let (_, physical, family) = best.ok_or_else(|| none("no driver offers one".into()))?;
+            Self::connect(instance, physical, family).map(Arc::new).map_err(failed)
+        }
+    }
+
+    /// # Safety
+    /// `physical` is one of the instance's devices, and `family` one of its queue families.
+    unsafe fn connect(instance: Instance, physical: vk::PhysicalDevice, family: u32) -> ash::prelude::VkResult<Gpu> {
+        // SAFETY: as the caller promises; the structures outlive the calls.
+        unsafe {
+            let offered = instance.handle.enumerate_device_extension_properties(physical)?;
+            let has = |name| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+            let (has_atomics, has_non_semantic_info) =
+                (has(vk::KHR_SHADER_ATOMIC_INT64_NAME), has(vk::KHR_SHADER_NON_SEMANTIC_INFO_NAME));
+            let wanted = [vk::KHR_SHADER_ATOMIC_INT64_NAME, vk::KHR_SHADER_NON_SEMANTIC_INFO_NAME];
+            let extensions: Vec<_> = wanted.into_iter().filter(|&name| has(name)).map(|name| name.as_ptr()).collect();
+            let mut atomics = vk::PhysicalDeviceShaderAtomicInt64Features::default();
+            if has_atomics {
+                instance.handle.get_physical_device_features2(
+                    physical,
+                    &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut atomics),
+                );
+            }
+            let all = instance.handle.get_physical_device_features(physical);
+            let (robust_buffer_access, shader_int64, shader_float64) =
+                (all.robust_buffer_access, all.shader_int64, all.shader_float64);
+            let features =
+                vk::PhysicalDeviceFeatures { robust_buffer_access, shader_int64, shader_float64, ..Default::default() };
+            let capabilities = [
+                (shader_int64, Capability::Int64),
+                (shader_float64, Capability::Float64),
+                (atomics.shader_buffer_int64_atomics & atomics.shader_shared_int64_atomics, Capability::Int64Atomics),
+            ];
+            let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+            let info = vk::DeviceCreateInfo::default()
+                .queue_create_infos(&queues)
+                .enabled_extension_names(&extensions)
+                .enabled_features(&features);
+            let device = instance.handle.create_device(
+                physical,
+                &if has_atomics { info.push_next(&mut atomics) } else { info },
+                None,
+            )?;
+            let commands =
+                device.create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None);
+            let commands = commands.inspect_err(|_| device.destroy_device(None))?;
+            Ok(Gpu {
+                properties: instance.handle.get_physical_device_properties(physical),
+                memory: instance.handle.get_physical_device_memory_properties(physical),
+                has_non_semantic_info,
+                capabilities: capabilities.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
+                queue: Mutex::new(Queue { handle: device.get_device_queue(family, 0), commands, arenas: None }),
+                device,
+                _instance: instance,
+            })
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn memory_bytes(&self) -> u64 {
+        let heaps = self.memory.memory_heaps_as_slice().iter();
+        heaps
+            .filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL))
+            .map(|heap| heap.size)
+            .max()
+            .unwrap_or(0)
+    }
+
+    pub fn require(&self, capability: Capability) -> Result<()> {
+        match self.capabilities.contains(&capability) {
+            true => Ok(()),
+            false => Err(Diagnostic::unsupported(format!(
+                "{capability:?}, which the kernel needs and {} lacks",
+                self.name()
+            ))),
+        }
+    }
+}
