@@ -13,7 +13,6 @@ mod pipeline;
 mod rsov;
 mod standby;
 mod usage;
-mod usage;
 mod vulkan;
 mod widen;
 
