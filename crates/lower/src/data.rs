@@ -4,6 +4,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{self as kir, Align, Relocation, Space};
 use lanewise_llvm::{self as llvm, BinaryOp, CastOp, Const, Constant, Op, TypeKind};
 
+use crate::Numbering;
 use crate::program::{Output, Program, Symbol};
 use crate::shape::Unit;
 
@@ -103,8 +104,10 @@ impl Program<'_> {
         let (unit, global) = (&self.units[symbol.0], self.global(symbol));
         let (constants, types) = (&unit.module.constants, &unit.module.types);
         let Some(initializer) = global.as_variable().and_then(|variable| variable.initializer) else { return Ok(()) };
-        if matches!(out.module.globals[id].space, Space::Local | Space::Region) && !constants.is_undefined(initializer)
-        {
+        // SPIR 1.2 writes a local variable that has no initial value as one of zeros.
+        let is_blank =
+            constants.is_undefined(initializer) || unit.numbering == Numbering::Spir && constants.is_zero(initializer);
+        if matches!(out.module.globals[id].space, Space::Local | Space::Region) && !is_blank {
             return Err(Diagnostic::unsupported(format!("an initial value for `{}`, in local memory", global.name)));
         }
         let (mut data, mut relocations, mut stack) = (Vec::new(), Vec::new(), vec![(initializer, 0u64)]);

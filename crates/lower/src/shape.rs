@@ -58,7 +58,7 @@ impl Leaf {
 pub struct Unit<'m> {
     pub module: &'m llvm::Module,
     pub layout: DataLayout,
-    numbering: Numbering,
+    pub numbering: Numbering,
     parts: RefCell<FxHashMap<llvm::Type, Rc<[Part]>>>,
 }
 

@@ -199,7 +199,11 @@ fn what_is_too_large_is_refused_with_its_line() {
 fn an_old_kernel_is_described_by_its_metadata() {
     let text = r#"target triple = "spir-unknown-unknown"
     %opencl.image2d_t = type opaque
-    define void @k(%opencl.image2d_t addrspace(1)* %picture, <3 x i16> %v, i8 addrspace(3)*) { ret void }
+    @k.shared = internal addrspace(3) global i8 zeroinitializer
+    define void @k(%opencl.image2d_t addrspace(1)* %picture, <3 x i16> %v, i8 addrspace(3)*) {
+        store i8 1, i8 addrspace(3)* @k.shared
+        ret void
+    }
     !opencl.kernels = !{!0}
     !0 = !{void (%opencl.image2d_t addrspace(1)*, <3 x i16>, i8 addrspace(3)*)* @k, !1, !2}
     !1 = !{!"kernel_arg_access_qual", !"write_only", !"none", !"none"}
