@@ -55,6 +55,21 @@ pub fn rewrite(func: &mut Function, mut replace: impl FnMut(&mut Builder, &InstD
     changed
 }
 
+/// Offers each parameter, with its index, to `replace`. That may build, at the start of the entry block, a value to
+/// stand for it in the rest of the function.
+pub fn replace_params(func: &mut Function, mut replace: impl FnMut(&mut Builder, usize, Value) -> Option<Value>) {
+    let (params, rest) = (func.params().to_vec(), std::mem::take(&mut func.blocks[Function::ENTRY].insts));
+    let mut b = Builder::new(func, Function::ENTRY);
+    let pairs =
+        params.into_iter().enumerate().filter_map(|(index, param)| Some((param, replace(&mut b, index, param)?)));
+    let replaced: FxHashMap<Value, Value> = pairs.collect();
+    let added = std::mem::replace(&mut func.blocks[Function::ENTRY].insts, rest);
+    for block in Cfg::new(func).order {
+        func.map_uses_in(block, |value| *replaced.get(&value).unwrap_or(&value));
+    }
+    func.blocks[Function::ENTRY].insts.splice(0..0, added);
+}
+
 /// Copies blocks within one function, and returns the copies. Edges still lead to the original blocks.
 /// `copy_of` gains each value's copy. Definitions must come before their uses in `blocks`.
 pub fn clone_blocks(func: &mut Function, blocks: &[Block], copy_of: &mut FxHashMap<Value, Value>) -> Vec<Block> {

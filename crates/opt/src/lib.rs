@@ -29,7 +29,7 @@ mod unroll;
 
 pub use alias::{Access, may_alias, root_of, split_offset};
 pub use dead::{remove_dead_code, use_counts};
-pub use edit::{Copier, Substitution, rewrite};
+pub use edit::{Copier, Substitution, replace_params, rewrite};
 pub use expand::{atomic_result, expand, pack_integers};
 pub use hoist::hoist;
 pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};

@@ -43,10 +43,8 @@ pub fn write_function(
     opt::run_pass("exact_floats", &mut func, |func| opt::rewrite(func, float::exact_float));
     opt::expand(&mut func, arithmetic::lacks);
     opt::simplify(&mut func);
-    let original_params = func.params().to_vec();
     let code = opt::structurize(&func)?;
     let func = &code.func;
-    assert_eq!(func.params(), original_params, "objects know parameters by their numbers");
 
     let params: Vec<Value> = func.params().iter().copied().filter(|&x| !is_entry && !func.ty(x).is_ptr()).collect();
     let results: Vec<Id> = func.result_types.iter().map(|&ty| w.value_type(ty)).collect();
@@ -61,7 +59,7 @@ pub fn write_function(
     let label = body.w.id();
     body.begin(label);
     body.sequence(&code.body)?;
-    match body.values(func.blocks[last_block(&code.body)].terminator.operands())?[..] {
+    match body.values(func.blocks[last_block(&code.body)].terminator.operands())[..] {
         [] => w.code.add(Spv::Return, &[]),
         [only] => w.code.add(Spv::ReturnValue, &[only]),
         ref several => {
@@ -97,27 +95,22 @@ impl Body<'_> {
         self.label = label;
     }
 
-    fn value(&mut self, value: Value) -> Result<Id> {
-        let ty = self.func.ty(value);
-        match (self.ids[value], self.unit.objects.at(self.func, value).filter(|_| ty.is_ptr())) {
-            (Some(id), _) => Ok(id),
-            (_, Some(object)) => self.unit.objects.address(self.w, object, ty),
-            _ => {
-                assert!(self.func.is_literal(value), "definitions come before uses");
-                Ok(self.w.constant(ty, self.func.as_const(value).unwrap_or(0)))
-            }
-        }
+    fn value(&mut self, value: Value) -> Id {
+        self.ids[value].unwrap_or_else(|| {
+            assert!(self.func.is_literal(value), "definitions come before uses");
+            self.w.constant(self.func.ty(value), self.func.as_const(value).unwrap_or(0))
+        })
     }
 
-    fn values(&mut self, values: &[Value]) -> Result<Vec<Id>> {
+    fn values(&mut self, values: &[Value]) -> Vec<Id> {
         values.iter().map(|&value| self.value(value)).collect()
     }
 
-    fn edge_args(&mut self, from: Block, edge: usize) -> Result<Vec<Id>> {
+    fn edge_args(&mut self, from: Block, edge: usize) -> Vec<Id> {
         self.values(&self.func.blocks[from].terminator.edges()[edge].args)
     }
 
-    fn condition(&mut self, block: Block) -> Result<Id> {
+    fn condition(&mut self, block: Block) -> Id {
         let Terminator::Branch(condition, _) = self.func.blocks[block].terminator else { unreachable!("it branches") };
         self.value(condition)
     }
@@ -154,14 +147,14 @@ impl Body<'_> {
     }
 
     fn branch(&mut self, before: Block, arms: &[Vec<Node>; 2], after: Block) -> Result<()> {
-        let (condition, [first, second, merge]) = (self.condition(before)?, [(); 3].map(|()| self.w.id()));
+        let (condition, [first, second, merge]) = (self.condition(before), [(); 3].map(|()| self.w.id()));
         self.w.code.add(Spv::SelectionMerge, &[merge, 0]);
         self.w.code.add(Spv::BranchConditional, &[condition, first, second]);
         let mut ends = Vec::new();
         for (arm, label) in arms.iter().zip([first, second]) {
             self.begin(label);
             self.sequence(arm)?;
-            ends.push((self.edge_args(last_block(arm), 0)?, self.label));
+            ends.push((self.edge_args(last_block(arm), 0), self.label));
             self.w.code.add(Spv::Branch, &[merge]);
         }
         self.begin(merge);
@@ -170,7 +163,7 @@ impl Body<'_> {
     }
 
     fn repeat(&mut self, before: Block, body: &[Node], after: Block) -> Result<()> {
-        let (first, entry, latch) = (self.edge_args(before, 0)?, self.label, last_block(body));
+        let (first, entry, latch) = (self.edge_args(before, 0), self.label, last_block(body));
         let [header, start, next_round, merge] = [(); 4].map(|()| self.w.id());
         self.w.code.add(Spv::Branch, &[header]);
         self.begin(header);
@@ -179,8 +172,8 @@ impl Body<'_> {
         self.w.code.add(Spv::Branch, &[start]);
         self.begin(start);
         self.sequence(body)?;
-        holes.into_iter().zip(self.edge_args(latch, 0)?).for_each(|(hole, id)| self.w.code.words[hole] = id);
-        let again = self.condition(latch)?;
+        holes.into_iter().zip(self.edge_args(latch, 0)).for_each(|(hole, id)| self.w.code.words[hole] = id);
+        let again = self.condition(latch);
         self.w.code.add(Spv::BranchConditional, &[again, next_round, merge]);
         self.begin(next_round);
         self.w.code.add(Spv::Branch, &[header]);
@@ -188,7 +181,7 @@ impl Body<'_> {
         self.func.blocks[after]
             .params
             .iter()
-            .zip(self.edge_args(latch, 1)?)
+            .zip(self.edge_args(latch, 1))
             .for_each(|(&param, id)| self.ids[param] = Some(id));
         Ok(())
     }
@@ -196,7 +189,7 @@ impl Body<'_> {
     /// The ids of the results.
     fn inst(&mut self, data: &InstData) -> Result<Vec<Id>> {
         let primitive = self.unit.primitives.of(self.func, data);
-        let args = self.values(&data.args[usize::from(primitive.is_some())..])?;
+        let args = self.values(&data.args[usize::from(primitive.is_some())..]);
         let types: Vec<Id> = data.results().map(|result| self.w.value_type(self.func.ty(result))).collect();
         let all_memory = Semantics::ACQUIRE_RELEASE | Semantics::UNIFORM_MEMORY | Semantics::WORKGROUP_MEMORY;
         match (data.op, primitive, self.unit.callee) {

@@ -9,7 +9,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
     ArgumentKind, Builder, Cfg, Function, Interface, Module, Op, Param, Query, Space, Type, Value, Values,
 };
-use lanewise_opt::{Substitution, rewrite};
+use lanewise_opt::{replace_params, rewrite};
 use spirv::{BuiltIn, Decoration, StorageClass};
 
 use crate::body::{Unit, prepare, write_function};
@@ -208,7 +208,9 @@ impl Kernels {
         let pushed = WordBlock::push_constants(&mut self.w, push_constant_bytes);
         let values = if fits { pushed } else { WordBlock::buffer(&mut self.w, next_binding) };
         self.answer_queries(&mut func, &mut unit.primitives, pushed, interface.required_group);
-        read_params(&mut func, &mut unit.primitives, values, &offsets);
+        replace_params(&mut func, |b, index, param| {
+            Some(values.read(b, &mut unit.primitives, offsets[index]?, b.ty(param)))
+        });
 
         let types: Vec<Type> = func.params().iter().map(|&param| func.ty(param)).collect();
         let id = write_function(&mut self.w, func, module, &mut unit, true)?;
@@ -324,17 +326,6 @@ impl Kernels {
             self.reflect(number, &[kernel], &numbers, info);
         }
     }
-}
-
-fn read_params(func: &mut Function, primitives: &mut Primitives, values: WordBlock, offsets: &[Option<u32>]) {
-    let (rest, mut substitution) = (std::mem::take(&mut func.blocks[Function::ENTRY].insts), Substitution::default());
-    let (params, mut b) = (func.params().to_vec(), Builder::new(func, Function::ENTRY));
-    for (param, offset) in params.into_iter().zip(offsets).filter_map(|(param, offset)| Some((param, (*offset)?))) {
-        let ty = b.ty(param);
-        substitution.set(param, values.read(&mut b, primitives, offset, ty));
-    }
-    func.blocks[Function::ENTRY].insts.extend(rest);
-    substitution.apply(func, &Cfg::new(func).order);
 }
 
 /// The arguments in order, then the parameters that the compiler added.

@@ -6,7 +6,7 @@
 use lanewise_kir::{
     Align, AtomicOp, Builder, Cfg, Flags, Function, InstData, IntCond, Op, Ordering, Type, Value, Values,
 };
-use lanewise_opt::{atomic_result, components, pack_integers, rewrite};
+use lanewise_opt::{atomic_result, components, pack_integers, replace_params, rewrite};
 use smallvec::smallvec;
 
 use crate::objects::{Objects, Storage, offset_bits};
@@ -43,12 +43,13 @@ pub fn access_words(func: &mut Function, objects: &mut Objects, primitives: &mut
             None => words.dispatch(b),
         })
     });
-    rewrite(func, |b, data| {
-        let pointer = data.results().next().filter(|_| matches!(data.op, Op::SlotAddr(_) | Op::GlobalAddr(_)))?;
-        let (object, ty) = (objects.at(b.func, pointer)?, b.ty(pointer));
+    let mut address = |b: &mut Builder, pointer: Value| {
+        let (ty, object) = (b.ty(pointer), objects.at(b.func, pointer)?);
         let address = primitives.emit(b, Primitive::Address(object), &[], &[ty.as_int()])[0];
-        Some(smallvec![b.bitcast(address, ty)])
-    });
+        Some(b.bitcast(address, ty))
+    };
+    rewrite(func, |b, data| Some(smallvec![address(b, data.results().next()?)?]));
+    replace_params(func, |b, _, param| address(b, param));
     true
 }
 

@@ -8,7 +8,7 @@ use lanewise_base::Result;
 use lanewise_kir::{
     Builder, EntityRef, Flags, FuncId, Function, GlobalId, IntCond, Module, Op, Space, Type, Value, Values,
 };
-use lanewise_opt::{Substitution, rewrite, split_offset};
+use lanewise_opt::{replace_params, rewrite, split_offset};
 use spirv::{BuiltIn, Capability, Decoration, StorageClass};
 
 use crate::body::{Unit, prepare, write_function};
@@ -257,8 +257,7 @@ impl ScriptWriter<'_> {
         unit: &mut Unit,
         named: &mut Vec<(String, u32)>,
     ) -> Vec<Id> {
-        let (mut params, rest) =
-            (func.params().to_vec().into_iter(), std::mem::take(&mut func.blocks[Function::ENTRY].insts));
+        let mut params = func.params().iter().copied();
         let (mut inputs, mut cells, mut moved) = (FIRST_INPUT.., Vec::new(), Vec::new());
         for &param in &kernel.params {
             let (name, binding, size) = match param {
@@ -285,25 +284,15 @@ impl ScriptWriter<'_> {
                 })),
             }
         }
-        let mut b = Builder::new(func, Function::ENTRY);
-        let mut substitution = Substitution::default();
-        let mut shifts = Vec::new();
-        for (param, size) in moved {
-            match size {
-                Some(size) => {
-                    let position = unit.primitives.builtin(&mut b, BuiltIn::GlobalInvocationId);
-                    let cell = self.cell_number(&mut b, &mut unit.primitives, &position);
-                    let offset = b.mul_const(cell, size.into());
-                    shifts.push((param, b.ptr_add(param, offset)));
-                }
-                None => substitution.set(param, b.constant(b.ty(param), 0)),
-            }
-        }
-        let added = std::mem::replace(&mut func.blocks[Function::ENTRY].insts, rest);
-        let shifted =
-            |value| shifts.iter().find(|shift| shift.0 == value).map_or(substitution.get(value), |shift| shift.1);
-        lanewise_kir::Cfg::new(func).order.into_iter().for_each(|block| func.map_uses_in(block, shifted));
-        func.blocks[Function::ENTRY].insts.splice(0..0, added);
+        replace_params(func, |b, _, param| {
+            let Some(size) = moved.iter().find(|known| known.0 == param)?.1 else {
+                return Some(b.constant(b.ty(param), 0));
+            };
+            let position = unit.primitives.builtin(b, BuiltIn::GlobalInvocationId);
+            let cell = self.cell_number(b, &mut unit.primitives, &position);
+            let offset = b.mul_const(cell, size.into());
+            Some(b.ptr_add(param, offset))
+        });
         cells
     }
 

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs the tools that the tests compare Lanewise with (Debian 12), then runs every test.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(
+    clang-14 clang-22 llvm-14 llvm-15 llvm-22 lld-22 llvm-spirv-15 spirv-tools
+    ocl-icd-opencl-dev libvulkan1 mesa-vulkan-drivers vulkan-validationlayers
+)
+missing=()
+for package in "${packages[@]}"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+done
+if ((${#missing[@]})); then
+    root=()
+    ((EUID == 0)) || root=(sudo)
+    "${root[@]}" apt-get update -qq
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+fi
+
+# Tests load the OpenCL driver, which `cargo test` does not build.
+cargo build --workspace
+cargo test --workspace "$@"
