@@ -33,7 +33,7 @@ flags! {
     VOLATILE "volatile" 11;
     /// Nothing writes the loaded memory while the kernel runs.
     INVARIANT "invariant" 12;
-    /// The stored data will not be read soon.
+    /// The stored data will not be read soon. On `store_lanes`, the vector is also aligned to its register's size.
     NON_TEMPORAL "nontemporal" 13;
     /// On `sext`: an index into one small object, so work-items' values do not wrap from one to the next.
     INDEX "index" 14;

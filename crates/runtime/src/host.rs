@@ -1,4 +1,4 @@
-//! Facts about the machine, from Linux's `/proc`.
+//! Facts about the machine, from Linux's `/proc` and `/sys`.
 
 use std::io::{BufRead, BufReader};
 
@@ -25,4 +25,10 @@ pub fn host_megahertz() -> u32 {
 /// Zero if the system does not say.
 pub fn host_cache_bytes() -> u64 {
     number("/proc/cpuinfo", "cache size").unwrap_or(0) << 10
+}
+
+/// The size of the third-level cache.
+pub fn last_cache_bytes() -> Option<u64> {
+    let text = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cache/index3/size").ok()?;
+    Some(text.trim().strip_suffix('K')?.parse::<u64>().ok()? << 10)
 }

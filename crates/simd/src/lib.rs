@@ -15,12 +15,13 @@ mod barriers;
 mod piece;
 mod place;
 mod rows;
+mod single;
 mod widen;
 mod width;
 
 use lanewise_base::{Diagnostic, Result, Span};
-use lanewise_kir::{Cfg, Function, Module, Op, Query, Space};
-use lanewise_opt::{hoist, optimize, rewrite, run_pass, simplify, thread_jumps};
+use lanewise_kir::{Cfg, Flags, Function, Module, Op, Query, Space, Value};
+use lanewise_opt::{Roots, hoist, optimize, rewrite, run_pass, simplify, thread_jumps};
 use smallvec::smallvec;
 
 /// What the vectoriser must know of a processor.
@@ -42,6 +43,8 @@ pub struct Assumptions {
     pub small_objects: bool,
     /// No two arguments share memory.
     pub distinct_buffers: bool,
+    /// The buffers do not fit in the cache together, so what is only written should go past it.
+    pub exceeds_cache: bool,
 }
 
 pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
@@ -85,6 +88,9 @@ pub fn vectorize(kernel: &Function, module: &Module, target: Target, assumed: &A
     }
     specialize(&mut func, local_size, assumed.distinct_buffers);
     optimize(&mut func, module);
+    if assumed.exceeds_cache && assumed.distinct_buffers {
+        mark_streamed_stores(&mut func);
+    }
     let located = |error: Diagnostic| error.at(module.place(kernel.span));
     let mut layout = place::place_memory(&mut func, module, target, local_size).map_err(located)?;
     let pieces = barriers::cut(func, &mut layout, target).map_err(located)?;
@@ -111,6 +117,18 @@ fn refuse_unsupported(kernel: &Function, module: &Module) -> Result<()> {
         return Err(Diagnostic::unsupported(what).at(module.place(data.span)));
     }
     Ok(())
+}
+
+fn mark_streamed_stores(func: &mut Function) {
+    let cfg = Cfg::new(func);
+    let roots = Roots::new(func, &cfg);
+    let reads = func.insts_in(&cfg.order).filter(|data| data.op.is_access() && !matches!(data.op, Op::Store(_)));
+    let read: Vec<Value> = reads.map(|data| roots.of(data.args[0])).collect();
+    let is_output = |param: &Value| func.ty(*param).space() == Some(Space::Global) && !read.contains(param);
+    let outputs: Vec<Value> = func.params().iter().copied().filter(is_output).collect();
+    for data in func.insts.values_mut().filter(|data| matches!(data.op, Op::Store(_))) {
+        data.flags |= Flags::NON_TEMPORAL.when(outputs.contains(&roots.of(data.args[0])));
+    }
 }
 
 fn specialize(func: &mut Function, local_size: Option<[u32; 3]>, distinct_buffers: bool) {

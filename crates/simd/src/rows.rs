@@ -9,7 +9,7 @@ use crate::barriers::Pieces;
 use crate::piece::{self, Bound};
 use crate::place::{Binding, Layout};
 use crate::widen::{Gang, Ids, widen};
-use crate::{Assumptions, Remark, Target, Vectorized, abi, width};
+use crate::{Assumptions, Remark, Target, Vectorized, abi, single, width};
 
 struct Rows<'a> {
     layout: &'a Layout,
@@ -182,6 +182,15 @@ impl Rows<'_> {
     fn row(&mut self, b: &mut Builder, code: &Structured, row: Row, carried: &[Value], length: Option<u32>) -> Values {
         let (lanes, args) = (u32::from(self.target.lanes), [&self.params[..], carried].concat());
         let general_shapes = piece::shapes_of(code, lanes, false);
+        if length == Some(1) || single::is_faster(code, &general_shapes, self.target) {
+            let text = "one work-item at a time: the row has only one, or gathers would take most of a gang's time";
+            self.remarks.push(Remark { span: code.func.span, text });
+            let unset: Values = code.func.result_types.iter().map(|&ty| b.func.undef(ty)).collect();
+            return for_each(b, row.start[0], row.end, &unset, |b, x, _| {
+                let ids = self.ids(b, row, x);
+                single::emit(b, code, &ids, &args)
+            });
+        }
         let chunks = match self.layout.single_register {
             true => 1,
             false => width::registers_per_value(code, &piece::shapes_of(code, lanes, true), self.target, length),

@@ -191,6 +191,7 @@ pub const XCHG: Opcode = plain(0, 0x87);
 pub const XADD: Opcode = plain(1, 0xc1).locked();
 pub const CMPXCHG: Opcode = plain(1, 0xb1).locked();
 pub const MFENCE: Opcode = plain(1, 0xae).ext(6);
+pub const SFENCE: Opcode = plain(1, 0xae).ext(7);
 pub const PREFETCH: Opcode = plain(1, 0x18).ext(1);
 
 pub const KMOV: Opcode = vex(NO_PREFIX, 1, 0x90);
@@ -232,6 +233,7 @@ pub const VEXTRACTI128: Opcode = simd(P66, 3, 0x39).imm8(1);
 pub const VEXTRACTI64X4: Opcode = simd(P66, 3, 0x3b).w(true).imm8(1);
 pub const VINSERTI128: Opcode = simd(P66, 3, 0x38).imm8(1);
 pub const VINSERTI64X4: Opcode = simd(P66, 3, 0x3a).w(true).imm8(1);
+pub const VPINSRD: Opcode = simd(P66, 3, 0x22).xmm().memory(4);
 pub const VPERMD: Opcode = simd(P66, 2, 0x36);
 pub const VPERMT2D: Opcode = simd(P66, 2, 0x7e);
 pub const VPERMQ: Opcode = simd(P66, 3, 0x00).w(true);
@@ -289,7 +291,6 @@ pub const VUCOMIS: Opcode = simd(NO_PREFIX, 1, 0x2e);
 /// For each of these, W chooses doubles and the form for one lane is next.
 pub const VRCP14: Opcode = simd(P66, 2, 0x4c);
 pub const VRSQRT14: Opcode = simd(P66, 2, 0x4e);
-pub const VSCALEF: Opcode = simd(P66, 2, 0x2c);
 pub const VRANGE: Opcode = simd(P66, 3, 0x50);
 pub const VFMADD132: Opcode = simd(P66, 2, 0x98);
 pub const VFMADD213: Opcode = simd(P66, 2, 0xa8);

@@ -6,18 +6,20 @@ mod pool;
 mod tiles;
 
 use std::cell::RefCell;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::{CpuCode, Kernel, compile_for_cpu};
 use lanewise_kir::Grid;
 use lanewise_simd::{Assumptions, SMALL_OBJECT_BYTES, abi};
-use lanewise_x64::Isa;
+use lanewise_x64::{Isa, Processor};
 use memmap2::{Mmap, MmapMut};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
 use globals::Globals;
 use tiles::Tiles;
+
+static LAST_CACHE_BYTES: LazyLock<u64> = LazyLock::new(|| crate::host::last_cache_bytes().unwrap_or(u64::MAX));
 
 pub struct Cpu {
     info: DeviceInfo,
@@ -87,6 +89,7 @@ impl Loaded {
         Assumptions {
             local_size: self.uses_groups.then(|| grid.local_size.map(|size| size as u32)),
             small_objects: buffers().chain(self.globals.buffers()).all(|x| x.len() as u64 <= SMALL_OBJECT_BYTES),
+            exceeds_cache: buffers().map(|buffer| buffer.len() as u64).sum::<u64>() > *LAST_CACHE_BYTES,
             distinct_buffers: buffers().enumerate().all(is_apart),
         }
     }
@@ -96,7 +99,8 @@ impl Loaded {
         if let Some((_, variant)) = variants.iter().find(|known| known.0 == assumed) {
             return Ok(variant.clone());
         }
-        let compiled = crate::on_large_stack(|| compile_for_cpu(&self.kernel, self.isa, &assumed))?;
+        let compiled =
+            crate::on_large_stack(|| compile_for_cpu(&self.kernel, Processor::like_host(self.isa), &assumed))?;
         let mut mapping = MmapMut::map_anon(compiled.code.bytes.len()).map_err(no_memory)?;
         mapping.copy_from_slice(&compiled.code.bytes);
         let variant = Arc::new(Variant { compiled, mapping: mapping.make_exec().map_err(no_memory)? });

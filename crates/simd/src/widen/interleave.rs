@@ -111,18 +111,35 @@ impl Widener<'_, '_> {
     pub(super) fn store_vectors(&mut self, data: &InstData, stride: i64) -> Values {
         let values: Vec<Values> = data.args[1..].iter().map(|&value| self.chunks(value)).collect();
         let (gap, chunks) = (self.b.func.undef(self.wide_type(data.args[1])), self.chunk_count());
+        let mut stores: Vec<[Value; 3]> = Vec::new();
         for ((first, length), chunk) in
             self.runs(data, stride).flat_map(|run| (0..chunks).map(move |chunk| (run, chunk)))
         {
             let run = &values[first as usize..][..length];
             let mut places: Values = run.iter().map(|value| self.reversed_if(stride < 0, value[chunk])).collect();
             places.resize(stride.unsigned_abs() as usize, gap);
-            for (value, (address, mask)) in
-                self.weave(&places).into_iter().zip(self.vectors(data, stride, chunk, first))
-            {
-                self.b.inst(Op::StoreLanes, data.flags.without(Flags::NON_TEMPORAL), &[address, value, mask], &[]);
-            }
+            let woven = self.weave(&places).into_iter().zip(self.vectors(data, stride, chunk, first));
+            stores.extend(woven.map(|(value, (address, mask))| [address, value, mask]));
         }
-        Values::new()
+        let emit = |flags: Flags| {
+            let stores = &stores;
+            move |this: &mut Self| {
+                stores.iter().for_each(|args| _ = this.b.inst(Op::StoreLanes, flags, args, &[]));
+                Values::new()
+            }
+        };
+        let cached = emit(data.flags.without(Flags::NON_TEMPORAL));
+        let is_whole = |args: &[Value; 3]| self.b.func.as_const(args[2]) == Some(1) && self.b.ty(args[1]).bits() >= 32;
+        if !data.flags.has(Flags::NON_TEMPORAL) || !stores.iter().all(is_whole) || values.len() as i64 != stride {
+            return cached(self);
+        }
+        // Only an aligned vector can go past the cache.
+        let (address, [aligned, other]) =
+            (self.b.bitcast(stores[0][0], Type::I64), [(); 2].map(|()| self.b.func.add_block()));
+        let excess = self.b.and_const(address, 4 * u64::from(self.lanes()) - 1);
+        let is_aligned = self.b.icmp_const(IntCond::Eq, excess, 0);
+        self.b.branch(is_aligned, aligned, other);
+        self.b.block = aligned;
+        self.with_fallback(other, emit(data.flags), cached)
     }
 }

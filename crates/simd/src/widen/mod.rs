@@ -15,6 +15,8 @@ use lanewise_kir::{
 use lanewise_opt::{Shape, Shapes, Structured, blocks_of, last_block, use_counts};
 use smallvec::smallvec;
 
+pub use per_lane::access;
+
 use crate::place::GANG;
 use crate::{Remark, Target};
 
@@ -23,6 +25,20 @@ pub struct Ids {
     /// As `i64`.
     pub answers: Vec<((Query, u8), Value)>,
     pub gang: Value,
+}
+
+impl Ids {
+    /// The first work-item's value, if the instruction asks for an id or a size.
+    pub fn answer(&self, b: &mut Builder, source: &Function, data: &InstData) -> Option<Value> {
+        match data.op {
+            Op::Query(query, d) => {
+                let answer = self.answers.iter().find(|answer| answer.0 == (query, d))?;
+                Some(b.cast(Op::Trunc, answer.1, source.ty(data.result())))
+            }
+            Op::Intrinsic(symbol, _) => Some(if source.symbols[symbol] == GANG { self.gang } else { b.i32(0) }),
+            _ => None,
+        }
+    }
 }
 
 pub struct Gang<'a> {
@@ -170,14 +186,8 @@ impl Widener<'_, '_> {
 
     fn pure(&mut self, data: &InstData) -> Wide {
         let (shape, ty) = (self.shapes.of(data.result()), self.source.ty(data.result()));
-        match data.op {
-            Op::Query(query, d) => {
-                let answer = self.gang.ids.answers.iter().find(|answer| answer.0 == (query, d));
-                return Wide::linear(self.b.cast(Op::Trunc, answer.expect("each query has an answer").1, ty));
-            }
-            Op::Intrinsic(symbol, _) if self.source.symbols[symbol] == GANG => return Wide::linear(self.gang.ids.gang),
-            Op::Intrinsic(..) => return Wide::linear(self.b.i32(0)),
-            _ => {}
+        if let Some(id) = self.gang.ids.answer(self.b, self.source, data) {
+            return Wide::linear(id);
         }
         let mut wide = if shape == Shape::Varying { Wide::default() } else { self.linear(data) };
         if shape == Shape::Varying || shape.is_guess() {

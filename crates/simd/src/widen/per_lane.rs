@@ -60,7 +60,8 @@ fn plain_atomic(b: &mut Builder, op: AtomicOp, args: &[Value], ty: Type) -> Opti
     Some(smallvec![old])
 }
 
-fn access(b: &mut Builder, data: &InstData, args: &[Value], types: &[Type]) -> Values {
+/// The instruction, for one work-item.
+pub fn access(b: &mut Builder, data: &InstData, args: &[Value], types: &[Type]) -> Values {
     let plain = match (data.op, types) {
         (Op::Atomic(op, ..), &[ty]) => plain_atomic(b, op, args, ty),
         _ => None,

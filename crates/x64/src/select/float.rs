@@ -1,6 +1,6 @@
 //! Floats, on one lane or on all.
 
-use lanewise_kir::{Flags, InstData, MathFn, Op, Type, Value, float_value};
+use lanewise_kir::{Flags, FloatCond, InstData, Op, Type, Value, float_value};
 use regalloc2::VReg;
 
 use super::{Parts, Selector};
@@ -31,7 +31,6 @@ impl Selector<'_> {
             Op::Fma | Op::FMulAdd => return Some(self.multiply_add(data, ty)),
             Op::FNeg => return Some(self.on_sign(data, VPXOR, ty.sign_bit())),
             Op::FAbs => return Some(self.on_sign(data, VPAND, !ty.sign_bit())),
-            Op::Math(MathFn::Ldexp) if !is_avx2 => return self.scale(data, ty),
             Op::Sqrt => basic(VSQRT),
             Op::Rint => round(0),
             Op::Floor => round(1),
@@ -63,11 +62,24 @@ impl Selector<'_> {
         })
     }
 
-    fn scale(&mut self, data: &InstData, ty: Type) -> Option<Parts> {
-        let exponents = self.convert(Op::SToF, data.args[1], ty)?;
+    /// `a > b ? a : b` is exactly `vmaxps a, b`, and likewise for the minimum.
+    pub(super) fn extreme_by_select(&mut self, data: &InstData, ty: Type) -> Option<Parts> {
+        let (test, a, b) = (self.func.producer(data.args[0])?, data.args[1], data.args[2]);
+        let condition = match (test.op, &test.args[..]) {
+            (Op::Fcmp(condition), &[x, y]) if [x, y] == [a, b] => condition,
+            (Op::Fcmp(condition), &[x, y]) if [x, y] == [b, a] => condition.swapped(),
+            _ => return None,
+        };
+        let (opcode, a, b) = match condition {
+            FloatCond::Ogt => (VMAX, a, b),
+            FloatCond::Olt => (VMIN, a, b),
+            FloatCond::Uge => (VMAX, b, a),
+            FloatCond::Ule => (VMIN, b, a),
+            _ => return None,
+        };
         Some(self.each_part(data.result(), |this, part| {
-            let x = this.part(data.args[0], part);
-            this.binary(sized(VSCALEF, ty), x, exponents[part])
+            let (first, second) = (this.part(a, part), this.source(b, part));
+            this.binary(opcode.floats(ty.bytes(), ty.is_wide()), first, second)
         }))
     }
 

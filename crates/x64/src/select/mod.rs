@@ -15,14 +15,15 @@ use std::ops::Range;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
-    Block, Cfg, Edge, Function, InstData, Op, Scalar, SecondaryMap, Signature, Slot, Terminator, Type, Value,
+    Block, Cfg, Edge, Flags, Function, InstData, Op, Scalar, SecondaryMap, Signature, Slot, Terminator, Type, Value,
 };
 use regalloc2::{Operand, OperandKind, PReg, RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::Isa;
 use crate::machine::{ARGUMENT_REGISTERS, BlockData, Flow, GPR, Inst, MASK, Program, VECTOR};
+use crate::opcodes::SFENCE;
+use crate::{Isa, Processor};
 
 /// `regalloc2` numbers registers in 21 bits.
 const MAX_REGISTERS: usize = 2_000_000;
@@ -39,6 +40,9 @@ struct Group {
 struct Selector<'a> {
     func: &'a Function,
     isa: Isa,
+    has_slow_gathers: bool,
+    /// Some stores go past the cache, and other threads see those only after a fence.
+    streams: bool,
     use_counts: SecondaryMap<Value, u32>,
     parts: SecondaryMap<Value, Parts>,
     /// The epoch in which each value was made.
@@ -56,12 +60,14 @@ struct Selector<'a> {
     program: Program,
 }
 
-pub fn select(func: &Function, isa: Isa) -> Result<Program> {
+pub fn select(func: &Function, Processor { isa, has_slow_gathers }: Processor) -> Result<Program> {
     let cfg = Cfg::new(func);
     let (insts, blocks, pool) = Default::default();
     let mut selector = Selector {
         func,
         isa,
+        has_slow_gathers,
+        streams: func.insts_in(&cfg.order).any(|data| data.op == Op::StoreLanes && data.flags.has(Flags::NON_TEMPORAL)),
         use_counts: lanewise_opt::use_counts(func, &cfg.order),
         parts: SecondaryMap::new(),
         made_in: SecondaryMap::new(),
@@ -180,7 +186,12 @@ impl Selector<'_> {
         let flow = match terminator {
             Terminator::Jump(edge) => Flow::Jump(edge.args.iter().flat_map(|&arg| self.registers(arg)).collect()),
             Terminator::Branch(condition, _) => Flow::Branch(self.set_flags(*condition)),
-            Terminator::Return(_) | Terminator::Unreachable => Flow::Return,
+            Terminator::Return(_) | Terminator::Unreachable => {
+                if self.streams {
+                    self.push(Inst::new(SFENCE));
+                }
+                Flow::Return
+            }
         };
         self.push(Inst { flow, ..Inst::default() });
         self.end_group(true);
@@ -218,9 +229,9 @@ impl Selector<'_> {
             (Op::MaskBits, _) => smallvec![self.mask_bits(data.args[0])],
             (Op::Icmp(_) | Op::Fcmp(_), _) if ty.is_wide() => smallvec![self.compare_lanes(data)],
             (Op::Icmp(_) | Op::Fcmp(_) | Op::AnyLane, _) => smallvec![self.condition_value(data)],
-            (Op::Select, _) => self.choose(data, ty),
+            (Op::Select, _) => self.extreme_by_select(data, ty).unwrap_or_else(|| self.choose(data, ty)),
             (_, Signature::Cast) => self.convert(data.op, data.args[0], ty)?,
-            (_, Signature::Float(_)) | (Op::Math(_), _) => self.float(data, ty)?,
+            (_, Signature::Float(_)) => self.float(data, ty)?,
             _ if !ty.is_wide() => smallvec![self.integer(data, ty)?],
             _ if ty.is_bool() => smallvec![self.mask_logic(data)?],
             _ => self.integer_lanes(data, ty)?,
