@@ -2,6 +2,7 @@
 //! Internal to Lanewise: no stable interface.
 #![forbid(unsafe_code)]
 
+pub mod amdgcn;
 mod bounds;
 mod cache;
 mod clang;

@@ -150,6 +150,10 @@ impl Flags {
         self.0 & other.0 != 0
     }
 
+    pub fn without(self, other: Flags) -> Flags {
+        Flags(self.0 & !other.0)
+    }
+
     pub fn when(self, condition: bool) -> Flags {
         if condition { self } else { Flags::NONE }
     }

@@ -48,6 +48,8 @@ pub struct Module {
     pub assembly: Text,
     /// Whether pointer types know their pointees. Either all do or none does.
     pub typed_pointers: bool,
+    /// The text left out the type of a `load` or `getelementptr`, as only LLVM 3.6 and older did.
+    pub has_implicit_types: bool,
     pub types: Types,
     pub constants: Constants,
     pub attributes: Attributes,

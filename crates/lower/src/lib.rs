@@ -6,6 +6,7 @@
 //! error. The modules must have passed LLVM's verifier; calls of built-ins are checked here.
 #![forbid(unsafe_code)]
 
+mod amd;
 mod call;
 mod data;
 mod function;
@@ -23,6 +24,7 @@ use lanewise_base::Result;
 use lanewise_kir as kir;
 use lanewise_llvm as llvm;
 
+pub use amd::TypeShapes;
 pub use call::Call;
 pub use kernel::kernels_of;
 pub use target::{Library, Numbering, Options};

@@ -80,7 +80,7 @@ pub trait Executable: Send + Sync {
 
 /// The devices that may be available, the fastest first. A name may take a processor after a colon.
 pub fn device_names() -> &'static [&'static str] {
-    &["cpu", "vulkan", "interp"]
+    &["cpu", "vulkan", "interp", "amdgcn-sim"]
 }
 
 pub fn default_device_name() -> String {
@@ -91,6 +91,7 @@ pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
     match name.split_once(':').unwrap_or((name, "")) {
         ("cpu", "") => Ok(Arc::new(crate::cpu::Cpu::new()?)),
         ("vulkan", "") => Ok(Arc::new(crate::vulkan::Vulkan::new()?)),
+        ("amdgcn-sim", processor) => Ok(Arc::new(crate::simulator::Simulator::new(processor)?)),
         ("interp", "") => Ok(Arc::new(crate::interp::Interpreter::new())),
         _ => {
             let advice = format!("the devices are {}", device_names().join(", "));

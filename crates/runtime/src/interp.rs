@@ -38,7 +38,7 @@ impl Device for Interpreter {
 struct Interpreted(Kernel, Runner);
 
 /// The parameters whose buffers overlap, in order of address, and where the last of them ends.
-fn overlapping(params: &[Binding]) -> Vec<(Vec<(usize, &Buffer)>, usize)> {
+pub(crate) fn overlapping(params: &[Binding]) -> Vec<(Vec<(usize, &Buffer)>, usize)> {
     let buffers = params.iter().enumerate().filter_map(|(index, param)| match param {
         Binding::Buffer(buffer) => Some((index, buffer)),
         _ => None,

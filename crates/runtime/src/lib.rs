@@ -12,6 +12,7 @@ mod image;
 mod interp;
 mod print;
 mod program;
+mod simulator;
 mod stack;
 pub mod vulkan;
 

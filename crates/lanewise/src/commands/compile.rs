@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::ValueEnum;
 use lanewise_base::{Diagnostic, Result};
+use lanewise_compiler::amdgcn::{self, Abi};
 use lanewise_compiler::{BuildOptions, Input};
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form};
@@ -127,7 +128,13 @@ impl Compile {
             Target::Spirv => Err(Diagnostic::unsupported("the target spirv")),
             Target::Vulkan => self.for_vulkan(input, &options),
             Target::Cpu => Err(Diagnostic::unsupported("the target cpu")),
-            Target::Amdgcn(_) => Err(Diagnostic::unsupported("the target amdgcn")),
+            Target::Amdgcn(processor) => {
+                let (mut target, module) = (amdgcn::Target::new(processor, Abi::Hsa)?, Self::load(input, &options)?);
+                target.abi = if amdgcn::has_shaders(&module) { Abi::Bare } else { Abi::Hsa };
+                target.optimize = options.optimize;
+                let program = amdgcn::compile_module(module, &input.name(), &target)?;
+                if self.emit() == Emit::Text { Ok(program.text().into_bytes()) } else { program.loadable() }
+            }
         }
     }
 }

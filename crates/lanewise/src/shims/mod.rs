@@ -2,6 +2,7 @@
 
 mod bcinfo;
 mod flags;
+mod llc;
 mod llvm;
 mod rs2spirv;
 
@@ -22,7 +23,7 @@ pub struct Shim {
 }
 
 pub static SHIMS: &[Shim] =
-    &[llvm::AS, llvm::DIS, llvm::OPT, llvm::RS_AS, bcinfo::SHIM, rs2spirv::SHIM, rs2spirv::TEST_DRIVER];
+    &[llc::SHIM, llvm::AS, llvm::DIS, llvm::OPT, llvm::RS_AS, bcinfo::SHIM, rs2spirv::SHIM, rs2spirv::TEST_DRIVER];
 
 /// The shim that a program of this name is. A release may follow, as in `llvm-as-14`.
 pub fn find(program: &OsStr) -> Option<&'static Shim> {

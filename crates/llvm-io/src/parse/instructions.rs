@@ -281,7 +281,10 @@ impl<'a> Parser<'a> {
                 // Up to 3.6 there is only the pointer's type.
                 let (ty, pointer) = match self.eat(b',') {
                     true => (first, self.typed_value()?),
-                    false => (self.pointee(first, origin)?, self.value(first)?),
+                    false => {
+                        self.module.has_implicit_types = true;
+                        (self.pointee(first, origin)?, self.value(first)?)
+                    }
                 };
                 Instruction::new(Op::Load(self.access(atomic)?), ty, [pointer])
             }

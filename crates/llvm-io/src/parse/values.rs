@@ -299,6 +299,7 @@ impl<'a> Parser<'a> {
             if self.eat(b',') {
                 *source = std::mem::replace(&mut first, self.value_type()?);
             } else {
+                self.module.has_implicit_types = true;
                 *source = self.pointee(self.module.types.scalar(first), origin)?;
             }
         }

@@ -1,0 +1,94 @@
+//! Gives branches their offsets. One that cannot reach hops along islands of `s_branch`, which needs no register.
+
+use std::collections::BTreeMap;
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_gcn_isa::{Isa, Op};
+
+use crate::mir::{Line, Reference};
+
+/// In dwords. A branch reaches 32,767; the difference is room for the islands themselves.
+const LONGEST_HOP: usize = 24_000;
+const ISLAND_SPACING: usize = 8_000;
+
+pub struct Listing {
+    pub lines: Vec<Line>,
+    /// The line that each label stands before. A branch's [`Reference::Block`] indexes this.
+    pub labels: Vec<usize>,
+}
+
+impl Listing {
+    /// The dword at which each line starts, and the end.
+    fn offsets(&self, isa: Isa) -> Vec<usize> {
+        let ends = self.lines.iter().scan(0, |end, line| {
+            *end += line.inst.dwords(isa);
+            Some(*end)
+        });
+        std::iter::once(0).chain(ends).collect()
+    }
+
+    fn add_islands(&mut self, offsets: &[usize]) {
+        let mut sites: Vec<usize> = Vec::new();
+        for (index, line) in self.lines.iter().enumerate() {
+            let due = offsets[index] >= sites.last().map_or(0, |&site| offsets[site]) + ISLAND_SPACING;
+            sites.extend((due && !matches!(line.reference, Reference::Symbol(..))).then_some(index));
+        }
+        // From a site and a final label to the hop's own label and the next one.
+        let mut hops: BTreeMap<(usize, usize), (usize, usize)> = BTreeMap::new();
+        let old_labels = self.labels.clone();
+        for index in 0..self.lines.len() {
+            let Some(label) = self.lines[index].target() else { continue };
+            let (goal, mut from, mut previous) = (offsets[old_labels[label]], offsets[index], None);
+            while from.abs_diff(goal) > LONGEST_HOP {
+                let site = match goal > from {
+                    true => sites[sites.partition_point(|&site| offsets[site] <= from + LONGEST_HOP) - 1],
+                    false => sites[sites.partition_point(|&site| offsets[site] < from - LONGEST_HOP)],
+                };
+                let fresh = (old_labels.len() + hops.len(), label);
+                let hop = hops.entry((site, label)).or_insert(fresh).0;
+                match previous.replace(site) {
+                    Some(previous) => _ = hops.entry((previous, label)).and_modify(|(_, next)| *next = hop),
+                    None => self.lines[index].reference = Reference::Block(hop as u32),
+                }
+                from = offsets[site];
+            }
+        }
+        self.labels.resize(old_labels.len() + hops.len(), 0);
+        let mut moved = Vec::with_capacity(self.lines.len() + 1);
+        for (index, line) in std::mem::take(&mut self.lines).into_iter().enumerate() {
+            let mut island = hops.range((index, 0)..(index + 1, 0)).peekable();
+            if island.peek().is_some() {
+                self.lines.push(Line::branch(Op::s_branch, self.labels.len()));
+                for (_, &(own, next)) in island {
+                    self.labels[own] = self.lines.len();
+                    self.lines.push(Line::branch(Op::s_branch, next));
+                }
+                self.labels.push(self.lines.len());
+            }
+            moved.push(self.lines.len());
+            self.lines.push(line);
+        }
+        moved.push(self.lines.len());
+        self.labels.iter_mut().zip(old_labels).for_each(|(label, old)| *label = moved[old]);
+    }
+}
+
+pub fn resolve(blocks: Vec<Vec<Line>>, isa: Isa) -> Result<Listing> {
+    let mut listing = Listing { lines: Vec::with_capacity(blocks.iter().map(Vec::len).sum()), labels: Vec::new() };
+    for block in blocks {
+        listing.labels.push(listing.lines.len());
+        listing.lines.extend(block);
+    }
+    let mut offsets = listing.offsets(isa);
+    if offsets[listing.lines.len()] > i16::MAX as usize {
+        listing.add_islands(&offsets);
+        offsets = listing.offsets(isa);
+    }
+    for (index, line) in listing.lines.iter_mut().enumerate() {
+        if let Some(label) = line.target() {
+            let distance = i16::try_from(offsets[listing.labels[label]] as i64 - offsets[index + 1] as i64);
+            line.inst.imm = distance.map_err(|_| Diagnostic::limit("too many long branches cross one point"))?.into();
+        }
+    }
+    Ok(listing)
+}

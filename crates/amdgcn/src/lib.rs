@@ -1,0 +1,104 @@
+//! The AMD GPU back end: from `kir` to assembly text and code objects. Internal to Lanewise: no stable interface.
+//!
+//! [`compile`] is the list of passes. They follow the order of Mesa's ACO: the source is made legal and structured,
+//! selected, scheduled and allocated in SSA form, and waits and hazards come last, on real registers.
+#![forbid(unsafe_code)]
+
+mod allocate;
+mod branches;
+mod finish;
+mod flow;
+mod hazards;
+mod intrinsics;
+mod legalize;
+mod mir;
+mod output;
+mod prune;
+mod schedule;
+mod select;
+mod target;
+mod waits;
+
+use lanewise_base::{Result, Trace};
+pub use lanewise_gcn_isa::Syntax;
+use lanewise_gcn_isa::{Inst, Op};
+use lanewise_kir::{Align, Function, Module, Space, Type, Value};
+use lanewise_opt as opt;
+pub use output::Program;
+use output::{Compiled, Usage};
+pub use target::{Abi, Convention, Entry, Parameter, Stage, Target};
+
+/// Compiles each entry that the module defines, with all its calls inlined. `exported` names the visible variables.
+pub fn compile(
+    module: &Module,
+    entries: &[Entry],
+    target: &Target,
+    exported: impl Fn(&str) -> bool,
+) -> Result<Program> {
+    let mut program = Program::new(target);
+    for entry in entries.iter().filter(|entry| !module.functions[entry.function].external) {
+        let located = |error: lanewise_base::Diagnostic| error.at(module.place(module.functions[entry.function].span));
+        let func = prepare(module, entry, target).map_err(located)?;
+        program.add_function(generate(module, entries, entry, target, &func).map_err(located)?);
+    }
+    program.add_variables(module, exported)?;
+    Ok(program)
+}
+
+/// Leaves only operations that selection knows.
+fn prepare(module: &Module, entry: &Entry, target: &Target) -> Result<Function> {
+    let mut func = Trace::get().timed("inline", || opt::inline_calls(module, entry.function))?;
+    intrinsics::normalize(&mut func, module, entry, target)?;
+    if target.optimize {
+        opt::optimize(&mut func, module);
+    } else {
+        opt::prepare(&mut func);
+    }
+    if legalize::legalize(&mut func, target) {
+        opt::simplify(&mut func);
+    }
+    if target.optimize {
+        let widest = |func: &Function, pointer: Value, align: Align, _: Type| match func.ty(pointer).space() {
+            Some(Space::Constant) if align.bytes() >= 4 => 64,
+            space => target.widest_access(space.unwrap_or(Space::Generic), align.bytes()),
+        };
+        opt::run_pass("merge", &mut func, |func| opt::merge_accesses(func, widest));
+    }
+    Ok(func)
+}
+
+fn generate(module: &Module, entries: &[Entry], entry: &Entry, target: &Target, func: &Function) -> Result<Compiled> {
+    let (trace, isa) = (Trace::get(), target.isa);
+    let structured = trace.timed("structurize", || opt::structurize(func))?;
+    let job = select::Job { module, entries, entry, target, structured: &structured };
+    let mut needs_scratch = false;
+    let (code, interface, allocation) = loop {
+        let (mut code, interface) = trace.timed("select", || select::select(&job, needs_scratch))?;
+        trace.timed("prune", || prune::remove_dead_code(&mut code, isa.generation));
+        if target.optimize && !trace.skips("schedule") {
+            trace.timed("schedule", || schedule::schedule(&mut code, target));
+        }
+        if trace.prints("select") {
+            eprintln!("; after select\n{}", code.dump());
+        }
+        match trace.timed("allocate", || allocate::allocate(&mut code, target, entry.vgpr_limit(isa)))? {
+            Some(allocation) => break (code, interface, allocation),
+            None => needs_scratch = true,
+        }
+    };
+    let mut blocks = trace.timed("finish", || finish::finish(&code, &allocation, isa));
+    if code.is_callable {
+        // The caller may still have loads in flight, into any register.
+        blocks[0].insert(0, Inst::new(Op::s_waitcnt).into());
+    }
+    trace.timed("waits", || waits::insert_waits(&mut blocks, isa.generation));
+    trace.timed("hazards", || hazards::separate_hazards(&mut blocks, target));
+    let listing = branches::resolve(blocks, isa)?;
+    if target.verify || trace.verifies() {
+        for line in &listing.lines {
+            line.inst.check(isa).unwrap_or_else(|rule| panic!("machine verifier: {rule}: {}", line.inst.text(isa)));
+        }
+    }
+    let usage = Usage::of(&listing, &code, &allocation, &interface, target);
+    Ok(Compiled { name: func.name.clone(), entry: entry.clone(), listing, symbols: code.symbols, interface, usage })
+}

@@ -1,0 +1,204 @@
+//! What a function needs of the hardware, as a kernel descriptor, as Mesa's header, or as register values.
+
+use lanewise_gcn_isa::Operand;
+
+use super::Compiled;
+use crate::allocate::Allocation;
+use crate::branches::Listing;
+use crate::mir::Code;
+use crate::select::Interface;
+use crate::{Abi, Convention, Stage, Target};
+
+/// The scratch that a kernel reserves for callees that it cannot see.
+const CALLEE_STACK_BYTES: u32 = 16384;
+const HSA_HIDDEN_BYTES: u32 = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    /// One more than the highest in use, not counting VCC and its kin.
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub uses_vcc: bool,
+    pub scratch_bytes: u32,
+    pub uses_scratch: bool,
+    pub has_calls: bool,
+    pub spilled_sgprs: u32,
+    pub spilled_vgprs: u32,
+}
+
+impl Usage {
+    pub fn of(
+        listing: &Listing,
+        code: &Code,
+        allocation: &Allocation,
+        interface: &Interface,
+        target: &Target,
+    ) -> Usage {
+        let unpacked_ids = if target.isa.generation < 11 { interface.last_item_axis.into() } else { 0 };
+        let (mut sgprs, mut vgprs, mut uses_vcc) =
+            (u32::from(interface.initial_sgprs), 1 + unpacked_ids, code.has_calls);
+        // Parameters and results count even if no instruction touches them.
+        let pinned = code.temps.iter().filter_map(|temp| Some(Operand::new(temp.pinned?, temp.dwords)));
+        for operand in
+            listing.lines.iter().flat_map(|line| line.inst.dst.into_iter().chain(line.inst.src)).chain(pinned)
+        {
+            let end = operand.registers().end as u32;
+            match operand.code {
+                _ if !operand.is_some() => {}
+                Operand::VGPR.. => vgprs = vgprs.max(end - 256),
+                code if code < target.isa.sgprs() => sgprs = sgprs.max(end),
+                code => uses_vcc |= code & !1 == Operand::VCC,
+            }
+        }
+        if code.has_calls {
+            (sgprs, vgprs) = (target.sgpr_limit().into(), vgprs.max(64));
+        }
+        Usage {
+            sgprs,
+            vgprs,
+            uses_vcc,
+            scratch_bytes: code.frame.bytes.next_multiple_of(if code.has_calls { 16 } else { 4 })
+                + CALLEE_STACK_BYTES * u32::from(code.has_calls),
+            uses_scratch: code.frame.available,
+            has_calls: code.has_calls,
+            spilled_sgprs: allocation.spilled_sgprs,
+            spilled_vgprs: allocation.spilled_vgprs,
+        }
+    }
+}
+
+/// A field of a kernel descriptor: its directive, its place in bits from the start, and its value.
+type Field = (&'static str, u32, u32);
+
+const RSRC1: u32 = 48 * 8;
+const RSRC2: u32 = 52 * 8;
+const PROPERTIES: u32 = 56 * 8;
+
+impl Compiled {
+    pub(super) fn argument_bytes(&self, abi: Abi) -> u32 {
+        match self.interface.uses_hidden_arguments {
+            true => self.entry.hidden_offset(abi) + if abi == Abi::Hsa { HSA_HIDDEN_BYTES } else { 16 },
+            false => self.entry.argument_offsets(abi).1.next_multiple_of(4),
+        }
+    }
+
+    /// With VCC, the XNACK mask and FLAT_SCRATCH, which sit above the others in that order.
+    pub(super) fn total_sgprs(&self, target: &Target) -> u32 {
+        let extra = match (target.isa.generation, self.interface.uses_flat_scratch) {
+            _ if target.has_fixed_sgpr_count() => return 96,
+            (7, true) => 4,
+            (8 | 9, true) => 6,
+            (8 | 9, false) if target.replays_accesses() => 4,
+            _ => 2 * u32::from(self.usage.uses_vcc),
+        };
+        self.usage.sgprs + extra
+    }
+
+    /// The fields that a directive sets directly. The register counts are not among them.
+    pub(super) fn fields(&self, target: &Target) -> Vec<Field> {
+        let (interface, generation) = (&self.interface, target.isa.generation);
+        let kind = |bit: u32| u32::from(interface.user_sgpr_kinds) >> bit & 1;
+        let is_kernel = self.entry.convention == Convention::Kernel;
+        let scratch =
+            if generation < 11 { "system_sgpr_private_segment_wavefront_offset" } else { "enable_private_segment" };
+        let everywhere = [
+            ("group_segment_fixed_size", 0, interface.lds_bytes),
+            ("private_segment_fixed_size", 32, self.usage.scratch_bytes),
+            ("kernarg_size", 64, self.argument_bytes(target.abi)),
+            ("user_sgpr_count", RSRC2 + 1, u32::from(interface.user_sgprs).min(31)),
+            ("user_sgpr_dispatch_ptr", PROPERTIES + 1, kind(1)),
+            ("user_sgpr_queue_ptr", PROPERTIES + 2, kind(2)),
+            ("user_sgpr_kernarg_segment_ptr", PROPERTIES + 3, kind(3)),
+            ("user_sgpr_dispatch_id", PROPERTIES + 4, kind(4)),
+            ("uses_dynamic_stack", PROPERTIES + 11, self.usage.has_calls.into()),
+            (scratch, RSRC2, self.usage.uses_scratch.into()),
+            ("system_sgpr_workgroup_id_x", RSRC2 + 7, interface.group_ids[0].into()),
+            ("system_sgpr_workgroup_id_y", RSRC2 + 8, interface.group_ids[1].into()),
+            ("system_sgpr_workgroup_id_z", RSRC2 + 9, interface.group_ids[2].into()),
+            ("system_vgpr_workitem_id", RSRC2 + 11, interface.last_item_axis.into()),
+            ("float_denorm_mode_32", RSRC1 + 16, 3),
+            ("float_denorm_mode_16_64", RSRC1 + 18, 3),
+            ("dx10_clamp", RSRC1 + 21, 1),
+            ("ieee_mode", RSRC1 + 23, is_kernel.into()),
+        ];
+        let older = [
+            ("user_sgpr_private_segment_buffer", PROPERTIES, kind(0)),
+            ("user_sgpr_flat_scratch_init", PROPERTIES + 5, kind(5)),
+        ];
+        let newer = [
+            ("wavefront_size32", PROPERTIES + 10, target.isa.wave32.into()),
+            ("workgroup_processor_mode", RSRC1 + 29, 1),
+            ("memory_ordered", RSRC1 + 30, 1),
+            ("forward_progress", RSRC1 + 31, 1),
+        ];
+        [&everywhere[..], if generation < 11 { &older } else { &[] }, if generation >= 10 { &newer } else { &[] }]
+            .concat()
+    }
+
+    /// Without the entry's offset, which a relocation gives.
+    pub(super) fn descriptor(&self, target: &Target) -> [u32; 16] {
+        let sgpr_blocks = if target.isa.generation < 10 { self.total_sgprs(target).max(1).div_ceil(8) - 1 } else { 0 };
+        let counts =
+            [("", RSRC1, self.usage.vgprs.div_ceil(target.isa.vgpr_granule()) - 1), ("", RSRC1 + 6, sgpr_blocks)];
+        let mut words = [0; 16];
+        self.fields(target)
+            .into_iter()
+            .chain(counts)
+            .for_each(|(_, bit, value)| words[bit as usize / 32] |= value << (bit % 32));
+        words
+    }
+
+    /// Without a runtime to do it, the code itself states its LDS.
+    fn compute_registers(&self, target: &Target) -> [u32; 2] {
+        let words = self.descriptor(target);
+        [
+            words[12],
+            words[13] | self.interface.lds_bytes.div_ceil(if target.isa.generation == 6 { 256 } else { 512 }) << 15,
+        ]
+    }
+
+    pub(super) fn configuration(&self, target: &Target) -> Vec<[u32; 2]> {
+        let [rsrc1, rsrc2] = self.compute_registers(target);
+        let granule = if target.isa.generation >= 11 { 256 } else { 1024 };
+        let scratch = (self.usage.scratch_bytes * target.isa.lanes()).div_ceil(granule) << 12;
+        let graphics = |register| vec![[register, rsrc1 & 0x1f_ffff | 1 << 21], [0x2_86e8, scratch]];
+        let mut pairs = match self.entry.convention {
+            Convention::Callable => return Vec::new(),
+            Convention::Kernel | Convention::Shader(Stage::Compute) => {
+                vec![[0xb848, rsrc1], [0xb84c, rsrc2], [0xb860, scratch]]
+            }
+            Convention::Shader(Stage::Pixel) => {
+                let inputs = self.interface.pixel_inputs;
+                [graphics(0xb028), vec![[0xb02c, rsrc2 >> 15 << 8], [0x2_86cc, inputs], [0x2_86d0, inputs]]].concat()
+            }
+            Convention::Shader(Stage::Vertex) => graphics(0xb128),
+            Convention::Shader(Stage::Geometry) => graphics(0xb228),
+            Convention::Shader(Stage::Export) => graphics(0xb328),
+            Convention::Shader(Stage::Hull) => graphics(0xb428),
+            Convention::Shader(Stage::Local) => graphics(0xb528),
+        };
+        pairs.extend([[4, self.usage.spilled_sgprs], [8, self.usage.spilled_vgprs]]);
+        pairs
+    }
+
+    /// The `amd_kernel_code_t` that comes before a kernel's code for Mesa.
+    pub(super) fn mesa_header(&self, target: &Target) -> Option<[u32; 64]> {
+        if target.abi != Abi::Mesa || self.entry.convention != Convention::Kernel {
+            return None;
+        }
+        let version = &target.processor.names[0]["gfx".len()..];
+        let digit = |back: usize| {
+            u32::from_str_radix(&version[version.len() - back..][..1], 16).expect("a target id ends in digits")
+        };
+        let mut words = [0; 64];
+        words[..5].copy_from_slice(&[1, 2, 1 | u32::from(target.isa.generation) << 16, digit(2) | digit(1) << 16, 256]);
+        words[12..14].copy_from_slice(&self.compute_registers(target));
+        // Private elements of 4 bytes, 64-bit pointers, and whether the stack is dynamic.
+        words[14] = self.descriptor(target)[14] & 0x47f | 1 << 17 | 1 << 19 | u32::from(self.usage.has_calls) << 20;
+        (words[15], words[16], words[18]) =
+            (self.usage.scratch_bytes, self.interface.lds_bytes, self.argument_bytes(target.abi));
+        words[21] = self.total_sgprs(target) | self.usage.vgprs << 16;
+        (words[25], words[26]) = (0x0004_0404 | target.isa.lanes().ilog2() << 24, u32::MAX);
+        Some(words)
+    }
+}

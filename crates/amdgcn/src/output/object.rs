@@ -1,0 +1,159 @@
+//! ELF: the object that a linker takes, and the shared object that a runtime loads.
+
+use lanewise_base::Result;
+use lanewise_elf::{Binding, Fixup, Linker, Object, Relocation, Section, SectionKind, Symbol, SymbolKind};
+use rustc_hash::FxHashMap;
+
+use super::{Program, S_CODE_END, S_NOP};
+use crate::Abi;
+use crate::mir::{Part, Reference};
+
+const EM_AMDGPU: u16 = 224;
+const NT_AMDGPU_METADATA: u32 = 32;
+const R_ABS64: u32 = 3;
+const R_REL64: u32 = 5;
+const R_ABS32: u32 = 6;
+const R_REL32_LO: u32 = 10;
+const R_REL32_HI: u32 = 11;
+const R_RELATIVE64: u32 = 13;
+
+const TEXT: usize = 0;
+const RODATA: usize = 1;
+const DATA: usize = 2;
+
+struct Builder {
+    object: Object,
+    symbols: FxHashMap<String, usize>,
+}
+
+impl Builder {
+    fn symbol(&mut self, name: &str) -> usize {
+        *self.symbols.entry(name.to_owned()).or_insert_with(|| self.object.add_symbol(Symbol::undefined(name)))
+    }
+
+    /// Pads the section with `filler`, and gives its size.
+    fn align(&mut self, section: usize, align: usize, filler: u32) -> usize {
+        let section = &mut self.object.sections[section];
+        let missing = section.bytes.len().next_multiple_of(align) - section.bytes.len();
+        section.bytes.extend(filler.to_le_bytes().into_iter().cycle().take(missing));
+        section.align = section.align.max(align as u64);
+        section.bytes.len()
+    }
+
+    fn words(&mut self, section: usize, words: &[u32]) {
+        self.object.sections[section].bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+    }
+
+    /// Names the bytes from `start` to the section's end.
+    fn define(&mut self, name: &str, section: usize, start: usize, binding: Binding) {
+        let (index, size) = (self.symbol(name), (self.object.sections[section].bytes.len() - start) as u64);
+        let kind = if section == TEXT { SymbolKind::Function } else { SymbolKind::Data };
+        self.object.symbols[index] =
+            Symbol { kind, binding, section: Some(section), offset: start as u64, size, name: name.to_owned() };
+    }
+
+    fn relocate(&mut self, section: usize, offset: usize, name: &str, kind: u32, addend: i64) {
+        let symbol = self.symbol(name);
+        self.object.sections[section].relocations.push(Relocation { offset: offset as u64, symbol, kind, addend });
+    }
+}
+
+fn apply(kind: u32, target: Option<u64>, place: u64, bytes: &mut [u8]) -> Fixup {
+    let distance = target.map(|target| target.wrapping_sub(place).to_le_bytes());
+    let field = match (kind, &distance) {
+        (R_ABS64, None) => return Fixup::LookUp(R_ABS64),
+        (R_ABS64, Some(_)) => return Fixup::Rebase(R_RELATIVE64),
+        (R_REL64, Some(distance)) => &distance[..],
+        (R_REL32_LO, Some(distance)) => &distance[..4],
+        (R_REL32_HI, Some(distance)) => &distance[4..],
+        _ => return Fixup::Impossible,
+    };
+    bytes[..field.len()].copy_from_slice(field);
+    Fixup::Applied
+}
+
+impl Program {
+    fn header(&self) -> Object {
+        let (target, processor) = (&self.target, self.target.processor);
+        let (os_abi, abi_version, xnack) = match target.abi {
+            Abi::Hsa => (64, 3, target.xnack.map_or(0x100, |on| if on { 0x300 } else { 0x200 })),
+            abi => (if abi == Abi::Mesa { 66 } else { 0 }, 0, 0x100 * u32::from(target.replays_accesses())),
+        };
+        let sramecc = if target.abi == Abi::Hsa { 0x400 } else { 0x200 };
+        let flags = u32::from(processor.machine)
+            | (xnack * u32::from(processor.has_xnack))
+            | (sramecc * u32::from(processor.has_sramecc));
+        let sections =
+            [(".text", SectionKind::Code), (".rodata", SectionKind::ReadOnly), (".data", SectionKind::Writable)];
+        let sections = sections.map(|(name, kind)| Section::new(name, kind, 4, Vec::new())).into();
+        Object { machine: EM_AMDGPU, os_abi, abi_version, flags, sections, symbols: Vec::new() }
+    }
+
+    fn object(&self) -> Object {
+        let mut builder = Builder { object: self.header(), symbols: FxHashMap::default() };
+        let binding = |weak| if weak { Binding::Weak } else { Binding::Protected };
+        for function in &self.functions {
+            let start = builder.align(TEXT, function.alignment(), S_NOP);
+            builder.words(TEXT, function.mesa_header(&self.target).as_ref().map_or(&[], |header| header));
+            for line in &function.listing.lines {
+                let text = &mut builder.object.sections[TEXT].bytes;
+                line.inst.encode(self.target.isa, text);
+                if let (Reference::Symbol(index, part), literal) = (line.reference, text.len() - 4) {
+                    let (kind, addend) = match part {
+                        Part::RelativeLow => (R_REL32_LO, 4),
+                        Part::RelativeHigh => (R_REL32_HI, 12),
+                        Part::Absolute => (R_ABS32, 0),
+                    };
+                    builder.relocate(TEXT, literal, &function.symbols[index as usize], kind, addend);
+                }
+            }
+            builder.define(&function.name, TEXT, start, binding(function.entry.weak));
+        }
+        if let Some((align, count)) = self.code_padding() {
+            builder.align(TEXT, align, S_CODE_END);
+            builder.words(TEXT, &vec![S_CODE_END; count]);
+        }
+        for kernel in self.hsa_kernels() {
+            let start = builder.align(RODATA, 64, 0);
+            builder.words(RODATA, &kernel.descriptor(&self.target));
+            builder.relocate(RODATA, start + 16, &kernel.name, R_REL64, 16);
+            builder.define(&format!("{}.kd", kernel.name), RODATA, start, binding(kernel.entry.weak));
+        }
+        for variable in &self.variables {
+            let section = if variable.read_only { RODATA } else { DATA };
+            let start = builder.align(section, variable.align as usize, 0);
+            builder.object.sections[section].bytes.extend(&variable.bytes);
+            for (offset, target, addend) in &variable.pointers {
+                builder.relocate(section, start + *offset as usize, target, R_ABS64, *addend);
+            }
+            builder.define(
+                &variable.name,
+                section,
+                start,
+                if variable.exported { Binding::Protected } else { Binding::Local },
+            );
+        }
+        let configuration: Vec<u8> = self.configuration().into_iter().flatten().flat_map(u32::to_le_bytes).collect();
+        if !configuration.is_empty() {
+            builder.object.add_section(Section::new(".AMDGPU.config", SectionKind::Unloaded, 4, configuration));
+        }
+        if let Some(metadata) = self.metadata() {
+            let mut bytes = Vec::new();
+            metadata.pack(&mut bytes);
+            builder.object.add_section(Section::note("AMDGPU", NT_AMDGPU_METADATA, &bytes));
+        }
+        builder.object
+    }
+
+    pub fn relocatable(&self) -> Vec<u8> {
+        self.object().relocatable()
+    }
+
+    /// What the ABI's driver takes: a shared object for HSA, and a relocatable one for the others.
+    pub fn loadable(&self) -> Result<Vec<u8>> {
+        if self.target.abi != Abi::Hsa {
+            return Ok(self.relocatable());
+        }
+        self.object().shared(&Linker { page_size: 4096, apply, needed: &[] })
+    }
+}

@@ -1,0 +1,206 @@
+//! What to compile for, and what a function's callers expect of it.
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_gcn_isa::{Isa, Processor, Syntax};
+use lanewise_kir::{FuncId, Space, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abi {
+    /// `amdgcn-amd-amdhsa`, code object version 5.
+    Hsa,
+    /// `amdgcn-mesa-mesa3d`.
+    Mesa,
+    /// `amdgcn--`.
+    Bare,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub processor: &'static Processor,
+    pub isa: Isa,
+    pub abi: Abi,
+    pub syntax: Syntax,
+    /// Generations 7 and 8 can reach global memory through flat or through buffer instructions.
+    pub flat_for_global: bool,
+    /// Whether the code must survive a replayed memory access; none if it may run either way.
+    pub xnack: Option<bool>,
+    pub optimize: bool,
+    /// Run the machine verifier.
+    pub verify: bool,
+}
+
+impl Target {
+    pub fn new(name: &str, abi: Abi) -> Result<Target> {
+        let unknown = || {
+            let names: Vec<_> = Processor::all().iter().flat_map(|processor| processor.names).copied().collect();
+            Diagnostic::unsupported(format!("the AMD processor `{name}`"))
+                .help(format!("use one of {}", names.join(", ")))
+        };
+        let processor = Processor::named(name).ok_or_else(unknown)?;
+        Ok(Target {
+            processor,
+            isa: processor.isa(),
+            abi,
+            syntax: Syntax::Current,
+            flat_for_global: processor.generation == 8,
+            xnack: None,
+            optimize: true,
+            verify: false,
+        })
+    }
+
+    /// Applies one of `llc`'s `-mattr` features. Those that only tune or permit something are ignored.
+    pub fn set_feature(&mut self, name: &str, on: bool) -> Result<()> {
+        let generation = self.isa.generation;
+        match name {
+            "flat-for-global" => self.flat_for_global = on && generation >= 7,
+            "xnack" if self.processor.has_xnack => self.xnack = Some(on),
+            "wavefrontsize32" | "wavefrontsize64" if on => {
+                let wave32 = name.ends_with("32");
+                if wave32 != self.isa.wave32 && generation != 10 {
+                    return Err(Diagnostic::unsupported(format!("+{name} on {}", self.processor.names[0])));
+                }
+                self.isa.wave32 = wave32;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) fn replays_accesses(&self) -> bool {
+        self.processor.has_xnack && self.xnack != Some(false)
+    }
+
+    /// These processors start a wave wrongly unless its descriptor says 96 SGPRs.
+    pub(crate) fn has_fixed_sgpr_count(&self) -> bool {
+        matches!(self.processor.names[0], "gfx802" | "gfx805")
+    }
+
+    /// How many SGPRs the allocator may use. The hardware takes VCC and its kin from the same budget.
+    pub(crate) fn sgpr_limit(&self) -> u16 {
+        match self.isa.generation {
+            _ if self.has_fixed_sgpr_count() => 90,
+            6 => 102,
+            7 => 100,
+            _ => self.isa.sgprs(),
+        }
+    }
+
+    /// Before generation 9, most processors take longer over a fused `f32` operation than over the two apart.
+    pub(crate) fn has_fast_fma(&self, ty: Type) -> bool {
+        ty == Type::F64 || self.isa.generation >= if ty == Type::F16 { 8 } else { 9 }
+    }
+
+    /// The most bytes that one instruction moves at this alignment.
+    pub(crate) fn widest_access(&self, space: Space, align: u64) -> u64 {
+        let generation = self.isa.generation;
+        match space {
+            // An HSA runtime turns unaligned access on.
+            Space::Global | Space::Constant if self.abi == Abi::Hsa && generation >= 7 => 16,
+            _ if align < 4 => align,
+            Space::Local => align.min(if generation >= 7 { 16 } else { 8 }),
+            // Lanes are interleaved dword by dword in the scratch buffer.
+            Space::Private if generation < 11 => 4,
+            _ => 16,
+        }
+    }
+
+    pub fn lds_bytes(&self) -> u64 {
+        if self.isa.generation == 6 { 32768 } else { 65536 }
+    }
+
+    pub(crate) fn id(&self) -> String {
+        let xnack = self.xnack.map_or("", |on| if on { ":xnack+" } else { ":xnack-" });
+        format!("amdgcn-amd-amdhsa--{}{xnack}", self.processor.names[0])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Pixel,
+    Vertex,
+    Geometry,
+    Hull,
+    Export,
+    Local,
+    Compute,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Convention {
+    Kernel,
+    Shader(Stage),
+    Callable,
+}
+
+/// A parameter as the source has it. In `kir` it is one or more scalars.
+#[derive(Clone, Debug, Default)]
+pub struct Parameter {
+    pub name: String,
+    pub size: u32,
+    pub align: u32,
+    /// The byte offset of each scalar within the parameter.
+    pub parts: Vec<u32>,
+    /// The one scalar is a pointer to the parameter's bytes, which are on the stack.
+    pub by_reference: bool,
+    pub points_to: Option<Space>,
+    pub in_sgprs: bool,
+    /// Two 16-bit elements of a vector share a register.
+    pub is_vector: bool,
+    /// A narrow integer fills its register with its sign, not with zeros.
+    pub signed: bool,
+}
+
+/// A function that the output exports, or an external one that it calls.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub function: FuncId,
+    pub convention: Convention,
+    pub parameters: Vec<Parameter>,
+    pub result: Parameter,
+    pub weak: bool,
+    /// The most work-items in a group.
+    pub largest_group: u32,
+    pub required_group: Option<[u32; 3]>,
+    /// The pixel inputs that keep their registers even if unused, a bit for each.
+    pub kept_pixel_inputs: u32,
+}
+
+impl Entry {
+    pub fn new(function: FuncId, convention: Convention, parameters: Vec<Parameter>) -> Entry {
+        Entry {
+            function,
+            convention,
+            parameters,
+            result: Parameter::default(),
+            weak: false,
+            largest_group: 1024,
+            required_group: None,
+            kept_pixel_inputs: 0,
+        }
+    }
+
+    /// Where each parameter lies among a kernel's arguments, and where the last one ends.
+    pub(crate) fn argument_offsets(&self, abi: Abi) -> (Vec<u32>, u32) {
+        let start = if abi == Abi::Bare { 36 } else { 0 };
+        let mut end = 0u32;
+        let place = |parameter: &Parameter| {
+            let offset = end.next_multiple_of(parameter.align.max(1));
+            end = offset + parameter.size;
+            start + offset
+        };
+        (self.parameters.iter().map(place).collect(), start + end)
+    }
+
+    /// Where the arguments that the runtime adds begin.
+    pub(crate) fn hidden_offset(&self, abi: Abi) -> u32 {
+        self.argument_offsets(abi).1.next_multiple_of(if abi == Abi::Hsa { 8 } else { 4 })
+    }
+
+    /// All the waves of a group must fit on one compute unit at once.
+    pub(crate) fn vgpr_limit(&self, isa: Isa) -> u16 {
+        let waves_per_simd = self.largest_group.div_ceil(isa.lanes()).div_ceil(4).max(1);
+        let file = if isa.generation >= 10 { 32768 / isa.lanes() } else { 256 };
+        if self.convention == Convention::Kernel { ((file / waves_per_simd).min(256) & !7) as u16 } else { 256 }
+    }
+}

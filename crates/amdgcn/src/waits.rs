@@ -1,0 +1,138 @@
+//! Places `s_waitcnt`: as late as possible, and with the largest counts that are safe.
+
+use lanewise_gcn_isa::{Form, Format, Inst, Op, Operand, Waits};
+
+use crate::flow::{Guard, insert_guards};
+use crate::mir::Line;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Event {
+    VectorLoad,
+    /// Generation 10 and later return sampled results apart from other loads.
+    Sample,
+    Lds,
+    ScalarLoad,
+    /// Both halves of a flat load, which is in order with nothing.
+    FlatVector,
+    FlatLds,
+    /// An export, or generation 6's store, is still reading the register.
+    Reading,
+}
+
+#[derive(Clone, Copy)]
+struct Pending {
+    registers: Operand,
+    event: Event,
+    /// How many later operations are sure to finish after it.
+    later: u8,
+}
+
+#[derive(Clone)]
+struct InFlight {
+    generation: u8,
+    pending: Vec<Pending>,
+}
+
+impl Event {
+    fn count(self, waits: &mut Waits) -> &mut u8 {
+        match self {
+            Event::VectorLoad | Event::Sample | Event::FlatVector => &mut waits.vm,
+            Event::Lds | Event::ScalarLoad | Event::FlatLds => &mut waits.lgkm,
+            Event::Reading => &mut waits.exp,
+        }
+    }
+
+    fn is_ordered(self) -> bool {
+        matches!(self, Event::VectorLoad | Event::Sample | Event::Lds)
+    }
+}
+
+impl InFlight {
+    fn event_of(&self, inst: &Inst) -> Option<Event> {
+        match inst.op.format() {
+            Format::Smem => Some(Event::ScalarLoad),
+            Format::Lds => Some(Event::Lds),
+            Format::Flat if inst.form == Form::Plain => Some(Event::FlatVector),
+            Format::Image if self.generation >= 10 && inst.op.samples() => Some(Event::Sample),
+            // From generation 10 a store has a counter of its own.
+            format if format.is_vector_memory() => {
+                (inst.dst[0].is_some() || self.generation < 10 && inst.src[1].is_some()).then_some(Event::VectorLoad)
+            }
+            _ => None,
+        }
+    }
+
+    fn add(&mut self, new: Pending) -> bool {
+        match self.pending.iter_mut().find(|old| (old.registers, old.event) == (new.registers, new.event)) {
+            Some(Pending { later, .. }) => std::mem::replace(later, new.later.min(*later)) > new.later,
+            None => {
+                self.pending.push(new);
+                true
+            }
+        }
+    }
+}
+
+impl Guard for InFlight {
+    fn needed_before(&self, inst: &Inst) -> Option<Inst> {
+        if self.pending.is_empty() {
+            return None;
+        }
+        let none = Waits::none(self.generation);
+        let (mut waits, own) = (none, self.event_of(inst));
+        for pending in &self.pending {
+            let touches = |operands: &[Operand]| operands.iter().any(|operand| operand.overlaps(pending.registers));
+            let reads = touches(&inst.src) && pending.event != Event::Reading;
+            let overwrites = touches(&inst.dst) && !(own == Some(pending.event) && pending.event.is_ordered());
+            if reads || overwrites || inst.op == Op::s_setpc_b64 {
+                let count = pending.event.count(&mut waits);
+                *count = pending.later.min(*count);
+            }
+        }
+        (waits != none).then(|| Inst::with_imm(Op::s_waitcnt, waits.encode(self.generation)))
+    }
+
+    fn pass(&mut self, inst: &Inst) {
+        match inst.op {
+            Op::s_waitcnt => {
+                let mut waits = Waits::decode(inst.imm, self.generation);
+                self.pending.retain(|pending| pending.later < *pending.event.count(&mut waits));
+            }
+            // A callee starts and ends by waiting for everything.
+            Op::s_swappc_b64 => self.pending.clear(),
+            _ => {}
+        }
+        let event = self.event_of(inst);
+        let mut start =
+            |registers: Operand, event| _ = registers.is_some() && self.add(Pending { registers, event, later: 0 });
+        match event {
+            Some(Event::FlatVector) => {
+                [Event::FlatVector, Event::FlatLds].into_iter().for_each(|x| start(inst.dst[0], x))
+            }
+            Some(Event::ScalarLoad) => start(inst.dst[0], Event::ScalarLoad),
+            Some(event) => {
+                let oldest = *event.count(&mut Waits::none(self.generation)) - 1;
+                let earlier = self.pending.iter_mut().filter(|pending| pending.event == event);
+                earlier.for_each(|pending| pending.later = oldest.min(pending.later + 1));
+                _ = inst.dst[0].is_some() && self.add(Pending { registers: inst.dst[0], event, later: 0 });
+            }
+            None => {}
+        }
+        let held = match inst.op.format() {
+            Format::Export => &inst.src[..],
+            format if format.is_vector_memory() && self.generation == 6 => &inst.src[1..2],
+            _ => &[],
+        };
+        for &registers in held.iter().filter(|source| source.is_some()) {
+            self.add(Pending { registers, event: Event::Reading, later: 0 });
+        }
+    }
+
+    fn join(&mut self, other: &InFlight) -> bool {
+        other.pending.iter().filter(|&&pending| self.add(pending)).count() > 0
+    }
+}
+
+pub fn insert_waits(blocks: &mut [Vec<Line>], generation: u8) {
+    insert_guards(blocks, InFlight { generation, pending: Vec::new() });
+}

@@ -1,0 +1,71 @@
+//! `llc`, for AMD GPUs.
+
+use lanewise_base::{Diagnostic, Result, Trace};
+use lanewise_compiler::amdgcn::{self, Abi, Syntax, Target};
+use lanewise_llvm::Module;
+
+use super::{Flags, Shim};
+use crate::output;
+
+pub const SHIM: Shim = Shim {
+    name: "llc",
+    flags: "o= march= mtriple= mcpu= mattr= O= O0 O1 O2 O3 filetype= verify-machineinstrs relocation-model= asm-verbose",
+    main,
+};
+
+fn target(flags: &Flags, module: &Module) -> Result<Target> {
+    let triple = flags.text("mtriple").unwrap_or(module.triple.as_str());
+    let architecture = flags.text("march").unwrap_or_else(|| triple.split('-').next().unwrap_or_default());
+    if !matches!(architecture, "amdgcn" | "r600") {
+        return Err(
+            Diagnostic::unsupported(format!("the architecture `{architecture}`")).help("this llc takes -march=amdgcn")
+        );
+    }
+    let abi = match triple.split('-').find(|part| matches!(*part, "amdhsa" | "mesa3d" | "amdpal")) {
+        Some("amdhsa") => Abi::Hsa,
+        Some("mesa3d") => Abi::Mesa,
+        Some(_) => return Err(Diagnostic::unsupported("the ABI amdpal")),
+        None => Abi::Bare,
+    };
+    let stated = module
+        .functions()
+        .find_map(|(_, function)| module.attributes[function.attributes].function.string("target-cpu"));
+    let default = if architecture == "r600" {
+        "r600"
+    } else if abi == Abi::Hsa {
+        "kaveri"
+    } else {
+        "tahiti"
+    };
+    let mut target = Target::new(flags.text("mcpu").or(stated).unwrap_or(default), abi)?;
+    // Only LLVM 3.6 and older reached these processors under the name r600.
+    if architecture == "r600" {
+        target.syntax = Syntax::Llvm36;
+    }
+    for feature in flags.values("mattr").filter_map(|list| list.to_str()).flat_map(|list| list.split(',')) {
+        target.set_feature(feature.trim_start_matches(['+', '-']), !feature.starts_with('-'))?;
+    }
+    target.optimize = !flags.has("O0") && flags.text("O") != Some("0");
+    target.verify = flags.has("verify-machineinstrs");
+    Ok(target)
+}
+
+fn main(flags: &Flags) -> Result<()> {
+    let extension = match flags.text("filetype").unwrap_or("asm") {
+        "asm" => Some("s"),
+        "obj" => Some("o"),
+        "null" => None,
+        other => return Err(Diagnostic::invalid(format!("-filetype is asm, obj or null, not `{other}`"))),
+    };
+    let input = flags.input()?;
+    let compile = || {
+        let module = Trace::get().timed("read", || lanewise_llvm_io::read(&input.bytes))?;
+        let target = target(flags, &module)?;
+        amdgcn::compile_module(module, &input.name(), &target)
+    };
+    let program = compile().map_err(|error| error.in_file(&input.name()))?;
+    let Some(extension) = extension else { return Ok(()) };
+    let bytes = Trace::get()
+        .timed("write", || if extension == "s" { program.text().into_bytes() } else { program.relocatable() });
+    output::write(&flags.output(|path| path.with_extension(extension)), &bytes)
+}
