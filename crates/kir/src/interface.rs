@@ -77,6 +77,8 @@ pub struct PrintFormat {
 pub enum PrintArgument {
     /// A string literal, which takes no slot.
     Text(Vec<u8>),
+    /// A string that is known only at run time: up to this many slots of it, ended by a zero if it is shorter.
+    Copied(usize),
     /// The components of a scalar or a vector, a slot each.
     Values(Type, usize),
 }

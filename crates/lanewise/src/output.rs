@@ -8,11 +8,16 @@ use lanewise_base::{Diagnostic, Result};
 
 /// `-` is standard output.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |file| file.write_all(bytes))
+}
+
+/// For results that are too large to hold twice.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let outcome = if path == Path::new("-") {
         let mut out = io::stdout().lock();
-        out.write_all(bytes).and_then(|()| out.flush())
+        fill(&mut out).and_then(|()| out.flush())
     } else {
-        replace(path, bytes)
+        replace(path, fill)
     };
     match outcome {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -22,16 +27,16 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let earlier = std::fs::metadata(path).ok();
     // A device or a pipe is written to, never replaced.
     if earlier.as_ref().is_some_and(|file| !file.is_file()) {
-        return std::fs::write(path, bytes);
+        return fill(&mut std::fs::File::create(path)?);
     }
     let path = if earlier.is_some() { path.canonicalize()? } else { path.to_owned() };
     let permissions = earlier.map_or(PermissionsExt::from_mode(0o666), |file| file.permissions());
     let folder = path.parent().unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
-    file.write_all(bytes)?;
+    fill(&mut file)?;
     file.persist(&path).map(drop).map_err(|failure| failure.error)
 }

@@ -39,8 +39,9 @@ fn launches_share_allocations_and_arrays_keep_their_shape() {
     folder.succeeds("run k.cl --alloc a=int:5x3 --launch count --out a --save a=a.npy");
     let header = String::from_utf8_lossy(&folder.read("a.npy")).replace(' ', "");
     assert!(header.contains("'<i4'") && header.contains("(3,5"), "{header}");
-    folder.succeeds("run k.cl --set n=-2 --launch add --in a.npy --out b.npy --set in=a.npy --set sum=in --launch add --repeat 3 --save in=c.raw");
+    folder.succeeds("run k.cl --set n=-2 --launch add --in a.npy --out b.npy --set in=a.npy --set sum=in --save in=before.raw --launch add --repeat 3 --save in=c.raw");
     assert_eq!(folder.ints("b.npy").last(), Some(&12));
+    assert_eq!(folder.ints("before.raw"), (0..15).collect::<Vec<_>>());
     assert_eq!(folder.ints("c.raw"), (-6..9).collect::<Vec<_>>());
 }
 
@@ -86,12 +87,12 @@ fn images_are_sampled_and_written() {
 
 #[test]
 fn printf_formats_like_c() {
-    let source = r#"void tell(int n) { printf("%5d|%-4s|%#x|%.2f|%c%%\n", n, "ab", 255u, 0.125f, 'z'); }
-        kernel void k() { tell(-7); printf("%v3hhd %v2hlf %lu %e\n", (char3)(1, -2, 3), (float2)(0.5f), ~0ul, 1e100); }"#;
+    let source = r#"void tell(int n) { printf("%5d|%-4s|%#x|%.2f|%c%%\n", n, n < 0 ? "ab" : "xyz", 255u, 0.125f, 'z'); }
+        kernel void k() { tell(-7); printf("%v3hhd %v2hlf %lu %e%s\n", (char3)(1, -2, 3), (float2)(0.5f), ~0ul, 1e100, "!"); }"#;
     let folder = Folder::with(&[("k.cl", source)]);
     for device in ["cpu", "interp"] {
         let out = folder.succeeds(&format!("run k.cl --device {device} --size 1"));
-        assert_eq!(out, "   -7|ab  |0xff|0.12|z%\n1,-2,3 0.500000,0.500000 18446744073709551615 1.000000e+100\n");
+        assert_eq!(out, "   -7|ab  |0xff|0.12|z%\n1,-2,3 0.500000,0.500000 18446744073709551615 1.000000e+100!\n");
     }
 }
 
@@ -127,6 +128,7 @@ fn mistakes_name_their_cause_and_place() {
     fails("add.cl --in int:6 --set n=1 --group 4", &["groups of 4 do not divide 6"]);
     fails("add.cl --in int:99999999999999 --set n=1", &["do not fit in memory"]);
     fails("add.cl --in text.png --set n=1", &["text.png", "neither a PNG"]);
+    fails("add.cl --in int:4:add.cl --set n=1", &["add.cl", "need 16 bytes of data, and there is more"]);
     fails("add.cl --in absent.npy --set n=1", &["absent.npy"]);
     fails("add.cl --device abacus", &["no device `abacus`", "interp"]);
 }

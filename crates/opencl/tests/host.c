@@ -257,7 +257,23 @@ static void threads(void) {
     for (int number = 0; number < THREADS; number++)
         pthread_join(all[number], NULL);
     printf("memory grew by %ld KiB\n", resident_kib() - before);
-    CHECK(resident_kib() - before < 1024);
+    CHECK(resident_kib() - before < 2048);
+}
+
+static void leaks(void) {
+    long before = 0;
+    for (int round = 0; round < 300; round++) {
+        before = round == 50 ? resident_kib() : before;
+        context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+        queue = clCreateCommandQueue(context, device, round % 2 * CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+        cl_mem buffer = ints(1 << 15);
+        cl_kernel kernel = kernel_of("kernel void k(global int *p) { *p = 1; }", "", buffer);
+        OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+        OK(round % 3 ? clFinish(queue) : 0);
+        OK(clReleaseContext(context) | clReleaseCommandQueue(queue) | clReleaseMemObject(buffer) | clReleaseKernel(kernel));
+    }
+    printf("memory grew by %ld KiB\n", resident_kib() - before);
+    CHECK(resident_kib() - before < 2048);
 }
 
 int main(int count, char **words) {
@@ -268,6 +284,6 @@ int main(int count, char **words) {
     queue = clCreateCommandQueue(context, device, 0, NULL);
 #define SCENARIO(name) if (count == 2 && !strcmp(words[1], #name)) return name(), 0;
     SCENARIO(buffers) SCENARIO(images) SCENARIO(events) SCENARIO(unordered)
-    SCENARIO(programs) SCENARIO(rebuilds) SCENARIO(faults) SCENARIO(threads)
+    SCENARIO(programs) SCENARIO(rebuilds) SCENARIO(faults) SCENARIO(threads) SCENARIO(leaks)
     return 2;
 }

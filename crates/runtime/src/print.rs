@@ -11,8 +11,8 @@ unsafe extern "C" {
 /// Where one formatted value is cut off.
 const MAX_VALUE_BYTES: usize = 1 << 16;
 
-enum Value<'a> {
-    Text(&'a [u8]),
+enum Value {
+    Text(Vec<u8>),
     Numbers(Type, Vec<u64>),
 }
 
@@ -72,7 +72,7 @@ impl Conversion<'_> {
     fn value(&self, value: &Value, out: &mut Vec<u8>) -> Option<()> {
         match value {
             Value::Text(text) => {
-                let text = CString::new(*text).ok().filter(|_| self.letter == b's')?;
+                let text = CString::new(text.as_slice()).ok().filter(|_| self.letter == b's')?;
                 // SAFETY: the format has one conversion, which takes a string.
                 self.write("", out, |to, room, format| unsafe { snprintf(to, room, format, text.as_ptr()) });
                 Some(())
@@ -107,7 +107,11 @@ pub fn format_records(buffer: &[u8], formats: &[PrintFormat]) -> Vec<u8> {
     let mut out = Vec::new();
     while let Some(format) = slots.next().and_then(|number| formats.get((number as usize).checked_sub(1)?)) {
         let values = format.arguments.iter().map(|argument| match argument {
-            PrintArgument::Text(text) => Value::Text(text),
+            PrintArgument::Text(text) => Value::Text(text.clone()),
+            &PrintArgument::Copied(count) => {
+                let bytes: Vec<u8> = slots.by_ref().take(count).flat_map(u64::to_le_bytes).collect();
+                Value::Text(bytes.into_iter().take_while(|&byte| byte != 0).collect())
+            }
             &PrintArgument::Values(ty, count) => Value::Numbers(ty, slots.by_ref().take(count).collect()),
         });
         write_record(&format.text, values.collect(), &mut out);

@@ -81,7 +81,7 @@ pub fn write_files(outcome: &Outcome) -> Result<()> {
     if let Some(path) = outcome.files.iter().map(|(path, _)| path).find(lacks_folder) {
         return Err(Diagnostic::environment(format!("cannot write `{}`: its folder does not exist", path.display())));
     }
-    outcome.files.iter().try_for_each(|(path, bytes)| output::write(path, bytes))
+    outcome.files.iter().try_for_each(|(path, data)| output::write_with(path, |file| script::encode(path, data, file)))
 }
 
 impl Run {

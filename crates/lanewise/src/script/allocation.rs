@@ -1,6 +1,7 @@
 //! A buffer with an element type and a size in one to three dimensions.
 
 use std::fmt;
+use std::io::{self, Read, Write};
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
@@ -85,37 +86,38 @@ impl Allocation {
         Ok(Allocation { element, size, buffer: Buffer::zeroed(bytes.ok_or_else(too_large)? as usize)? })
     }
 
-    /// `data` has no padding after three components.
-    pub fn from_packed(element: Element, size: Size, data: &[u8]) -> Result<Allocation> {
-        let needed = size.count().saturating_mul(element.packed_bytes() as u64);
-        if data.len() as u64 != needed {
-            let (given, count) = (data.len(), size.count());
-            return Err(Diagnostic::invalid(format!(
-                "{count} elements of `{element}` need {needed} bytes of data, not {given}"
-            )));
-        }
-        let allocation = Allocation::zeroed(element, size)?;
-        match element.components {
-            3 => allocation.buffer.with_bytes(|bytes| {
-                let pairs = bytes.chunks_mut(element.bytes()).zip(data.chunks(element.packed_bytes()));
-                pairs.for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
-            }),
-            _ => allocation.buffer.write(data),
-        }
-        Ok(allocation)
+    /// Reads all of `data`, which has no padding after three components.
+    pub fn read(element: Element, size: Size, mut data: impl Read) -> Result<Allocation> {
+        let (allocation, stride, used) = (Allocation::zeroed(element, size)?, element.bytes(), element.packed_bytes());
+        let filled = allocation.buffer.with_bytes(|bytes| match element.components {
+            3 => bytes.chunks_mut(stride).try_for_each(|one| data.read_exact(&mut one[..used])),
+            _ => data.read_exact(bytes),
+        });
+        let amount = match filled.and_then(|()| data.read(&mut [0])) {
+            Ok(0) => return Ok(allocation),
+            Ok(_) => "more",
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => "less",
+            Err(error) => return Err(Diagnostic::environment(error.to_string())),
+        };
+        let (count, needed) = (size.count(), size.count() * used as u64);
+        Err(Diagnostic::invalid(format!(
+            "{count} elements of `{element}` need {needed} bytes of data, and there is {amount}"
+        )))
     }
 
-    /// Lends out the data without the padding after three components.
-    pub fn with_packed<T>(&self, job: impl FnOnce(&[u8]) -> T) -> T {
-        let element = self.element;
-        self.buffer.with_bytes(|bytes| match element.components {
-            3 => job(&bytes
-                .chunks(element.bytes())
-                .flat_map(|one| &one[..element.packed_bytes()])
-                .copied()
-                .collect::<Vec<_>>()),
-            _ => job(bytes),
+    /// Writes the data without the padding after three components.
+    pub fn write(&self, to: &mut dyn Write) -> io::Result<()> {
+        let (stride, used) = (self.element.bytes(), self.element.packed_bytes());
+        self.buffer.with_bytes(|bytes| match self.element.components {
+            3 => bytes.chunks(stride).try_for_each(|one| to.write_all(&one[..used])),
+            _ => to.write_all(bytes),
         })
+    }
+
+    pub fn packed(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes).expect("writing to memory succeeds");
+        bytes
     }
 
     /// Every component: its bits, and its value as nearly as a double holds it.
@@ -130,7 +132,7 @@ impl Allocation {
             };
             (bits, value)
         };
-        self.with_packed(|bytes| bytes.chunks(self.element.scalar_bytes()).map(number).collect())
+        self.packed().chunks(self.element.scalar_bytes()).map(number).collect()
     }
 }
 

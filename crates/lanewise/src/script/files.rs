@@ -1,11 +1,11 @@
 //! Allocations as PNG, `.npy` and raw files.
 
-use std::io::{Cursor, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
-use lanewise_compiler::Input;
 use npyz::WriterBuilder;
 
 use super::allocation::{Allocation, Element, Size};
@@ -36,10 +36,11 @@ fn invalid(error: impl ToString) -> Diagnostic {
 
 /// With a `layout`, the file gives only the data, and may be raw bytes.
 pub fn read(path: &Path, layout: Option<(Element, Size)>) -> Result<Allocation> {
-    let bytes = Input::read(path)?.bytes;
-    let own = match &bytes[..] {
-        [0x89, b'P', b'N', b'G', ..] => Some(read_png(&bytes)),
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Some(read_npy(&bytes)),
+    let unreadable = |error: io::Error| Diagnostic::environment(format!("cannot read `{}`: {error}", path.display()));
+    let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
+    let own = match file.fill_buf().map_err(unreadable)? {
+        [0x89, b'P', b'N', b'G', ..] => Some(read_png(&mut file)),
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Some(read_npy(&mut file)),
         _ => None,
     };
     let allocation = match (own, layout) {
@@ -53,18 +54,24 @@ pub fn read(path: &Path, layout: Option<(Element, Size)>) -> Result<Allocation> 
                     element.scalar.name()
                 )));
             }
-            own.with_packed(|data| Allocation::from_packed(element, size, data))
+            let is_alike = (own.element.components != 3 && element.components != 3)
+                && size.count().checked_mul(element.bytes() as u64) == Some(own.buffer.len() as u64);
+            if is_alike {
+                Ok(Allocation { element, size, ..own })
+            } else {
+                Allocation::read(element, size, &own.packed()[..])
+            }
         }),
         (None, Some((element, size))) if !has_extension(path, "png") && !has_extension(path, "npy") => {
-            Allocation::from_packed(element, size, &bytes)
+            Allocation::read(element, size, file)
         }
         (None, _) => Err(invalid("this is neither a PNG nor an .npy file").help("give raw bytes as TYPE:SIZE:FILE")),
     };
     allocation.map_err(|error| error.in_file(&path.display().to_string()))
 }
 
-fn read_png(bytes: &[u8]) -> Result<Allocation> {
-    let mut decoder = png::Decoder::new(Cursor::new(bytes));
+fn read_png(file: &mut BufReader<File>) -> Result<Allocation> {
+    let mut decoder = png::Decoder::new(file);
     decoder.set_transformations(png::Transformations::normalize_to_color8() | png::Transformations::ALPHA);
     let mut reader = decoder.read_info().map_err(invalid)?;
     let (width, height) = reader.info().size();
@@ -81,8 +88,8 @@ fn read_png(bytes: &[u8]) -> Result<Allocation> {
     Ok(picture)
 }
 
-fn read_npy(mut bytes: &[u8]) -> Result<Allocation> {
-    let header = npyz::NpyHeader::from_reader(&mut bytes).map_err(invalid)?;
+fn read_npy(file: &mut BufReader<File>) -> Result<Allocation> {
+    let header = npyz::NpyHeader::from_reader(&mut *file).map_err(invalid)?;
     let descr = header.dtype().descr();
     let (order, code) = descr.trim_matches('\'').split_at_checked(1).unwrap_or_default();
     let scalar = DTYPES.iter().find(|(known, _)| *known == code).map(|&(_, scalar)| scalar).filter(|_| order != ">");
@@ -94,7 +101,7 @@ fn read_npy(mut bytes: &[u8]) -> Result<Allocation> {
     let mut axes: Vec<u64> = header.shape().iter().rev().copied().collect();
     let components = if axes.len() > 1 && (2..=4).contains(&axes[0]) { axes.remove(0) as u32 } else { 1 };
     axes.extend(axes.is_empty().then_some(1));
-    Allocation::from_packed(Element { scalar, components }, Size::new(&axes)?, bytes)
+    Allocation::read(Element { scalar, components }, Size::new(&axes)?, file)
 }
 
 /// Fails if the kind of file that `path` names cannot hold such an allocation.
@@ -110,32 +117,31 @@ pub fn check_fits(path: &Path, element: Element, size: Size) -> Result<()> {
     Ok(())
 }
 
-/// The file's bytes, in the format that its name asks for.
-pub fn encode(path: &Path, allocation: &Allocation) -> Result<Vec<u8>> {
-    let Allocation { element, size, .. } = *allocation;
-    check_fits(path, element, size)?;
-    allocation.with_packed(|data| {
-        let mut file = Vec::new();
-        if has_extension(path, "png") {
-            let mut encoder = png::Encoder::new(&mut file, size.axes[0] as u32, size.axes[1] as u32);
-            encoder.set_color(
-                [png::ColorType::Grayscale, png::ColorType::Rgb, png::ColorType::Rgba]
-                    [element.components as usize * 2 / 3],
-            );
-            encoder.set_compression(png::Compression::Fast);
-            encoder.write_header().and_then(|mut writer| writer.write_image_data(data)).map_err(invalid)?;
-        } else if has_extension(path, "npy") {
-            let code = DTYPES.iter().find(|&&(_, scalar)| scalar == element.scalar).map_or("", |&(code, _)| code);
-            let dtype = npyz::DType::Plain(
-                format!("{}{code}", if element.scalar_bytes() == 1 { '|' } else { '<' }).parse().map_err(invalid)?,
-            );
-            let components = (element.components > 1).then_some(element.components.into());
-            let shape: Vec<u64> = size.axes[..size.dimensions].iter().rev().copied().chain(components).collect();
-            let header = npyz::WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(&mut file);
-            header.write_header_only().and_then(|file| file.write_all(data)).map_err(invalid)?;
-        } else {
-            file.extend(data);
-        }
-        Ok(file)
-    })
+/// Writes the format that `path` names, which must fit the allocation.
+pub fn encode(path: &Path, allocation: &Allocation, file: &mut dyn Write) -> io::Result<()> {
+    let (Allocation { element, size, .. }, mut file) = (allocation, BufWriter::new(file));
+    if has_extension(path, "png") {
+        let mut encoder = png::Encoder::new(&mut file, size.axes[0] as u32, size.axes[1] as u32);
+        encoder.set_color(match element.components {
+            1 => png::ColorType::Grayscale,
+            3 => png::ColorType::Rgb,
+            _ => png::ColorType::Rgba,
+        });
+        encoder.set_compression(png::Compression::Fast);
+        let mut writer = encoder.write_header()?;
+        let mut rows = writer.stream_writer_with_size(1 << 16)?;
+        allocation.write(&mut rows)?;
+        rows.finish()?;
+        writer.finish()?;
+        return file.flush();
+    }
+    if has_extension(path, "npy") {
+        let code = DTYPES.iter().find(|&&(_, scalar)| scalar == element.scalar).map_or("", |&(code, _)| code);
+        let order = if element.scalar_bytes() == 1 { '|' } else { '<' };
+        let dtype = npyz::DType::Plain(format!("{order}{code}").parse().map_err(io::Error::other)?);
+        let components = (element.components > 1).then_some(element.components.into());
+        let shape: Vec<u64> = size.axes[..size.dimensions].iter().rev().copied().chain(components).collect();
+        npyz::WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(&mut file).write_header_only()?;
+    }
+    allocation.write(&mut file).and_then(|()| file.flush())
 }

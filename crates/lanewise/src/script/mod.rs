@@ -8,4 +8,5 @@ mod session;
 
 pub use actions::Script;
 pub use allocation::Allocation;
+pub use files::encode;
 pub use session::{Outcome, execute};

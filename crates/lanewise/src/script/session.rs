@@ -8,7 +8,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
 use lanewise_compiler::Usage;
 use lanewise_kir::{self as kir, ArgumentKind};
-use lanewise_runtime::{Argument, Kernel, Program, Range};
+use lanewise_runtime::{Argument, Buffer, Kernel, Program, Range};
 
 use super::actions::{Action, Launch};
 use super::allocation::{Allocation, Element, Size};
@@ -17,7 +17,7 @@ use super::{Script, arguments, files};
 /// Nothing has been written yet, so that a failure leaves no file.
 #[derive(Default)]
 pub struct Outcome {
-    pub files: Vec<(PathBuf, Vec<u8>)>,
+    pub files: Vec<(PathBuf, Allocation)>,
     /// Each allocation that a kernel may have written, with the name of a parameter that it was given to.
     pub written: Vec<(String, Allocation)>,
     pub uses_floats: bool,
@@ -44,8 +44,9 @@ pub fn execute(script: &Script, program: &Program, printed: &mut Vec<u8>) -> Res
             Action::Launch(launch) => session.launch(&launch)?,
             Action::Save(name, path) => {
                 let unknown = || Diagnostic::invalid(format!("`--save {name}=...`: there is no allocation `{name}`"));
-                let bytes = files::encode(&path, session.allocations.get(&name).ok_or_else(unknown)?)?;
-                session.outcome.files.push((path, bytes));
+                let allocation = session.allocations.get(&name).ok_or_else(unknown)?.clone();
+                files::check_fits(&path, allocation.element, allocation.size)?;
+                session.outcome.files.push((path, allocation));
             }
         }
     }
@@ -178,9 +179,7 @@ impl Session<'_> {
         }
         outputs.iter().try_for_each(|(path, output)| files::check_fits(path, output.element, output.size))?;
         self.run(kernel, launch, &usage, size, &bound)?;
-        for (path, output) in outputs {
-            self.outcome.files.push((path.to_owned(), files::encode(path, &output)?));
-        }
+        self.outcome.files.extend(outputs.into_iter().map(|(path, output)| (path.to_owned(), output)));
         Ok(())
     }
 
@@ -224,6 +223,12 @@ impl Session<'_> {
                 continue;
             };
             arguments::check_element(declared, allocation.element)?;
+            // A file gets what its allocation held when it was asked for.
+            for (_, saved) in self.outcome.files.iter_mut().filter(|_| usage.writes[index]) {
+                if saved.buffer.overlaps(&allocation.buffer) {
+                    saved.buffer = saved.buffer.with_bytes(|bytes| Buffer::from_bytes(bytes))?;
+                }
+            }
             let mut buffer = allocation.buffer.clone();
             if let ArgumentKind::Image { writable, .. } = declared.kind {
                 let (whole, pixels) = arguments::staged_image(&declared.name, allocation)?;

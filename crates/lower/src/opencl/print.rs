@@ -5,10 +5,30 @@ use lanewise_kir::{
     AtomicOp, Flags, Op, Ordering, PRINT_BUFFER_BYTES, PrintArgument, PrintFormat, Scope, Type, Values,
 };
 use lanewise_llvm::{self as llvm, CastOp, Constant};
-use lanewise_math::build;
+use lanewise_math::{Num, build};
 
 use crate::Call;
 use crate::function::Lowering;
+
+/// The room for a string that is not a literal in the call.
+const STRING_SLOTS: usize = 32;
+
+/// The letter that ends each conversion of a format.
+fn conversion_letters(format: &[u8]) -> Vec<u8> {
+    let (mut bytes, mut letters) = (format.iter().copied(), Vec::new());
+    while bytes.any(|byte| byte == b'%') {
+        letters.extend(bytes.find(|byte| !b"-+ #.0123456789vhlz".contains(byte)).filter(|&letter| letter != b'%'));
+    }
+    letters
+}
+
+fn copy_string<'a>(from: Num<'a>, to: Num<'a>) {
+    from.site.repeat([from.site.i32(0)], |[at]| {
+        let byte = from.offset(at).load(Type::I8, Flags::NONE);
+        to.offset(at).store(byte);
+        (byte.ne(0) & (at + 1).lt(8 * STRING_SLOTS as i32), [at + 1])
+    });
+}
 
 impl Lowering<'_, '_> {
     /// The string that `value` points to, if it is a literal.
@@ -42,14 +62,27 @@ impl Lowering<'_, '_> {
         let operands = call.instruction.arguments();
         let text = operands.first().and_then(|&format| self.literal(format));
         let text = text.ok_or_else(|| Diagnostic::unsupported("a `printf` whose format is not a string literal"))?;
-        let (mut arguments, mut values) = (Vec::new(), Vec::new());
+        let letters = conversion_letters(&text);
+        // Each value's slot in the record, and whether it is a string to copy.
+        let (mut arguments, mut values, mut slots) = (Vec::new(), Vec::new(), 1);
         for (&operand, parts) in operands.iter().zip(&call.args).skip(1).filter(|(_, parts)| !parts.is_empty()) {
-            let literal = self.literal(operand).map(PrintArgument::Text);
-            values.extend(parts.iter().filter(|_| literal.is_none()));
-            arguments.push(literal.unwrap_or(PrintArgument::Values(self.b.ty(parts[0]), parts.len())));
+            let (ty, wants_text) = (self.b.ty(parts[0]), letters.get(arguments.len()) == Some(&b's'));
+            arguments.push(match self.literal(operand).filter(|_| wants_text) {
+                Some(literal) => PrintArgument::Text(literal),
+                None if wants_text && ty.is_ptr() => {
+                    values.push((parts[0], slots, true));
+                    slots += STRING_SLOTS as i64;
+                    PrintArgument::Copied(STRING_SLOTS)
+                }
+                None => {
+                    values.extend(parts.iter().zip(slots..).map(|(&part, slot)| (part, slot, false)));
+                    slots += parts.len() as i64;
+                    PrintArgument::Values(ty, parts.len())
+                }
+            });
         }
         self.out.print_formats.push(PrintFormat { text, arguments });
-        let (number, size) = (self.out.print_formats.len() as i32, 8 * (values.len() as i32 + 1));
+        let (number, size) = (self.out.print_formats.len() as i32, (8 * slots).min(PRINT_BUFFER_BYTES as i64) as i32);
         let buffer = self.print_buffer.expect("every function that calls printf takes the buffer");
         let room = PRINT_BUFFER_BYTES as i32 - 8 - size;
         Ok(build(&mut self.b, |site| {
@@ -65,10 +98,13 @@ impl Lowering<'_, '_> {
             start.le(room).guard(|| {
                 let record = site.num(buffer).offset(start + 8);
                 record.store(site.i32(number));
-                for (value, slot) in site.nums(&values).into_iter().zip(1..) {
-                    let bits =
-                        if value.ty().bits() < 32 { value.bits().resize(Type::I32, false) } else { value.bits() };
-                    record.offset_by(8 * slot).store(bits);
+                for (value, slot, is_string) in values {
+                    let (value, place) = (site.num(value), record.offset_by(8 * slot));
+                    match value.ty().bits() {
+                        _ if is_string => copy_string(value, place),
+                        ..32 => place.store(value.bits().resize(Type::I32, false)),
+                        _ => place.store(value.bits()),
+                    }
                 }
             });
             call.results.iter().map(|_| start.gt(room).resize(Type::I32, true).value).collect()
