@@ -3,7 +3,7 @@
 //! More registers hide latency and share the scalar work, until they no longer fit.
 
 use lanewise_kir::{Function, InstData, Op, SecondaryMap, Value};
-use lanewise_opt::{Node, Shape, Shapes, Structured, last_block};
+use lanewise_opt::{Node, Shape, Shapes, Structured, first_block, last_block};
 
 use crate::Target;
 
@@ -29,7 +29,7 @@ pub fn registers_per_value(code: &Structured, shapes: &Shapes, target: Target, r
     let mut demand = Demand { func, shapes, target, time: 1, ranges, in_divergent_loop: false, is_serial: false };
     demand.walk(&code.body);
     let mut changes = vec![0i32; demand.time + 1];
-    for (value, &(made, used)) in demand.ranges.iter().filter(|(_, range)| range.0 < range.1) {
+    for (value, &(made, used)) in demand.ranges.iter().filter(|(_, range)| (1..range.1).contains(&range.0)) {
         changes[made] += demand.weight(value);
         changes[used] -= demand.weight(value);
     }
@@ -77,7 +77,10 @@ impl Demand<'_> {
                     }
                     self.note(data.terminator.uses(), [].into_iter());
                 }
-                Node::If(arms) => arms.iter().for_each(|arm| self.walk(arm)),
+                Node::If(arms) => {
+                    let func = self.func;
+                    arms.iter().filter(|arm| !func.blocks[first_block(arm)].cold).for_each(|arm| self.walk(arm));
+                }
                 Node::Loop(body) => {
                     let (start, outer) = (self.time, self.in_divergent_loop);
                     self.in_divergent_loop |= self.shapes.is_divergent(last_block(body));

@@ -233,7 +233,6 @@ pub const VEXTRACTI128: Opcode = simd(P66, 3, 0x39).imm8(1);
 pub const VEXTRACTI64X4: Opcode = simd(P66, 3, 0x3b).w(true).imm8(1);
 pub const VINSERTI128: Opcode = simd(P66, 3, 0x38).imm8(1);
 pub const VINSERTI64X4: Opcode = simd(P66, 3, 0x3a).w(true).imm8(1);
-pub const VPINSRD: Opcode = simd(P66, 3, 0x22).xmm().memory(4);
 pub const VPERMD: Opcode = simd(P66, 2, 0x36);
 pub const VPERMT2D: Opcode = simd(P66, 2, 0x7e);
 pub const VPERMQ: Opcode = simd(P66, 3, 0x00).w(true);

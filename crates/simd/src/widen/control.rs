@@ -188,7 +188,14 @@ impl Widener<'_, '_> {
         self.sequence(body);
         let (again, next, results) = if is_divergent {
             let (mask, mut kept, mut results) = (self.gang.mask.clone(), Values::new(), Values::new());
-            let stays = self.chunks(condition_of(source, latch));
+            // A test that all lanes share, such as a limit on the rounds, needs no mask.
+            let condition = condition_of(source, latch);
+            let mut halves = source.made_by(condition, Op::And).into_iter().flat_map(|[x, y]| [(x, y), (y, x)]);
+            let (shared, own) = match halves.find(|&(shared, _)| self.shapes.is_uniform(shared)) {
+                Some((shared, own)) => (self.first(shared), own),
+                None => (self.b.bool(true), condition),
+            };
+            let stays = self.chunks(own);
             let staying = self.lanewise(Op::And, Flags::NONE, &[&mask, &stays], self.b.ty(mask[0]));
             let mut held = Vec::new();
             for (&value, &holder) in exit.args.iter().zip(&holders) {
@@ -207,7 +214,10 @@ impl Widener<'_, '_> {
                 next.extend(blended.unwrap_or_else(|| self.pass(param, arg)));
             }
             next.extend(staying.iter().copied().chain(kept));
-            (self.any_lane(&staying), next, results)
+            let (any, going_on) = (self.any_lane(&staying), self.b.func.add_block());
+            self.b.branch(shared, going_on, done);
+            self.b.block = going_on;
+            (any, next, results)
         } else {
             (self.uniform_condition(latch), self.pass_all(back), self.pass_all(exit))
         };

@@ -8,7 +8,7 @@ use super::integer::alu_immediate;
 use super::operands::zero;
 use super::{Parts, Selector};
 use crate::Isa;
-use crate::machine::{Address, Base, GPR, Inst, RAX, Rm, VECTOR};
+use crate::machine::{Address, GPR, Inst, RAX, Rm, VECTOR};
 use crate::opcodes::*;
 
 impl Selector<'_> {
@@ -126,16 +126,15 @@ impl Selector<'_> {
         let (ty, base) = (self.func.ty(data.result()), self.base_address(data.args[0]));
         let mut indices = self.registers(data.args[1]);
         let (long_index, long) = (indices.len() == 2, ty.bits() == 64);
-        if self.has_slow_gathers && !long && !long_index && self.func.as_const(data.args[2]) == Some(1) {
-            return smallvec![self.gather_by_loads(base, data.args[1], scale)];
-        }
-        if long && !long_index {
+        let in_halves = self.has_slow_gathers && self.isa == Isa::Avx512 && !long && !long_index;
+        if in_halves || (long && !long_index) {
             indices.push(self.high_half(indices[0]));
         }
         let opcode = VPGATHER.plus(long_index.into()).w(long).memory(ty.bytes());
+        let opcode = if in_halves { opcode.half() } else { opcode };
         let one = |(part, &index): (usize, &VReg)| {
             let mask = match (self.isa, part) {
-                _ if long || !long_index => self.mask_part(data.args[2], ty, part),
+                _ if long || indices.len() == 1 => self.mask_part(data.args[2], ty, part),
                 (Isa::Avx2, 0) => self.register(data.args[2]),
                 (Isa::Avx2, _) => {
                     let whole = self.register(data.args[2]);
@@ -148,30 +147,6 @@ impl Selector<'_> {
         match indices.iter().enumerate().map(one).collect::<Parts>() {
             parts if parts.len() == 2 && !long => smallvec![self.join_halves(parts[0], parts[1])],
             parts => parts,
-        }
-    }
-
-    fn gather_by_loads(&mut self, base: Address<VReg>, index: Value, scale: u8) -> VReg {
-        let (indices, array) = (self.register(index), self.frame_space(64, 64));
-        let (array, count) = (Address::of(Base::Frame, array), usize::from(self.isa.lanes()));
-        self.push(Inst::new(VMOVUPS_STORE).reg(Operand::reg_use(indices)).rm(array));
-        let mut quarter = |first: usize| {
-            let mut lanes = None;
-            for lane in 0..4 {
-                let index = self.unary(MOVSXD, GPR, array.plus(4 * (first + lane)));
-                let address = Address { index: Some((index, scale)), ..base };
-                lanes = Some(match lanes {
-                    None => self.unary(VMOVD_FROM_GPR.memory(4), VECTOR, address),
-                    Some(lower) => self.binary(VPINSRD.imm8(lane as u8), lower, address),
-                });
-            }
-            lanes.expect("there are four")
-        };
-        let quarters: Vec<VReg> = (0..count).step_by(4).map(&mut quarter).collect();
-        let insert = if self.isa == Isa::Avx512 { VINSERTI128.half() } else { VINSERTI128 };
-        match quarters.chunks(2).map(|pair| self.binary(insert, pair[0], pair[1])).collect::<Parts>()[..] {
-            [low, high] => self.join_halves(low, high),
-            ref only => only[0],
         }
     }
 

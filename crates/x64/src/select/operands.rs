@@ -245,17 +245,12 @@ impl<'a> Selector<'a> {
         if data.op.commutes() && rank(a) > rank(b) { [b, a] } else { [a, b] }
     }
 
-    /// The offset of new bytes in the frame.
-    pub(super) fn frame_space(&mut self, size: u64, align: u64) -> i32 {
-        let start = self.program.slot_bytes.next_multiple_of(align);
-        self.program.slot_bytes = start + size;
-        start as i32
-    }
-
     fn slot_offset(&mut self, slot: Slot) -> i32 {
-        let data = self.func.slots[slot];
-        let offset = self.slot_offsets[slot].unwrap_or_else(|| self.frame_space(data.size, data.align.bytes()));
-        *self.slot_offsets[slot].insert(offset)
+        let (data, used) = (self.func.slots[slot], &mut self.program.slot_bytes);
+        *self.slot_offsets[slot].get_or_insert_with(|| {
+            *used = used.next_multiple_of(data.align.bytes()) + data.size;
+            (*used - data.size) as i32
+        })
     }
 
     /// Splits off a constant that fits in a displacement.

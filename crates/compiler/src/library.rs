@@ -1,0 +1,177 @@
+//! Kernels compiled ahead of time into a shared object that imports nothing, and the C header that calls them.
+//!
+//! For kernel `K` the object exports `lanewise_code_K`, called as `lanewise_simd::abi` says, and `lanewise_globals_K`,
+//! the addresses of its globals. The header packs the arguments and divides a launch among the caller's threads.
+
+use std::fmt::Write;
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_elf::{Binding, Fixup, Linker, Object, Relocation, Section, SectionKind, Symbol, SymbolKind};
+use lanewise_kir::{ArgumentKind, EntityRef, Param, Scalar, Space};
+use lanewise_simd::{Assumptions, uses_groups};
+use lanewise_x64::{Isa, Processor};
+
+use crate::{CpuCode, Kernel, compile_for_cpu};
+
+const X86_64: u16 = 62;
+const R_X86_64_64: u32 = 1;
+const R_X86_64_RELATIVE: u32 = 8;
+/// Android refuses less.
+const PAGE_BYTES: u64 = 16 << 10;
+const MAX_DATA_BYTES: u64 = 1 << 30;
+/// For a kernel that can tell how it is grouped but does not say.
+const DEFAULT_GROUP: [u32; 3] = [64, 1, 1];
+const HEADER_START: &str = include_str!("library.h");
+
+pub struct Compiled {
+    pub kernel: Kernel,
+    pub group: Option<[u32; 3]>,
+    pub cpu: CpuCode,
+}
+
+pub struct Library(Vec<Compiled>);
+
+/// The size of work-groups to compile for, if the kernel can tell.
+pub fn group_for(kernel: &Kernel, wanted: Option<[u32; 3]>) -> Option<[u32; 3]> {
+    let group = kernel.interface.required_group.or(wanted).unwrap_or(DEFAULT_GROUP);
+    uses_groups(kernel.function(), &kernel.module).then_some(group)
+}
+
+/// Every byte that C does not allow in a name, and `_x`, becomes `_xNN`: so different names stay different.
+fn identifier(name: &str) -> String {
+    let is_plain = |at: usize, byte: u8| byte.is_ascii_alphanumeric() || (byte == b'_' && name.as_bytes().get(at + 1) != Some(&b'x'));
+    name.bytes().enumerate().map(|(at, byte)| if is_plain(at, byte) { (byte as char).into() } else { format!("_x{byte:02x}") }).collect()
+}
+
+impl Library {
+    pub fn compile(kernels: &[Kernel], isa: Isa, group: Option<[u32; 3]>) -> Result<Library> {
+        let compile = |kernel: &Kernel| {
+            let kernel = kernel.optimized();
+            let (place, group) = (kernel.module.place(kernel.function().span), group_for(&kernel, group));
+            if kernel.interface.params.iter().any(|param| matches!(param, Param::PrintBuffer | Param::FaultBuffer | Param::Size { .. })) {
+                return Err(Diagnostic::unsupported("printf or bounds checks in a shared object").at(place));
+            }
+            if let Some(global) = kernel.module.globals.values().find(|x| x.size > MAX_DATA_BYTES || x.align.bytes() > PAGE_BYTES) {
+                return Err(Diagnostic::limit(format!("`{}` is over 1 GiB, or aligned to over 16 KiB", global.name)).at(place));
+            }
+            if let Some(global) = kernel.module.globals.values().find(|x| x.space != Space::Local && x.space != Space::Constant && !x.read_only) {
+                return Err(Diagnostic::unsupported(format!("the variable `{}`, which would outlive a launch", global.name)).at(place));
+            }
+            let assumed = Assumptions { local_size: group, ..Assumptions::default() };
+            let cpu = compile_for_cpu(&kernel, Processor { isa, has_slow_gathers: false }, &assumed)?;
+            Ok(Compiled { kernel, group, cpu })
+        };
+        kernels.iter().map(compile).collect::<Result<_>>().map(Library)
+    }
+
+    pub fn assembly(&self) -> String {
+        let listing = |one: &Compiled| format!("lanewise_code_{}:\n{}", identifier(&one.kernel.interface.name), one.cpu.code.assembly());
+        self.0.iter().map(listing).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn shared_object(&self) -> Result<Vec<u8>> {
+        let mut object = Object { machine: X86_64, ..Object::default() };
+        let text = object.add_section(Section::new(".text", SectionKind::Code, 64, Vec::new()));
+        let data = object.add_section(Section::new(".data", SectionKind::Writable, 64, Vec::new()));
+        let define = |object: &mut Object, index: usize, name: String, binding, align: u64, bytes: &[u8], size: u64| {
+            let section = &mut object.sections[index];
+            let offset = (section.bytes.len() as u64).next_multiple_of(align);
+            section.align = section.align.max(align);
+            section.bytes.resize(offset as usize, 0);
+            section.bytes.extend(bytes);
+            section.bytes.resize((offset + size) as usize, 0);
+            let kind = if index == text { SymbolKind::Function } else { SymbolKind::Data };
+            (object.add_symbol(Symbol { name, kind, binding, section: Some(index), offset, size }), offset)
+        };
+        for Compiled { kernel, cpu, .. } in &self.0 {
+            let (name, code, globals) = (identifier(&kernel.interface.name), &cpu.code.bytes, &kernel.module.globals);
+            define(&mut object, text, format!("lanewise_code_{name}"), Binding::Global, 64, code, code.len() as u64);
+            let place = |global: &lanewise_kir::Global| {
+                let size = if global.space == Space::Local { 0 } else { global.size };
+                define(&mut object, data, global.name.clone(), Binding::Local, global.align.bytes(), &global.data, size)
+            };
+            let placed: Vec<(usize, u64)> = globals.values().map(place).collect();
+            let size = 8 * placed.len().max(1) as u64;
+            let (_, table) = define(&mut object, data, format!("lanewise_globals_{name}"), Binding::Global, 8, &[], size);
+            let mut point = |offset, symbol, addend| object.sections[data].relocations.push(Relocation { offset, symbol, kind: R_X86_64_64, addend });
+            for ((global, &(symbol, start)), entry) in globals.values().zip(&placed).zip((table..).step_by(8)) {
+                point(entry, symbol, 0);
+                for pointer in &global.relocations {
+                    if pointer.ty.bits() != 64 {
+                        return Err(Diagnostic::unsupported(format!("a 32-bit pointer in `{}`", global.name)));
+                    }
+                    point(start + pointer.offset, placed[pointer.target.index()].0, pointer.addend);
+                }
+            }
+        }
+        object.shared(&Linker { page_size: PAGE_BYTES, apply: |_, _, _, _| Fixup::Rebase(R_X86_64_RELATIVE), needed: &[] })
+    }
+
+    pub fn header(&self) -> String {
+        let kernels: String = self.0.iter().map(Compiled::declaration).collect();
+        format!("{HEADER_START}\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n{kernels}\n#ifdef __cplusplus\n}}\n#endif\n")
+    }
+}
+
+impl Compiled {
+    /// The C type of an argument that is one number.
+    fn number_type(&self, argument: usize) -> Option<String> {
+        let (interface, func) = (&self.kernel.interface, self.kernel.function());
+        let is_own = |param: &Param| matches!(*param, Param::Field { argument: own, .. } if own == argument);
+        let ty = func.ty(func.params()[interface.params.iter().position(is_own)?]);
+        let declared = &interface.arguments[argument];
+        (declared.kind == ArgumentKind::Sampler || declared.size == ty.bytes().into()).then(|| match ty.scalar {
+            Scalar::F32 => "float".to_owned(),
+            Scalar::F64 => "double".to_owned(),
+            _ => format!("{}int{}_t", if declared.base_type_name.starts_with('u') || !ty.is_int() { "u" } else { "" }, ty.bits()),
+        })
+    }
+
+    fn declaration(&self) -> String {
+        let (interface, func) = (&self.kernel.interface, self.kernel.function());
+        let (name, globals) = (identifier(&interface.name), self.kernel.module.globals.len());
+        let argument_name = |index: usize| format!("{}_{index}", identifier(&format!("arg_{}", interface.arguments[index].name)));
+        let (mut signature, mut packing) = (String::new(), String::new());
+        for (index, argument) in interface.arguments.iter().enumerate() {
+            let ty = match (argument.kind, self.number_type(index)) {
+                (_, Some(number)) => format!("{number} "),
+                (ArgumentKind::Local, _) => "size_t ".to_owned(),
+                (ArgumentKind::Value | ArgumentKind::Constant, _) => "const void *".to_owned(),
+                _ if argument.qualifiers.contains("const") => "const void *".to_owned(),
+                _ => "void *".to_owned(),
+            };
+            _ = write!(signature, ", {ty}{}", argument_name(index));
+        }
+        for ((param, &value), word) in interface.params.iter().zip(func.params()).zip(0..) {
+            _ = match *param {
+                Param::Field { argument, offset } => {
+                    let (own, of) = (argument_name(argument), if self.number_type(argument).is_some() { "&" } else { "" });
+                    writeln!(packing, "    memcpy(&args[{word}], (const char *){of}{own} + {offset}, {});", func.ty(value).bytes())
+                }
+                Param::Pointer { argument } if interface.arguments[argument].kind == ArgumentKind::Local => {
+                    writeln!(packing, "    args[{word}] = lanewise_reserve(&used, {});", argument_name(argument))
+                }
+                Param::Pointer { argument } => writeln!(packing, "    args[{word}] = (uintptr_t){};", argument_name(argument)),
+                _ => unreachable!("the rest were refused"),
+            };
+        }
+        let (frame, params) = (self.cpu.scratch_bytes.next_multiple_of(128), interface.params.len());
+        let (used, [x, y, z]) = (frame + self.cpu.code.frame_bytes.next_multiple_of(128), self.group.unwrap_or([0; 3]));
+        format!(
+            "
+lanewise_entry lanewise_code_{name};
+extern const uint64_t lanewise_globals_{name}[];
+#define LANEWISE_SCRATCH_{name} ((size_t){used})
+
+static inline int lanewise_run_{name}(const lanewise_launch *launch{signature})
+{{
+    static const uint64_t group[3] = {{{x}, {y}, {z}}};
+    uint64_t words[LANEWISE_FIRST_ARGUMENT + {params} + {globals}] = {{0}}, *args = words + LANEWISE_FIRST_ARGUMENT;
+    size_t used = LANEWISE_SCRATCH_{name};
+{packing}    memcpy(args + {params}, lanewise_globals_{name}, 8 * {globals});
+    return lanewise_call(lanewise_code_{name}, launch, group, words, used, {frame});
+}}
+"
+        )
+    }
+}

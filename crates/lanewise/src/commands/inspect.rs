@@ -1,0 +1,55 @@
+//! `lanewise inspect`
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use lanewise_base::Result;
+use lanewise_compiler::{Kernel, compile_for_cpu, group_for, kernels};
+use lanewise_simd::Assumptions;
+use lanewise_x64::{Isa, Processor};
+
+use super::source::{SourceOptions, load, parse_group};
+use crate::{output, report};
+
+/// Show each kernel's arguments, its use of registers, and what remains slow in it
+#[derive(clap::Args)]
+pub struct Inspect {
+    /// LLVM text or bitcode, SPIR-V, or source code; `-` is standard input
+    input: PathBuf,
+    /// The work-group size, as W, WxH or WxHxD, for kernels that depend on it [default: 64]
+    #[arg(long, value_name = "SIZE", value_parser = parse_group)]
+    group: Option<[u32; 3]>,
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<()> {
+        let (input, options) = (report::read_input(&self.input)?, self.source.build_options()?);
+        let describe_all = || -> Result<Vec<String>> {
+            kernels(&[&load(&input, &options)?], &input.name(), &options)?.iter().map(|kernel| self.describe(kernel)).collect()
+        };
+        output::write(Path::new("-"), describe_all().map_err(|error| error.in_file(&input.name()))?.join("\n").as_bytes())
+    }
+
+    fn describe(&self, kernel: &Kernel) -> Result<String> {
+        let (kernel, argument) = (kernel.optimized(), |x: &lanewise_kir::Argument| format!("{} {}", x.type_name, x.name).trim().to_owned());
+        let arguments: Vec<String> = kernel.interface.arguments.iter().map(argument).collect();
+        let (mut text, local_size) = (format!("kernel {}({})\n", kernel.interface.name, arguments.join(", ")), group_for(&kernel, self.group));
+        if let Some([x, y, z]) = local_size {
+            _ = writeln!(text, "  work-groups of {x}x{y}x{z}");
+        }
+        // As for an ordinary launch on the device `cpu`.
+        let assumed = Assumptions { local_size, small_objects: true, distinct_buffers: true, exceeds_cache: false };
+        for (name, isa) in [("x86-64-v4", Isa::Avx512), ("x86-64-v3", Isa::Avx2)] {
+            let cpu = compile_for_cpu(&kernel, Processor::like_host(isa), &assumed)?;
+            let (gang, code) = (cpu.gang, &cpu.code);
+            let (registers, spills, bytes) = (code.vector_registers, code.spills, code.text_bytes);
+            _ = writeln!(text, "  cpu:{name}: gangs of {gang}, {registers} vector registers, {spills} spills, {bytes} bytes");
+            for remark in &cpu.remarks {
+                _ = writeln!(text, "    {}: {}", kernel.module.place(remark.span), remark.text);
+            }
+        }
+        Ok(text)
+    }
+}

@@ -1,0 +1,44 @@
+//! The options for source code that `compile` and `inspect` share.
+
+use std::path::PathBuf;
+
+use lanewise_base::Result;
+use lanewise_compiler::{BuildOptions, Input};
+use lanewise_llvm::Module;
+
+const MAX_GROUP_SIZE: u32 = 1024;
+
+#[derive(clap::Args)]
+pub struct SourceOptions {
+    /// Define a macro for source code
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Look for headers in this folder
+    #[arg(short = 'I', value_name = "FOLDER")]
+    include_folders: Vec<PathBuf>,
+    /// OpenCL build options, such as "-cl-std=CL2.0 -cl-mad-enable"
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    build_options: Option<String>,
+}
+
+impl SourceOptions {
+    pub fn build_options(&self) -> Result<BuildOptions> {
+        let mut options = BuildOptions::parse(self.build_options.as_deref().unwrap_or(""))?;
+        options.defines.extend_from_slice(&self.defines);
+        options.include_folders.extend_from_slice(&self.include_folders);
+        Ok(options)
+    }
+}
+
+/// Shows clang's warnings. Its first error comes back as the diagnostic.
+pub fn load(input: &Input, options: &BuildOptions) -> Result<Module> {
+    let mut log = String::new();
+    input.load(options, &mut log).inspect(|_| eprint!("{log}"))
+}
+
+pub fn parse_group(text: &str) -> std::result::Result<[u32; 3], String> {
+    let sizes: Option<Vec<u32>> = text.split('x').map(|size| size.parse().ok()).collect();
+    let fits = |sizes: &Vec<u32>| sizes.len() <= 3 && (1..=MAX_GROUP_SIZE).contains(&sizes.iter().fold(1, |all, &size| size.saturating_mul(all)));
+    let sizes = sizes.filter(fits).ok_or_else(|| format!("use W, WxH or WxHxD, with 1 to {MAX_GROUP_SIZE} work-items in all"))?;
+    Ok([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
+}
