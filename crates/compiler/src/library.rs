@@ -39,8 +39,13 @@ pub fn group_for(kernel: &Kernel, wanted: Option<[u32; 3]>) -> Option<[u32; 3]> 
 
 /// Every byte that C does not allow in a name, and `_x`, becomes `_xNN`: so different names stay different.
 fn identifier(name: &str) -> String {
-    let is_plain = |at: usize, byte: u8| byte.is_ascii_alphanumeric() || (byte == b'_' && name.as_bytes().get(at + 1) != Some(&b'x'));
-    name.bytes().enumerate().map(|(at, byte)| if is_plain(at, byte) { (byte as char).into() } else { format!("_x{byte:02x}") }).collect()
+    let is_plain = |at: usize, byte: u8| {
+        byte.is_ascii_alphanumeric() || (byte == b'_' && name.as_bytes().get(at + 1) != Some(&b'x'))
+    };
+    name.bytes()
+        .enumerate()
+        .map(|(at, byte)| if is_plain(at, byte) { (byte as char).into() } else { format!("_x{byte:02x}") })
+        .collect()
 }
 
 impl Library {
@@ -48,14 +53,32 @@ impl Library {
         let compile = |kernel: &Kernel| {
             let kernel = kernel.optimized();
             let (place, group) = (kernel.module.place(kernel.function().span), group_for(&kernel, group));
-            if kernel.interface.params.iter().any(|param| matches!(param, Param::PrintBuffer | Param::FaultBuffer | Param::Size { .. })) {
+            if kernel
+                .interface
+                .params
+                .iter()
+                .any(|param| matches!(param, Param::PrintBuffer | Param::FaultBuffer | Param::Size { .. }))
+            {
                 return Err(Diagnostic::unsupported("printf or bounds checks in a shared object").at(place));
             }
-            if let Some(global) = kernel.module.globals.values().find(|x| x.size > MAX_DATA_BYTES || x.align.bytes() > PAGE_BYTES) {
-                return Err(Diagnostic::limit(format!("`{}` is over 1 GiB, or aligned to over 16 KiB", global.name)).at(place));
+            if let Some(global) =
+                kernel.module.globals.values().find(|x| x.size > MAX_DATA_BYTES || x.align.bytes() > PAGE_BYTES)
+            {
+                return Err(
+                    Diagnostic::limit(format!("`{}` is over 1 GiB, or aligned to over 16 KiB", global.name)).at(place)
+                );
             }
-            if let Some(global) = kernel.module.globals.values().find(|x| x.space != Space::Local && x.space != Space::Constant && !x.read_only) {
-                return Err(Diagnostic::unsupported(format!("the variable `{}`, which would outlive a launch", global.name)).at(place));
+            if let Some(global) = kernel
+                .module
+                .globals
+                .values()
+                .find(|x| x.space != Space::Local && x.space != Space::Constant && !x.read_only)
+            {
+                return Err(Diagnostic::unsupported(format!(
+                    "the variable `{}`, which would outlive a launch",
+                    global.name
+                ))
+                .at(place));
             }
             let assumed = Assumptions { local_size: group, ..Assumptions::default() };
             let cpu = compile_for_cpu(&kernel, Processor { isa, has_slow_gathers: false }, &assumed)?;
@@ -65,7 +88,9 @@ impl Library {
     }
 
     pub fn assembly(&self) -> String {
-        let listing = |one: &Compiled| format!("lanewise_code_{}:\n{}", identifier(&one.kernel.interface.name), one.cpu.code.assembly());
+        let listing = |one: &Compiled| {
+            format!("lanewise_code_{}:\n{}", identifier(&one.kernel.interface.name), one.cpu.code.assembly())
+        };
         self.0.iter().map(listing).collect::<Vec<_>>().join("\n")
     }
 
@@ -92,8 +117,11 @@ impl Library {
             };
             let placed: Vec<(usize, u64)> = globals.values().map(place).collect();
             let size = 8 * placed.len().max(1) as u64;
-            let (_, table) = define(&mut object, data, format!("lanewise_globals_{name}"), Binding::Global, 8, &[], size);
-            let mut point = |offset, symbol, addend| object.sections[data].relocations.push(Relocation { offset, symbol, kind: R_X86_64_64, addend });
+            let (_, table) =
+                define(&mut object, data, format!("lanewise_globals_{name}"), Binding::Global, 8, &[], size);
+            let mut point = |offset, symbol, addend| {
+                object.sections[data].relocations.push(Relocation { offset, symbol, kind: R_X86_64_64, addend })
+            };
             for ((global, &(symbol, start)), entry) in globals.values().zip(&placed).zip((table..).step_by(8)) {
                 point(entry, symbol, 0);
                 for pointer in &global.relocations {
@@ -104,12 +132,18 @@ impl Library {
                 }
             }
         }
-        object.shared(&Linker { page_size: PAGE_BYTES, apply: |_, _, _, _| Fixup::Rebase(R_X86_64_RELATIVE), needed: &[] })
+        object.shared(&Linker {
+            page_size: PAGE_BYTES,
+            apply: |_, _, _, _| Fixup::Rebase(R_X86_64_RELATIVE),
+            needed: &[],
+        })
     }
 
     pub fn header(&self) -> String {
         let kernels: String = self.0.iter().map(Compiled::declaration).collect();
-        format!("{HEADER_START}\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n{kernels}\n#ifdef __cplusplus\n}}\n#endif\n")
+        format!(
+            "{HEADER_START}\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n{kernels}\n#ifdef __cplusplus\n}}\n#endif\n"
+        )
     }
 }
 
@@ -120,17 +154,22 @@ impl Compiled {
         let is_own = |param: &Param| matches!(*param, Param::Field { argument: own, .. } if own == argument);
         let ty = func.ty(func.params()[interface.params.iter().position(is_own)?]);
         let declared = &interface.arguments[argument];
-        (declared.kind == ArgumentKind::Sampler || declared.size == ty.bytes().into()).then(|| match ty.scalar {
+        (declared.kind == ArgumentKind::Sampler || declared.size == u64::from(ty.bytes())).then(|| match ty.scalar {
             Scalar::F32 => "float".to_owned(),
             Scalar::F64 => "double".to_owned(),
-            _ => format!("{}int{}_t", if declared.base_type_name.starts_with('u') || !ty.is_int() { "u" } else { "" }, ty.bits()),
+            _ => format!(
+                "{}int{}_t",
+                if declared.base_type_name.starts_with('u') || !ty.is_int() { "u" } else { "" },
+                ty.bits()
+            ),
         })
     }
 
     fn declaration(&self) -> String {
         let (interface, func) = (&self.kernel.interface, self.kernel.function());
         let (name, globals) = (identifier(&interface.name), self.kernel.module.globals.len());
-        let argument_name = |index: usize| format!("{}_{index}", identifier(&format!("arg_{}", interface.arguments[index].name)));
+        let argument_name =
+            |index: usize| format!("{}_{index}", identifier(&format!("arg_{}", interface.arguments[index].name)));
         let (mut signature, mut packing) = (String::new(), String::new());
         for (index, argument) in interface.arguments.iter().enumerate() {
             let ty = match (argument.kind, self.number_type(index)) {
@@ -145,13 +184,20 @@ impl Compiled {
         for ((param, &value), word) in interface.params.iter().zip(func.params()).zip(0..) {
             _ = match *param {
                 Param::Field { argument, offset } => {
-                    let (own, of) = (argument_name(argument), if self.number_type(argument).is_some() { "&" } else { "" });
-                    writeln!(packing, "    memcpy(&args[{word}], (const char *){of}{own} + {offset}, {});", func.ty(value).bytes())
+                    let (own, of) =
+                        (argument_name(argument), if self.number_type(argument).is_some() { "&" } else { "" });
+                    writeln!(
+                        packing,
+                        "    memcpy(&args[{word}], (const char *){of}{own} + {offset}, {});",
+                        func.ty(value).bytes()
+                    )
                 }
                 Param::Pointer { argument } if interface.arguments[argument].kind == ArgumentKind::Local => {
                     writeln!(packing, "    args[{word}] = lanewise_reserve(&used, {});", argument_name(argument))
                 }
-                Param::Pointer { argument } => writeln!(packing, "    args[{word}] = (uintptr_t){};", argument_name(argument)),
+                Param::Pointer { argument } => {
+                    writeln!(packing, "    args[{word}] = (uintptr_t){};", argument_name(argument))
+                }
                 _ => unreachable!("the rest were refused"),
             };
         }

@@ -6,10 +6,11 @@ use std::str::FromStr;
 use clap::ValueEnum;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::amdgcn::{self, Abi};
-use lanewise_compiler::{BuildOptions, Input};
-use lanewise_llvm::Module;
+use lanewise_compiler::{BuildOptions, Input, Library};
 use lanewise_llvm_io::{Dialect, Form};
+use lanewise_x64::Isa;
 
+use super::source::{SourceOptions, load, parse_group};
 use crate::{output, report};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,7 +18,7 @@ enum Target {
     Llvm,
     Spirv,
     Vulkan,
-    Cpu,
+    Cpu(Isa),
     Amdgcn(String),
 }
 
@@ -30,8 +31,13 @@ impl FromStr for Target {
             ("llvm", _) => Target::Llvm,
             ("spirv", _) => Target::Spirv,
             ("vulkan", _) => Target::Vulkan,
-            ("cpu", _) => Target::Cpu,
-            _ => return Err("use llvm, spirv, vulkan, cpu or amdgcn:CPU, such as amdgcn:gfx900"),
+            ("cpu" | "cpu:x86-64-v3", _) => Target::Cpu(Isa::Avx2),
+            ("cpu:x86-64-v4", _) => Target::Cpu(Isa::Avx512),
+            _ => {
+                return Err(
+                    "use llvm, spirv, vulkan, cpu, cpu:x86-64-v3, cpu:x86-64-v4 or amdgcn:CPU, such as amdgcn:gfx900",
+                );
+            }
         })
     }
 }
@@ -47,7 +53,7 @@ enum Emit {
 pub struct Compile {
     /// LLVM text or bitcode, SPIR-V, or source code; `-` is standard input
     input: PathBuf,
-    /// llvm, spirv, vulkan, cpu or amdgcn:CPU
+    /// llvm, spirv, vulkan, cpu, cpu:x86-64-v3, cpu:x86-64-v4 or amdgcn:CPU
     #[arg(long)]
     target: Target,
     /// The file to write; `-` is standard output
@@ -65,15 +71,14 @@ pub struct Compile {
     /// With `--target vulkan`, also write the bindings, offsets and sizes to this file as JSON
     #[arg(long, value_name = "FILE")]
     reflect: Option<PathBuf>,
-    /// Define a macro for source code
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    defines: Vec<String>,
-    /// Look for headers in this folder
-    #[arg(short = 'I', value_name = "FOLDER")]
-    include_folders: Vec<PathBuf>,
-    /// OpenCL build options, such as "-cl-std=CL2.0 -cl-mad-enable"
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
-    build_options: Option<String>,
+    /// With `--target cpu`, also write a C header that calls the kernels
+    #[arg(long, value_name = "FILE")]
+    header: Option<PathBuf>,
+    /// With `--target cpu`, the work-group size for kernels that depend on it, as W, WxH or WxHxD [default: 64]
+    #[arg(long, value_name = "SIZE", value_parser = parse_group)]
+    group: Option<[u32; 3]>,
+    #[command(flatten)]
+    source: SourceOptions,
 }
 
 impl Compile {
@@ -83,6 +88,9 @@ impl Compile {
         }
         if self.reflect.is_some() && self.target != Target::Vulkan {
             return Err(Diagnostic::invalid("--reflect applies only to --target vulkan"));
+        }
+        if (self.header.is_some() || self.group.is_some()) && !matches!(self.target, Target::Cpu(_)) {
+            return Err(Diagnostic::invalid("--header and --group apply only to --target cpu"));
         }
         let input = report::read_input(&self.input)?;
         let bytes = self.compile(&input).map_err(|error| error.in_file(&input.name()))?;
@@ -94,22 +102,20 @@ impl Compile {
         self.emit.unwrap_or(if is_text || self.output.as_os_str() == "-" { Emit::Text } else { Emit::Bin })
     }
 
-    fn options(&self) -> Result<BuildOptions> {
-        let mut options = BuildOptions::parse(self.build_options.as_deref().unwrap_or(""))?;
-        options.defines.extend_from_slice(&self.defines);
-        options.include_folders.extend_from_slice(&self.include_folders);
-        options.optimize &= self.level > 0;
-        Ok(options)
-    }
-
-    /// Shows clang's warnings. Its first error comes back as the diagnostic.
-    fn load(input: &Input, options: &BuildOptions) -> Result<Module> {
-        let mut log = String::new();
-        input.load(options, &mut log).inspect(|_| eprint!("{log}"))
+    fn for_cpu(&self, input: &Input, options: &BuildOptions, isa: Isa) -> Result<Vec<u8>> {
+        let kernels = lanewise_compiler::kernels(&[&load(input, options)?], &input.name(), options)?;
+        if kernels.is_empty() {
+            return Err(Diagnostic::invalid("there is no kernel to compile"));
+        }
+        let library = Library::compile(&kernels, isa, self.group)?;
+        let bytes =
+            if self.emit() == Emit::Text { library.assembly().into_bytes() } else { library.shared_object()? };
+        self.header.iter().try_for_each(|path| output::write(path, library.header().as_bytes()))?;
+        Ok(bytes)
     }
 
     fn for_vulkan(&self, input: &Input, options: &BuildOptions) -> Result<Vec<u8>> {
-        let shader = lanewise_compiler::compile_for_vulkan(&Self::load(input, options)?, &input.name(), options)?;
+        let shader = lanewise_compiler::compile_for_vulkan(&load(input, options)?, &input.name(), options)?;
         if self.emit() == Emit::Text {
             return Err(Diagnostic::unsupported("text for the target vulkan"));
         }
@@ -118,18 +124,19 @@ impl Compile {
     }
 
     fn compile(&self, input: &Input) -> Result<Vec<u8>> {
-        let options = self.options()?;
+        let mut options = self.source.build_options()?;
+        options.optimize &= self.level > 0;
         match &self.target {
             Target::Llvm => {
                 let dialect = self.llvm_version.map(Dialect::for_release).transpose()?;
                 let form = if self.emit() == Emit::Text { Form::Text } else { Form::Bitcode };
-                lanewise_llvm_io::write(&mut Self::load(input, &options)?, form, dialect)
+                lanewise_llvm_io::write(&mut load(input, &options)?, form, dialect)
             }
             Target::Spirv => Err(Diagnostic::unsupported("the target spirv")),
             Target::Vulkan => self.for_vulkan(input, &options),
-            Target::Cpu => Err(Diagnostic::unsupported("the target cpu")),
+            Target::Cpu(isa) => self.for_cpu(input, &options, *isa),
             Target::Amdgcn(processor) => {
-                let (mut target, module) = (amdgcn::Target::new(processor, Abi::Hsa)?, Self::load(input, &options)?);
+                let (mut target, module) = (amdgcn::Target::new(processor, Abi::Hsa)?, load(input, &options)?);
                 target.abi = if amdgcn::has_shaders(&module) { Abi::Bare } else { Abi::Hsa };
                 target.optimize = options.optimize;
                 let program = amdgcn::compile_module(module, &input.name(), &target)?;

@@ -27,15 +27,23 @@ impl Inspect {
     pub fn run(self) -> Result<()> {
         let (input, options) = (report::read_input(&self.input)?, self.source.build_options()?);
         let describe_all = || -> Result<Vec<String>> {
-            kernels(&[&load(&input, &options)?], &input.name(), &options)?.iter().map(|kernel| self.describe(kernel)).collect()
+            kernels(&[&load(&input, &options)?], &input.name(), &options)?
+                .iter()
+                .map(|kernel| self.describe(kernel))
+                .collect()
         };
-        output::write(Path::new("-"), describe_all().map_err(|error| error.in_file(&input.name()))?.join("\n").as_bytes())
+        output::write(
+            Path::new("-"),
+            describe_all().map_err(|error| error.in_file(&input.name()))?.join("\n").as_bytes(),
+        )
     }
 
     fn describe(&self, kernel: &Kernel) -> Result<String> {
-        let (kernel, argument) = (kernel.optimized(), |x: &lanewise_kir::Argument| format!("{} {}", x.type_name, x.name).trim().to_owned());
+        let (kernel, argument) =
+            (kernel.optimized(), |x: &lanewise_kir::Argument| format!("{} {}", x.type_name, x.name).trim().to_owned());
         let arguments: Vec<String> = kernel.interface.arguments.iter().map(argument).collect();
-        let (mut text, local_size) = (format!("kernel {}({})\n", kernel.interface.name, arguments.join(", ")), group_for(&kernel, self.group));
+        let (mut text, local_size) =
+            (format!("kernel {}({})\n", kernel.interface.name, arguments.join(", ")), group_for(&kernel, self.group));
         if let Some([x, y, z]) = local_size {
             _ = writeln!(text, "  work-groups of {x}x{y}x{z}");
         }
@@ -45,7 +53,10 @@ impl Inspect {
             let cpu = compile_for_cpu(&kernel, Processor::like_host(isa), &assumed)?;
             let (gang, code) = (cpu.gang, &cpu.code);
             let (registers, spills, bytes) = (code.vector_registers, code.spills, code.text_bytes);
-            _ = writeln!(text, "  cpu:{name}: gangs of {gang}, {registers} vector registers, {spills} spills, {bytes} bytes");
+            _ = writeln!(
+                text,
+                "  cpu:{name}: gangs of {gang}, {registers} vector registers, {spills} spills, {bytes} bytes"
+            );
             for remark in &cpu.remarks {
                 _ = writeln!(text, "    {}: {}", kernel.module.place(remark.span), remark.text);
             }

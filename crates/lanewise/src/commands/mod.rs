@@ -3,8 +3,10 @@
 mod check;
 mod compile;
 mod devices;
+mod inspect;
 mod run;
 mod shims;
+mod source;
 
 use std::process::ExitCode;
 
@@ -24,6 +26,7 @@ enum Command {
     Run(run::Run),
     Check(check::Check),
     Compile(compile::Compile),
+    Inspect(inspect::Inspect),
     Devices(devices::Devices),
     Shims(shims::Shims),
 }
@@ -35,6 +38,7 @@ impl Cli {
             Command::Check(command) => command.run(),
             Command::Devices(command) => command.run(),
             Command::Compile(command) => command.run(),
+            Command::Inspect(command) => command.run(),
             Command::Shims(command) => command.run(),
         }?;
         Ok(ExitCode::SUCCESS)

@@ -38,7 +38,11 @@ pub fn load(input: &Input, options: &BuildOptions) -> Result<Module> {
 
 pub fn parse_group(text: &str) -> std::result::Result<[u32; 3], String> {
     let sizes: Option<Vec<u32>> = text.split('x').map(|size| size.parse().ok()).collect();
-    let fits = |sizes: &Vec<u32>| sizes.len() <= 3 && (1..=MAX_GROUP_SIZE).contains(&sizes.iter().fold(1, |all, &size| size.saturating_mul(all)));
-    let sizes = sizes.filter(fits).ok_or_else(|| format!("use W, WxH or WxHxD, with 1 to {MAX_GROUP_SIZE} work-items in all"))?;
+    let fits = |sizes: &Vec<u32>| {
+        sizes.len() <= 3 && (1..=MAX_GROUP_SIZE).contains(&sizes.iter().fold(1, |all, &size| size.saturating_mul(all)))
+    };
+    let sizes = sizes
+        .filter(fits)
+        .ok_or_else(|| format!("use W, WxH or WxHxD, with 1 to {MAX_GROUP_SIZE} work-items in all"))?;
     Ok([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
 }
