@@ -29,7 +29,11 @@ impl Format {
 /// Reads LLVM text, bitcode or SPIR-V.
 pub fn read_ir(bytes: &[u8]) -> Result<Module> {
     Trace::get().timed("read", || match Format::of(bytes) {
-        Format::Spirv => Err(Diagnostic::unsupported("SPIR-V input")),
+        Format::Spirv => {
+            let options =
+                lanewise_translate::Options { extensions: Vec::new(), ..lanewise_translate::Options::for_drivers() };
+            lanewise_translate::to_llvm(&lanewise_spirv::from_bytes(bytes)?, &options)
+        }
         Format::Bitcode | Format::Text => lanewise_llvm_io::read(bytes),
     })
 }

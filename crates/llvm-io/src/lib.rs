@@ -24,10 +24,12 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::{Module, Op};
 
 pub use bitcode::wrapper::Wrapper;
-pub use dialect::{convert, expand_expressions};
-pub use print::{print, type_name};
-pub use upgrade::strip_debug_info;
-pub use verify::{Dominators, verify};
+pub use dialect::{
+    RESULT, convert, expand_expressions, expand_expressions_in_functions, fold, make_opaque, make_typed,
+};
+pub use print::{instruction_text, print, type_name, variable_text};
+pub use upgrade::{normal_debug_node, strip_debug_info};
+pub use verify::{Dominators, check_operation, elements_fit, is_element, is_lane, verify};
 
 /// How deeply types, constants and metadata written in place may nest.
 pub const MAX_NESTING: u32 = 256;
@@ -85,6 +87,18 @@ pub fn read(bytes: &[u8]) -> Result<Module> {
         return finish(&mut module).map(|()| module);
     }
     parse::parse(&decode(bytes)?, finish)
+}
+
+/// Refuses types that contain themselves or nest too deeply.
+pub fn check_type_limits(module: &Module) -> Result<()> {
+    limits::check_types(module).map_err(|(_, error)| error)
+}
+
+/// Checks the limits and verifies a module that was not made by [`read`].
+pub fn check(module: &Module) -> Result<()> {
+    check_type_limits(module)?;
+    limits::check_constants(module)?;
+    verify(module)
 }
 
 fn finish(module: &mut Module) -> Result<()> {

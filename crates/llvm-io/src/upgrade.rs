@@ -90,6 +90,13 @@ pub fn debug_node(schema: &Schema, mut node: DebugNode) -> Metadata {
     Metadata::Debug(node)
 }
 
+/// The node without the fields that its kind lacks, and with the rest in order.
+pub fn normal_debug_node(mut node: DebugNode) -> Metadata {
+    let Some(schema) = debug::by_kind(node.kind) else { return Metadata::Debug(node) };
+    schema.normalize(&mut node);
+    debug_node(schema, node)
+}
+
 /// The upgrades that need the whole module.
 pub fn module(module: &mut Module) {
     for id in module.order.clone() {

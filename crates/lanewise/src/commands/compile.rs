@@ -132,7 +132,14 @@ impl Compile {
                 let form = if self.emit() == Emit::Text { Form::Text } else { Form::Bitcode };
                 lanewise_llvm_io::write(&mut load(input, &options)?, form, dialect)
             }
-            Target::Spirv => Err(Diagnostic::unsupported("the target spirv")),
+            Target::Spirv => {
+                let translation = lanewise_translate::Options::for_drivers();
+                let words = lanewise_translate::to_spirv(&mut load(input, &options)?, &translation)?;
+                match self.emit() {
+                    Emit::Bin => Ok(lanewise_spirv::to_bytes(&words)),
+                    Emit::Text => lanewise_spirv::disassemble(&words).map(String::into_bytes),
+                }
+            }
             Target::Vulkan => self.for_vulkan(input, &options),
             Target::Cpu(isa) => self.for_cpu(input, &options, *isa),
             Target::Amdgcn(processor) => {

@@ -5,6 +5,7 @@ mod flags;
 mod llc;
 mod llvm;
 mod rs2spirv;
+mod spirv;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -22,8 +23,17 @@ pub struct Shim {
     main: fn(&Flags) -> Result<()>,
 }
 
-pub static SHIMS: &[Shim] =
-    &[llc::SHIM, llvm::AS, llvm::DIS, llvm::OPT, llvm::RS_AS, bcinfo::SHIM, rs2spirv::SHIM, rs2spirv::TEST_DRIVER];
+pub static SHIMS: &[Shim] = &[
+    llc::SHIM,
+    llvm::AS,
+    llvm::DIS,
+    llvm::OPT,
+    llvm::RS_AS,
+    bcinfo::SHIM,
+    spirv::SHIM,
+    rs2spirv::SHIM,
+    rs2spirv::TEST_DRIVER,
+];
 
 /// The shim that a program of this name is. A release may follow, as in `llvm-as-14`.
 pub fn find(program: &OsStr) -> Option<&'static Shim> {

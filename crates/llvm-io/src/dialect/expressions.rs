@@ -13,7 +13,7 @@ pub fn is_constant_in_22(op: &Op) -> bool {
 }
 
 /// The value of an operation on literal integers or aggregates.
-fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Option<Const> {
+pub fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Option<Const> {
     if let Op::ExtractValue(indices) = op {
         return indices.iter().try_fold(operands[0], |whole, &index| module.constant_element(whole, index.into()));
     }
@@ -30,6 +30,9 @@ fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Option<Co
         };
         return Some(module.aggregate(ty, members));
     }
+    if let (Op::ExtractElement, &[vector, index]) = (op, operands) {
+        return module.constant_element(vector, module.constants.as_int(index)?);
+    }
     let bits = module.types.int_bits(module.constants.ty(operands[0])).filter(|&bits| bits <= 64)?;
     let unsigned = |index: usize| module.constants.as_int(*operands.get(index)?);
     let signed = |index: usize| module.as_signed((*operands.get(index)?).into());
@@ -38,6 +41,19 @@ fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Option<Co
         Op::Select => return Some(operands[if unsigned(0)? == 1 { 1 } else { 2 }]),
         Op::Cast(CastOp::ZExt) if module.types.int_bits(ty)? <= 64 => unsigned(0)?,
         Op::Cast(CastOp::SExt) => signed(0)? as u64,
+        Op::Cast(CastOp::Trunc) => unsigned(0)?,
+        Op::ICmp(predicate) => {
+            let order = if *predicate as u8 >= IntPredicate::Sgt as u8 {
+                signed(0)?.cmp(&signed(1)?)
+            } else {
+                unsigned(0)?.cmp(&unsigned(1)?)
+            };
+            let tests = [order.is_eq(), order.is_ne(), order.is_gt(), order.is_ge(), order.is_lt(), order.is_le()];
+            tests[[0, 1, 2, 3, 4, 5, 2, 3, 4, 5][*predicate as usize - IntPredicate::Eq as usize]].into()
+        }
+        Op::Binary(BinaryOp::Add) => unsigned(0)?.wrapping_add(unsigned(1)?),
+        Op::Binary(BinaryOp::Sub) => unsigned(0)?.wrapping_sub(unsigned(1)?),
+        Op::Binary(BinaryOp::Xor) => unsigned(0)? ^ unsigned(1)?,
         Op::Binary(BinaryOp::Mul) => unsigned(0)?.wrapping_mul(unsigned(1)?),
         Op::Binary(BinaryOp::And) => unsigned(0)? & unsigned(1)?,
         Op::Binary(BinaryOp::Or) => unsigned(0)? | unsigned(1)?,
@@ -104,6 +120,31 @@ pub fn expand_expressions(module: &mut Module, is_unwanted: impl Fn(&Op) -> bool
         });
     }
     Ok(())
+}
+
+/// Leaves no expression inside any function.
+pub fn expand_expressions_in_functions(module: &mut Module) {
+    let mut left = SecondaryMap::new();
+    for handle in module.constants.handles() {
+        left[handle] = match &module.constants[handle] {
+            Constant::Expr { op, .. } => Some(op.keyword()),
+            other => other.operands().iter().find_map(|&part| left[part]),
+        };
+    }
+    if left.values().all(Option::is_none) {
+        return;
+    }
+    for id in module.order.clone() {
+        module.edit(id, |module, function| {
+            let first_new = function.insts.len();
+            super::rewrite_operands(module, function, |builder, inst, index| {
+                let user = &builder.function[inst];
+                let is_callee = index == 0 && builder.module.callee(user).is_some();
+                Some(build(builder, user.operands[index].as_const().filter(|_| !is_callee)?, &left))
+            });
+            function.insts.values_mut().skip(first_new).for_each(|new| new.name = Text::default());
+        });
+    }
 }
 
 fn build(builder: &mut Builder, constant: Const, left: &SecondaryMap<Const, Option<&'static str>>) -> Value {

@@ -2,6 +2,7 @@
 
 mod downgrade;
 mod expressions;
+mod modernize;
 mod pointers;
 
 use lanewise_base::Result;
@@ -9,11 +10,13 @@ use lanewise_llvm::*;
 use rustc_hash::FxHashMap;
 
 use crate::Dialect;
-pub use expressions::expand_expressions;
+pub use expressions::{expand_expressions, expand_expressions_in_functions, fold};
+pub use pointers::{RESULT, make_opaque, make_typed};
 
 /// What is only a hint to optimisers is dropped if `dialect` lacks it. What has a meaning is rewritten or refused.
 pub fn convert(module: &mut Module, dialect: Dialect) -> Result<()> {
     if dialect == Dialect::V22 {
+        modernize::modernize(module);
         if module.typed_pointers {
             pointers::make_opaque(module);
         }
@@ -21,7 +24,7 @@ pub fn convert(module: &mut Module, dialect: Dialect) -> Result<()> {
     } else {
         downgrade::downgrade(module, dialect)?;
         if !module.typed_pointers {
-            pointers::make_typed(module)?;
+            pointers::make_typed(module, &[], false)?;
             downgrade::rename_intrinsics(module);
         }
     }

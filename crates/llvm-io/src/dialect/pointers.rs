@@ -9,6 +9,9 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::*;
 use rustc_hash::FxHashMap;
 
+/// Stands for the result among the indices of parameters.
+pub const RESULT: u32 = u32::MAX;
+
 type TypeMap = SecondaryMap<Type, Option<Type>>;
 
 /// The counterpart of every type. Named structs keep their handles and get new fields.
@@ -162,8 +165,9 @@ impl Hints {
         }
     }
 
-    fn gather(module: &Module) -> Hints {
+    fn gather(module: &Module, stated: &[(GlobalId, u32, Type)]) -> Hints {
         let mut hints = Hints::default();
+        stated.iter().for_each(|&(id, index, pointee)| hints.suggest((id, Value::Argument(index)), Some(pointee)));
         for (id, function) in module.functions() {
             for (index, set) in (0..).zip(&module.attributes[function.attributes].parameters) {
                 let named = set
@@ -195,6 +199,10 @@ impl Hints {
         let is_pointer = |value| module.types.is_pointer(module.type_of(function, value));
         for (inst, instruction @ Instruction { op, operands, .. }) in function.instructions() {
             let (value, slot) = match op {
+                Op::Ret if operands.first().is_some_and(|&value| is_pointer(value)) => {
+                    self.suggest((id, Value::Argument(RESULT)), self.known(module, function, (id, operands[0])));
+                    continue;
+                }
                 Op::Load(_) => (inst.into(), operands[0]),
                 Op::Store(_) => (operands[0], operands[1]),
                 Op::Phi | Op::Select | Op::Freeze | Op::Cast(CastOp::AddrSpaceCast) if is_pointer(inst.into()) => {
@@ -210,6 +218,9 @@ impl Hints {
                     else {
                         continue;
                     };
+                    if let Some(&pointee) = self.values.get(&(callee, Value::Argument(RESULT))) {
+                        self.values.insert((id, inst.into()), pointee);
+                    }
                     for (index, &argument) in
                         (0..).zip(instruction.arguments()).filter(|(_, argument)| is_pointer(**argument))
                     {
@@ -230,13 +241,15 @@ impl Hints {
     }
 }
 
-pub fn make_typed(module: &mut Module) -> Result<()> {
-    let hints = Hints::gather(module);
+/// `stated` gives the pointees of parameters that are known from elsewhere. OpenCL's `target` types become pointers
+/// unless `keeps_targets`.
+pub fn make_typed(module: &mut Module, stated: &[(GlobalId, u32, Type)], keeps_targets: bool) -> Result<()> {
+    let hints = Hints::gather(module, stated);
     module.typed_pointers = true;
     let mut refused = None;
     let map = map_types(module, |types, kind| match &kind {
-        TypeKind::Pointer { space, .. } => types.pointer(Some(Type::I8), *space),
-        TypeKind::Target { name, .. } => match OpenClType::of_target(&kind) {
+        TypeKind::Pointer { space, pointee } => types.pointer(pointee.or(Some(Type::I8)), *space),
+        TypeKind::Target { name, .. } if !keeps_targets => match OpenClType::of_target(&kind) {
             Some(opencl) => opencl.as_pointer(types),
             None => {
                 refused = Some(Diagnostic::unsupported(format!("the type `target(\"{name}\")` before LLVM 16")));
@@ -260,6 +273,7 @@ pub fn make_typed(module: &mut Module) -> Result<()> {
             for (index, parameter) in (0..).zip(&mut signature.parameters) {
                 *parameter = hinted(module, hints.values.get(&(id, Value::Argument(index))), *parameter);
             }
+            signature.result = hinted(module, hints.values.get(&(id, Value::Argument(RESULT))), signature.result);
             ty = module.types.intern(TypeKind::Function(signature));
         }
         module[id].value_type = ty;
@@ -292,7 +306,9 @@ pub fn make_typed(module: &mut Module) -> Result<()> {
                         {
                             call.signature = module[callee].value_type;
                         }
-                        old
+                        op.as_call()
+                            .and_then(|call| module.types.signature(call.signature))
+                            .map_or(old, |signature| signature.result)
                     }
                 };
             }

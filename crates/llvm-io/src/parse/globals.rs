@@ -68,7 +68,10 @@ impl<'a> Parser<'a> {
                 }
                 // Up to 3.5 a variable needed no name.
                 (Kind::Word, word)
-                    if matches!(word, "global" | "constant") || Linkage::from_keyword(word).is_some() =>
+                    if matches!(
+                        word,
+                        "global" | "constant" | "hidden" | "protected" | "dllexport" | "dllimport" | "thread_local"
+                    ) || Linkage::from_keyword(word).is_some() =>
                 {
                     self.variable_or_alias(Token { kind: Kind::Global, text: "", quoted: true, ..self.token })?;
                 }

@@ -204,6 +204,8 @@ impl<'a> Lexer<'a> {
         let digits = |from| self.run(from, |byte| byte.is_ascii_digit());
         match &self.source.as_bytes()[start..name_end] {
             [b'u' | b's', b'0', b'x', _, ..] => (Kind::Integer, name_end),
+            // An integer type ends with its digits.
+            [b'i', b'0'..=b'9', ..] => (Kind::Word, digits(start + 1)),
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Word, name_end),
             [b'.', b'.', b'.', ..] => (Kind::Ellipsis, start + 3),
             [b'0', b'x', ..] => (Kind::Float, name_end),

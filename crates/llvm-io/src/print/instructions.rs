@@ -92,7 +92,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn instruction(&mut self, instruction: &Instruction) -> &mut Self {
+    pub(super) fn instruction(&mut self, instruction: &Instruction) -> &mut Self {
         let Instruction { op, ty, flags, operands, .. } = instruction;
         if let Some(call) = op.as_call() {
             return self.call(instruction, call);

@@ -21,6 +21,8 @@ struct Printer<'a> {
     dialect: Dialect,
     out: Vec<u8>,
     program_space: u32,
+    /// Pointees may have been inferred, and a message should not show what its reader never wrote.
+    hides_pointees: bool,
     /// Whether every call of `llvm.dbg.*` has the location that a debug record needs.
     records_are_placed: bool,
     structs: Numbering<Type>,
@@ -64,6 +66,24 @@ pub fn type_name(module: &Module, ty: Type) -> String {
     format!("{:.200}", String::from_utf8_lossy(&printer.out))
 }
 
+/// An instruction as text, for a message.
+pub fn instruction_text(module: &Module, function: &Function, instruction: &Instruction) -> String {
+    let mut printer = Printer::new(module, Dialect::V22, function);
+    printer.hides_pointees = true;
+    printer.enter(function);
+    printer.instruction(instruction);
+    format!("{:.300}", String::from_utf8_lossy(&printer.out))
+}
+
+/// A variable's definition as text, for a message.
+pub fn variable_text(module: &Module, id: GlobalId) -> String {
+    let empty = Function::default();
+    let mut printer = Printer::new(module, Dialect::V22, &empty);
+    printer.hides_pointees = true;
+    module[id].as_variable().into_iter().for_each(|variable| printer.variable(id, &module[id], variable));
+    format!("{:.300}", String::from_utf8_lossy(&printer.out).trim_end())
+}
+
 impl<'a> Printer<'a> {
     fn new(module: &'a Module, dialect: Dialect, function: &'a Function) -> Printer<'a> {
         Printer {
@@ -71,6 +91,7 @@ impl<'a> Printer<'a> {
             dialect,
             out: Vec::new(),
             program_space: module.layout().map_or(0, |layout| layout.program_space),
+            hides_pointees: false,
             records_are_placed: false,
             structs: Numbering::new(),
             unnamed_structs: Numbering::new(),

@@ -32,6 +32,7 @@ impl Printer<'_> {
             TypeKind::Int(bits) => self.put("i").number(*bits),
             TypeKind::Float(kind) => self.put(kind.keyword()),
             &TypeKind::Pointer { space, pointee } => {
+                let pointee = pointee.filter(|_| !self.hides_pointees);
                 match pointee {
                     Some(pointee) => self.ty(pointee),
                     None => self.put("ptr"),

@@ -14,7 +14,8 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::*;
 
 pub use dominance::Dominators;
-pub(crate) use operation::{check_operation, elements_fit, is_element, is_lane, takes_fast_math};
+pub(crate) use operation::takes_fast_math;
+pub use operation::{check_operation, elements_fit, is_element, is_lane};
 
 type Outcome = std::result::Result<(), String>;
 

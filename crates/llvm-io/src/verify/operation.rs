@@ -105,6 +105,9 @@ pub fn check_operation(
         require(types.is_pointer(pointer), "expected a pointer")?;
         require(types.pointee(pointer).is_none_or(|known| known == pointee), "the pointer points to another type")
     };
+    require((0..operands.len()).all(|index| at(index) != Type::VOID), "an operand has no value")?;
+    let has_no_result = op.is_terminator() || matches!(op, Op::Store(_) | Op::Fence(..) | Op::Call(_));
+    require(has_no_result || ty != Type::VOID, "the operands do not fit the operation")?;
     if flags != Flags::NONE {
         let own = match op {
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) => Flags::VOLATILE,

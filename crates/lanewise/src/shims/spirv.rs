@@ -1,0 +1,183 @@
+//! `llvm-spirv`
+
+use std::path::Path;
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_llvm_io::{Dialect, Form};
+use lanewise_spirv::{from_bytes, from_translator_text, to_bytes, to_translator_text};
+use lanewise_translate::{Contraction, DebugFormat, Environment, Era, Options};
+
+use super::{Flags, Shim, wanted_dialect};
+use crate::output;
+
+pub const SHIM: Shim = Shim {
+    name: "llvm-spirv",
+    flags: "o= r s spirv-text to-text to-binary spirv-ext= spirv-max-version= spirv-target-env= \
+            spirv-ocl-builtins-version= spirv-debug-info-version= \
+            spirv-allow-unknown-intrinsics spirv-fp-contract= spirv-builtin-format= spirv-gen-kernel-arg-name-md \
+            preserve-ocl-kernel-arg-type-metadata-through-string spirv-no-deref-attr spirv-mem2reg spec-const= \
+            spec-const-info",
+    main,
+};
+
+/// The meaning of a flag's value, if the flag is given.
+fn choice<T: Copy>(flags: &Flags, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+    let Some(given) = flags.text(name) else { return Ok(None) };
+    let found = choices.iter().find(|(known, _)| *known == given).map(|(_, meaning)| Some(*meaning));
+    let list = || choices.iter().map(|(known, _)| *known).collect::<Vec<_>>().join(", ");
+    found.ok_or_else(|| {
+        Diagnostic::invalid(format!("`{given}` is no value for --{name}")).help(format!("use one of {}", list()))
+    })
+}
+
+fn extension(entry: &str) -> Result<(String, bool)> {
+    match entry.split_at_checked(1) {
+        Some((sign @ ("+" | "-"), name)) if name == "all" || name.starts_with("SPV_") => {
+            Ok((name.to_owned(), sign == "+"))
+        }
+        _ => Err(Diagnostic::invalid(
+            "Invalid value of --spirv-ext, expected format is:\n\t--spirv-ext=+EXT_NAME,-EXT_NAME",
+        )),
+    }
+}
+
+/// `ID:TYPE:VALUE`, such as `3:i32:7` or `4:f32:0.5`.
+fn specialization(entry: &str) -> Result<(u32, u64)> {
+    let read = || {
+        let [id, ty, value] = entry.split(':').collect::<Vec<_>>()[..] else { return None };
+        let bits = match (ty, value.strip_prefix("0x")) {
+            (_, Some(digits)) => u64::from_str_radix(digits, 16).ok()?,
+            ("f16", _) => half::f16::from_f64(value.parse().ok()?).to_bits().into(),
+            ("f32", _) => value.parse::<f32>().ok()?.to_bits().into(),
+            ("f64", _) => value.parse::<f64>().ok()?.to_bits(),
+            ("i1" | "i8" | "i16" | "i32" | "i64", _) => value.parse::<i128>().ok()? as u64,
+            _ => return None,
+        };
+        Some((id.parse().ok()?, bits))
+    };
+    read().ok_or_else(|| {
+        Diagnostic::invalid(format!("`{entry}` is no value for --spec-const"))
+            .help("write ID:TYPE:VALUE, such as 3:i32:7")
+    })
+}
+
+fn options(flags: &Flags, dialect: Option<Dialect>) -> Result<Options> {
+    if flags.has("spirv-mem2reg") {
+        return Err(Diagnostic::unsupported("--spirv-mem2reg").help("variables are kept as they are"));
+    }
+    let environments = [
+        ("CL1.2", Environment::OpenCl12),
+        ("CL2.0", Environment::OpenCl20),
+        ("CL2.1", Environment::OpenCl20),
+        ("SPV-IR", Environment::Friendly),
+    ];
+    let formats = [
+        ("legacy", DebugFormat::Legacy),
+        ("ocl-100", DebugFormat::OpenCl100),
+        ("nonsemantic-shader-100", DebugFormat::Shader100),
+        ("nonsemantic-shader-200", DebugFormat::Shader200),
+    ];
+    let contractions = [("on", Contraction::AsWritten), ("off", Contraction::Off), ("fast", Contraction::Always)];
+    let versions = [("1.0", 0), ("1.1", 1), ("1.2", 2), ("1.3", 3), ("1.4", 4), ("1.5", 5), ("1.6", 6)];
+    let lists = |name| flags.values(name).flat_map(|list| list.to_str().unwrap_or("?").split(','));
+    let unknown = "spirv-allow-unknown-intrinsics";
+    let allows_all = flags.has(unknown) && flags.values(unknown).next().is_none();
+    Ok(Options {
+        era: dialect.map(|dialect| if dialect == Dialect::V22 { Era::V22 } else { Era::V7 }),
+        max_minor_version: choice(flags, "spirv-max-version", &versions)?,
+        extensions: lists("spirv-ext").map(extension).collect::<Result<_>>()?,
+        legalizes: false,
+        unknown_intrinsics: lists(unknown).chain(allows_all.then_some("")).map(str::to_owned).collect(),
+        contraction: choice(flags, "spirv-fp-contract", &contractions)?.unwrap_or_default(),
+        debug_format: choice(flags, "spirv-debug-info-version", &formats)?.unwrap_or_default(),
+        keeps_argument_types: flags.has("preserve-ocl-kernel-arg-type-metadata-through-string"),
+        omits_dereferenceable: flags.has("spirv-no-deref-attr"),
+        environment: choice(flags, "spirv-target-env", &environments)?.or(choice(
+            flags,
+            "spirv-ocl-builtins-version",
+            &environments,
+        )?),
+        builtins_as_globals: choice(flags, "spirv-builtin-format", &[("function", false), ("global", true)])?
+            .unwrap_or(false),
+        names_arguments: flags.has("spirv-gen-kernel-arg-name-md"),
+        specializations: flags
+            .text("spec-const")
+            .unwrap_or("")
+            .split_whitespace()
+            .map(specialization)
+            .collect::<Result<_>>()?,
+    })
+}
+
+fn main(flags: &Flags) -> Result<()> {
+    let modes = ["r", "s", "to-text", "to-binary", "spec-const-info"];
+    let (mode, None) =
+        ({ modes.into_iter().find(|mode| flags.has(mode)) }, modes.into_iter().filter(|mode| flags.has(mode)).nth(1))
+    else {
+        return Err(Diagnostic::invalid("-r, -s, -to-text, -to-binary and -spec-const-info exclude one another"));
+    };
+    let dialect = wanted_dialect()?;
+    let (options, input) = (options(flags, dialect)?, flags.input()?);
+    let (bytes, extension) = translate(mode, flags.has("spirv-text"), &input.bytes, &options, dialect)
+        .map_err(|error| error.in_file(&input.name()))?;
+    output::write(
+        &flags.output(
+            |path| if extension.is_empty() { Path::new("-").to_owned() } else { path.with_extension(extension) },
+        ),
+        &bytes,
+    )
+}
+
+/// The output, and the extension of its default name.
+fn translate(
+    mode: Option<&str>,
+    is_text: bool,
+    input: &[u8],
+    options: &Options,
+    dialect: Option<Dialect>,
+) -> Result<(Vec<u8>, &'static str)> {
+    if input.is_empty() {
+        return Err(Diagnostic::invalid("Can't translate, file is empty"));
+    }
+    let words = || if is_text { from_translator_text(input) } else { from_bytes(input) };
+    Ok(match mode {
+        Some("to-text") => (to_translator_text(&from_bytes(input)?)?, "spt"),
+        Some("to-binary") => {
+            let words = from_translator_text(input)?;
+            lanewise_translate::check_support(&lanewise_spirv::Binary::parse(&words)?, options)?;
+            (to_bytes(&words), "spv")
+        }
+        Some("r") => {
+            let mut module = lanewise_translate::to_llvm(&words()?, options)?;
+            let dialect = dialect.unwrap_or(Dialect::of(&module));
+            (lanewise_llvm_io::write(&mut module, Form::Bitcode, Some(dialect))?, "bc")
+        }
+        Some("s") => {
+            if !lanewise_llvm_io::is_bitcode(input) {
+                return Err(Diagnostic::invalid("Invalid bitcode signature"));
+            }
+            let mut module = lanewise_llvm_io::read(input)?;
+            lanewise_translate::regularize(&mut module, options)?;
+            (lanewise_llvm_io::write(&mut module, Form::Bitcode, dialect)?, "regularized.bc")
+        }
+        Some(_) => {
+            let constants = lanewise_translate::specialization_constants(&words()?)?;
+            let lines = constants
+                .iter()
+                .map(|(id, size, ty)| format!("Spec const id = {id}, size in bytes = {size}, type = {ty}\n"));
+            (
+                format!(
+                    "Number of scalar specialization constants in the module = {}\n{}",
+                    constants.len(),
+                    lines.collect::<String>()
+                )
+                .into_bytes(),
+                "",
+            )
+        }
+        None => {
+            let words = lanewise_translate::to_spirv(&mut lanewise_llvm_io::read(input)?, options)?;
+            if is_text { (to_translator_text(&words)?, "spt") } else { (to_bytes(&words), "spv") }
+        }
+    })
+}

@@ -1,0 +1,11 @@
+//! SPIR-V's words, grammar and text forms. It knows no IR. Internal to Lanewise: no stable interface.
+#![forbid(unsafe_code)]
+
+mod binary;
+mod disassemble;
+pub mod grammar;
+mod translator_text;
+
+pub use binary::{Binary, Instruction, MAGIC, Operand, Walk, from_bytes, push_string, string, to_bytes};
+pub use disassemble::disassemble;
+pub use translator_text::{from_translator_text, to_translator_text};

@@ -1,0 +1,106 @@
+//! How debug nodes correspond to the instructions of `OpenCL.DebugInfo.100` and `NonSemantic.Shader.DebugInfo`.
+
+use crate::DebugFormat;
+
+pub struct Row {
+    pub instruction: &'static str,
+    pub kind: &'static str,
+    /// The DWARF tags that it covers, if the kind has others. Their order is that of a `#tag` operand.
+    pub tags: &'static [u64],
+    /// The operands. Each is a sign and a field: `"` a string, `@` a node, `#` a number (an id in the non-semantic
+    /// formats), `=` an integer constant, `*` a list to the end. A word without a sign has code of its own.
+    /// `?` in front marks one that may be left off the end, `-` one of the OpenCL format only, `+` one of the others,
+    /// `2` one of version 200.
+    operands: &'static str,
+}
+
+const fn row(instruction: &'static str, kind: &'static str, tags: &'static [u64], operands: &'static str) -> Row {
+    Row { instruction, kind, tags, operands }
+}
+
+#[rustfmt::skip]
+pub const ROWS: &[Row] = &[
+    row("DebugCompilationUnit", "DICompileUnit", &[], "version dwarf @file language 2\"producer"),
+    row("DebugTypeBasic", "DIBasicType", &[], "\"name =size encoding +flags"),
+    row("DebugTypePointer", "DIDerivedType", &[0x0f, 0x10, 0x42], "@baseType space flags"),
+    row("DebugTypeQualifier", "DIDerivedType", &[0x26, 0x35, 0x37, 0x47], "@baseType #tag"),
+    row("DebugTypedef", "DIDerivedType", &[0x16], "\"name @baseType @file #line #column @scope"),
+    row("DebugTypeMember", "DIDerivedType", &[0x0d, 0x34], "\"name @baseType @file #line #column -@scope =offset =size flags ?=extraData"),
+    row("DebugTypeInheritance", "DIDerivedType", &[0x1c], "-@scope @baseType =offset =size flags"),
+    row("DebugTypePtrToMember", "DIDerivedType", &[0x1f], "@baseType @extraData"),
+    row("DebugTypeArray", "DICompositeType", &[0x01], "@baseType bounds"),
+    row("DebugTypeVector", "DICompositeType", &[0x01], "@baseType lanes"),
+    row("DebugTypeEnum", "DICompositeType", &[0x04], "\"name @baseType @file #line #column @scope =size flags enumerators"),
+    row("DebugTypeComposite", "DICompositeType", &[0x02, 0x13, 0x17], "\"name #tag @file #line #column @scope \"identifier =size flags *elements"),
+    row("DebugTypeFunction", "DISubroutineType", &[], "flags *types"),
+    row("DebugTypeTemplateParameter", "DITemplateTypeParameter", &[], "\"name @type =value @file #line #column"),
+    row("DebugTypeTemplateParameter", "DITemplateValueParameter", &[0x30], "\"name @type =value @file #line #column"),
+    row("DebugTypeTemplateTemplateParameter", "DITemplateValueParameter", &[0x4106], "\"name \"value @file #line #column"),
+    row("DebugTypeTemplateParameterPack", "DITemplateValueParameter", &[0x4107], "\"name @file #line #column *value"),
+    row("DebugGlobalVariable", "DIGlobalVariable", &[], "\"name @type @file #line #column @scope \"linkageName owner flags ?@declaration"),
+    row("DebugFunctionDeclaration", "DISubprogram", &[], "\"name @type @file #line #column @scope \"linkageName flags"),
+    row("DebugFunction", "DISubprogram", &[], "\"name @type @file #line #column @scope \"linkageName flags #scopeLine -owner ?@declaration"),
+    row("DebugLexicalBlock", "DILexicalBlock", &[], "@file #line #column @scope"),
+    row("DebugLexicalBlock", "DINamespace", &[], "@file #line #column @scope \"name 2=exportSymbols"),
+    row("DebugLexicalBlockDiscriminator", "DILexicalBlockFile", &[], "@file #discriminator @scope"),
+    row("DebugLocalVariable", "DILocalVariable", &[], "\"name @type @file #line #column @scope flags ?#arg"),
+    row("DebugImportedEntity", "DIImportedEntity", &[0x3a, 0x08], "\"name #tag @file @entity #line #column @scope"),
+];
+
+impl Row {
+    /// Each operand's sign, or 0, and its field, with whether it is optional.
+    pub fn operands(&self, format: DebugFormat) -> impl Iterator<Item = (u8, &'static str, bool)> + use<> {
+        self.operands.split(' ').filter_map(move |word| {
+            let (mark, rest) = word.split_at(usize::from(word.starts_with(['?', '-', '+', '2'])));
+            let is_there = match mark {
+                "-" => !format.is_non_semantic(),
+                "+" => format.is_non_semantic(),
+                _ => mark != "2" || format == DebugFormat::Shader200,
+            };
+            let (sign, field) = rest.split_at(usize::from(!rest.starts_with(char::is_alphabetic)));
+            is_there.then(|| (sign.bytes().next().unwrap_or(0), field, mark == "?"))
+        })
+    }
+}
+
+pub const SETS: [(DebugFormat, &str); 4] = [
+    (DebugFormat::Legacy, "SPIRV.debug"),
+    (DebugFormat::OpenCl100, "OpenCL.DebugInfo.100"),
+    (DebugFormat::Shader100, "NonSemantic.Shader.DebugInfo.100"),
+    (DebugFormat::Shader200, "NonSemantic.Shader.DebugInfo.200"),
+];
+
+impl DebugFormat {
+    pub(crate) fn is_non_semantic(self) -> bool {
+        matches!(self, DebugFormat::Shader100 | DebugFormat::Shader200)
+    }
+}
+
+/// `DIFlag` bits and SPIR-V's. The two lowest, for private and protected, change places.
+#[rustfmt::skip]
+pub const FLAGS: [(u64, u64); 14] = [
+    (1, 2), (2, 1), (1 << 2, 1 << 4), (1 << 6, 1 << 5), (1 << 7, 1 << 6), (1 << 8, 1 << 7), (1 << 10, 1 << 8),
+    (1 << 12, 1 << 9), (1 << 13, 1 << 11), (1 << 14, 1 << 12), (1 << 24, 1 << 14), (1 << 22, 1 << 15),
+    (1 << 23, 1 << 16), (1 << 19, 1 << 18),
+];
+pub const VECTOR_FLAG: u64 = 1 << 11;
+// These are the same bits in `spFlags`, but for the last.
+pub const LOCAL: u64 = 4;
+pub const DEFINITION: u64 = 8;
+pub const OPTIMIZED: (u64, u64) = (16, 1 << 13);
+
+/// `DW_ATE` numbers, by SPIR-V's.
+pub const ENCODINGS: [u64; 9] = [0, 1, 2, 4, 5, 6, 7, 8, 3];
+/// `DW_OP` numbers with their counts of operands, by SPIR-V's.
+pub const OPERATIONS: [(u64, usize); 10] =
+    [(0x06, 0), (0x22, 0), (0x1c, 0), (0x23, 1), (0x9d, 2), (0x16, 0), (0x18, 0), (0x9f, 0), (0x10, 1), (0x1000, 2)];
+/// `DW_LANG` numbers and source languages. The first row for a source language is the one that it reads back as.
+pub const LANGUAGES: [(u64, u32); 7] = [(0x15, 3), (0x21, 6), (0x21, 4), (0x04, 6), (0x19, 6), (0x1a, 6), (0x15, 0)];
+/// The further languages of version 200.
+#[rustfmt::skip]
+pub const MORE_LANGUAGES: [(u64, u32); 16] = [
+    (0x14, 101), (0x1f, 102), (0x1c, 103), (0x13, 104), (0x07, 201), (0x08, 202), (0x0e, 203), (0x22, 204), (0x23, 205),
+    (0x02, 301), (0x0c, 302), (0x1d, 303), (0x04, 401), (0x19, 402), (0x1a, 403), (0x21, 404),
+];
+pub const CHECKSUMS: [&str; 3] = ["//__CSK_MD5:", "//__CSK_SHA1:", "//__CSK_SHA256:"];
+pub const PRODUCER: &str = "Debug info producer: ";

@@ -1,0 +1,128 @@
+//! What `llvm-spirv`'s flags choose.
+
+use lanewise_base::{Diagnostic, Kind};
+
+/// The release of the Khronos translator whose habits are followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Era {
+    V7 = 7,
+    V22 = 22,
+}
+
+/// The low half of our generator word is this plus the era. The tool's number is 0, as it is not registered.
+const GENERATOR: u32 = 0x4c00;
+
+impl Era {
+    pub(crate) fn generator(self) -> u32 {
+        GENERATOR + self as u32
+    }
+
+    pub(crate) fn of_generator(word: u32) -> Era {
+        if word == Era::V7.generator() { Era::V7 } else { Era::V22 }
+    }
+}
+
+/// The functions that stand for SPIR-V's built-in instructions in LLVM IR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Environment {
+    OpenCl12,
+    OpenCl20,
+    /// `__spirv_...`
+    Friendly,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Contraction {
+    /// Off for the kernels that reach a multiplication and an addition which may not be fused.
+    #[default]
+    AsWritten,
+    Off,
+    Always,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DebugFormat {
+    Legacy,
+    #[default]
+    OpenCl100,
+    Shader100,
+    Shader200,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// By default, from the module's pointers or its generator word.
+    pub era: Option<Era>,
+    /// The highest minor version of SPIR-V; by default 6.
+    pub max_minor_version: Option<u32>,
+    /// Each name, or `all`, with whether it is allowed. Later entries win.
+    pub extensions: Vec<(String, bool)>,
+    /// Serve drivers, not scripts that expect the original: rewrite the sizes that SPIR-V lacks, keep to old versions
+    /// where that is possible, and read back only functions that OpenCL has.
+    pub legalizes: bool,
+    /// Intrinsics with these prefixes become calls of imported functions if nothing else is known of them.
+    pub unknown_intrinsics: Vec<String>,
+    pub contraction: Contraction,
+    pub debug_format: DebugFormat,
+    /// Carry the names of kernel arguments' types in strings.
+    pub keeps_argument_types: bool,
+    pub omits_dereferenceable: bool,
+    pub environment: Option<Environment>,
+    /// Read built-in variables back as globals, not as calls.
+    pub builtins_as_globals: bool,
+    pub names_arguments: bool,
+    /// The bits for specialisation constants, by `SpecId`.
+    pub specializations: Vec<(u32, u64)>,
+}
+
+impl Options {
+    /// For `compile --target spirv`: anything that can be written is, with the extensions that it cannot do without.
+    pub fn for_drivers() -> Options {
+        let optional = [
+            "SPV_KHR_untyped_pointers",
+            "SPV_KHR_expect_assume",
+            "SPV_KHR_linkonce_odr",
+            "SPV_KHR_fma",
+            "SPV_EXT_optnone",
+            "SPV_EXT_long_vector",
+            "SPV_EXT_arithmetic_fence",
+        ];
+        let extensions = [("all", true)]
+            .into_iter()
+            .chain(optional.map(|name| (name, false)))
+            .map(|(name, allowed)| (name.to_owned(), allowed));
+        Options {
+            era: Some(Era::V22),
+            extensions: extensions.collect(),
+            legalizes: true,
+            keeps_argument_types: true,
+            ..Options::default()
+        }
+    }
+
+    pub(crate) fn minor_limit(&self) -> u32 {
+        self.max_minor_version.unwrap_or(6)
+    }
+
+    /// `None` if no entry covers it.
+    pub(crate) fn setting(&self, extension: &str) -> Option<bool> {
+        self.extensions.iter().rfind(|(name, _)| name == extension || name == "all").map(|(_, allowed)| *allowed)
+    }
+
+    pub(crate) fn allows(&self, extension: &str) -> bool {
+        self.setting(extension).unwrap_or(self.era == Some(Era::V7))
+    }
+}
+
+/// A refusal in the original's words.
+pub(crate) fn refusal(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(Kind::Unsupported, message)
+}
+
+pub(crate) fn requires_extension(name: &str, note: &str) -> Diagnostic {
+    refusal(format!("RequiresExtension: Feature requires the following SPIR-V extension:\n{name}{note}"))
+}
+
+pub(crate) fn untranslatable(why: impl std::fmt::Display) -> Diagnostic {
+    refusal(format!("InvalidInstruction: Can't translate llvm instruction:\n{why}"))
+}

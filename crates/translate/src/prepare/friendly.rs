@@ -1,0 +1,101 @@
+//! Functions and variables that are named after SPIR-V's own: `__spirv_...`.
+
+use lanewise_builtins::Rounding;
+
+use super::*;
+use crate::table;
+
+/// For `__spirv_BuiltInX`, `X`.
+pub fn variable_name(global: &Global) -> Option<&'static str> {
+    global.as_variable()?;
+    Some(Family::Variable.entry(global.name.as_str().strip_prefix("__spirv_BuiltIn")?)?.name)
+}
+
+impl Rewriter<'_, '_> {
+    /// A load from a built-in variable, perhaps of one component.
+    pub(super) fn variable_load(&mut self) -> Outcome {
+        let (mut pointer, mut step) = (self.uncast(self.old.operands[0]), None);
+        if let Some(Instruction { op: Op::GetElementPtr { source, .. }, operands, .. }) =
+            pointer.as_inst().map(|inst| &self.b.function[inst])
+        {
+            (pointer, step) = (self.uncast(operands[0]), Some((*source, operands[operands.len() - 1])));
+        }
+        let module = &*self.b.module;
+        let Some(global) = pointer.as_const().and_then(|constant| module.global_behind(constant)).map(|id| &module[id])
+        else {
+            return Ok(None);
+        };
+        let Some(operation) = variable_name(global).and_then(|name| Family::Variable.operation(name)) else {
+            return Ok(None);
+        };
+        let (mut whole, result) = (global.value_type, self.old.ty);
+        if step.is_none() && whole == result {
+            return Ok(Some(self.emit(operation, whole, &[])));
+        }
+        if self.types().lanes(whole).is_none() {
+            whole = self.b.module.types.vector(result, 3);
+        }
+        let index = match step {
+            Some((Type::I8, bytes)) => {
+                self.b.module.as_int(bytes).map(|bytes| self.word(bytes as i64 * 8 / self.lane_bits(result).max(1)))
+            }
+            Some((_, index)) => Some(index),
+            None => Some(self.word(0)),
+        };
+        let (vector, index) = (self.emit(operation, whole, &[]), index.ok_or_else(|| self.malformed())?);
+        Ok(Some(self.b.op(Op::ExtractElement, &[vector, index])))
+    }
+
+    /// `name` follows `__spirv_`.
+    pub(super) fn friendly(&mut self, name: &str, arguments: &[Value]) -> Outcome {
+        if let Some(variable) = name.strip_prefix("BuiltIn") {
+            return Ok(self.variable(variable, arguments.first().copied()));
+        }
+        let (family, name) = name.strip_prefix("ocl_").map_or((Family::Core, name), |name| (Family::Extended, name));
+        let stem = if family == Family::Core { name.split(['_', '.']).next() } else { name.split("_R").next() }
+            .unwrap_or(name);
+        let Some(mut operation) = family.operation(stem) else { return Ok(None) };
+        if stem == "printf" {
+            return self.printf(arguments);
+        }
+        if stem == "LessOrGreater" && !self.is_old() {
+            operation.name = "FOrdNotEqual";
+        }
+        let suffixes = &name[stem.len()..];
+        operation.saturates = suffixes.contains("_sat");
+        operation.rounding =
+            Rounding::ALL.into_iter().find(|mode| suffixes.contains(mode.suffix())).map(|mode| mode as u32);
+        let (mut arguments, result) = (arguments.to_vec(), self.old.ty);
+        if let ("Load", [pointer]) | ("Load", [pointer, _, ..]) = (stem, &mut arguments[..]) {
+            *pointer = self.b.pointing_to(*pointer, result);
+        }
+        // The sign of the texels is in the name, and SPIR-V 1.4 has an operand for it.
+        let sign = [("_Rint", 0x1000), ("_Ruint", 0x2000)].into_iter().find(|(mark, _)| suffixes.starts_with(mark));
+        if let (Some((_, bit)), "ImageRead" | "ImageSampleExplicitLod", 2.., 4..) =
+            (sign, stem, arguments.len(), self.options.minor_limit())
+            && !self.is_old()
+        {
+            let mask =
+                self.word(arguments.get(2).and_then(|&mask| self.b.module.as_int(mask)).unwrap_or(0) as i64 | bit);
+            arguments.splice(2..arguments.len().min(3), [mask]);
+        }
+        if matches!(stem, "Any" | "All" | "Select") && !arguments.is_empty() {
+            arguments[0] = self.as_truth(arguments[0]);
+        }
+        if let (Some(ty), Type::VOID) = (self.returned_type(), result) {
+            let value = self.emit(operation, ty, &arguments[1..]);
+            return Ok(Some(self.b.store(value, arguments[0], Align::NONE)));
+        }
+        // C has no vectors of truth values, so these give bytes.
+        if table::left(&table::RELATIONS, stem).is_some() || matches!(stem, "Any" | "All") {
+            let ty = self.truth_like(result);
+            let truth = self.emit(operation, ty, &arguments);
+            return Ok(Some(self.widen_truth(
+                truth,
+                result,
+                if self.types().lanes(result).is_some() { -1 } else { 1 },
+            )));
+        }
+        Ok(Some(self.emit(operation, result, &arguments)))
+    }
+}

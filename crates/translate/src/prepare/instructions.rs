@@ -1,0 +1,171 @@
+//! Instructions that SPIR-V lacks, or has only for other types.
+
+use super::*;
+use crate::options::untranslatable;
+use crate::table;
+
+/// A quick test, so that most instructions are never copied.
+pub fn needs_rewriting(builder: &Builder, instruction: &Instruction) -> bool {
+    let types = &builder.module.types;
+    let first = || types.scalar(builder.type_of(instruction.operands[0]));
+    match &instruction.op {
+        Op::Binary(op) => {
+            types.scalar(instruction.ty) == Type::I1 && !matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
+        }
+        Op::Cast(_) => types.scalar(instruction.ty) == Type::I1 || first() == Type::I1,
+        Op::ICmp(_) => first() == Type::I1 || types.is_pointer(first()),
+        Op::FCmp(predicate) => matches!(predicate, FloatPredicate::True | FloatPredicate::False),
+        Op::Select => types.lanes(instruction.ty).is_some(),
+        Op::Load(access) | Op::Store(access) => access.ordering != Ordering::NotAtomic,
+        Op::Freeze | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) => true,
+        _ => false,
+    }
+}
+
+impl Rewriter<'_, '_> {
+    pub(super) fn instruction(&mut self) -> Outcome {
+        let Instruction { op, ty, operands, .. } = self.old.clone();
+        let first = operands.first().map_or(Type::VOID, |&value| self.b.type_of(value));
+        let words = self.b.module.types.shaped_like(first, Type::I32);
+        Ok(Some(match op {
+            Op::Freeze => {
+                match operands[0].as_const().filter(|&constant| self.b.module.constants.is_undefined(constant)) {
+                    Some(_) => self.b.module.zero(ty).into(),
+                    None => operands[0],
+                }
+            }
+            Op::FCmp(predicate) => self.b.int(ty, (predicate == FloatPredicate::True).into()),
+            Op::Select
+                if self.types().lanes(first).is_some()
+                    || (self.options.minor_limit() >= 4 && !self.is_old() && !self.options.legalizes) =>
+            {
+                return Ok(None);
+            }
+            Op::Select => {
+                let condition = self.b.splat(ty, operands[0]);
+                self.b.select(condition, operands[1], operands[2])
+            }
+            Op::Binary(operation) => {
+                let one = if matches!(operation, BinaryOp::AShr | BinaryOp::SDiv | BinaryOp::SRem) { -1 } else { 1 };
+                let [left, right] = [operands[0], operands[1]].map(|value| self.widen_truth(value, words, one));
+                let mut result = self.b.binary(operation, left, right);
+                if matches!(operation, BinaryOp::Add | BinaryOp::Sub) {
+                    result = self.b.binary_with(BinaryOp::And, result, 1);
+                }
+                self.b.compare_with(IntPredicate::Ne, result, 0)
+            }
+            Op::Cast(CastOp::ZExt) => self.widen_truth(operands[0], ty, 1),
+            Op::Cast(CastOp::SExt) => self.widen_truth(operands[0], ty, -1),
+            Op::Cast(CastOp::Trunc) => {
+                let bit = self.b.binary_with(BinaryOp::And, operands[0], 1);
+                self.b.compare_with(IntPredicate::Ne, bit, 0)
+            }
+            Op::Cast(cast @ (CastOp::UiToFp | CastOp::SiToFp)) => {
+                let number = self.widen_truth(operands[0], words, if cast == CastOp::SiToFp { -1 } else { 1 });
+                self.b.cast(cast, number, ty)
+            }
+            Op::Cast(cast @ (CastOp::FpToUi | CastOp::FpToSi)) => {
+                let number = self.b.cast(cast, operands[0], words);
+                self.b.compare_with(IntPredicate::Ne, number, 0)
+            }
+            Op::Cast(cast) => return Err(untranslatable(format_args!("{} of a truth value", cast.keyword()))),
+            Op::ICmp(predicate) => {
+                let is_equality = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
+                let is_truth = self.types().scalar(first) == Type::I1;
+                let has_pointer_equality = self.options.minor_limit() >= 4
+                    && !self.is_old()
+                    && !self.options.legalizes
+                    && self.types().is_pointer(first);
+                if is_equality && (is_truth || has_pointer_equality) {
+                    return Ok(None);
+                }
+                let size = self.size_type();
+                let size = self.b.module.types.shaped_like(first, size);
+                let one = if predicate as u8 >= IntPredicate::Sgt as u8 { -1 } else { 1 };
+                let [left, right] = [operands[0], operands[1]].map(|value| match is_truth {
+                    true => self.widen_truth(value, words, one),
+                    false => self.b.cast(CastOp::PtrToInt, value, size),
+                });
+                self.b.compare(predicate, left, right)
+            }
+            Op::Fence(ordering, scope) => {
+                let (scope, semantics) = (
+                    self.scope(scope),
+                    self.word(semantics(ordering) | if self.options.legalizes { 0x300 } else { 0 }),
+                );
+                self.core("MemoryBarrier", Type::VOID, &[scope, semantics])
+            }
+            Op::Load(access) => self.atomic("AtomicLoad", ty, operands[0], &access, &[]),
+            Op::Store(access) => self.atomic("AtomicStore", Type::VOID, operands[1], &access, &operands[..1]),
+            Op::AtomicRmw(operation, access) => {
+                let negates = operation == RmwOp::FSub;
+                let Some((.., name)) =
+                    table::ATOMICS.iter().find(|(known, ..)| *known == if negates { RmwOp::FAdd } else { operation })
+                else {
+                    let text = lanewise_llvm_io::instruction_text(self.b.module, self.b.function, &self.old);
+                    return Err(untranslatable(format_args!(
+                        "Atomic {} is not supported in SPIR-V!\n{text}",
+                        operation.keyword()
+                    )));
+                };
+                let value = if negates { self.b.op(Op::FNeg, &operands[1..]) } else { operands[1] };
+                self.atomic(name, ty, operands[0], &access, &[value])
+            }
+            Op::CmpXchg { access, failure } => {
+                let (value_type, failure) =
+                    (self.b.type_of(operands[1]), self.semantics_for(operands[0], semantics(failure)));
+                let old = self.atomic(
+                    "AtomicCompareExchange",
+                    value_type,
+                    operands[0],
+                    &access,
+                    &[failure, operands[2], operands[1]],
+                );
+                let succeeded = self.b.compare(IntPredicate::Eq, old, operands[1]);
+                self.b.name(old, "cmpxchg.res");
+                self.b.name(succeeded, "cmpxchg.success");
+                self.pair(old, succeeded)
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The old instruction's struct with these two members.
+    pub(super) fn pair(&mut self, first: Value, second: Value) -> Value {
+        let empty = self.b.module.undef(self.old.ty).into();
+        let half = self.b.op(Op::InsertValue([0].into()), &[empty, first]);
+        self.b.op(Op::InsertValue([1].into()), &[half, second])
+    }
+
+    fn scope(&mut self, scope: SyncScope) -> Value {
+        let number = match self.b.module.sync_scope_name(scope) {
+            b"singlethread" | b"work_item" => 4,
+            b"subgroup" | b"sub_group" => 3,
+            b"workgroup" => 2,
+            b"device" => 1,
+            _ => i64::from(self.is_old()),
+        };
+        self.word(number)
+    }
+
+    /// With the kind of memory that `pointer` may reach.
+    pub(super) fn semantics_for(&mut self, pointer: Value, ordering: i64) -> Value {
+        let memory = match self.types().address_space(self.b.type_of(pointer)) {
+            _ if self.is_old() => 0,
+            Some(1) => 0x200,
+            Some(3) => 0x100,
+            Some(table::GENERIC_SPACE) => 0x300,
+            _ => 0,
+        };
+        self.word(ordering | memory)
+    }
+
+    fn atomic(&mut self, name: &str, result: Type, pointer: Value, access: &Access, rest: &[Value]) -> Value {
+        let head = [pointer, self.scope(access.scope), self.semantics_for(pointer, semantics(access.ordering))];
+        self.core(name, result, &[&head, rest].concat())
+    }
+}
+
+fn semantics(ordering: Ordering) -> i64 {
+    [0, 0, 0, 2, 4, 8, 16][ordering as usize]
+}

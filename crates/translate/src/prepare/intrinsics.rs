@@ -1,0 +1,329 @@
+//! LLVM's intrinsics.
+
+use BinaryOp::*;
+use IntPredicate::*;
+
+use super::memory::call_helper;
+use super::*;
+use crate::options::refusal;
+use crate::table;
+
+/// Intrinsics that are an instruction of `OpenCL.std` under another name.
+#[rustfmt::skip]
+const RENAMED: [(&str, &str); 17] = [
+    ("maxnum", "fmax"), ("minnum", "fmin"), ("maximumnum", "fmax"), ("minimumnum", "fmin"), ("nearbyint", "rint"),
+    ("roundeven", "rint"), ("powi", "pown"), ("ctlz", "clz"), ("cttz", "ctz"), ("abs", "s_abs"), ("smax", "s_max"),
+    ("smin", "s_min"), ("umax", "u_max"), ("umin", "u_min"), ("fmuladd", "mad"), ("maximum", "fmax"), ("minimum", "fmin"),
+];
+
+/// Hints and markers that mean nothing to a device.
+const DROPPED: [&str; 10] = [
+    "trap",
+    "debugtrap",
+    "ubsantrap",
+    "fake",
+    "instrprof",
+    "sideeffect",
+    "donothing",
+    "prefetch",
+    "var",
+    "pseudoprobe",
+];
+
+impl Rewriter<'_, '_> {
+    /// `name` follows `llvm.`.
+    pub(super) fn intrinsic(&mut self, name: &str, arguments: &[Value]) -> Outcome {
+        let short = name.trim_start_matches("experimental.");
+        if short.starts_with("dbg.") {
+            return Ok(None);
+        }
+        let value = match short.strip_prefix("constrained.") {
+            Some(operation) => self.constrained(operation.split('.').next().unwrap_or(""), arguments),
+            None => self.known_intrinsic(short, arguments),
+        };
+        let full = format!("llvm.{name}");
+        if value.is_none() && !self.options.unknown_intrinsics.iter().any(|prefix| full.starts_with(prefix)) {
+            return Err(refusal(format!("InvalidFunctionCall: Unexpected llvm intrinsic:\n{full}")));
+        }
+        Ok(value)
+    }
+
+    fn known_intrinsic(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
+        let (mut parts, result) = (name.split('.'), self.old.ty);
+        let (family, variant) = (parts.next()?, parts.next().unwrap_or(""));
+        let nothing = self.word(0);
+        Some(match (family, variant, arguments) {
+            _ if DROPPED.contains(&family)
+                || name.starts_with("noalias.scope")
+                || name.starts_with("invariant.end") =>
+            {
+                nothing
+            }
+            ("invariant", "start", _) => self.b.module.undef(result).into(),
+            ("assume", _, _) if self.options.allows("SPV_KHR_expect_assume") && !self.is_old() => {
+                self.core("AssumeTrueKHR", result, arguments)
+            }
+            ("expect", _, [_, _]) if self.options.allows("SPV_KHR_expect_assume") && !self.is_old() => {
+                self.core("ExpectKHR", result, arguments)
+            }
+            ("assume", ..) => nothing,
+            ("arithmetic", "fence", _) if self.options.allows("SPV_EXT_arithmetic_fence") => {
+                self.core("ArithmeticFenceEXT", result, arguments)
+            }
+            ("expect" | "ptr" | "annotation" | "launder" | "strip" | "arithmetic" | "ssa", _, &[value, ..]) => value,
+            ("is", "constant", [value]) => self.b.int(
+                result,
+                value.as_const().is_some_and(|constant| self.b.module.global_behind(constant).is_none()).into(),
+            ),
+            ("is", "fpclass", &[value, classes]) => self.float_class(value, self.b.module.as_int(classes)?),
+            ("lifetime", _, &[ref size @ .., pointer]) => {
+                let size = size.first().and_then(|&size| self.b.module.as_int(size)).unwrap_or(0);
+                self.lifetime(if variant == "start" { "LifetimeStart" } else { "LifetimeStop" }, pointer, size)
+            }
+            ("memcpy" | "memmove" | "memset", ..) => self.memory_intrinsic(family, arguments)?,
+            ("vector", "reduce", &[ref start @ .., vector]) => {
+                self.reduction(parts.next()?, start.first().copied(), vector)?
+            }
+            ("fmuladd", _, &[a, b, c]) if self.is_old() => {
+                let product = self.b.binary(FMul, a, b);
+                self.b.binary(FAdd, product, c)
+            }
+            ("fma" | "fmuladd", ..) if self.options.allows("SPV_KHR_fma") && !self.is_old() && family == "fma" => {
+                self.core("FmaKHR", result, arguments)
+            }
+            ("ctpop", _, [_]) => self.core("BitCount", result, arguments),
+            ("bitreverse", _, [_]) if self.options.allows("SPV_KHR_bit_instructions") => {
+                self.core("BitReverse", result, arguments)
+            }
+            ("canonicalize", _, &[value]) => self.extended("fmax", &[value, value]),
+            ("lround" | "llround" | "lrint" | "llrint", _, [_]) => {
+                let rounded = self.extended(family.trim_start_matches('l'), arguments);
+                self.b.cast(CastOp::FpToSi, rounded, result)
+            }
+            ("fptosi" | "fptoui", "sat", [_]) => {
+                let operation =
+                    Family::Core.operation(if family == "fptosi" { "ConvertFToS" } else { "ConvertFToU" })?;
+                self.emit(Operation { saturates: true, ..operation }, result, arguments)
+            }
+            ("sadd" | "uadd" | "ssub" | "usub", "sat", [_, _]) => {
+                self.extended(&format!("{}_{}_sat", &family[..1], &family[1..]), arguments)
+            }
+            (_, "with", &[left, right]) => self.with_overflow(family, left, right)?,
+            ("scmp" | "ucmp", _, &[left, right]) => {
+                let [at_most, below] = if family == "scmp" { [Sle, Slt] } else { [Ule, Ult] }
+                    .map(|predicate| self.b.compare(predicate, left, right));
+                let [one, zero, minus_one] = [1, 0, -1].map(|value| self.b.int(result, value));
+                let low = self.b.select(below, minus_one, zero);
+                self.b.select(at_most, low, one)
+            }
+            ("bswap" | "bitreverse" | "fshl" | "fshr", _, [_, ..]) => {
+                let bits = self.lane_bits(result);
+                (arguments.len() == if family.starts_with('f') { 3 } else { 1 } && bits <= 64).then_some(())?;
+                if self.options.legalizes {
+                    return Some(bit_operation(self.b, family, bits, arguments));
+                }
+                call_helper(self.b, name, result, arguments, |b| {
+                    let value = bit_operation(b, family, bits, &[0, 1, 2].map(Value::Argument));
+                    b.op(Op::Ret, &[value]);
+                })
+            }
+            ("frexp" | "modf" | "sincos", _, &[value]) => {
+                let ty = self.types().element(result, 1)?;
+                let place = self.b.alloca(ty, Align::NONE);
+                let first = self.extended(family, &[value, place]);
+                let second = self.b.load(ty, place, Align::NONE);
+                self.core("CompositeConstruct", result, &[first, second])
+            }
+            ("maximum" | "minimum", _, &[left, right]) if self.options.legalizes => {
+                self.strict_extreme(family == "maximum", left, right)
+            }
+            ("smax" | "smin" | "umax" | "umin", _, &[left, right]) if !self.options.legalizes => {
+                self.reduce_pair(family, left, right)?
+            }
+            (_, _, [first, ..]) if self.b.type_of(*first) == result => {
+                let name = table::right(&RENAMED, family).unwrap_or(family);
+                let is_approximate = self.old.flags.has(Flags::AFN)
+                    && self.types().scalar(result) == Type::FLOAT
+                    && !self.options.legalizes;
+                let native = Family::Extended.entry(&format!("native_{name}")).filter(|_| is_approximate);
+                let name = native.map_or(name, |entry| entry.name);
+                let count = Family::Extended.entry(name)?.operands().len();
+                let widen = |&value: &Value| {
+                    if self.types().lanes(self.b.type_of(value)).is_none() {
+                        self.b.splat(result, value)
+                    } else {
+                        value
+                    }
+                };
+                let arguments: Operands = arguments.get(..count)?.iter().map(widen).collect();
+                self.extended(name, &arguments)
+            }
+            _ => return None,
+        })
+    }
+
+    /// `maximum` and `minimum` pass NaNs on, and order the two zeros.
+    fn strict_extreme(&mut self, is_maximum: bool, left: Value, right: Value) -> Value {
+        let ty = self.b.type_of(left);
+        let lane = self.b.module.types.int(self.lane_bits(ty) as u32);
+        let integers = self.b.module.types.shaped_like(ty, lane);
+        let [a, b] = [left, right].map(|value| self.b.cast(CastOp::Bitcast, value, integers));
+        let merged = self.b.binary(if is_maximum { And } else { Or }, a, b);
+        let (if_equal, if_unordered) = (self.b.cast(CastOp::Bitcast, merged, ty), self.b.binary(FAdd, left, right));
+        let ordinary = self.extended(if is_maximum { "fmax" } else { "fmin" }, &[left, right]);
+        [(FloatPredicate::Oeq, if_equal), (FloatPredicate::Uno, if_unordered)].into_iter().fold(
+            ordinary,
+            |otherwise, (predicate, value)| {
+                let holds = self.b.op(Op::FCmp(predicate), &[left, right]);
+                self.b.select(holds, value, otherwise)
+            },
+        )
+    }
+
+    fn reduce_pair(&mut self, operation: &str, left: Value, right: Value) -> Option<Value> {
+        if let Some(operation) = BinaryOp::from_keyword(operation) {
+            return Some(self.b.binary(operation, left, right));
+        }
+        let comparison = match operation {
+            "fmax" | "fmin" if self.options.legalizes => return Some(self.extended(operation, &[left, right])),
+            "fmaximum" | "fminimum" if self.options.legalizes => {
+                return Some(self.strict_extreme(operation == "fmaximum", left, right));
+            }
+            "fmax" => Op::FCmp(FloatPredicate::Ogt),
+            "fmin" => Op::FCmp(FloatPredicate::Olt),
+            "fmaximum" => Op::FCmp(FloatPredicate::Ugt),
+            "fminimum" => Op::FCmp(FloatPredicate::Ult),
+            _ => Op::ICmp(IntPredicate::from_keyword(&operation.replace("max", "gt").replace("min", "lt"))?),
+        };
+        let first = self.b.op(comparison, &[left, right]);
+        Some(self.b.select(first, left, right))
+    }
+
+    fn reduction(&mut self, operation: &str, start: Option<Value>, vector: Value) -> Option<Value> {
+        let count = self.types().lanes(self.b.type_of(vector)).filter(|&count| count <= 1024)?;
+        let lane = |index: u32| {
+            let index = self.word(index.into());
+            self.core("VectorExtractDynamic", self.old.ty, &[vector, index])
+        };
+        let lanes = (0..count).map(lane).collect();
+        self.reduce(operation, start, lanes)
+    }
+
+    /// In order from `start` if there is one, and else by neighbouring pairs.
+    pub(super) fn reduce(&mut self, operation: &str, start: Option<Value>, mut lanes: Vec<Value>) -> Option<Value> {
+        if let Some(start) = start {
+            return lanes.into_iter().try_fold(start, |sum, lane| self.reduce_pair(operation, sum, lane));
+        }
+        while lanes.len() > 1 {
+            let pair = |pair: &[Value]| {
+                pair.get(1).map_or(Some(pair[0]), |&right| self.reduce_pair(operation, pair[0], right))
+            };
+            lanes = lanes.chunks(2).map(pair).collect::<Option<_>>()?;
+        }
+        lanes.pop()
+    }
+
+    fn with_overflow(&mut self, family: &str, left: Value, right: Value) -> Option<Value> {
+        let value = self.b.binary(BinaryOp::from_keyword(family.get(1..)?)?, left, right);
+        let overflows = match family {
+            "uadd" => self.b.compare(Ult, value, left),
+            "usub" => self.b.compare(Ult, left, right),
+            "sadd" | "ssub" => {
+                let (changed, other) = (
+                    self.b.binary(Xor, value, left),
+                    self.b.binary(Xor, if family == "sadd" { value } else { left }, right),
+                );
+                let both = self.b.binary(And, changed, other);
+                self.b.compare_with(Slt, both, 0)
+            }
+            "umul" => {
+                let high = self.extended("u_mul_hi", &[left, right]);
+                self.b.compare_with(Ne, high, 0)
+            }
+            "smul" => {
+                let (high, top) = (self.extended("s_mul_hi", &[left, right]), self.lane_bits(self.b.type_of(left)) - 1);
+                let sign = self.b.binary_with(AShr, value, top);
+                self.b.compare(Ne, high, sign)
+            }
+            _ => return None,
+        };
+        Some(self.pair(value, overflows))
+    }
+
+    /// `llvm.is.fpclass`, from the bits: each class is a range of magnitudes.
+    fn float_class(&mut self, value: Value, classes: u64) -> Value {
+        let (ty, bits) = (self.b.type_of(value), self.lane_bits(self.b.type_of(value)).clamp(16, 64));
+        let fraction =
+            [(16, 10), (32, 23)].into_iter().find(|(width, _)| *width == bits).map_or(52, |(_, fraction)| fraction);
+        let lane = self.b.module.types.int(bits as u32);
+        let integers = self.b.module.types.shaped_like(ty, lane);
+        let (pattern, largest) = (self.b.cast(CastOp::Bitcast, value, integers), i64::MAX >> (64 - bits));
+        let (magnitude, is_negative) =
+            (self.b.binary_with(And, pattern, largest), self.b.compare_with(Slt, pattern, 0));
+        let (normal, infinity) = (1 << fraction, largest >> fraction << fraction);
+        let quiet = infinity | normal >> 1;
+        // The bits for a negative and a positive member, and the range.
+        let ranges = [
+            (0, 0, infinity + 1, quiet - 1),
+            (1, 1, quiet, largest),
+            (2, 9, infinity, infinity),
+            (3, 8, normal, infinity - 1),
+            (4, 7, 1, normal - 1),
+            (5, 6, 0, 0),
+        ];
+        let mut result = self.b.int(self.old.ty, 0);
+        for (negative, positive, low, high) in ranges.into_iter().filter(|(a, b, ..)| classes & (1 << a | 1 << b) != 0)
+        {
+            let above = self.b.binary_with(Sub, magnitude, low);
+            let inside = self.b.compare_with(Ule, above, high - low);
+            let [negative, positive] =
+                [negative, positive].map(|bit| self.b.int(self.old.ty, (classes >> bit & 1) as i64));
+            let wanted = self.b.select(is_negative, negative, positive);
+            let member = self.b.binary(And, inside, wanted);
+            result = self.b.binary(Or, result, member);
+        }
+        result
+    }
+
+    fn constrained(&mut self, operation: &str, arguments: &[Value]) -> Option<Value> {
+        let texts: Vec<&str> =
+            arguments.iter().filter_map(|value| self.b.module.metadata.as_str(value.as_metadata()?)).collect();
+        let modes = ["round.tonearest", "round.towardzero", "round.upward", "round.downward"];
+        let rounding = (0..).zip(modes).find(|(_, mode)| texts.contains(mode)).map(|(number, _)| number);
+        let values = &arguments[..arguments.len() - texts.len()];
+        if operation.starts_with("fcmp") {
+            let predicate = FloatPredicate::from_keyword(texts.first()?)?;
+            return (values.len() == 2).then(|| self.b.op(Op::FCmp(predicate), values));
+        }
+        let binary = BinaryOp::from_keyword(operation).and_then(|operation| table::right(&table::BINARY, operation));
+        match binary.or(CastOp::from_keyword(operation).and_then(|cast| table::right(&table::CASTS, cast))) {
+            Some(name) => Some(self.emit(Operation { rounding, ..Family::Core.operation(name)? }, self.old.ty, values)),
+            None => self.known_intrinsic(if operation == "fmuladd" { "fma" } else { operation }, values),
+        }
+    }
+}
+
+/// `bswap`, `bitreverse`, `fshl` or `fshr` on lanes of `bits` bits.
+pub(super) fn bit_operation(b: &mut Builder, family: &str, bits: i64, arguments: &[Value]) -> Value {
+    let value = arguments[0];
+    if family.starts_with("fsh") {
+        // Shifting by 1 first keeps each amount below the width.
+        let (amount, top) = (b.binary_with(URem, arguments[2], bits), b.int(b.type_of(value), bits - 1));
+        let rest = b.binary(Sub, top, amount);
+        let (near, toward, far, away) =
+            if family == "fshl" { (value, Shl, arguments[1], LShr) } else { (arguments[1], LShr, value, Shl) };
+        let (near, far) = (b.binary(toward, near, amount), b.binary_with(away, far, 1));
+        let far = b.binary(away, far, rest);
+        return b.binary(Or, near, far);
+    }
+    let unit = if family == "bswap" { 8 } else { 1 };
+    let places = (0..bits / unit).map(|index| (index * unit, bits - unit - index * unit));
+    let moved: Vec<(Value, i64)> = places
+        .map(|(from, to)| (b.binary_with(if to > from { Shl } else { LShr }, value, (to - from).abs()), to))
+        .collect();
+    let mask = |(part, to): (Value, i64)| {
+        if to == 0 || to == bits - unit { part } else { b.binary_with(And, part, ((1 << unit) - 1) << to) }
+    };
+    let parts: Vec<Value> = moved.into_iter().map(mask).collect();
+    parts.into_iter().reduce(|all, part| b.binary(Or, all, part)).unwrap_or(value)
+}

@@ -1,0 +1,312 @@
+//! Conversions, composites, and the arithmetic that takes several instructions in LLVM.
+
+use BinaryOp::*;
+
+use super::function::Outcome;
+use super::*;
+
+impl Reader<'_> {
+    fn member(&mut self, whole: Value, indices: &[u32]) -> Value {
+        let (&last, path) = indices.split_last().unwrap_or((&0, &[]));
+        let ty = self.type_of(whole);
+        match self.module.types.member(ty, path).and_then(|inner| self.module.types.lanes(inner)) {
+            Some(_) => {
+                let vector = if path.is_empty() { whole } else { self.b().op(Op::ExtractValue(path.into()), &[whole]) };
+                self.b().lane(vector, last)
+            }
+            None => self.b().op(Op::ExtractValue(indices.into()), &[whole]),
+        }
+    }
+
+    fn with_member(&mut self, whole: Value, indices: &[u32], value: Value) -> Value {
+        let (&last, path) = indices.split_last().unwrap_or((&0, &[]));
+        match self.module.types.member(self.type_of(whole), path).and_then(|inner| self.module.types.lanes(inner)) {
+            Some(_) if path.is_empty() => self.b().with_lane(whole, last, value),
+            Some(_) => {
+                let vector = self.member(whole, path);
+                let changed = self.b().with_lane(vector, last, value);
+                self.b().op(Op::InsertValue(path.into()), &[whole, changed])
+            }
+            None => self.b().op(Op::InsertValue(indices.into()), &[whole, value]),
+        }
+    }
+
+    fn construct(&mut self, ty: Type, parts: &[Value]) -> Value {
+        let constants: Option<Vec<Const>> = parts.iter().map(|part| part.as_const()).collect();
+        match constants.filter(|constants| lanewise_llvm_io::elements_fit(&self.module, ty, constants)) {
+            Some(constants) => self.module.aggregate(ty, constants).into(),
+            None => (0..)
+                .zip(parts)
+                .fold(self.module.poison(ty).into(), |whole, (index, &part)| self.with_member(whole, &[index], part)),
+        }
+    }
+
+    fn members(&mut self, whole: Value) -> Vec<Value> {
+        let count = self.module.types.element_count(self.type_of(whole)).unwrap_or(0).min(1 << 12);
+        (0..count as u32).map(|index| self.member(whole, &[index])).collect()
+    }
+
+    fn scaled(&mut self, vector: Value, scalar: Value) -> Value {
+        let ty = self.type_of(vector);
+        let (empty, zero) =
+            (self.module.poison(ty).into(), self.module.int(if self.is_old { Type::I32 } else { Type::I64 }, 0).into());
+        let first = self.b().op(Op::InsertElement, &[empty, scalar, zero]);
+        let picks = vec![Some(0); self.module.types.lanes(ty).unwrap_or(1) as usize];
+        let factor = self.b().shuffle(first, empty, &picks);
+        self.fresh_name(first, ".splatinsert");
+        self.fresh_name(factor, ".splat");
+        let product = self.b().binary(FMul, vector, factor);
+        self.fresh_name(product, "scale")
+    }
+
+    fn sum(&mut self, terms: Vec<Value>, ty: Type) -> Value {
+        terms
+            .into_iter()
+            .reduce(|sum, term| self.b().binary(FAdd, sum, term))
+            .unwrap_or_else(|| self.module.zero(ty).into())
+    }
+
+    /// A matrix is an array of its columns.
+    fn matrix_times_vector(&mut self, matrix: Value, vector: Value, ty: Type) -> Value {
+        let pairs = self.members(matrix).into_iter().zip(self.members(vector));
+        let terms = pairs.map(|(column, factor)| self.scaled(column, factor)).collect();
+        self.sum(terms, ty)
+    }
+
+    fn matrix_operation(&mut self, name: &str, ty: Type, first: Value, second: Value) -> Value {
+        let (part, outer) = (
+            self.module.types.element(ty, 0).unwrap_or(ty),
+            self.members(if matches!(name, "MatrixTimesScalar" | "Transpose") { first } else { second }),
+        );
+        if name == "Transpose" {
+            let columns: Vec<Vec<Value>> = outer.into_iter().map(|column| self.members(column)).collect();
+            let row = |index: usize| {
+                self.construct(
+                    part,
+                    &columns.iter().filter_map(|column| column.get(index).copied()).collect::<Vec<_>>(),
+                )
+            };
+            let rows: Vec<Value> = (0..columns.first().map_or(0, Vec::len)).map(row).collect();
+            return self.construct(ty, &rows);
+        }
+        let compute = |member: Value| match name {
+            "MatrixTimesScalar" => self.scaled(member, second),
+            "OuterProduct" => self.scaled(first, member),
+            "MatrixTimesMatrix" => self.matrix_times_vector(first, member, part),
+            _ => {
+                let products = self.b().binary(FMul, first, member);
+                let terms = self.members(products);
+                self.sum(terms, part)
+            }
+        };
+        let parts: Vec<Value> = outer.into_iter().map(compute).collect();
+        self.construct(ty, &parts)
+    }
+
+    fn cast(&mut self, name: &str, value: Value, ty: Type) -> Option<Value> {
+        let (from, types) = (self.type_of(value), &self.module.types);
+        let bits = |ty| types.int_bits(types.scalar(ty)).or(types.float_kind(types.scalar(ty)).map(FloatKind::bits));
+        let (narrows, pointers, size) =
+            (bits(ty) < bits(from), (types.is_pointer(from), types.is_pointer(ty)), self.size_type);
+        let cast = match (name, pointers) {
+            ("UConvert" | "SConvert", _) if narrows => CastOp::Trunc,
+            ("FConvert", _) if narrows => CastOp::FpTrunc,
+            ("Bitcast", (true, false)) if types.lanes(ty).is_none() => CastOp::PtrToInt,
+            ("Bitcast", (false, true)) if types.lanes(from).is_none() => CastOp::IntToPtr,
+            ("Bitcast", (true, false) | (false, true)) => {
+                let [first, second] =
+                    if pointers.0 { [CastOp::PtrToInt, CastOp::Bitcast] } else { [CastOp::Bitcast, CastOp::IntToPtr] };
+                let integer = self.b().cast(first, value, size);
+                return Some(self.b().cast(second, integer, ty));
+            }
+            ("Bitcast", (true, true)) if types.address_space(from) != types.address_space(ty) => CastOp::AddrSpaceCast,
+            _ => table::left(&table::CASTS, name)?,
+        };
+        Some(if from == ty && cast != CastOp::Bitcast { value } else { self.b().typed(Op::Cast(cast), ty, &[value]) })
+    }
+
+    fn shuffle(&mut self, vectors: [Value; 2], picks: &[u32]) -> Result<Value> {
+        let [Some(first), Some(second)] = vectors.map(|vector| self.module.types.lanes(self.type_of(vector))) else {
+            return invalid("expected vectors");
+        };
+        let longest = first.max(second);
+        let [left, right] = [(vectors[0], first), (vectors[1], second)].map(|(vector, lanes)| match lanes == longest {
+            true => vector,
+            false => {
+                let unused = self.module.poison(self.type_of(vector)).into();
+                self.b().shuffle(
+                    vector,
+                    unused,
+                    &(0..longest).map(|lane| (lane < lanes).then_some(lane)).collect::<Vec<_>>(),
+                )
+            }
+        });
+        let picks: Vec<_> = picks
+            .iter()
+            .map(|&pick| (pick < first + second).then(|| if pick < first { pick } else { pick - first + longest }))
+            .collect();
+        if picks.is_empty() { invalid("a shuffle needs components") } else { Ok(self.b().shuffle(left, right, &picks)) }
+    }
+
+    /// The remainder with the divisor's sign.
+    fn modulo(&mut self, left: Value, right: Value, ty: Type) -> Value {
+        let is_float = self.module.types.float_kind(self.module.types.scalar(ty)).is_some();
+        let remainder = self.b().binary(if is_float { FRem } else { SRem }, left, right);
+        self.fresh_name(remainder, if is_float { "frem.res" } else { "srem.res" });
+        let (plain, wraps) = if is_float {
+            let signed = match self.is_old {
+                true => self.builtin("copysign", ty, &[remainder, right], "s", &[]),
+                false => self.intrinsic("copysign", 0..1, ty, &[remainder, right]),
+            };
+            self.fresh_name(signed, if self.is_old { "copysign" } else { "copysign.res" });
+            (signed, self.b().op(Op::FCmp(FloatPredicate::One), &[remainder, signed]))
+        } else {
+            let (zero, signs) = (self.module.zero(ty).into(), self.b().binary(Xor, left, right));
+            let tests = [(IntPredicate::Slt, signs), (IntPredicate::Ne, remainder)];
+            let [differ, is_left] = tests.map(|(predicate, value)| self.b().compare(predicate, value, zero));
+            for (value, name) in [(signs, "xor.res"), (differ, "cmpsign.res"), (is_left, "cmpsrem.res")] {
+                self.fresh_name(value, name);
+            }
+            (remainder, self.b().binary(And, differ, is_left))
+        };
+        let sum = self.b().binary(if is_float { FAdd } else { Add }, remainder, right);
+        self.b().flag(sum, Flags::NSW.when(!is_float));
+        self.fresh_name(sum, if is_float { "fadd.res" } else { "add.res" });
+        self.fresh_name(wraps, "cmp.res");
+        self.b().select(wraps, sum, plain)
+    }
+
+    /// The instructions that give a struct of two numbers.
+    fn extended_arithmetic(&mut self, name: &str, ty: Type, left: Value, right: Value) -> Value {
+        let half = self.type_of(left);
+        let parts = if name.contains("Mul") {
+            let shape = if name.starts_with('U') { "u" } else { "s" };
+            [self.b().binary(Mul, left, right), self.builtin("mul_hi", half, &[left, right], shape, &[])]
+        } else {
+            let low = self.b().binary(if name == "IAddCarry" { Add } else { Sub }, left, right);
+            let carries = if name == "IAddCarry" {
+                self.b().compare(IntPredicate::Ult, low, left)
+            } else {
+                self.b().compare(IntPredicate::Ult, left, right)
+            };
+            [low, self.b().cast(CastOp::ZExt, carries, half)]
+        };
+        self.construct(ty, &parts)
+    }
+
+    pub(super) fn arithmetic(&mut self, instruction: &Words, ty: Type) -> Outcome {
+        let (name, ids) = (instruction.entry.name, instruction.operands);
+        let is_matrix = |reader: &Self, id: u32| {
+            reader.binary.definition(id).is_some_and(|ty| ty.entry.name == "TypeCooperativeMatrixKHR")
+        };
+        let first_type = ids.first().and_then(|&id| self.binary.definition(id)).map_or(0, |first| first.result_type);
+        if (is_matrix(self, instruction.result_type) || is_matrix(self, first_type)) && name != "Undef" {
+            return self.friendly(instruction).map(Some);
+        }
+        if let (Some(&Meaning::Loaded(variable)), "CompositeExtract" | "VectorExtractDynamic", &[_, index]) =
+            (ids.first().and_then(|&id| self.meanings.get(id as usize)), name, ids)
+        {
+            let index = if name == "CompositeExtract" { self.word(index) } else { self.value(index)? };
+            return Ok(Some(self.variable_value(variable, Some(index), ty)));
+        }
+        let is_modified = self.is_decorated(instruction.result, "SaturatedConversion")
+            || self.is_decorated(instruction.result, "FPRoundingMode");
+        let is_call = is_modified
+            || (name.ends_with("Convert")
+                && name != "FConvert"
+                && self.module.types.lanes(ty).is_some()
+                && self.environment != Environment::Friendly
+                && !self.options.legalizes);
+        if let (&[value], false, Some(_)) = (ids, is_call, table::left(&table::CASTS, name)) {
+            return self.value(value).map(|value| self.cast(name, value, ty));
+        }
+        let is_integer = self.module.types.int_bits(self.module.types.scalar(ty)).is_some();
+        Ok(Some(match (name, ids) {
+            ("Undef", _) if lanewise_llvm_io::is_element(&self.module.types, ty) => self.module.undef(ty).into(),
+            ("CopyObject", &[value]) => self.value(value)?,
+            ("UMulExtended" | "SMulExtended", [_, _]) if !self.options.legalizes => {
+                let (place, values) = (self.temporary(ty, ""), self.values(ids)?);
+                self.builtin(&format!("__spirv_{name}"), Type::VOID, &[place, values[0], values[1]], "s", &["sret"]);
+                self.b().load(ty, place, Align::NONE)
+            }
+            ("CopyLogical", &[value]) => {
+                let value = self.value(value)?;
+                let place = self.temporary(self.type_of(value), "");
+                self.b().store(value, place, Align::NONE);
+                let place = self.pointing_to(place, ty);
+                self.b().load(ty, place, Align::NONE)
+            }
+            ("CompositeExtract", [whole, indices @ ..]) => {
+                self.value(*whole).map(|whole| self.member(whole, indices))?
+            }
+            ("CompositeInsert", [value, whole, indices @ ..]) => {
+                let (value, whole) = (self.value(*value)?, self.value(*whole)?);
+                self.with_member(whole, indices, value)
+            }
+            ("CompositeConstruct", _) if self.module.types.element_count(ty).is_some() => {
+                let (parts, is_vector) = (self.values(ids)?, self.module.types.lanes(ty).is_some());
+                let flatten = |part: Value| {
+                    if is_vector && self.module.types.lanes(self.type_of(part)).is_some() {
+                        self.members(part)
+                    } else {
+                        vec![part]
+                    }
+                };
+                let parts: Vec<Value> = parts.into_iter().flat_map(flatten).collect();
+                self.construct(ty, &parts)
+            }
+            ("VectorShuffle", &[first, second, ref picks @ ..]) => {
+                let vectors = [self.value(first)?, self.value(second)?];
+                self.shuffle(vectors, picks)?
+            }
+            ("VectorExtractDynamic", [_, _]) => {
+                self.values(ids).map(|values| self.b().op(Op::ExtractElement, &values))?
+            }
+            ("VectorInsertDynamic", [_, _, _]) => {
+                self.values(ids).map(|values| self.b().op(Op::InsertElement, &values))?
+            }
+            ("Select", [_, _, _]) => self.values(ids).map(|values| self.b().op(Op::Select, &values))?,
+            ("FNegate", [_]) => self.values(ids).map(|values| self.b().op(Op::FNeg, &values))?,
+            ("SNegate", &[value]) if is_integer => {
+                let (zero, value) = (self.b().int(ty, 0), self.value(value)?);
+                self.b().binary(Sub, zero, value)
+            }
+            ("Not" | "LogicalNot", &[value]) if is_integer => {
+                let (ones, value) = (self.b().int(ty, -1), self.value(value)?);
+                self.b().binary(Xor, value, ones)
+            }
+            ("BitReverse", [_]) if self.environment != Environment::OpenCl20 => {
+                self.values(ids).map(|values| self.intrinsic("bitreverse", 0..1, ty, &values))?
+            }
+            ("ExpectKHR", [_, _]) => self.values(ids).map(|values| self.intrinsic("expect", 0..1, ty, &values))?,
+            ("FmaKHR", [_, _, _]) => self.values(ids).map(|values| self.intrinsic("fma", 0..1, ty, &values))?,
+            ("ArithmeticFenceEXT", [_]) => {
+                self.values(ids).map(|values| self.intrinsic("arithmetic.fence", 0..1, ty, &values))?
+            }
+            ("AssumeTrueKHR", [_]) => self.values(ids).map(|values| self.intrinsic("assume", 0..0, ty, &values))?,
+            ("Transpose", &[matrix]) => {
+                self.value(matrix).map(|matrix| self.matrix_operation(name, ty, matrix, matrix))?
+            }
+            (_, &[left, right])
+                if name.contains("Times")
+                    || name.ends_with("Mod")
+                    || name.ends_with("Extended")
+                    || matches!(name, "OuterProduct" | "IAddCarry" | "ISubBorrow") =>
+            {
+                let (left, right) = (self.value(left)?, self.value(right)?);
+                match name {
+                    "SMod" | "FMod" if lanewise_llvm_io::is_element(&self.module.types, ty) => {
+                        self.modulo(left, right, ty)
+                    }
+                    "VectorTimesScalar" => self.scaled(left, right),
+                    "MatrixTimesVector" => self.matrix_times_vector(left, right, ty),
+                    _ if name.contains("Times") || name == "OuterProduct" => {
+                        self.matrix_operation(name, ty, left, right)
+                    }
+                    _ => self.extended_arithmetic(name, ty, left, right),
+                }
+            }
+            _ => return self.builtin_instruction(instruction, ty),
+        }))
+    }
+}

@@ -1,0 +1,492 @@
+//! Instructions that become calls: of OpenCL's functions where it has one, else of `__spirv_...`.
+
+use lanewise_builtins::Rounding;
+use lanewise_spirv::grammar::Kind;
+
+use super::function::Outcome;
+use super::*;
+
+/// The starts of the names of instructions that may become calls. Other instructions are refused.
+const FAMILIES: &str = "Atomic Group Subgroup Image SampledImage CooperativeMatrix Bit Is Sat Convert Get Enqueue Build \
+    Create Read Write Reserve Commit Retain Release Set Capture Generic Control Memory Named Any All Dot SDot UDot SUDot \
+    SignBitSet LessOrGreater Ordered Unordered UConvert SConvert FConvert UntypedPrefetch UntypedGroup";
+
+impl Reader<'_> {
+    /// The value of a built-in variable, or of its component `index`.
+    pub(super) fn variable_value(&mut self, variable: &str, index: Option<Value>, ty: Type) -> Value {
+        let function = table::left(&table::VARIABLES, variable).filter(|_| self.environment != Environment::Friendly);
+        let (name, shape) = function.map_or((format!("__spirv_BuiltIn{variable}"), "s"), |name| (name.to_owned(), "u"));
+        let marks: &[&str] = if self.is_old { &["readnone"] } else { &["readnone", "willreturn"] };
+        let Some(lanes) = self.module.types.lanes(ty).filter(|_| table::has_dimensions(variable)) else {
+            let index = index.or(table::has_dimensions(variable).then(|| self.word(0))).map(|index| {
+                match self.module.as_int(index) {
+                    Some(known) => self.word(known as u32),
+                    None => self.b().resize(index, Type::I32, false),
+                }
+            });
+            return self.builtin(&name, ty, index.as_slice(), shape, marks);
+        };
+        (0..lanes).fold(self.module.poison(ty).into(), |vector, lane| {
+            let index = self.word(lane);
+            let component = self.builtin(&name, self.module.types.scalar(ty), &[index], shape, marks);
+            self.b().with_lane(vector, lane, component)
+        })
+    }
+
+    /// The operands from `skipped` on, with literals as constants.
+    fn arguments(&mut self, instruction: &Words, skipped: usize) -> Result<Vec<Value>> {
+        let operands = self.binary.operands(instruction);
+        let value = |operand: &lanewise_spirv::Operand| match operand.kind {
+            Kind::Id if instruction.entry.name == "CooperativeMatrixLengthKHR" => {
+                self.element_type(operand.words[0]).map(|ty| self.module.poison(ty).into())
+            }
+            Kind::Id => self.value(operand.words[0]),
+            _ => Ok(self.word(operand.words[0])),
+        };
+        operands.iter().skip(skipped).map(value).collect()
+    }
+
+    fn modifiers(&self, id: u32) -> String {
+        let rounding =
+            self.decorated(id, "FPRoundingMode").find_map(|words| Rounding::ALL.get(*words.first()? as usize));
+        format!(
+            "{}{}",
+            if self.is_decorated(id, "SaturatedConversion") { "_sat" } else { "" },
+            rounding.map_or("", |mode| mode.suffix())
+        )
+    }
+
+    fn marks(name: &str) -> &'static [&'static str] {
+        if name.contains("Group") || name.contains("Barrier") || name.starts_with("Subgroup") {
+            &["convergent"]
+        } else {
+            &[]
+        }
+    }
+
+    /// A call whose result is true or false in each lane, which `wide` holds as a number.
+    fn truth_call(&mut self, name: &str, wide: Type, ty: Type, arguments: &[Value]) -> Value {
+        let wide = self.module.types.shaped_like(ty, wide);
+        let mut number = self.builtin(name, wide, arguments, "s", &[]);
+        if self.module.types.lanes(ty).is_some() && !self.is_old {
+            let bytes = self.module.types.shaped_like(ty, Type::I8);
+            number = self.b().cast(CastOp::Trunc, number, bytes);
+        }
+        self.b().cast(CastOp::Trunc, number, ty)
+    }
+
+    pub(super) fn friendly(&mut self, instruction: &Words) -> Result<Value> {
+        let (name, mut arguments) = (instruction.entry.name, self.arguments(instruction, 0)?);
+        let ty = if instruction.result_type == 0 { Type::VOID } else { self.ty(instruction.result_type)? };
+        let mask =
+            instruction.operands.get(if name == "ImageWrite" { 3 } else { 2 }).filter(|_| name.starts_with("Image"));
+        let texels_are_unsigned = mask.is_some_and(|mask| mask & images::ZERO_EXTEND != 0);
+        let gives_unsigned = texels_are_unsigned
+            || name.ends_with("ToU")
+            || name.starts_with("UConvert")
+            || name.starts_with("UDot")
+            || name == "ReadClockKHR";
+        let names_result = [
+            "Convert",
+            "ImageRead",
+            "ImageSample",
+            "ImageQuerySize",
+            "BlockRead",
+            "SDot",
+            "UDot",
+            "ReadClock",
+            "MatrixLoad",
+        ]
+        .iter()
+        .any(|part| name.contains(part));
+        let mut suffix = match self.module.types[ty] {
+            TypeKind::Target { .. } if names_result && OpenClType::of(&self.module.types, ty).is_none() => {
+                format!("_RPU3AS1{}__spirv_{}", self.matrix_name(ty).len() + 8, self.matrix_name(ty))
+            }
+            _ if names_result => format!("_R{}", self.type_name(ty, gives_unsigned)),
+            _ => String::new(),
+        } + &self.modifiers(instruction.result);
+        if name == "GenericCastToPtrExplicit" {
+            suffix =
+                table::right(&[(Some(1), "_ToGlobal"), (Some(3), "_ToLocal")], self.module.types.address_space(ty))
+                    .unwrap_or("_ToPrivate")
+                    .to_owned();
+        }
+        let shape = match name {
+            "ImageWrite" if texels_are_unsigned => "ssus",
+            "AtomicUMin" | "AtomicUMax" | "GroupUMin" | "GroupUMax" | "GroupNonUniformUMin" | "GroupNonUniformUMax" => {
+                if name.starts_with('A') {
+                    "Sssu"
+                } else {
+                    "ssu"
+                }
+            }
+            "ConvertUToF" | "UConvert" | "SatConvertUToS" => "u",
+            "GroupAsyncCopy" => "sssuus",
+            "GenericPtrMemSemantics" => "k",
+            "GroupNonUniformBallotBitCount" => "ssu",
+            "GroupBroadcast" | "GroupNonUniformBroadcast" | "GroupNonUniformBroadcastFirst" => "su",
+            _ if name.contains("Shuffle") => {
+                if name.starts_with("Group") {
+                    "ssu"
+                } else {
+                    "su"
+                }
+            }
+            _ if name.starts_with("GroupNonUniformBallot") || name.ends_with("InverseBallot") => "su",
+            _ if name.starts_with("GroupNonUniform") && arguments.len() == 4 => "sssu",
+            _ => "s",
+        };
+        if name == "GenericPtrMemSemantics" {
+            arguments[0] = self.seen_as(arguments[0], Type::I8);
+        }
+        let name = format!("__spirv_{}{suffix}", if self.is_old { name } else { name.trim_end_matches("Weak") });
+        if matches!(instruction.entry.name, "Any" | "All") {
+            let bytes = self.module.types.shaped_like(self.type_of(arguments[0]), Type::I8);
+            arguments[0] = self.b().cast(CastOp::SExt, arguments[0], bytes);
+        } else if self.module.types.lanes(ty).is_some() && self.module.types.scalar(ty) == Type::I1 {
+            return Ok(self.truth_call(&name, Type::I8, ty, &arguments));
+        }
+        Ok(self.builtin(&name, ty, &arguments, shape, Self::marks(&name)))
+    }
+
+    pub(super) fn builtin_instruction(&mut self, instruction: &Words, ty: Type) -> Outcome {
+        let name = instruction.entry.name;
+        if name == "ExtInst" {
+            return self.extended(instruction, ty);
+        }
+        if !FAMILIES.split_whitespace().any(|family| name.starts_with(family))
+            || name.starts_with("GroupDecorate")
+            || name.starts_with("MemoryModel")
+        {
+            return Err(refusal(format!("UnimplementedOpCode: Unimplemented opcode {}", instruction.entry.number)));
+        }
+        if self.environment == Environment::Friendly
+            && !name.starts_with("Enqueue")
+            && !name.starts_with("GetKernel")
+            && name != "BuildNDRange"
+        {
+            return self.friendly(instruction).map(Some);
+        }
+        if let ("SampledImage", &[image, sampler]) = (name, instruction.operands) {
+            self.meanings[instruction.result as usize] = Meaning::Sampled(self.value(image)?, self.value(sampler)?);
+            return Ok(None);
+        }
+        let mut value = if name.starts_with("Image") { self.image_instruction(instruction, ty)? } else { None };
+        if value.is_none() {
+            let arguments = self.arguments(instruction, 0)?;
+            value = match name {
+                "ControlBarrier" | "MemoryBarrier" => self.barrier(&arguments),
+                _ if name.starts_with("Atomic") => self.atomic(name, ty, &arguments)?,
+                _ => (self.direct(name, ty, &arguments))
+                    .or_else(|| self.group_function(name, ty, &arguments))
+                    .or_else(|| self.enqueue(name, ty, &arguments))
+                    .or_else(|| self.other_function(instruction, ty, &arguments)),
+            };
+        }
+        value.map_or_else(|| self.friendly(instruction), Ok).map(Some)
+    }
+
+    fn scope_word(&self, scope: Option<&Value>) -> Option<&'static str> {
+        table::right(&[(2, "work"), (3, "sub")], self.module.as_int(*scope?)?)
+    }
+
+    fn as_number(&mut self, truth: Value) -> Value {
+        match self.module.as_int(truth) {
+            Some(known) => self.word(known as u32),
+            None => self.b().cast(CastOp::ZExt, truth, Type::I32),
+        }
+    }
+
+    fn direct(&mut self, name: &str, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let is_written = arguments.first().and_then(|&pipe| OpenClType::of(&self.module.types, self.type_of(pipe)))
+            == Some(OpenClType::Pipe(1));
+        let fits = |row: &&table::Direct| {
+            let is_operation = row
+                .group_operation
+                .is_none_or(|number| arguments.get(1).and_then(|&own| self.module.as_int(own)) == Some(number as u64));
+            let is_other_form = (row.function.ends_with("_ro") && is_written)
+                || (row.function == "*_group_rotate" && arguments.len() > 3);
+            row.instruction == name && is_operation && !is_other_form
+        };
+        let row = table::DIRECT.iter().find(fits)?;
+        let function = if row.function.contains('*') {
+            row.function.replace('*', self.scope_word(arguments.first())?)
+        } else {
+            row.function.to_owned()
+        };
+        let skipped = usize::from(row.function.contains('*')) + usize::from(row.group_operation.is_some());
+        let convert = |(&value, letter): (&Value, u8)| match letter {
+            b'b' => self.as_number(value),
+            b'p' => self.pointing_to(value, Type::I8),
+            _ => value,
+        };
+        let arguments: Vec<Value> = arguments
+            .get(skipped..)?
+            .iter()
+            .zip(row.shape.bytes().skip(1).chain(std::iter::repeat(b's')))
+            .map(convert)
+            .collect();
+        let gives_truth = row.shape.starts_with('b');
+        let result = self.builtin(
+            &function,
+            if gives_truth { Type::I32 } else { ty },
+            &arguments,
+            &row.shape[1..],
+            Self::marks(name),
+        );
+        Some(if gives_truth { self.b().compare_with(IntPredicate::Ne, result, 0) } else { result })
+    }
+
+    fn group_function(&mut self, name: &str, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let (rest, scope) = (name.strip_prefix("Group")?.trim_end_matches("KHR"), self.scope_word(arguments.first())?);
+        if let ("Broadcast", &[_, value, place]) = (rest, arguments) {
+            let lanes = self.module.types.lanes(self.type_of(place));
+            let places = lanes.map_or(vec![place], |lanes| (0..lanes).map(|lane| self.b().lane(place, lane)).collect());
+            return Some(self.builtin(
+                &format!("{scope}_group_broadcast"),
+                ty,
+                &[vec![value], places].concat(),
+                if scope == "sub" { "u" } else { "su" },
+                Self::marks(name),
+            ));
+        }
+        let (is_uniform, rest) = (!rest.starts_with("NonUniform"), rest.trim_start_matches("NonUniform"));
+        let operation = table::left(&table::GROUP_ARITHMETIC, rest)
+            .or(table::left(&table::GROUP_ARITHMETIC, format!("?{}", rest.get(1..)?)))?;
+        let kind = table::GROUP_OPERATIONS.get(self.module.as_int(*arguments.get(1)?)? as usize)?;
+        let function = format!(
+            "{scope}_group_{}{kind}{operation}",
+            if is_uniform || kind.starts_with("clustered") { "" } else { "non_uniform_" }
+        );
+        let mut arguments = arguments[2..].to_vec();
+        if ty != Type::I1 {
+            return Some(self.builtin(
+                &function,
+                ty,
+                &arguments,
+                if rest.starts_with('U') { "u" } else { "su" },
+                Self::marks(name),
+            ));
+        }
+        arguments[0] = self.as_number(*arguments.first()?);
+        let result = self.builtin(&function, Type::I32, &arguments, "su", Self::marks(name));
+        Some(self.b().compare_with(IntPredicate::Ne, result, 0))
+    }
+
+    fn generic_bytes(&mut self, pointer: Value) -> Value {
+        let (bytes, space) = (
+            self.module.pointer_to(Type::I8, table::GENERIC_SPACE),
+            self.module.types.address_space(self.type_of(pointer)),
+        );
+        let cast = if space == Some(table::GENERIC_SPACE) { CastOp::Bitcast } else { CastOp::AddrSpaceCast };
+        match pointer {
+            Value::Const(constant) if self.type_of(pointer) != bytes && space.is_some() => {
+                self.module.expression(Op::Cast(cast), Flags::NONE, bytes, &[constant]).into()
+            }
+            _ => self.b().cast(cast, pointer, bytes),
+        }
+    }
+
+    fn enqueue(&mut self, name: &str, ty: Type, arguments: &[Value]) -> Option<Value> {
+        if let (Some(function), [range @ .., invoke, literal, _, _]) =
+            (table::left(&table::KERNEL_QUERIES, name), arguments)
+        {
+            let block = [self.generic_bytes(*invoke), self.generic_bytes(*literal)];
+            return Some(self.builtin(function, ty, &[range, &block].concat(), "s", &[]));
+        }
+        let ("EnqueueKernel", &[queue, flags, range, count, waits, event, invoke, literal, _, _, ref sizes @ ..]) =
+            (name, arguments)
+        else {
+            return None;
+        };
+        let is_null = |value: Value| value.as_const().is_some_and(|constant| self.module.constants.is_zero(constant));
+        let has_events = !(is_null(count) && is_null(waits) && is_null(event));
+        let mut operands = [queue, flags, range, count, waits, event][..if has_events { 6 } else { 3 }].to_vec();
+        operands.extend([self.generic_bytes(invoke), self.generic_bytes(literal)]);
+        if let Some(&first) = sizes.first() {
+            operands.extend([self.word(sizes.len() as u32), first]);
+        }
+        let forms = [["basic", "basic_events"], ["varargs", "events_varargs"]];
+        Some(self.builtin(
+            &format!("__enqueue_kernel_{}", forms[usize::from(!sizes.is_empty())][usize::from(has_events)]),
+            ty,
+            &operands,
+            "s",
+            &[],
+        ))
+    }
+
+    fn range(&mut self, ty: Type, sizes: [Value; 3]) -> Value {
+        let dimensions = self.module.types.element_count(self.type_of(sizes[0]));
+        let pass = |value: Value| {
+            let Some(_) = dimensions else { return value };
+            let (ty, zero) = (self.type_of(value), self.word(0));
+            let place = self.temporary(ty, "");
+            self.b().store(value, place, Align::NONE);
+            self.b().gep(ty, place, &[zero, zero])
+        };
+        let (sizes, place) = (sizes.map(pass), self.temporary(ty, ""));
+        self.builtin(
+            &format!("ndrange_{}D", dimensions.unwrap_or(1)),
+            Type::VOID,
+            &[&[place], &sizes[..]].concat(),
+            "sK",
+            &["sret"],
+        );
+        self.b().load(ty, place, Align::NONE)
+    }
+
+    fn other_function(&mut self, instruction: &Words, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let (name, first) = (instruction.entry.name, self.type_of(*arguments.first()?));
+        if let Some(function) = table::left(&table::RELATIONS, name) {
+            let wide = if self.module.types.lanes(ty).is_none() {
+                Type::I32
+            } else {
+                table::right(&[(Type::HALF, Type::I16), (Type::DOUBLE, Type::I64)], self.module.types.scalar(first))
+                    .unwrap_or(Type::I32)
+            };
+            return Some(self.truth_call(function, wide, ty, arguments));
+        }
+        Some(match (name, arguments) {
+            ("Any" | "All", &[truths]) => {
+                let numbers = self.module.types.shaped_like(first, if self.is_old { Type::I32 } else { Type::I8 });
+                let numbers = self.b().cast(CastOp::SExt, truths, numbers);
+                self.truth_call(&name.to_lowercase(), Type::I32, ty, &[numbers])
+            }
+            (_, [_]) if name.contains("Convert") => {
+                let target = self.type_name(
+                    ty,
+                    name.ends_with("ToU") || (name == "UConvert" && !self.modifiers(instruction.result).is_empty()),
+                );
+                let function = format!(
+                    "convert_{target}{}{}",
+                    if name.starts_with("Sat") { "_sat" } else { "" },
+                    self.modifiers(instruction.result)
+                );
+                self.builtin(
+                    &function,
+                    ty,
+                    arguments,
+                    if name.contains("UTo") || name == "UConvert" { "u" } else { "s" },
+                    &[],
+                )
+            }
+            ("BitCount", [_]) => self.builtin("popcount", first, arguments, "s", &[]),
+            ("BuildNDRange", &[global, local, offset]) => self.range(ty, [offset, global, local]),
+            ("GroupAsyncCopy", [_, rest @ ..]) => {
+                self.builtin("async_work_group_strided_copy", ty, rest, "skuus", Self::marks(name))
+            }
+            ("GroupWaitEvents", [_, rest @ ..]) => self.builtin("wait_group_events", ty, rest, "s", Self::marks(name)),
+            ("GenericPtrMemSemantics", [_]) => {
+                let flags = self.builtin("get_fence", Type::I32, arguments, "q", &[]);
+                self.b().binary_with(BinaryOp::Shl, flags, 8)
+            }
+            ("GenericCastToPtrExplicit", &[pointer, _]) => {
+                let space = self.module.types.address_space(ty)?;
+                let (bytes, result) =
+                    (self.module.pointer_to(Type::I8, table::GENERIC_SPACE), self.module.pointer_to(Type::I8, space));
+                let pointer = self.b().cast(CastOp::Bitcast, pointer, bytes);
+                let cast = self.builtin(
+                    &format!("__to_{}", table::left(&table::SPACE_CASTS, space)?),
+                    result,
+                    &[pointer],
+                    "s",
+                    &[],
+                );
+                self.b().cast(CastOp::Bitcast, cast, ty)
+            }
+            ("ReadClockKHR", &[scope]) => {
+                let scope = table::left(&table::CLOCK_SCOPES, self.module.as_int(scope)? as i64)?;
+                self.builtin(
+                    &format!("clock_read_{}{scope}", if self.module.types.lanes(ty).is_some() { "hilo_" } else { "" }),
+                    ty,
+                    &[],
+                    "s",
+                    &[],
+                )
+            }
+            (_, [_, _, ..]) if name.contains("Dot") => {
+                let (signs, accumulates) = (
+                    table::right(&[("S", "ss"), ("U", "uu"), ("SU", "su")], name.split("Dot").next()?)?,
+                    name.contains("AccSat"),
+                );
+                let (stem, result) =
+                    (if accumulates { "dot_acc_sat" } else { "dot" }, if signs == "uu" { "u" } else { "s" });
+                let operands = arguments.get(..2 + usize::from(accumulates))?;
+                match self.module.types.lanes(first) {
+                    Some(_) => self.builtin(stem, ty, operands, &format!("{signs}{result}"), &[]),
+                    None => self.builtin(
+                        &format!("{stem}_4x8packed_{signs}_{}", self.type_name(ty, signs == "uu")),
+                        ty,
+                        operands,
+                        &format!("uu{result}"),
+                        &[],
+                    ),
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    fn extended(&mut self, instruction: &Words, ty: Type) -> Outcome {
+        let set = self.binary.imports.get(&instruction.operands[0]).map_or("", String::as_str);
+        if set != "OpenCL.std" {
+            return self.debug_call(instruction, set);
+        }
+        let Some(entry) = grammar::table(set).get(instruction.operands[1]).filter(|entry| {
+            instruction.operands.len() >= 2 + entry.operands().len().min(if entry.name == "printf" { 1 } else { 9 })
+        }) else {
+            return invalid("unknown instruction of OpenCL.std, or too few operands");
+        };
+        let (name, mut arguments) = (entry.name, self.arguments(instruction, 2)?);
+        let shape = match name {
+            "nan" => "u",
+            "shuffle" => "su",
+            "shuffle2" => "ssu",
+            "s_upsample" => "su",
+            "prefetch" => "ku",
+            _ if name.starts_with("vload") => "uks",
+            _ if name.starts_with("vstore") => "sus",
+            _ => ["s", "u"][usize::from(name.starts_with("u_"))],
+        };
+        // An untyped pointer's pointee follows from the instruction.
+        let (value, types) = (self.type_of(arguments[0]), &mut self.module.types);
+        let pointee = match name {
+            _ if name.contains("_half") && name.starts_with('v') => Some(Type::HALF),
+            "vloadn" => Some(types.scalar(ty)),
+            "vstoren" => Some(types.scalar(value)),
+            "fract" | "modf" | "sincos" => Some(value),
+            "frexp" | "lgamma_r" | "remquo" => Some(types.shaped_like(value, Type::I32)),
+            _ => None,
+        };
+        pointee
+            .into_iter()
+            .for_each(|pointee| arguments.iter_mut().for_each(|argument| *argument = self.seen_as(*argument, pointee)));
+        if self.environment == Environment::Friendly {
+            let suffix =
+                if name.starts_with("vload") { format!("_R{}", self.type_name(ty, false)) } else { String::new() };
+            return Ok(Some(self.builtin(&format!("__spirv_ocl_{name}{suffix}"), ty, &arguments, shape, &[])));
+        }
+        let mut function = name
+            .trim_start_matches("s_")
+            .trim_start_matches("u_")
+            .replace("fclamp", "clamp")
+            .replace("fmax_common", "max")
+            .replace("fmin_common", "min");
+        if name.starts_with('v') {
+            let (stem, rounds) = (name.trim_end_matches("_r"), name.ends_with("_r"));
+            let literal =
+                (rounds || (stem.starts_with("vload") && stem.ends_with('n'))).then(|| arguments.pop()).flatten();
+            let mode =
+                literal.and_then(|literal| Rounding::ALL.get(self.module.as_int(literal)? as usize)).filter(|_| rounds);
+            let lanes = self
+                .module
+                .types
+                .lanes(if stem.starts_with("vload") { ty } else { value })
+                .map_or(String::new(), |lanes| lanes.to_string());
+            function = format!("{}{lanes}{}", stem.trim_end_matches('n'), mode.map_or("", |mode| mode.suffix()));
+        }
+        Ok(Some(self.builtin(&function, ty, &arguments, shape, &[])))
+    }
+}

@@ -1,0 +1,543 @@
+//! The bodies of functions, and the instructions that LLVM has too.
+
+use BinaryOp::*;
+use cranelift_entity::SecondaryMap;
+
+use super::*;
+
+/// `None` for an instruction without a result, or one whose meaning has been recorded otherwise.
+pub type Outcome = Result<Option<Value>>;
+
+impl Reader<'_> {
+    pub(super) fn type_of(&self, value: Value) -> Type {
+        self.module.type_of(&self.function, value)
+    }
+
+    pub(super) fn word(&mut self, value: u32) -> Value {
+        self.module.int(Type::I32, value.into()).into()
+    }
+
+    /// Opaque pointers need no cast.
+    pub(super) fn pointing_to(&mut self, pointer: Value, pointee: Type) -> Value {
+        if self.is_old { self.b().pointing_to(pointer, pointee) } else { pointer }
+    }
+
+    /// A variable at the start of the function.
+    pub(super) fn temporary(&mut self, ty: Type, name: &str) -> Value {
+        let align = Align::from_bytes(self.module.types.int_bits(ty).map_or(0, |bits| u64::from(bits) / 8));
+        let variable = self.b().alloca(ty, align);
+        let (entry, block) = (self.function.layout[0], self.block);
+        let inst = self.function.blocks[block].insts.pop();
+        self.function.blocks[entry].insts.splice(0..0, inst);
+        self.fresh_name(variable, name)
+    }
+
+    /// Names a value that SPIR-V has no id for, without taking a name from one that it has.
+    pub(super) fn fresh_name(&mut self, value: Value, wanted: impl Into<Text>) -> Value {
+        let wanted = wanted.into();
+        let mut name = wanted.clone();
+        while !name.is_empty() && !self.taken_names.insert(name.clone()) {
+            self.name_count += 1;
+            name = wanted.with_suffix(self.name_count);
+        }
+        self.b().name(value, name)
+    }
+
+    pub(super) fn value(&mut self, id: u32) -> Result<Value> {
+        if let Some(&Meaning::Value(value)) = self.meanings.get(id as usize) {
+            return Ok(value);
+        }
+        let instruction = self.definition(id)?;
+        if self.body.contains(&instruction.offset)
+            && matches!(self.meanings[id as usize], Meaning::Unknown)
+            && self.depth == 0
+        {
+            let ty = self.ty(instruction.result_type)?;
+            let stand_in = || self.function.insts.push(Instruction::new(Op::Unreachable, ty, []));
+            return Ok(Value::Inst(*self.awaited.entry(id).or_insert_with(stand_in)));
+        }
+        match (instruction.entry.name, instruction.operands) {
+            ("ConstantSampler", &[mode, normalized, filter, ..]) => {
+                let (ty, bits) = (
+                    self.ty(instruction.result_type)?,
+                    self.word(mode << 1 | normalized | filter.wrapping_add(1) << 4),
+                );
+                Ok(self.declared_call("__translate_sampler_initializer".into(), ty, &[bits], &[]))
+            }
+            ("ConstantComposite", &[_])
+                if self.definition(instruction.result_type)?.entry.name == "TypeCooperativeMatrixKHR" =>
+            {
+                self.friendly(&Words {
+                    entry: grammar::opcodes().named("CompositeConstruct").unwrap_or(instruction.entry),
+                    ..instruction
+                })
+            }
+            _ => match self.meaning(id)? {
+                Meaning::Value(value) => Ok(value),
+                Meaning::Loaded(name) => self.ty(instruction.result_type).map(|ty| self.variable_value(name, None, ty)),
+                Meaning::Sampled(..) | Meaning::Builtin(..) => {
+                    Err(Diagnostic::unsupported("this use of a sampled image or of a built-in variable's address"))
+                }
+                _ => invalid(format_args!("the id {id} is not a value")),
+            },
+        }
+    }
+
+    pub(super) fn values(&mut self, ids: &[u32]) -> Result<Operands> {
+        ids.iter().map(|&id| self.value(id)).collect()
+    }
+
+    fn label(&mut self, id: u32) -> Result<Value> {
+        if let Some(&Meaning::Value(label @ Value::Block(_))) = self.meanings.get(id as usize) {
+            Ok(label)
+        } else {
+            invalid("expected a label of this function")
+        }
+    }
+
+    pub(super) fn function_body(&mut self, header: &Words, body: &[Words]) -> Result<()> {
+        let Some(id) = self.constant(header.result).map(|address| self.module.global_behind(address))? else {
+            return Ok(());
+        };
+        let is_intrinsic =
+            |name: &&str| ["bswap_", "fshl_", "fshr_", "bitreverse_"].iter().any(|family| name.starts_with(family));
+        if let Some(name) = self.module[id].name.as_str().strip_prefix("spirv.llvm_").filter(is_intrinsic) {
+            self.module.rename(id, format!("llvm.{}", name.replace('_', ".")).into());
+            self.module[id].linkage = Linkage::External;
+            self.module.edit(id, |_, function| (function.convention, function.attributes) = Default::default());
+            return Ok(());
+        }
+        self.function = self.module[id].as_function().cloned().unwrap_or_default();
+        self.body = header.offset + 1..body.last().map_or(0, |last| last.offset + 1);
+        let mut arguments = (0..self.function.parameters.len() as u32).map(Value::Argument);
+        for instruction in body {
+            self.meanings[instruction.result as usize] = match instruction.entry.name {
+                "FunctionParameter" => arguments.next().map_or(Meaning::Open, Meaning::Value),
+                "Label" => Meaning::Value(self.function.append_block(self.name(instruction.result)).into()),
+                _ => Meaning::Unknown,
+            };
+        }
+        self.debug_enter(id, header.result)?;
+        (self.taken_names, self.name_count) =
+            (body.iter().filter_map(|own| self.names.get(&own.result).cloned()).collect(), 0);
+        let (mut is_inside, mut merges) = (false, Vec::new());
+        for instruction in body {
+            self.origin = Origin::word(instruction.offset);
+            match instruction.entry.name {
+                "FunctionParameter" | "Nop" | "SelectionMerge" => {}
+                _ if self.debug_position(instruction)? => {}
+                "Label" => {
+                    (self.block, is_inside) = (self.label(instruction.result)?.as_block().unwrap_or(self.block), true);
+                    self.debug_start_block();
+                }
+                _ if !is_inside => return invalid("an instruction stands outside any block"),
+                "LoopMerge" => merges.push((self.block, instruction)),
+                _ => self.statement(instruction)?,
+            }
+        }
+        self.finish_function(&merges)?;
+        // Ids of this function mean nothing in the next.
+        body.iter().for_each(|instruction| self.meanings[instruction.result as usize] = Meaning::Open);
+        (self.location, self.body) = (None, 0..0);
+        self.module[id].kind = GlobalKind::Function(Box::new(std::mem::take(&mut self.function)));
+        Ok(())
+    }
+
+    fn statement(&mut self, instruction: &Words) -> Result<()> {
+        let first_new = self.function.insts.next_key();
+        let Some(value) = self.operation(instruction)?.filter(|_| instruction.result != 0) else { return Ok(()) };
+        let (id, stated, made) = (instruction.result, self.ty(instruction.result_type)?, self.type_of(value));
+        let types = &self.module.types;
+        if stated != made
+            && (self.is_old || types.address_space(stated).is_none_or(|space| Some(space) != types.address_space(made)))
+        {
+            return invalid(format_args!("the operands of Op{} do not give its type", instruction.entry.name));
+        }
+        self.meanings[id as usize] = Meaning::Value(value);
+        let Some(inst) = value.as_inst().filter(|&inst| inst >= first_new) else { return Ok(()) };
+        if let Some(name) = self.names.get(&id) {
+            self.function[inst].name = name.clone();
+        }
+        if self.decorations.contains_key(&id) {
+            let mask =
+                self.decorated(id, "FPFastMathMode").filter_map(|words| words.first()).fold(0, |all, mask| all | mask);
+            let later = [(Flags::CONTRACT, 0x10000), (Flags::REASSOC, 0x20000)];
+            let fast = table::FAST_MATH
+                .into_iter()
+                .chain(later)
+                .fold(Flags::NONE, |all, (flag, bit)| all | flag.when(mask & bit != 0));
+            let wraps = Flags::NSW.when(self.is_decorated(id, "NoSignedWrap"))
+                | Flags::NUW.when(self.is_decorated(id, "NoUnsignedWrap"));
+            let own = &mut self.function[inst];
+            own.flags |= match own.op {
+                Op::Binary(Add | Sub | Mul | Shl) => wraps,
+                Op::FCmp(_) => fast,
+                Op::Binary(_) | Op::FNeg | Op::Call(_) | Op::Select | Op::Phi => {
+                    fast.when(self.module.types.float_kind(self.module.types.scalar(made)).is_some())
+                }
+                _ => Flags::NONE,
+            };
+        }
+        Ok(())
+    }
+
+    fn finish_function(&mut self, merges: &[(Block, &Words)]) -> Result<()> {
+        let mut found = FxHashMap::default();
+        for (id, stand_in) in std::mem::take(&mut self.awaited) {
+            let Meaning::Value(value) = self.meanings[id as usize] else {
+                return invalid("a value is used but not defined");
+            };
+            found.insert(stand_in, value);
+        }
+        if !found.is_empty() {
+            self.function
+                .map_operands(|value| value.as_inst().and_then(|inst| found.get(&inst).copied()).unwrap_or(value));
+        }
+        let function = &mut self.function;
+        if function.blocks.values().any(|block| block.insts.is_empty()) {
+            return invalid("a block is empty");
+        }
+        // SPIR-V names a predecessor once, and LLVM once for each of its edges.
+        let mut edges: FxHashMap<(Block, Block), usize> = FxHashMap::default();
+        let mut predecessors: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
+        for &from in &function.layout {
+            for to in function.successors(from) {
+                *edges.entry((from, to)).or_default() += 1;
+                predecessors[to].push(from);
+            }
+        }
+        for (block, data) in &function.blocks {
+            for &inst in data.insts.iter().filter(|&&inst| function.insts[inst].op == Op::Phi).collect::<Vec<_>>() {
+                let mut seen = rustc_hash::FxHashSet::default();
+                let pairs = function.insts[inst].pairs().filter(|pair| seen.insert(*pair));
+                let repeated = pairs.flat_map(|(value, from)| {
+                    std::iter::repeat_n([value, from.into()], edges.get(&(from, block)).copied().unwrap_or(1))
+                });
+                function.insts[inst].operands = repeated.flatten().collect();
+            }
+        }
+        for &(header, merge) in merges {
+            let latches = predecessors[header].iter().filter(|&&from| from >= header);
+            latches.for_each(|&latch| self.loop_hints(latch, &merge.operands[2..]));
+        }
+        self.function.make_names_unique();
+        Ok(())
+    }
+
+    fn loop_hints(&mut self, latch: Block, mut words: &[u32]) {
+        let (mask, node) = (words.split_off_first().copied().unwrap_or(0), self.module.metadata.reserve());
+        let mut elements = vec![Some(node)];
+        for entry in grammar::table("LoopControl").parts(mask).flatten() {
+            let value = words.split_off(..entry.operands().len()).and_then(|values| values.first().copied());
+            if let Some(name) = table::left(&table::LOOP_HINTS, entry.number) {
+                let parts =
+                    [Some(self.module.metadata.string(name)), value.map(|value| self.number_node(Type::I32, value))];
+                elements.push(Some(self.module.metadata.tuple(parts.into_iter().flatten())));
+            }
+        }
+        self.module.metadata.replace(node, Metadata::Tuple { distinct: true, elements });
+        let kind = self.module.metadata.kind("llvm.loop");
+        self.function.blocks[latch]
+            .insts
+            .last()
+            .copied()
+            .into_iter()
+            .for_each(|branch| self.function[branch].attachments.set(kind, node));
+    }
+
+    pub(super) fn operation(&mut self, instruction: &Words) -> Outcome {
+        let (name, ids) = (instruction.entry.name, instruction.operands);
+        let ty = if instruction.result_type == 0 { Type::VOID } else { self.ty(instruction.result_type)? };
+        let is_plain = !matches!(self.module.types[ty], TypeKind::Target { .. });
+        let op = match table::left(&table::BINARY, name) {
+            Some(operation) => Some(Op::Binary(operation)),
+            None if !name.starts_with(['I', 'U', 'S', 'L', 'P', 'F', 'O']) || matches!(name, "Load" | "Store") => None,
+            None if self.is_old && matches!(name, "Ordered" | "Unordered" | "LessOrGreater") => None,
+            None => {
+                table::left(&table::INT_PREDICATES, name)
+                    .map(Op::ICmp)
+                    .or(table::left(&table::FLOAT_PREDICATES, name).map(Op::FCmp))
+            }
+        };
+        let op = op.or(match name {
+            "LogicalAnd" => Some(Op::Binary(And)),
+            "LogicalOr" => Some(Op::Binary(Or)),
+            _ => None,
+        });
+        if let (Some(op), &[left, right], true) = (op, ids, is_plain) {
+            let (left, mut right) = (self.value(left)?, self.value(right)?);
+            if name.starts_with("Shift") && self.type_of(right) != ty {
+                right = match self.module.as_int(right).filter(|_| self.module.types.int_bits(ty).is_some()) {
+                    Some(amount) => self.module.int(ty, amount as i64).into(),
+                    None => self.b().resize(right, ty, false),
+                };
+            }
+            return Ok(Some(self.b().op(op, &[left, right])));
+        }
+        match self.control(name, ids, ty)? {
+            None => self.memory(instruction, ty),
+            done => Ok(done),
+        }
+    }
+
+    fn control(&mut self, name: &str, ids: &[u32], ty: Type) -> Outcome {
+        let (op, operands) = match (name, ids) {
+            ("Return", _) => (Op::Ret, Operands::new()),
+            ("ReturnValue", [_]) => (Op::Ret, self.values(ids)?),
+            ("Unreachable", _) => (Op::Unreachable, Operands::new()),
+            ("Branch", &[target]) => (Op::Br, Operands::from_slice(&[self.label(target)?])),
+            ("BranchConditional", &[condition, first, second, ..]) => {
+                (Op::Br, [self.value(condition)?, self.label(first)?, self.label(second)?].into())
+            }
+            ("Switch", [selector, default, cases @ ..]) => {
+                let mut operands = Operands::from_slice(&[self.value(*selector)?, self.label(*default)?]);
+                let ty = self.type_of(operands[0]);
+                let Some(bits) = self.module.types.int_bits(ty) else { return invalid("a switch needs an integer") };
+                for case in cases.chunks_exact(1 + bits.div_ceil(32) as usize) {
+                    let value = if bits > 32 { u64::from(case[1]) << 32 } else { 0 } | u64::from(case[0]);
+                    operands.extend([self.module.int(ty, value as i64).into(), self.label(case[case.len() - 1])?]);
+                }
+                (Op::Switch, operands)
+            }
+            ("Phi", _) => {
+                let mut operands = Operands::new();
+                for pair in ids.chunks_exact(2) {
+                    // A value that takes an instruction to make is made in the predecessor.
+                    let (label, here) = (self.label(pair[1])?, self.block);
+                    self.block = if self.definition(pair[0])?.entry.name == "ConstantSampler" {
+                        self.function.layout[0]
+                    } else {
+                        here
+                    };
+                    let terminator =
+                        if self.block == here { None } else { self.function.blocks[self.block].insts.pop() };
+                    operands.extend([self.value(pair[0])?, label]);
+                    self.function.blocks[self.block].insts.extend(terminator);
+                    self.block = here;
+                }
+                (Op::Phi, operands)
+            }
+            ("FunctionCall", [callee, arguments @ ..]) => {
+                let callee = self.constant(*callee).map(|address| self.module.global_behind(address))?;
+                let Some(callee) = callee.filter(|&id| self.module[id].as_function().is_some()) else {
+                    return invalid("a call needs a function");
+                };
+                let arguments = self.values(arguments)?;
+                return Ok(Some(self.call(callee, &arguments)));
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(self.b().typed(op, ty, &operands)))
+    }
+
+    /// The call repeats the function's attributes.
+    pub(super) fn call(&mut self, callee: GlobalId, arguments: &[Value]) -> Value {
+        let mut call = self.module.call(callee, arguments);
+        let is_helper = self.module[callee].name.starts_with("spirv.llvm_")
+            && !self.module[callee].name.starts_with("spirv.llvm_mem");
+        if let Some((call, function)) = call.op.as_call_mut().zip(self.module[callee].as_function()) {
+            (call.convention, call.attributes) =
+                if is_helper { Default::default() } else { (function.convention, function.attributes) };
+        }
+        let location = self.location.or(self.debug.fallback);
+        Builder { location, ..self.b() }.push(call)
+    }
+
+    /// The flags and alignment that memory operands give, and whether the access is non-temporal.
+    fn access(words: &mut &[u32]) -> (Flags, Align, bool) {
+        let mask = words.split_off_first().copied().unwrap_or(0);
+        let bytes = if mask & 2 == 0 { 0 } else { words.split_off_first().copied().unwrap_or(0) };
+        (Flags::VOLATILE.when(mask & 1 != 0), Align::from_bytes(bytes.into()), mask & 4 != 0)
+    }
+
+    fn accessed(&mut self, mut words: &[u32], build: impl FnOnce(&mut Builder, Align) -> Value) -> Value {
+        let (flags, align, is_streamed) = Self::access(&mut words);
+        let value = build(&mut self.b(), align);
+        if let Some(inst) = value.as_inst().filter(|_| is_streamed) {
+            let one = self.number_node(Type::I32, 1);
+            let (kind, node) = (self.module.metadata.kind("nontemporal"), self.module.metadata.tuple([one]));
+            self.function[inst].attachments.set(kind, node);
+        }
+        self.b().flag(value, flags)
+    }
+
+    /// An intrinsic that is overloaded on the types of its first `overloads` arguments, or on those from `skipped`.
+    pub(super) fn intrinsic(
+        &mut self,
+        name: &str,
+        overloads: std::ops::Range<usize>,
+        result: Type,
+        arguments: &[Value],
+    ) -> Value {
+        let plain = |reader: &mut Self, value: Value| match reader.module.types.address_space(reader.type_of(value)) {
+            Some(space) if !reader.is_old => reader.module.types.pointer(None, space),
+            _ => reader.type_of(value),
+        };
+        let types: Vec<Type> = arguments.iter().map(|&value| plain(self, value)).collect();
+        let (name, signature) =
+            (self.module.intrinsic_name(name, &types[overloads]), self.module.types.function(result, types));
+        let callee = *self
+            .declared
+            .entry((name, signature))
+            .or_insert_with_key(|(name, _)| self.module.add_function(name.as_str(), signature));
+        self.b().call(callee, arguments)
+    }
+
+    fn copy(&mut self, to: u32, from: u32, length: Value, mut words: &[u32]) -> Result<Value> {
+        let (flags, target_align, _) = Self::access(&mut words);
+        let source_align = if words.is_empty() { target_align } else { Self::access(&mut words).1 };
+        let (to, from, volatile) =
+            (self.value(to)?, self.value(from)?, self.module.int(Type::I1, (flags != Flags::NONE).into()).into());
+        let mut table = from;
+        while let Some(Instruction { op: Op::Cast(_), operands, .. }) = table.as_inst().map(|inst| &self.function[inst])
+        {
+            table = operands[0];
+        }
+        let variable =
+            table.as_const().and_then(|address| self.module[self.module.global_behind(address)?].as_variable());
+        let copies_zeros = variable.is_some_and(|own| {
+            own.is_constant && own.initializer.is_some_and(|value| self.module.constants.is_zero(value))
+        });
+        let to = self.pointing_to(to, Type::I8);
+        let (call, aligns) = if copies_zeros && self.is_old {
+            let (zero, types) = (self.module.int(Type::I8, 0).into(), [self.type_of(to), self.type_of(length)]);
+            (
+                self.b().intrinsic("memset", &types, Type::VOID, &[to, zero, length, volatile]),
+                [target_align, Align::NONE],
+            )
+        } else {
+            let from = self.pointing_to(from, Type::I8);
+            (self.intrinsic("memcpy", 0..3, Type::VOID, &[to, from, length, volatile]), [target_align, source_align])
+        };
+        let parameters = aligns
+            .iter()
+            .map(|align| AttributeSet(align.bytes().map(|bytes| Attribute::Int("align", bytes)).into_iter().collect()))
+            .collect();
+        let attributes = self.module.attributes.intern(AttributeList { parameters, ..AttributeList::default() });
+        call.as_inst()
+            .and_then(|inst| self.function[inst].op.as_call_mut())
+            .into_iter()
+            .for_each(|call| call.attributes = attributes);
+        Ok(call)
+    }
+
+    /// What the pointer with this id points to, by its type in SPIR-V.
+    pub(super) fn pointee(&mut self, id: u32) -> Result<Type> {
+        let pointer = self.definition(id).and_then(|own| self.ty(own.result_type))?;
+        self.module.types.pointee(pointer).map_or_else(|| invalid("expected a pointer"), Ok)
+    }
+
+    fn size_of(&mut self, ty: Type, result: Type) -> Result<Value> {
+        lanewise_llvm_io::check_type_limits(&self.module)?;
+        let size = self.module.layout()?.size(&self.module.types, ty);
+        self.module.types.int_bits(result).map_or_else(
+            || invalid("a size needs an integer type"),
+            |_| Ok(self.module.int(result, size as i64).into()),
+        )
+    }
+
+    fn memory(&mut self, instruction: &Words, ty: Type) -> Outcome {
+        let (name, ids) = (instruction.entry.name, instruction.operands);
+        let base =
+            ids.get(usize::from(name.starts_with("Untyped"))).and_then(|&id| self.meanings.get(id as usize)).copied();
+        if let (Some(Meaning::Sampler(sampler)), "Load") = (base, name) {
+            return self.value(sampler).map(Some);
+        }
+        let takes_address = name.contains("AccessChain")
+            || name.contains("Cast")
+            || matches!(name, "Load" | "Store" | "Bitcast" | "CopyObject");
+        if let Some(Meaning::Builtin(variable, index)) = base.filter(|_| takes_address) {
+            self.meanings[instruction.result as usize] = match name {
+                "Load" if self.is_old && index.is_none() && table::has_dimensions(variable) => {
+                    Meaning::Loaded(variable)
+                }
+                "Load" => return Ok(Some(self.variable_value(variable, index, ty))),
+                _ if name.contains("AccessChain") && ids.len() > 1 => {
+                    Meaning::Builtin(variable, Some(self.value(ids[ids.len() - 1])?))
+                }
+                "Bitcast" | "PtrCastToGeneric" | "CopyObject" => Meaning::Builtin(variable, index),
+                _ => return Err(Diagnostic::unsupported(format!("Op{name} on a built-in variable"))),
+            };
+            return Ok(None);
+        }
+        Ok(Some(match (name, ids) {
+            ("Load", [pointer, rest @ ..]) => {
+                let pointer = self.value(*pointer).map(|pointer| self.pointing_to(pointer, ty))?;
+                self.accessed(rest, |b, align| b.load(ty, pointer, align))
+            }
+            ("Store", [pointer, value, rest @ ..]) => {
+                let (value, pointer) = (self.value(*value)?, self.value(*pointer)?);
+                self.accessed(rest, |b, align| b.store(value, pointer, align))
+            }
+            ("Variable" | "UntypedVariableKHR", _) => {
+                let ((held, initializer), align) =
+                    (self.contents(instruction, ty)?, self.alignment(instruction.result)?);
+                let variable = self.b().alloca(held, align);
+                if let Some(value) = initializer.map(|id| self.value(id)).transpose()? {
+                    self.b().store(value, variable, align);
+                }
+                variable
+            }
+            ("CopyMemorySized", &[to, from, length, ref rest @ ..]) => {
+                self.value(length).and_then(|length| self.copy(to, from, length, rest))?
+            }
+            ("CopyMemory", &[to, from, ref rest @ ..]) => {
+                let length = self.pointee(to).and_then(|held| self.size_of(held, Type::I64))?;
+                self.copy(to, from, length, rest)?
+            }
+            ("SizeOf", &[pointer]) => {
+                let stated = self
+                    .definition(pointer)
+                    .and_then(|own| self.ty(if own.result_type == 0 { pointer } else { own.result_type }))?;
+                self.size_of(self.module.types.pointee(stated).unwrap_or(stated), ty)?
+            }
+            ("PtrDiff", &[left, _]) => {
+                let (size, pointers) = (self.pointee(left).and_then(|held| self.size_of(held, ty))?, self.values(ids)?);
+                let [left, right] = [0, 1].map(|index| self.b().cast(CastOp::PtrToInt, pointers[index], ty));
+                let bytes = self.b().binary(Sub, left, right);
+                let count = self.b().binary(SDiv, bytes, size);
+                self.b().flag(count, Flags::EXACT)
+            }
+            ("LifetimeStart" | "LifetimeStop", &[pointer, size]) => {
+                let (mut pointer, intrinsic) =
+                    (self.value(pointer)?, if name == "LifetimeStart" { "lifetime.start" } else { "lifetime.end" });
+                if self.is_old {
+                    let arguments = [
+                        self.module.int(Type::I64, if size == 0 { -1 } else { size.into() }).into(),
+                        self.pointing_to(pointer, Type::I8),
+                    ];
+                    return Ok(Some(self.intrinsic(intrinsic, 1..2, Type::VOID, &arguments)));
+                }
+                while let Some(Instruction { op: Op::Cast(_), operands, .. }) =
+                    pointer.as_inst().map(|inst| &self.function[inst])
+                {
+                    pointer = operands[0];
+                }
+                // LLVM 22 has the markers only for whole variables.
+                let is_variable =
+                    pointer.as_inst().is_some_and(|inst| matches!(self.function[inst].op, Op::Alloca { .. }));
+                return Ok(is_variable.then(|| self.intrinsic(intrinsic, 0..1, Type::VOID, &[pointer])));
+            }
+            (_, [first, rest @ ..]) if name.contains("AccessChain") => {
+                let (source, ids) =
+                    if name.starts_with("Untyped") { (self.ty(*first)?, rest) } else { (self.pointee(*first)?, ids) };
+                let mut operands = self.values(ids)?;
+                if !name.contains("Ptr") && !operands.is_empty() {
+                    operands.insert(1, self.word(0));
+                }
+                // LLVM counts the members of a struct in `i32`.
+                let mut reached = source;
+                for index in operands.iter_mut().skip(2) {
+                    let known = self.module.as_int(*index);
+                    if let Some(member) = known.filter(|_| self.module.types.as_struct(reached).is_some()) {
+                        *index = self.module.int(Type::I32, member as i64).into();
+                    }
+                    reached = self.module.types.element(reached, known.unwrap_or(0)).unwrap_or(Type::VOID);
+                }
+                let address = self.b().op(Op::gep(source), &operands);
+                self.b().flag(address, Flags::INBOUNDS.when(name.contains("InBounds")))
+            }
+            _ => return self.arithmetic(instruction, ty),
+        }))
+    }
+}

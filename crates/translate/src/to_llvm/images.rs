@@ -1,0 +1,110 @@
+//! Instructions on images as OpenCL's functions.
+
+use super::function::Outcome;
+use super::*;
+
+pub const ZERO_EXTEND: u32 = 0x2000;
+
+impl Reader<'_> {
+    pub(super) fn image_instruction(&mut self, instruction: &Words, ty: Type) -> Outcome {
+        let (name, ids) = (instruction.entry.name, instruction.operands);
+        let sampled = if let Some(&Meaning::Sampled(image, sampler)) = self.meanings.get(ids[0] as usize) {
+            Some([image, sampler])
+        } else {
+            None
+        };
+        Ok(Some(match (name, ids, sampled) {
+            ("Image", _, Some([image, _])) => image,
+            ("ImageSampleExplicitLod", &[_, coordinate, ref rest @ ..], Some(both)) => {
+                let head = [&both[..], &[self.value(coordinate)?]].concat();
+                self.read_image(head, rest, ty)?
+            }
+            ("ImageRead", [_, _, rest @ ..], _) => {
+                self.values(&ids[..2]).and_then(|head| self.read_image(head.to_vec(), rest, ty))?
+            }
+            ("ImageWrite", [_, _, _, rest @ ..], _) => {
+                let (head, level) = (self.values(&ids[..3])?, self.values(rest.get(1..).unwrap_or_default())?);
+                let suffix = self.texel_suffix(self.type_of(head[2]), rest);
+                let shape = "s".repeat(2 + level.len()) + if suffix == "ui" { "u" } else { "s" };
+                self.builtin(
+                    &format!("write_image{suffix}"),
+                    ty,
+                    &[&head[..2], &level, &head[2..]].concat(),
+                    &shape,
+                    &[],
+                )
+            }
+            ("ImageQuerySize" | "ImageQuerySizeLod", &[image, ..], _) => {
+                self.value(image).and_then(|image| self.image_size(image, ty))?
+            }
+            _ => {
+                let Some((function, _, first)) = table::IMAGE_FORMATS.iter().find(|(_, known, _)| *known == name)
+                else {
+                    return Ok(None);
+                };
+                let number = self.values(ids).map(|image| self.builtin(function, Type::I32, &image, "s", &[]))?;
+                self.b().binary_with(BinaryOp::Sub, number, *first)
+            }
+        }))
+    }
+
+    fn texel_suffix(&self, texel: Type, operands: &[u32]) -> &'static str {
+        match self.module.types.scalar(texel) {
+            Type::HALF => "h",
+            Type::FLOAT => "f",
+            _ if operands.first().is_some_and(|mask| mask & ZERO_EXTEND != 0) => "ui",
+            _ => "i",
+        }
+    }
+
+    fn image(&self, value: Value) -> Result<Image> {
+        if let Some(OpenClType::Image(image)) = OpenClType::of(&self.module.types, self.type_of(value)) {
+            Ok(image)
+        } else {
+            invalid("expected an image")
+        }
+    }
+
+    fn read_image(&mut self, mut arguments: Vec<Value>, operands: &[u32], ty: Type) -> Result<Value> {
+        let extra = self.values(operands.get(1..).unwrap_or_default())?;
+        let is_base_level = operands.first().is_some_and(|mask| mask & 2 != 0)
+            && extra
+                .first()
+                .and_then(|level| level.as_const())
+                .is_some_and(|level| self.module.constants.is_zero(level));
+        arguments.extend(extra.into_iter().filter(|_| !is_base_level));
+        let name = format!("read_image{}", self.texel_suffix(ty, operands));
+        if self.image(arguments[0])?.depth != 1 || self.module.types.lanes(ty).is_none() {
+            return Ok(self.builtin(&name, ty, &arguments, "s", &[]));
+        }
+        let (depth, empty) =
+            (self.builtin(&name, self.module.types.scalar(ty), &arguments, "s", &[]), self.module.undef(ty).into());
+        Ok(self.b().with_lane(empty, 0, depth))
+    }
+
+    fn image_size(&mut self, handle: Value, ty: Type) -> Result<Value> {
+        let (image, lane, lanes) = (self.image(handle)?, self.module.types.scalar(ty), self.module.types.lanes(ty));
+        let dimensions = if image.dim <= 2 { image.dim + 1 } else { 1 };
+        let (name, natural) = match dimensions {
+            1 => ("get_image_width", Type::I32),
+            _ => ("get_image_dim", self.module.types.vector(Type::I32, 2 * dimensions - 2)),
+        };
+        let (sizes, widened) =
+            (self.builtin(name, natural, &[handle], "s", &[]), self.module.types.shaped_like(natural, lane));
+        let mut sizes = self.b().resize(sizes, widened, false);
+        if let Some(lanes) = lanes.filter(|_| widened != ty) {
+            let (whole, part) = (self.module.undef(ty).into(), self.module.undef(widened).into());
+            sizes = if dimensions == 1 {
+                self.b().with_lane(whole, 0, sizes)
+            } else {
+                self.b().shuffle(sizes, part, &(0..lanes.min(4)).map(Some).collect::<Vec<_>>())
+            };
+        }
+        if image.arrayed != 1 {
+            return Ok(sizes);
+        }
+        let layers = self.builtin("get_image_array_size", self.size_type, &[handle], "s", &[]);
+        let layers = self.b().resize(layers, lane, false);
+        Ok(self.b().with_lane(sizes, dimensions, layers))
+    }
+}

@@ -1,0 +1,236 @@
+//! The metadata that describes kernels and the module.
+
+use lanewise_spirv::grammar::Kind;
+
+use super::*;
+
+const HINT_TYPES: [Type; 7] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
+
+impl Reader<'_> {
+    pub(super) fn attach(&mut self, global: GlobalId, name: &str, node: Md) {
+        let kind = self.module.metadata.kind(name);
+        self.module[global].attachments.set(kind, node);
+    }
+
+    pub(super) fn number_node(&mut self, ty: Type, number: u32) -> Md {
+        let constant = self.module.int(ty, number.into());
+        self.module.metadata.value(constant)
+    }
+
+    fn numbers(&mut self, numbers: &[u32]) -> Md {
+        let nodes: Vec<Md> = numbers.iter().map(|&number| self.number_node(Type::I32, number)).collect();
+        self.module.metadata.tuple(nodes)
+    }
+
+    fn strings(&mut self, texts: impl IntoIterator<Item = impl Into<Text>>) -> Md {
+        let nodes: Vec<Md> = texts.into_iter().map(|text| self.module.metadata.string(text)).collect();
+        self.module.metadata.tuple(nodes)
+    }
+
+    /// All decorations of `id` as metadata, which only release 22 keeps.
+    pub(super) fn decoration_list(&mut self, id: u32) -> Option<Md> {
+        let mut all = self.decorations.get(&id).filter(|_| !self.is_old)?.clone();
+        all.sort_by_key(|words| words[0]);
+        let node = |words: &[u32]| {
+            let operands = grammar::table("Decoration").get(words[0]).map_or(&[][..], |entry| entry.operands());
+            let mut nodes = vec![self.number_node(Type::I32, words[0])];
+            let rest = match operands.first() {
+                Some((Kind::Id, _)) => return None,
+                Some((Kind::String, _)) => {
+                    let (text, rest) = string(&words[1..]);
+                    nodes.push(self.module.metadata.string(&text[..]));
+                    rest
+                }
+                _ => &words[1..],
+            };
+            nodes.extend(rest.iter().map(|&word| self.number_node(Type::I32, word)));
+            Some(self.module.metadata.tuple(nodes))
+        };
+        let nodes: Vec<Md> = all.into_iter().filter_map(node).collect();
+        Some(self.module.metadata.tuple(nodes))
+    }
+
+    /// As OpenCL C spells it.
+    pub(super) fn type_name(&self, ty: Type, is_unsigned: bool) -> String {
+        let types = &self.module.types;
+        match (OpenClType::of(types, ty), &types[ty]) {
+            (Some(OpenClType::Image(image)), _) if !self.is_old => format!("{}_t", image.shape()),
+            (Some(OpenClType::Pipe(_)), _) => "pipe".to_owned(),
+            (Some(opencl), _) => format!("{}_t", opencl.opencl_name().unwrap_or_default()),
+            (_, TypeKind::Int(bits)) => {
+                let name = table::right(&[(8, "char"), (16, "short"), (32, "int"), (64, "long")], *bits);
+                name.map_or("bool".to_owned(), |name| format!("{}{name}", if is_unsigned { "u" } else { "" }))
+            }
+            (_, TypeKind::Float(kind)) => kind.keyword().replace("bfloat", "bfloat16"),
+            (_, TypeKind::Vector { element, count, .. }) => format!("{}{count}", self.type_name(*element, is_unsigned)),
+            (_, TypeKind::Pointer { pointee: Some(pointee), .. }) => {
+                format!("{}*", self.type_name(*pointee, is_unsigned))
+            }
+            (_, TypeKind::Array { .. }) => "array".to_owned(),
+            _ => types.struct_name(ty).map_or("void".to_owned(), |name| {
+                name.replacen("struct.", "struct ", 1).replacen("union.", "union ", 1)
+            }),
+        }
+    }
+
+    /// A list that travels in a string `NAME.KERNEL.A,B,`. Commas inside a template's arguments do not separate.
+    fn carried(&self, name: &str, kernel: &Text) -> Option<Vec<String>> {
+        let (list, mut depth) = (self.carried_lists.get(format!("{name}.{kernel}").as_str())?, 0);
+        let separates = |character| {
+            depth += i32::from(character == '<') - i32::from(character == '>');
+            character == ',' && depth == 0
+        };
+        Some(list.strip_suffix(',')?.split(separates).map(str::to_owned).collect())
+    }
+
+    pub(super) fn argument_facts(&mut self, global: GlobalId, parameters: &[&Words]) {
+        let Some(function) =
+            self.module[global].as_function().filter(|function| function.convention == CallingConvention::SPIR_KERNEL)
+        else {
+            return;
+        };
+        let (mut spaces, mut accesses, mut names, mut qualifiers) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (index, (parameter, own)) in parameters.iter().zip(&function.parameters).enumerate() {
+            let (set, opencl) = (
+                self.module.attributes[function.attributes].parameter(index),
+                OpenClType::of(&self.module.types, own.ty),
+            );
+            let access = match opencl {
+                Some(OpenClType::Image(Image { access, .. }) | OpenClType::Pipe(access)) => Some(access as usize),
+                _ => None,
+            };
+            spaces.push(
+                if opencl.is_some() { access.map(|_| 1) } else { self.module.types.address_space(own.ty) }.unwrap_or(0),
+            );
+            accesses.push(access.map_or("none", |access| ["read_only", "write_only", "read_write"][access]));
+            names.push(self.type_name(set.ty("byval").unwrap_or(own.ty), set.has("zeroext")));
+            let words = [
+                (self.is_decorated(parameter.result, "Volatile"), "volatile"),
+                (set.has("noalias"), "restrict"),
+                (set.has("readonly") && self.is_old, "const"),
+                (matches!(opencl, Some(OpenClType::Pipe(_))), "pipe"),
+            ];
+            qualifiers.push(
+                words.into_iter().filter(|(is_there, _)| *is_there).map(|(_, word)| word).collect::<Vec<_>>().join(" "),
+            );
+        }
+        let (own_names, kernel): (Vec<Text>, _) =
+            (function.parameters.iter().map(|own| own.name.clone()).collect(), &self.module[global].name);
+        let carried = |name| self.carried(name, kernel).filter(|list| list.len() == parameters.len());
+        let (stated, qualifiers) = (
+            carried("kernel_arg_type").unwrap_or(names.clone()),
+            carried("kernel_arg_type_qual").unwrap_or(qualifiers),
+        );
+        let names = if self.is_old {
+            names
+                .into_iter()
+                .map(|name| name.replace("_ro_t", "_t").replace("_wo_t", "_t").replace("_rw_t", "_t"))
+                .collect()
+        } else {
+            names
+        };
+        let lists = [
+            self.numbers(&spaces),
+            self.strings(accesses),
+            self.strings(stated),
+            self.strings(qualifiers),
+            self.strings(names),
+            self.strings(own_names),
+        ];
+        let kinds = ["addr_space", "access_qual", "type", "type_qual", "base_type", "name"];
+        for (kind, list) in kinds.into_iter().zip(lists).take(5 + usize::from(self.options.names_arguments)) {
+            self.attach(global, &format!("kernel_arg_{kind}"), list);
+        }
+        if parameters.iter().any(|parameter| self.decorations.contains_key(&parameter.result)) && !self.is_old {
+            let lists: Vec<Md> = parameters
+                .iter()
+                .map(|parameter| self.decoration_list(parameter.result).unwrap_or_else(|| self.numbers(&[])))
+                .collect();
+            let list = self.module.metadata.tuple(lists);
+            self.attach(global, "spirv.ParameterDecorations", list);
+        }
+    }
+
+    fn execution_mode(&mut self, instruction: &Words, [kernel, number]: [u32; 2], operands: &[u32]) -> Result<()> {
+        let address = self.constant(kernel)?;
+        let Some(global) = self.module.global_behind(address) else {
+            return invalid("an execution mode needs a function");
+        };
+        let resolve = |&word: &u32| {
+            if instruction.entry.name == "ExecutionModeId" {
+                self.number(word).map(|number| number as u32)
+            } else {
+                Ok(word)
+            }
+        };
+        let operands: Vec<u32> = operands.iter().map(resolve).collect::<Result<_>>()?;
+        let plain = table::right(&[(38, 17), (39, 18)], number).unwrap_or(number);
+        if let Some(name) = table::left(&table::EXECUTION_MODES, plain) {
+            let list = self.numbers(&operands);
+            self.attach(global, name, list);
+        } else if let (30, &[hint]) = (number, &operands[..]) {
+            let lane = HINT_TYPES.get(hint as usize & 0xffff).copied().unwrap_or(Type::I32);
+            let ty = if hint >> 16 == 0 { lane } else { self.module.types.vector(lane, hint >> 16) };
+            let example = self.module.poison(ty);
+            let nodes = [self.module.metadata.value(example), self.number_node(Type::I32, 1)];
+            let list = self.module.metadata.tuple(nodes);
+            self.attach(global, "vec_type_hint", list);
+        } else if number != 31 {
+            let mut nodes = vec![self.module.metadata.value(address)];
+            nodes.extend([number].into_iter().chain(operands).map(|word| self.number_node(Type::I32, word)));
+            let mode = self.module.metadata.tuple(nodes);
+            self.module.metadata.named_mut("spirv.ExecutionMode").push(mode);
+        }
+        Ok(())
+    }
+
+    pub(super) fn kernels(&mut self, head: &[Words]) -> Result<()> {
+        let (mut source, mut model, mut extensions, mut contracts) = ([0, 0], Vec::new(), Vec::new(), true);
+        for instruction in head {
+            self.origin = Origin::word(instruction.offset);
+            match (instruction.entry.name, instruction.operands) {
+                ("EntryPoint", &[_, kernel, ..]) if self.definition(kernel)?.entry.name != "Function" => {
+                    return invalid("an entry point needs a function");
+                }
+                ("ExecutionMode" | "ExecutionModeId", &[kernel, number, ref operands @ ..]) => {
+                    contracts &= number != 31;
+                    self.execution_mode(instruction, [kernel, number], operands)?;
+                }
+                ("Source", &[language, version, ..]) => source = [language, version],
+                ("MemoryModel", words) => model = words.to_vec(),
+                ("SourceExtension", words) => extensions.push(String::from_utf8_lossy(&string(words).0).into_owned()),
+                _ => {}
+            }
+        }
+        let has = |capability| head.iter().any(|own| (own.entry.name, own.operands) == ("Capability", &[capability]));
+        let features = [(has(10), "cl_doubles"), (has(13), "cl_images")]
+            .into_iter()
+            .filter(|(is_used, _)| *is_used)
+            .map(|(_, name)| name);
+        let mut lists = vec![("spirv.MemoryModel", self.numbers(&model)), ("spirv.Source", self.numbers(&source))];
+        lists.push(("opencl.spir.version", self.numbers(if source[1] <= 102_000 { &[1, 2] } else { &[2, 0] })));
+        let version = self.numbers(&[source[1] / 100_000, source[1] % 100_000 / 1000]);
+        if source[0] == 6 {
+            lists.extend([
+                ("opencl.cxx.version", version),
+                ("opencl.ocl.version", self.numbers(&if source[1] > 100_000 { [3, 0] } else { [2, 0] })),
+            ]);
+        } else {
+            lists.push(("opencl.ocl.version", version));
+        }
+        lists.extend([
+            ("opencl.used.extensions", self.strings(extensions)),
+            ("opencl.used.optional.core.features", self.strings(features)),
+        ]);
+        let generator =
+            [self.binary.generator >> 16, self.binary.generator & 0xffff].map(|half| self.number_node(Type::I16, half));
+        lists.push(("spirv.Generator", self.module.metadata.tuple(generator)));
+        for (name, list) in lists {
+            self.module.metadata.named_mut(name).push(list);
+            if name == "spirv.MemoryModel" && contracts {
+                self.module.metadata.named_mut("opencl.enable.FP_CONTRACT");
+            }
+        }
+        Ok(())
+    }
+}

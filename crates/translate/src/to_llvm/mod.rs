@@ -1,0 +1,317 @@
+//! Reads SPIR-V into LLVM IR.
+//!
+//! The module is built with typed pointers, which the names of built-ins need. For LLVM 22 they are made opaque at the
+//! end, so in that era pointees need not agree on the way.
+
+mod arithmetic;
+mod atomics;
+mod builtins;
+mod debug;
+mod function;
+mod images;
+mod kernels;
+mod mangling;
+mod values;
+
+use lanewise_base::{Diagnostic, Place, Result};
+use lanewise_llvm::*;
+use lanewise_spirv::{Binary, Instruction as Words, grammar, string};
+use rustc_hash::FxHashMap;
+
+use crate::options::refusal;
+use crate::{Environment, Era, Options, table};
+
+const VECTOR_ALIGNMENTS: &str = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024";
+
+#[derive(Clone, Copy, Default)]
+enum Meaning {
+    #[default]
+    Unknown,
+    /// It is being translated.
+    Open,
+    Type(Type),
+    Value(Value),
+    /// The address of a built-in variable, or of one of its components.
+    Builtin(&'static str, Option<Value>),
+    /// A whole built-in vector that has been loaded, whose components are asked for one by one.
+    Loaded(&'static str),
+    /// The address of the constant sampler with this id.
+    Sampler(u32),
+    /// An image and its sampler.
+    Sampled(Value, Value),
+}
+
+struct Reader<'a> {
+    binary: &'a Binary<'a>,
+    options: &'a Options,
+    is_old: bool,
+    environment: Environment,
+    module: Module,
+    size_type: Type,
+    meanings: Vec<Meaning>,
+    depth: u32,
+    names: FxHashMap<u32, Text>,
+    /// Each decoration's number and operands.
+    decorations: FxHashMap<u32, Vec<&'a [u32]>>,
+    entry_points: FxHashMap<u32, Text>,
+    /// The lists in strings of the form `NAME.KERNEL.LIST`, by `NAME.KERNEL`.
+    carried_lists: FxHashMap<String, String>,
+    declared: FxHashMap<(String, Type), GlobalId>,
+    function: Function,
+    /// The offsets of the instructions of `function`.
+    body: std::ops::Range<u32>,
+    block: Block,
+    origin: Origin,
+    location: Option<Md>,
+    /// Stand-ins for values that were used before their instruction was read, with their ids.
+    awaited: FxHashMap<u32, Inst>,
+    taken_names: rustc_hash::FxHashSet<Text>,
+    name_count: u32,
+    debug: debug::State,
+}
+
+fn invalid<T>(problem: impl std::fmt::Display) -> Result<T> {
+    Err(Diagnostic::invalid(format!("Invalid SPIR-V module: {problem}")))
+}
+
+fn spell_version(word: u32) -> String {
+    if word >> 16 == 1 && word & 0xffff <= 0x600 {
+        format!("1.{} ({word})", word >> 8 & 0xff)
+    } else {
+        format!("unknown ({word})")
+    }
+}
+
+fn check_header(binary: &Binary, options: &Options) -> Result<()> {
+    let (version, limit) = (spell_version(binary.version), 0x10000 | options.minor_limit() << 8);
+    if version.starts_with("unknown") {
+        return invalid(format_args!(
+            "unsupported SPIR-V version number '{version}'. Range of supported/known SPIR-V versions is 1.0 (65536) - 1.6 (67072)"
+        ));
+    }
+    if binary.version > limit {
+        return invalid(format_args!(
+            "incorrect SPIR-V version number {version} - it conflicts with maximum allowed version which is set to {}",
+            spell_version(limit)
+        ));
+    }
+    Ok(())
+}
+
+fn check_instruction(instruction: &Words, options: &Options) -> Result<()> {
+    if instruction.entry.name == "Extension" {
+        let name = Text::from(&string(instruction.operands).0[..]);
+        if options.setting(name.as_str()) == Some(false) {
+            return Err(refusal(format!(
+                "Invalid SPIR-V module: input SPIR-V module uses extension '{name}' which were disabled by --spirv-ext option"
+            )));
+        }
+        if !table::EXTENSIONS.split_whitespace().any(|known| name == known) {
+            return Err(refusal(format!(
+                "Invalid SPIR-V module: input SPIR-V module uses unknown extension '{:.100}'",
+                name.as_str()
+            )));
+        }
+    }
+    if instruction.entry.capabilities().eq(["Shader"]) {
+        return Err(refusal(format!("UnimplementedOpCode: Unimplemented opcode {}", instruction.entry.number)));
+    }
+    Ok(())
+}
+
+/// Refuses the versions, extensions and opcodes that cannot be read.
+pub fn check_support(binary: &Binary, options: &Options) -> Result<()> {
+    check_header(binary, options).map_err(|error| error.at(Place::word(1)))?;
+    // Looking at each opcode once is enough.
+    let mut seen = rustc_hash::FxHashSet::default();
+    let is_notable = |own: &&Words| seen.insert(own.entry.number) || own.entry.name == "Extension";
+    binary
+        .instructions
+        .iter()
+        .filter(is_notable)
+        .try_for_each(|own| check_instruction(own, options).map_err(|error| error.at(own.place())))
+}
+
+/// Each specialisation constant's `SpecId`, size in bytes and LLVM type.
+pub fn specialization_constants(words: &[u32]) -> Result<Vec<(u32, u32, String)>> {
+    let binary = Binary::parse(words)?;
+    let describe = |instruction: &Words| {
+        let ("Decorate", &[target, 1, id]) = (instruction.entry.name, instruction.operands) else { return None };
+        let ty = binary.definition(binary.definition(target)?.result_type)?;
+        let bits = ty.operands.first().copied().unwrap_or(1);
+        Some((
+            binary.definition(target)?.offset,
+            (id, bits.div_ceil(8), format!("{}{bits}", if ty.entry.name == "TypeFloat" { "f" } else { "i" })),
+        ))
+    };
+    Ok(binary
+        .instructions
+        .iter()
+        .filter_map(describe)
+        .collect::<std::collections::BTreeMap<_, _>>()
+        .into_values()
+        .collect())
+}
+
+pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
+    let binary = Binary::parse(words)?;
+    check_support(&binary, options)?;
+    let mut reader = Reader {
+        binary: &binary,
+        options,
+        is_old: options.era.unwrap_or(Era::of_generator(binary.generator)) == Era::V7,
+        environment: options.environment.unwrap_or(Environment::OpenCl12),
+        module: Module::default(),
+        size_type: Type::I64,
+        meanings: vec![Meaning::Unknown; binary.id_count()],
+        depth: 0,
+        names: FxHashMap::default(),
+        decorations: FxHashMap::default(),
+        entry_points: FxHashMap::default(),
+        carried_lists: FxHashMap::default(),
+        declared: FxHashMap::default(),
+        function: Function::default(),
+        body: 0..0,
+        block: Block::from_u32(0),
+        origin: Origin::default(),
+        location: None,
+        awaited: FxHashMap::default(),
+        taken_names: Default::default(),
+        name_count: 0,
+        debug: debug::State::default(),
+    };
+    reader.module.typed_pointers = true;
+    reader.module().map_err(|error| error.at(reader.origin.place()).at(Place::word(words.len() as u64)))?;
+    let mut module = reader.module;
+    if !reader.is_old {
+        lanewise_llvm_io::make_opaque(&mut module);
+    }
+    lanewise_llvm_io::check(&module).map(|()| module)
+}
+
+impl<'a> Reader<'a> {
+    fn b(&mut self) -> Builder<'_> {
+        Builder {
+            module: &mut self.module,
+            function: &mut self.function,
+            block: self.block,
+            origin: self.origin,
+            location: self.location,
+        }
+    }
+
+    fn definition(&self, id: u32) -> Result<Words<'a>> {
+        self.binary.definition(id).map_or_else(|| invalid(format_args!("the id {id} is not defined")), Ok)
+    }
+
+    fn name(&self, id: u32) -> Text {
+        self.names.get(&id).cloned().unwrap_or_default()
+    }
+
+    /// The operands of each decoration of this kind on `id`.
+    fn decorated(&self, id: u32, name: &'static str) -> impl Iterator<Item = &'a [u32]> {
+        let all = self.decorations.get(&id).into_iter().flatten();
+        all.filter(move |words| grammar::table("Decoration").get(words[0]).is_some_and(|entry| entry.name == name))
+            .map(|words| &words[1..])
+    }
+
+    fn is_decorated(&self, id: u32, name: &'static str) -> bool {
+        self.decorated(id, name).next().is_some()
+    }
+
+    /// The operand of a decoration, or of its twin that takes an id.
+    fn decoration_number(&mut self, id: u32, name: &'static str, twin: &'static str) -> Result<Option<u64>> {
+        let first = |reader: &Self, name| reader.decorated(id, name).find_map(|words| words.first().copied());
+        first(self, twin).map_or(Ok(first(self, name).map(u64::from)), |constant| self.number(constant).map(Some))
+    }
+
+    fn alignment(&mut self, id: u32) -> Result<Align> {
+        Ok(Align::from_bytes(self.decoration_number(id, "Alignment", "AlignmentId")?.unwrap_or(0).min(1 << 32)))
+    }
+
+    fn module(&mut self) -> Result<()> {
+        let instructions = &self.binary.instructions[..];
+        let (head, mut rest) = instructions
+            .split_at(instructions.iter().position(|own| own.entry.name == "Function").unwrap_or(instructions.len()));
+        let mut has_model = false;
+        for instruction in head {
+            self.origin = Origin::word(instruction.offset);
+            has_model |= instruction.entry.name == "MemoryModel";
+            self.preamble(instruction)?;
+        }
+        if !has_model {
+            return invalid("there is no OpMemoryModel");
+        }
+        for instruction in
+            head.iter().filter(|own| own.entry.name.starts_with("Type") || own.entry.name.contains("Variable"))
+        {
+            self.origin = Origin::word(instruction.offset);
+            if instruction.result != 0 {
+                self.meaning(instruction.result)?;
+            }
+        }
+        let functions: Vec<&Words> = rest.iter().filter(|own| own.entry.name == "Function").collect();
+        for header in functions {
+            self.origin = Origin::word(header.offset);
+            self.meaning(header.result)?;
+        }
+        self.debug_start(head)?;
+        while let Some(start) = rest.iter().position(|own| own.entry.name == "Function") {
+            self.origin = Origin::word(instructions[instructions.len() - 1].offset);
+            let Some(end) = rest.iter().position(|own| own.entry.name == "FunctionEnd").filter(|&end| end > start)
+            else {
+                return invalid("a function has no end");
+            };
+            self.function_body(&rest[start], &rest[start + 1..end])?;
+            rest = &rest[end + 1..];
+        }
+        self.kernels(head)?;
+        self.debug_finish(head)
+    }
+
+    fn preamble(&mut self, instruction: &Words<'a>) -> Result<()> {
+        let text = |words: &[u32]| Text::from(&string(words).0[..]);
+        match (instruction.entry.name, instruction.operands) {
+            ("Capability", &[1, ..])
+                if !self
+                    .binary
+                    .instructions
+                    .iter()
+                    .any(|other| (other.entry.name, other.operands) == ("Capability", &[6])) =>
+            {
+                return Err(Diagnostic::unsupported("SPIR-V for Vulkan or OpenGL as input")
+                    .help("only OpenCL's SPIR-V is read"));
+            }
+            ("MemoryModel", &[model, ..]) => {
+                let (triple, pointers) = if model == 1 { ("spir", "p:32:32-") } else { ("spir64", "") };
+                self.size_type = if model == 1 { Type::I32 } else { Type::I64 };
+                self.module.triple = format!("{triple}-unknown-unknown").into();
+                self.module.data_layout =
+                    format!("e-{pointers}{VECTOR_ALIGNMENTS}{}", if self.is_old { "" } else { "-G1" }).into();
+            }
+            ("Source", &[language, version, ..])
+                if self.is_old && self.options.environment.is_none() && (language == 4 || version >= 200_000) =>
+            {
+                self.environment = Environment::OpenCl20;
+            }
+            ("EntryPoint", [_, id, words @ ..]) => drop(self.entry_points.insert(*id, text(words))),
+            ("String", words) if text(words).starts_with("kernel_arg_") => {
+                let whole = text(words).to_string();
+                if let Some((second_dot, _)) = whole.match_indices('.').nth(1) {
+                    self.carried_lists.insert(whole[..second_dot].to_owned(), whole[second_dot + 1..].to_owned());
+                }
+            }
+            ("Name", [id, words @ ..]) => drop(self.names.insert(*id, text(words))),
+            ("Decorate" | "DecorateId" | "DecorateString", [id, words @ ..]) => {
+                self.decorations.entry(*id).or_default().push(words)
+            }
+            ("GroupDecorate", [group, targets @ ..]) => {
+                let shared =
+                    self.decorations.get(group).cloned().filter(|shared| shared.len() < 256).unwrap_or_default();
+                targets.iter().for_each(|target| self.decorations.entry(*target).or_default().extend(&shared));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

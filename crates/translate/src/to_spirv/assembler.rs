@@ -1,0 +1,218 @@
+//! Collects instructions into a module's sections, and works out what they require.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_spirv::grammar::{self, Entry};
+use lanewise_spirv::{MAGIC, push_string};
+use rustc_hash::FxHashMap;
+
+use crate::Options;
+use crate::options::{refusal, requires_extension};
+use crate::table::EXTENSIONS;
+
+/// In the order of the module.
+#[derive(Clone, Copy)]
+pub enum Section {
+    Imports,
+    Model,
+    EntryPoints,
+    Modes,
+    Strings,
+    Source,
+    Names,
+    Processes,
+    Decorations,
+    ForwardPointers,
+    IntegerTypes,
+    IntegerConstants,
+    Types,
+    Globals,
+    Debug,
+    Functions,
+}
+
+pub struct Assembler<'a> {
+    options: &'a Options,
+    sections: [Vec<u32>; Section::Functions as usize + 1],
+    next_id: u32,
+    minor_version: u32,
+    capabilities: BTreeMap<u32, &'static str>,
+    extensions: BTreeSet<&'static str>,
+    /// The opcodes whose requirements have been met.
+    opcodes: FxHashMap<&'static str, &'static Entry>,
+    unique: FxHashMap<Vec<u32>, u32>,
+    strings: FxHashMap<Vec<u8>, u32>,
+    /// The first refusal. Writing goes on after it, so that not every step has to pass it up.
+    pub problem: Option<Diagnostic>,
+}
+
+pub fn words_of(head: &[u32], text: &[u8]) -> Vec<u32> {
+    let mut words = head.to_vec();
+    push_string(&mut words, text);
+    words
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(options: &'a Options) -> Assembler<'a> {
+        Assembler {
+            options,
+            sections: Default::default(),
+            next_id: 1,
+            minor_version: 0,
+            capabilities: BTreeMap::new(),
+            extensions: BTreeSet::new(),
+            opcodes: FxHashMap::default(),
+            unique: FxHashMap::default(),
+            strings: FxHashMap::default(),
+            problem: None,
+        }
+    }
+
+    pub fn fail(&mut self, problem: Diagnostic) {
+        self.problem.get_or_insert(problem);
+    }
+
+    /// Fails, and gives 0 to stand in for an id.
+    pub fn refuse(&mut self, problem: Diagnostic) -> u32 {
+        self.fail(problem);
+        0
+    }
+
+    pub fn id(&mut self) -> u32 {
+        self.next_id += 1;
+        self.next_id - 1
+    }
+
+    pub fn version(&mut self, minor: u32) {
+        let (limit, spell) = (self.options.minor_limit(), |minor: u32| format!("1.{minor} ({})", 0x10000 | minor << 8));
+        if minor > limit {
+            self.refuse(refusal(format!(
+                "RequiresVersion: Cannot fulfill SPIR-V version restriction:\nSPIR-V version was restricted to at most {} but a \
+                 construct from the input requires SPIR-V version {} or above",
+                spell(limit),
+                spell(minor)
+            )));
+        }
+        self.minor_version = self.minor_version.max(minor);
+    }
+
+    pub fn extension(&mut self, name: &'static str) {
+        if !self.options.allows(name) {
+            self.refuse(requires_extension(name, ""));
+        } else if !EXTENSIONS.split_whitespace().any(|known| known == name) {
+            self.refuse(Diagnostic::unsupported(format!("the extension {name}")));
+        }
+        self.extensions.insert(name);
+    }
+
+    /// Whether the version or an extension that brings `entry` is allowed.
+    pub fn offers(&self, entry: &Entry) -> bool {
+        entry.minor_version().is_some_and(|minor| minor <= self.options.minor_limit())
+            || entry.extensions().any(|name| self.options.allows(name))
+    }
+
+    fn provide(&mut self, entry: &Entry) {
+        let extension = entry.extensions().find(|name| self.options.allows(name)).or(entry.extensions().next());
+        match (entry.minor_version(), extension) {
+            (Some(minor), _)
+                if minor <= self.options.minor_limit()
+                    && (minor < 6 || !extension.is_some_and(|name| self.options.allows(name))) =>
+            {
+                self.version(minor)
+            }
+            (_, Some(name)) => self.extension(name),
+            (Some(minor), None) => self.version(minor),
+            (None, None) => {}
+        }
+    }
+
+    pub fn capability(&mut self, name: &str) {
+        let entry = grammar::table("Capability").named(name).expect("the grammar has this capability");
+        if self.capabilities.insert(entry.number, entry.name).is_none() {
+            self.provide(entry);
+            entry.capabilities().filter(|implied| *implied != "Shader").for_each(|implied| self.capability(implied));
+        }
+    }
+
+    /// Declares what an opcode or an enumerant needs.
+    pub fn require(&mut self, entry: &Entry) {
+        if !entry.capabilities().any(|name| self.capabilities.values().any(|known| *known == name)) {
+            let fits_kernels =
+                |name: &&str| !matches!(*name, "Shader" | "Geometry" | "Tessellation" | "SubgroupBallotKHR");
+            entry.capabilities().find(fits_kernels).into_iter().for_each(|name| self.capability(name));
+        }
+        // An extension comes with its capability, where there is one.
+        if entry.minor_version().is_some() || entry.capabilities().next().is_none() || entry.name == "LinkOnceODR" {
+            self.provide(entry);
+        }
+    }
+
+    fn opcode(&mut self, name: &'static str) -> &'static Entry {
+        if let Some(entry) = self.opcodes.get(name) {
+            return entry;
+        }
+        let entry = grammar::opcodes().named(name).expect("the grammar has this instruction");
+        self.require(entry);
+        self.opcodes.entry(name).or_insert(entry)
+    }
+
+    pub fn emit(&mut self, section: Section, name: &'static str, head: &[u32], operands: &[u32]) {
+        let (opcode, count) = (self.opcode(name).number, 1 + head.len() + operands.len());
+        if count > 0xffff {
+            self.refuse(Diagnostic::limit(format!("Op{name} would need more than 65535 words")));
+        }
+        let words = &mut self.sections[section as usize];
+        words.push((count as u32) << 16 | opcode);
+        words.extend_from_slice(head);
+        words.extend_from_slice(operands);
+    }
+
+    /// An instruction with a result, written once for equal operands. `ty` is 0 if it has no type.
+    pub fn unique(&mut self, section: Section, name: &'static str, ty: u32, operands: &[u32]) -> u32 {
+        let key = [&[self.opcode(name).number, ty], operands].concat();
+        if let Some(&id) = self.unique.get(&key) {
+            return id;
+        }
+        let id = self.id();
+        self.emit(section, name, &[ty, id][usize::from(ty == 0)..], operands);
+        *self.unique.entry(key).or_insert(id)
+    }
+
+    pub fn string(&mut self, text: &[u8]) -> u32 {
+        if let Some(&id) = self.strings.get(text) {
+            return id;
+        }
+        let id = self.id();
+        self.emit(Section::Strings, "String", &words_of(&[id], text), &[]);
+        *self.strings.entry(text.to_vec()).or_insert(id)
+    }
+
+    pub fn name(&mut self, id: u32, name: &[u8]) {
+        if !name.is_empty() {
+            self.emit(Section::Names, "Name", &words_of(&[id], name), &[]);
+        }
+    }
+
+    pub fn decorate(&mut self, id: u32, decoration: &str, operands: &[u32]) {
+        let entry = grammar::table("Decoration").named(decoration).expect("the grammar has this decoration");
+        self.require(entry);
+        self.emit(Section::Decorations, "Decorate", &[id, entry.number], operands);
+    }
+
+    pub fn finish(mut self, generator: u32) -> Result<Vec<u32>> {
+        let sections = std::mem::take(&mut self.sections);
+        for number in self.capabilities.clone().into_keys() {
+            self.emit(Section::Imports, "Capability", &[number], &[]);
+        }
+        for name in self.extensions.clone() {
+            self.emit(Section::Imports, "Extension", &words_of(&[], name.as_bytes()), &[]);
+        }
+        let header = [MAGIC, 0x10000 | self.minor_version << 8, generator, self.next_id, 0];
+        self.problem.map_or_else(|| Ok([&header[..], &self.sections[0], &sections.concat()].concat()), Err)
+    }
+
+    pub fn minor_version(&self) -> u32 {
+        self.minor_version
+    }
+}

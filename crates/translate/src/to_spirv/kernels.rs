@@ -1,0 +1,255 @@
+//! The headers of functions, entry points and execution modes.
+
+use super::*;
+use crate::Contraction;
+
+/// What a function's body does, for the kernels that reach it.
+#[derive(Clone, Default)]
+pub struct Facts {
+    /// For a variable: its initializer is being written.
+    pub is_open: bool,
+    pub callees: Vec<GlobalId>,
+    /// The ids of variables, each with whether it is an input.
+    pub variables: Vec<(u32, bool)>,
+    pub forbids_contraction: bool,
+}
+
+/// The tuple that describes a kernel in SPIR 1.2.
+fn listing(module: &Module, id: GlobalId) -> Option<Md> {
+    let names = |&&node: &&Md| {
+        module.metadata.element(node, 0).and_then(|first| module.global_behind(module.metadata.as_const(first)?))
+            == Some(id)
+    };
+    module.metadata.named("opencl.kernels").iter().find(names).copied()
+}
+
+pub fn is_kernel(module: &Module, id: GlobalId) -> bool {
+    module[id]
+        .as_function()
+        .is_some_and(|function| function.convention == CallingConvention::SPIR_KERNEL && !function.is_declaration())
+}
+
+/// An entry point cannot be called, so a kernel that is called becomes a function, and a new kernel calls that.
+pub fn wrap_called_kernels(module: &mut Module) {
+    let calls = module.functions().flat_map(|(_, function)| function.instructions());
+    let called: std::collections::BTreeSet<GlobalId> =
+        calls.filter_map(|(_, call)| module.callee(call)).filter(|&id| is_kernel(module, id)).collect();
+    for id in called {
+        let (name, attachments) = (module[id].name.clone(), module[id].attachments.clone());
+        module.rename(id, name.with_suffix(".body"));
+        let wrapper = module.add_function(name, module[id].value_type);
+        module[wrapper].attachments.0 = attachments.0.into_iter().filter(|(kind, _)| *kind != MdKind::DBG).collect();
+        module[id].linkage = Linkage::Internal;
+        let (parameters, attributes) = module.edit(id, |_, body| {
+            body.convention = CallingConvention::SPIR_FUNC;
+            (body.parameters.clone(), body.attributes)
+        });
+        module.edit(wrapper, |module, kernel| {
+            let arguments: Vec<Value> = (0..parameters.len() as u32).map(Value::Argument).collect();
+            (kernel.convention, kernel.parameters, kernel.attributes) =
+                (CallingConvention::SPIR_KERNEL, parameters, attributes);
+            let entry = kernel.append_block("");
+            let builder = &mut Builder::new(module, kernel, entry);
+            builder.call(id, &arguments);
+            builder.op(Op::Ret, &[]);
+        });
+    }
+}
+
+impl<'a> Writer<'a> {
+    /// A kernel's metadata with this name, and the index of its first value.
+    fn kernel_fact(&self, id: GlobalId, name: &str) -> Option<(Md, usize)> {
+        let module = self.module;
+        let listed = || {
+            module
+                .metadata
+                .elements(listing(module, id)?)
+                .iter()
+                .flatten()
+                .copied()
+                .find(|&node| module.metadata_str(node, 0) == Some(name))
+        };
+        module.metadata.attached(&module[id].attachments, name).map(|node| (node, 0)).or_else(|| Some((listed()?, 1)))
+    }
+
+    fn argument_fact(&self, id: GlobalId, name: &str, index: usize) -> Option<&'a str> {
+        self.kernel_fact(id, name).and_then(|(node, first)| self.module.metadata_str(node, first + index))
+    }
+
+    /// Writes the function's type and decorations, and gives the ids of its parameters.
+    pub(super) fn function_header(&mut self, id: GlobalId, function: &Function) -> Vec<u32> {
+        let (module, global) = (self.module, &self.module[id]);
+        self.ty(global.value_type);
+        let (result, attributes) = (self.global(id), &module.attributes[function.attributes]);
+        let parameters: Vec<u32> = function.parameters.iter().map(|_| self.out.id()).collect();
+        if !is_kernel(module, id) || !self.is_old {
+            self.out.name(result, global.name.as_bytes());
+        }
+        if !is_kernel(module, id) {
+            self.linkage(result, global);
+        }
+        for (index, (&parameter, own)) in parameters.iter().zip(&function.parameters).enumerate() {
+            let (set, qualifiers) =
+                (attributes.parameter(index), self.argument_fact(id, "kernel_arg_type_qual", index).unwrap_or(""));
+            let stated_name = self.argument_fact(id, "kernel_arg_name", index).filter(|name| !name.is_empty());
+            self.out.name(parameter, stated_name.map_or(own.name.as_bytes(), str::as_bytes));
+            let is_pointer = module.types.is_pointer(own.ty);
+            if qualifiers.contains("volatile") {
+                self.out.decorate(parameter, "Volatile", &[]);
+            }
+            for number in [2, 4, 5, 3, 6, 7, 0, 1] {
+                let name = table::PARAMETER_ATTRIBUTES[number as usize];
+                let is_implied = match name {
+                    "nocapture" => set.int("captures") == Some(0),
+                    "noalias" => is_pointer && qualifiers.contains("restrict"),
+                    "readonly" => is_pointer && self.is_old && qualifiers.contains("const"),
+                    _ => false,
+                };
+                if (set.has(name) && !(self.is_old && matches!(name, "readonly" | "readnone"))) || is_implied {
+                    self.out.decorate(parameter, "FuncParamAttr", &[number]);
+                }
+            }
+
+            self.alignment(parameter, Align::from_bytes(set.int("align").filter(|_| !self.is_old).unwrap_or(0)));
+            if let Some(bytes) = set
+                .int("dereferenceable")
+                .filter(|_| self.options.minor_limit() >= 1 && !self.options.omits_dereferenceable)
+            {
+                self.out.decorate(parameter, "MaxByteOffset", &[bytes.min(u32::MAX.into()) as u32]);
+            }
+            let stated = module.metadata.attached(&global.attachments, "spirv.ParameterDecorations");
+            if !qualifiers.contains("volatile") {
+                self.stated_decorations(parameter, stated.and_then(|lists| module.metadata.element(lists, index)));
+            }
+        }
+        (0..2)
+            .filter(|&number| attributes.result.has(table::PARAMETER_ATTRIBUTES[number as usize]))
+            .for_each(|number| self.out.decorate(result, "FuncParamAttr", &[number]));
+        self.stated_decorations(result, module.metadata.attached(&global.attachments, "spirv.Decorations"));
+        parameters
+    }
+
+    pub(super) fn function_control(&mut self, function: &Function) -> u32 {
+        let set = &self.module.attributes[function.attributes].function;
+        let memory = set.int("memory");
+        let (reads_nothing, writes_nothing) = (
+            set.has("readnone") || memory == Some(0),
+            set.has("readonly") || memory.is_some_and(|bits| bits & 0xaaa == 0),
+        );
+        let skips_optimization = set.has("optnone") && !self.is_old && self.options.allows("SPV_EXT_optnone");
+        skips_optimization.then(|| self.out.capability("OptNoneEXT"));
+        let bits = [
+            (set.has("alwaysinline"), 1),
+            (set.has("noinline"), 2),
+            (writes_nothing && !reads_nothing, 4),
+            (reads_nothing, 8),
+            (skips_optimization, 0x10000),
+        ];
+        bits.into_iter().filter(|(is_set, _)| *is_set).map(|(_, bit)| bit).sum()
+    }
+
+    fn mode(&mut self, kernel: u32, number: u32, operands: &[u32]) {
+        let Some(entry) = grammar::table("ExecutionMode").get(number) else {
+            return self.out.fail(Diagnostic::unsupported(format!("execution mode {number}")));
+        };
+        // A mode whose extension is off is a hint that is left out.
+        if self.out.offers(entry)
+            || entry.capabilities().any(|name| {
+                grammar::table("Capability")
+                    .named(name)
+                    .is_some_and(|own| own.minor_version().is_none() && self.out.offers(own))
+            })
+        {
+            self.out.require(entry);
+            let takes_ids = entry.operands().iter().any(|(kind, _)| matches!(kind, grammar::Kind::Id));
+            let operands: Vec<u32> =
+                operands.iter().map(|&operand| if takes_ids { self.word(operand) } else { operand }).collect();
+            self.out.emit(
+                Section::Modes,
+                if takes_ids { "ExecutionModeId" } else { "ExecutionMode" },
+                &[kernel, number],
+                &operands,
+            );
+        }
+    }
+
+    /// The operand of `VecTypeHint`.
+    fn type_hint(&self, id: GlobalId) -> Option<u32> {
+        let (module, (node, first)) = (self.module, self.kernel_fact(id, "vec_type_hint")?);
+        let ty = module.constants.ty(module.metadata.as_const(module.metadata.element(node, first)?)?);
+        let lane = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE]
+            .iter()
+            .position(|&known| known == module.types.scalar(ty))?;
+        Some(module.types.lanes(ty).unwrap_or(0) << 16 | lane as u32)
+    }
+
+    pub(super) fn entry_points(&mut self) {
+        let module = self.module;
+        let kernels: Vec<GlobalId> = module.order.iter().copied().filter(|&id| is_kernel(module, id)).collect();
+        if kernels.is_empty() {
+            self.out.capability("Linkage");
+        }
+        let mut interfaces = Vec::new();
+        for &id in &kernels {
+            let (mut reached, mut seen, mut next) = (vec![id], rustc_hash::FxHashSet::default(), 0);
+            while let Some(&function) = reached.get(next) {
+                reached.extend(self.facts[function].callees.iter().filter(|&&callee| seen.insert(callee)));
+                next += 1;
+            }
+            let variables = reached.iter().flat_map(|&function| &self.facts[function].variables);
+            interfaces.push(variables.copied().collect::<std::collections::BTreeSet<_>>());
+            let forbids = |&function: &GlobalId| {
+                self.facts[function].forbids_contraction || (module[function].is_declaration() && !self.is_old)
+            };
+            let is_off = self.options.contraction == Contraction::Off
+                || (self.options.contraction == Contraction::AsWritten && reached.iter().any(forbids));
+            let (kernel, names) = (self.globals[id], |&&node: &&Md| {
+                module
+                    .metadata
+                    .element(node, 0)
+                    .and_then(|first| module.global_behind(module.metadata.as_const(first)?))
+                    == Some(id)
+            });
+            let mut modes: Vec<Vec<u32>> = module
+                .metadata
+                .named("spirv.ExecutionMode")
+                .iter()
+                .filter(names)
+                .map(|&node| self.literals(node, 1))
+                .collect();
+            for (name, number) in table::EXECUTION_MODES {
+                let Some((node, first)) = self.kernel_fact(id, name) else { continue };
+                let mut mode = [vec![number], self.literals(node, first)].concat();
+                mode.resize(if number == 35 { 2 } else { 4 }, 1);
+                modes.push(mode);
+            }
+            modes.extend(self.type_hint(id).map(|hint| vec![30, hint]).into_iter().chain(is_off.then(|| vec![31])));
+            let mut written = rustc_hash::FxHashSet::default();
+            modes
+                .iter()
+                .filter(|mode| !mode.is_empty() && written.insert(*mode))
+                .for_each(|mode| self.mode(kernel, mode[0], &mode[1..]));
+            for (name, is_wanted) in [("kernel_arg_type", self.is_old), ("kernel_arg_type_qual", false)] {
+                let count = module[id].as_function().map_or(0, |function| function.parameters.len());
+                let facts: Option<String> =
+                    (0..count).map(|index| Some(format!("{},", self.argument_fact(id, name, index)?))).collect();
+                if let Some(facts) =
+                    facts.filter(|facts| !facts.is_empty() && (is_wanted || self.options.keeps_argument_types))
+                {
+                    self.out.string(format!("{name}.{}.{facts}", module[id].name).as_bytes());
+                }
+            }
+        }
+        // Before version 1.4 the interface is the inputs; from it, all variables.
+        for (id, variables) in kernels.into_iter().zip(interfaces) {
+            let listed = variables.into_iter().filter(|(_, is_input)| *is_input || self.out.minor_version() >= 4);
+            let interface: Vec<u32> = listed.map(|(variable, _)| variable).collect();
+            self.out.emit(
+                Section::EntryPoints,
+                "EntryPoint",
+                &words_of(&[6, self.globals[id]], module[id].name.as_bytes()),
+                &interface,
+            );
+        }
+    }
+}

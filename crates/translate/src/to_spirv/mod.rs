@@ -1,0 +1,321 @@
+//! Writes a prepared module as SPIR-V.
+
+mod assembler;
+mod debug;
+mod function;
+mod kernels;
+mod values;
+
+use cranelift_entity::SecondaryMap;
+use lanewise_base::{Diagnostic, Result};
+use lanewise_llvm::*;
+use lanewise_spirv::grammar;
+
+use crate::options::{refusal, untranslatable};
+use crate::prepare::{Family, Operation, Operations, prepare};
+use crate::{Era, Options, table};
+use assembler::{Assembler, Section, words_of};
+
+struct Writer<'a> {
+    module: &'a Module,
+    options: &'a Options,
+    operations: &'a Operations,
+    layout: DataLayout,
+    out: Assembler<'a>,
+    is_old: bool,
+    /// The id of `OpenCL.std`.
+    standard: u32,
+    types: SecondaryMap<Type, u32>,
+    /// The structs whose fields are being written, and the pointers to them that have been promised.
+    open_structs: Vec<(Type, Vec<Type>)>,
+    constants: SecondaryMap<Const, u32>,
+    globals: SecondaryMap<GlobalId, u32>,
+    /// Each built-in variable's name, type and id.
+    variables: Vec<(&'static str, Type, u32)>,
+    facts: SecondaryMap<GlobalId, kernels::Facts>,
+    debug: debug::State,
+}
+
+/// The module is rewritten on the way.
+pub fn to_spirv(module: &mut Module, options: &Options) -> Result<Vec<u32>> {
+    let triple = module.triple.as_str();
+    if !triple.is_empty() && !triple.starts_with("spir") {
+        return Err(refusal(format!(
+            "InvalidTargetTriple: Expects spir-unknown-unknown or spir64-unknown-unknown. Actual target triple is {triple:.100}"
+        )));
+    }
+    let mut options = options.clone();
+    let operations = prepare(module, &mut options)?;
+    kernels::wrap_called_kernels(module);
+    let era = options.era.unwrap_or(Era::V22);
+    let mut writer = Writer {
+        module,
+        options: &options,
+        operations: &operations,
+        layout: module.layout()?,
+        out: Assembler::new(&options),
+        is_old: era == Era::V7,
+        standard: 0,
+        types: SecondaryMap::new(),
+        open_structs: Vec::new(),
+        constants: SecondaryMap::new(),
+        globals: SecondaryMap::new(),
+        variables: Vec::new(),
+        facts: SecondaryMap::new(),
+        debug: debug::State::default(),
+    };
+    writer.module()?;
+    writer.out.finish(era.generator())
+}
+
+impl Writer<'_> {
+    fn check(&mut self, origin: Origin) -> Result<()> {
+        self.out.problem.take().map_or(Ok(()), |problem| Err(problem.at(origin.place())))
+    }
+
+    fn module(&mut self) -> Result<()> {
+        let module = self.module;
+        self.out.capability("Addresses");
+        self.out.capability("Kernel");
+        self.standard = self.out.unique(Section::Imports, "ExtInstImport", 0, &words_of(&[], b"OpenCL.std"));
+        let is_wide = if module.triple.is_empty() {
+            self.layout.pointer_bits(0) == 64
+        } else {
+            module.triple.as_str().contains("64")
+        };
+        self.out.emit(Section::Model, "MemoryModel", &[if is_wide { 2 } else { 1 }, 2], &[]);
+        self.source();
+        for (id, global) in
+            module.globals().filter(|(_, global)| global.as_variable().is_some() && !global.name.starts_with("llvm."))
+        {
+            self.global(id);
+            self.check(global.origin)?;
+        }
+        let is_written =
+            |id: GlobalId| self.operations.by_function[id].is_none() && !module[id].name.starts_with("llvm.dbg.");
+        let mut functions: Vec<(GlobalId, &Function)> = module.functions().filter(|(id, _)| is_written(*id)).collect();
+        functions.sort_by_key(|(_, function)| !function.is_declaration());
+        let mut headers = Vec::new();
+        for &(id, function) in &functions {
+            headers.push(self.function_header(id, function));
+            self.check(module[id].origin)?;
+        }
+        self.debug_units();
+        for ((id, function), parameters) in functions.into_iter().zip(headers) {
+            self.function(id, function, parameters)?;
+        }
+        self.annotations();
+        self.entry_points();
+        Ok(())
+    }
+
+    fn source(&mut self) {
+        let module = self.module;
+        let number =
+            |name: &str, index| Some(module.metadata_int(*module.metadata.named(name).first()?, index)? as u32);
+        let version = |name| Some(number(name, 0)? * 100_000 + number(name, 1)? * 1000);
+        let (language, version) = match (version("opencl.cxx.version"), version("opencl.ocl.version")) {
+            (Some(version), _) => (6, version),
+            (_, Some(version)) => (if version == 201_000 { 4 } else { 3 }, version),
+            _ => (number("spirv.Source", 0).unwrap_or(0), number("spirv.Source", 1).unwrap_or(0)),
+        };
+        let strings = |name| {
+            let elements = module.metadata.named(name).iter().flat_map(|&list| module.metadata.elements(list));
+            elements.flatten().filter_map(|&element| module.metadata.as_str(element))
+        };
+        let used = ["opencl.used.extensions", "opencl.used.optional.core.features", "spirv.SourceExtension"]
+            .into_iter()
+            .flat_map(strings);
+        for name in used.collect::<std::collections::BTreeSet<_>>() {
+            let capabilities = [
+                ("cl_khr_fp16", "Float16"),
+                ("cl_khr_int64_base_atomics", "Int64Atomics"),
+                ("cl_khr_int64_extended_atomics", "Int64Atomics"),
+                ("cl_khr_mipmap_image", "ImageMipmap"),
+            ];
+            table::right(&capabilities, name).into_iter().for_each(|capability| self.out.capability(capability));
+            if name.starts_with("cl_khr") || name.starts_with("cl_intel") {
+                self.out.emit(Section::Source, "SourceExtension", &words_of(&[], name.as_bytes()), &[]);
+            }
+        }
+        for name in strings("spirv.Extension") {
+            match table::EXTENSIONS.split_whitespace().find(|known| *known == name) {
+                Some(known) => self.out.extension(known),
+                None => self.out.fail(Diagnostic::unsupported(format!("the extension {name:.100}"))),
+            }
+        }
+        let capabilities =
+            module.metadata.named("spirv.Capability").iter().filter_map(|&node| module.metadata_int(node, 0));
+        capabilities
+            .filter_map(|number| grammar::table("Capability").get(number as u32))
+            .for_each(|entry| self.out.capability(entry.name));
+        self.out.emit(Section::Source, "Source", &[language, version], &[]);
+    }
+
+    fn linkage(&mut self, id: u32, global: &Global) {
+        const ONCE: &str = "SPV_KHR_linkonce_odr";
+        let kind = match global.linkage {
+            Linkage::Internal | Linkage::Private => return,
+            _ if global.is_declaration() => 1,
+            Linkage::AvailableExternally if global.as_variable().is_some() => 1,
+            Linkage::LinkOnceOdr if self.options.allows(ONCE) && !self.is_old => {
+                self.out.extension(ONCE);
+                2
+            }
+            _ => 0,
+        };
+        self.out.decorate(id, "LinkageAttributes", &[words_of(&[], global.name.as_bytes()), vec![kind]].concat());
+    }
+
+    fn storage_class(&mut self, space: u32) -> u32 {
+        match table::right(&table::STORAGE, space) {
+            // Without their extension, the device's and the host's memory are just global.
+            Some(5936 | 5937) => 5,
+            Some(class) => class,
+            None => self.out.refuse(refusal(format!(
+                "InvalidModule: Invalid SPIR-V module: address space {space} has no storage class"
+            ))),
+        }
+    }
+
+    /// `pointer` is the type of its address.
+    fn variable(&mut self, section: Section, [pointer, id, class]: [u32; 3], held: Type, initializer: Option<u32>) {
+        let held = (!self.module.typed_pointers).then(|| self.ty(held));
+        let name = if held.is_some() { "UntypedVariableKHR" } else { "Variable" };
+        self.out.emit(section, name, &[pointer, id, class], &held.into_iter().chain(initializer).collect::<Vec<_>>());
+    }
+
+    fn global(&mut self, id: GlobalId) -> u32 {
+        let global = &self.module[id];
+        if self.globals[id] != 0 {
+            return self.globals[id];
+        }
+        let variable = match &global.kind {
+            GlobalKind::Variable(variable) => variable,
+            GlobalKind::Function(_) => {
+                self.globals[id] = self.out.id();
+                return self.globals[id];
+            }
+            _ => return self.out.refuse(Diagnostic::unsupported(format!("the alias @{} in SPIR-V", global.name))),
+        };
+        if global.address_space == 0 && !self.is_old {
+            let text = lanewise_llvm_io::variable_text(self.module, id);
+            return self.out.refuse(untranslatable(format_args!(
+                "Global variable cannot have Function storage class. Consider setting a proper address space.\nOriginal LLVM value:\n{text}"
+            )));
+        }
+        // An initializer that names its own variable meets this mark.
+        if std::mem::replace(&mut self.facts[id].is_open, true) {
+            return self.out.refuse(Diagnostic::unsupported(format!(
+                "the initializer of @{}, which depends on itself",
+                global.name
+            )));
+        }
+        let constants = &self.module.constants;
+        let is_stated = |&value: &Const| {
+            let is_implied = global.linkage == Linkage::Common && constants.is_zero(value);
+            let is_shown = constants[value] == Constant::Undef
+                && self.module.types.as_struct(global.value_type).is_some()
+                && !self.options.legalizes;
+            !is_implied && (!constants.is_undefined(value) || is_shown)
+        };
+        let initializer = variable.initializer.filter(is_stated).map(|value| {
+            match self.module.types.as_struct(global.value_type).filter(|_| constants.is_undefined(value)) {
+                // An initializer cannot be `OpUndef` itself.
+                Some(body) => {
+                    let undefined = |&field: &Type| {
+                        let ty = self.ty(field);
+                        self.out.unique(Section::Globals, "Undef", ty, &[])
+                    };
+                    let (fields, ty) =
+                        (body.fields.iter().map(undefined).collect::<Vec<_>>(), self.ty(global.value_type));
+                    self.out.unique(Section::Globals, "ConstantComposite", ty, &fields)
+                }
+                None => self.constant(value),
+            }
+        });
+        let (pointer, class) = (self.ty(constants.ty(global.address)), self.storage_class(global.address_space));
+        let result = self.out.id();
+        self.globals[id] = result;
+        self.variable(Section::Globals, [pointer, result, class], global.value_type, initializer);
+        self.out.name(result, global.name.as_bytes());
+        self.linkage(result, global);
+        if variable.is_constant {
+            self.out.decorate(result, "Constant", &[]);
+        }
+        self.alignment(result, global.align);
+        self.stated_decorations(result, self.module.metadata.attached(&global.attachments, "spirv.Decorations"));
+        result
+    }
+
+    fn alignment(&mut self, id: u32, align: Align) {
+        match align.bytes().map(u32::try_from) {
+            Some(Ok(bytes)) => self.out.decorate(id, "Alignment", &[bytes]),
+            Some(Err(_)) => self.out.fail(Diagnostic::limit("an alignment in SPIR-V must be below 2^32")),
+            None => {}
+        }
+    }
+
+    /// The numbers and strings of a metadata tuple, from `first` on.
+    fn literals(&self, node: Md, first: usize) -> Vec<u32> {
+        let literal = |index| match self.module.metadata_str(node, index) {
+            Some(text) => words_of(&[], text.as_bytes()),
+            None => self.module.metadata_int(node, index).map(|number| number as u32).into_iter().collect(),
+        };
+        (first..self.module.metadata.elements(node).len()).flat_map(literal).collect()
+    }
+
+    /// Decorations that metadata spells out. Those that the IR itself implies are not repeated.
+    fn stated_decorations(&mut self, id: u32, list: Option<Md>) {
+        for &node in list.into_iter().flat_map(|list| self.module.metadata.elements(list)).flatten() {
+            let entry =
+                self.module.metadata_int(node, 0).and_then(|number| grammar::table("Decoration").get(number as u32));
+            let implied = ["Alignment", "Constant", "LinkageAttributes", "FuncParamAttr", "MaxByteOffset", "BuiltIn"];
+            if let Some(entry) = entry.filter(|entry| !implied.contains(&entry.name)) {
+                self.out.decorate(id, entry.name, &self.literals(node, 1));
+            }
+        }
+    }
+
+    /// `__attribute__((annotate("...")))` on globals.
+    fn annotations(&mut self) {
+        let module = self.module;
+        let initializer = |id: GlobalId| module[id].as_variable()?.initializer;
+        let Some(list) = module.find("llvm.global.annotations").and_then(initializer) else { return };
+        let behind = |mut constant: Const| {
+            while let Constant::Expr { operands, .. } = &module.constants[constant] {
+                constant = operands[0];
+            }
+            module.global_behind(constant)
+        };
+        for &entry in module.constants[list].operands() {
+            if let &[target, text, ..] = module.constants[entry].operands()
+                && let Some((target, text)) = behind(target).zip(behind(text).and_then(initializer))
+                && let Constant::Bytes(text) = &module.constants[text]
+            {
+                let target = self.global(target);
+                self.out.decorate(target, "UserSemantic", &words_of(&[], text.strip_suffix(&[0]).unwrap_or(text)));
+            }
+        }
+    }
+
+    /// The variable that `operation` loads from.
+    fn builtin_variable(&mut self, operation: Operation, ty: Type) -> u32 {
+        if let Some(&(.., id)) = self.variables.iter().find(|(name, held, _)| (*name, *held) == (operation.name, ty)) {
+            return id;
+        }
+        let (class, name) = (u32::from(!self.is_old), format!("__spirv_BuiltIn{}", operation.name));
+        let held = self.ty(ty);
+        let pointer = self.pointer_type(class, held);
+        let (id, entry) =
+            (self.out.id(), Family::Variable.entry(operation.name).expect("operations come from the grammar"));
+        self.variable(Section::Globals, [pointer, id, class], ty, None);
+        self.out.name(id, name.as_bytes());
+        self.out.require(entry);
+        self.out.decorate(id, "LinkageAttributes", &[words_of(&[], name.as_bytes()), vec![1]].concat());
+        self.out.decorate(id, "Constant", &[]);
+        self.out.decorate(id, "BuiltIn", &[entry.number]);
+        self.variables.push((operation.name, ty, id));
+        id
+    }
+}
