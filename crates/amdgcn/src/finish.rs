@@ -21,6 +21,9 @@ pub fn finish(code: &Code, allocation: &Allocation, isa: Isa) -> Vec<Vec<Line>> 
                 inst.src.iter_mut().filter(|source| source.is_literal()).for_each(|source| *source = operand);
                 (inst.literal, reference) = (literal, Reference::None);
             }
+            if inst.op == s_endpgm {
+                lines.pop_if(|last| only_sets_exec(&last.inst));
+            }
             if reference == Reference::None {
                 if lines.last_mut().is_some_and(|last| join_moves(&mut last.inst, &inst)) {
                     continue;

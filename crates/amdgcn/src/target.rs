@@ -80,8 +80,7 @@ impl Target {
     pub(crate) fn sgpr_limit(&self) -> u16 {
         match self.isa.generation {
             _ if self.has_fixed_sgpr_count() => 90,
-            6 => 102,
-            7 => 100,
+            6 | 7 => 100,
             _ => self.isa.sgprs(),
         }
     }

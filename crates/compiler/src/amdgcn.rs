@@ -187,6 +187,10 @@ pub fn compile_module(mut module: Module, file: &str, target: &Target) -> Result
         global.name = format!("__unnamed_{id}");
     }
 
+        for (id, func) in lowered.module.functions.iter_mut().filter(|(_, func)| func.name.is_empty() && !func.external) {
+        func.name = format!("__unnamed_{id}");
+    }
+
     let shapes = TypeShapes::new(module, &options)?;
     let interfaces: FxHashMap<_, _> = lowered.kernels.iter().map(|interface| (interface.function, interface)).collect();
     let externals = lowered.module.functions.iter().filter(|(_, func)| func.external);

@@ -86,7 +86,8 @@ impl Compiled {
     pub(super) fn total_sgprs(&self, target: &Target) -> u32 {
         let extra = match (target.isa.generation, self.interface.uses_flat_scratch) {
             _ if target.has_fixed_sgpr_count() => return 96,
-            (7, true) => 4,
+            // The assembler counts FLAT_SCRATCH on generation 6 too.
+            (6, _) | (7, true) => 4,
             (8 | 9, true) => 6,
             (8 | 9, false) if target.replays_accesses() => 4,
             _ => 2 * u32::from(self.usage.uses_vcc),
