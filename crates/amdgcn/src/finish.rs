@@ -143,7 +143,7 @@ fn simplify_branches(blocks: &mut [Vec<Line>]) {
                 continue;
             }
             // A branch over a lone jump. Only this block leads to the one that holds a loop's back edge.
-            if let (Some(target), [jump]) = (target, &blocks[index + 1..].first().map_or(&[][..], Vec::as_slice)[..]) {
+            if let (Some(target), [jump]) = (target, blocks.get(index + 1).map_or(&[][..], Vec::as_slice)) {
                 let back = jump.target().filter(|&header| header <= index && jump.inst.op == s_branch);
                 if let Some(header) = back.filter(|_| last.inst.op != s_branch && target == index + 2) {
                     *blocks[index].last_mut().expect("the branch") =

@@ -12,6 +12,7 @@ mod hazards;
 mod intrinsics;
 mod legalize;
 mod mir;
+mod offsets;
 mod output;
 mod prune;
 mod schedule;
@@ -54,7 +55,8 @@ fn prepare(module: &Module, entry: &Entry, target: &Target) -> Result<Function> 
     } else {
         opt::prepare(&mut func);
     }
-    if legalize::legalize(&mut func, target) {
+    let exposed = target.optimize && opt::run_pass("offsets", &mut func, offsets::expose_offsets);
+    if legalize::legalize(&mut func, target) || exposed {
         opt::simplify(&mut func);
     }
     if target.optimize {

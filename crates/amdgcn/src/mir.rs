@@ -220,6 +220,9 @@ pub struct Code {
 /// The stack pointer, in bytes of a whole wave before generation 11 and of one lane from then on.
 pub const STACK_POINTER: Arg = Arg::Fixed(Operand::new(32, 1));
 
+/// In the `control` of a flat instruction, which encodes none: the address is in global memory.
+pub const KNOWN_GLOBAL: u32 = 1;
+
 /// Whether every callee keeps this register. Some keep more.
 pub fn survives_calls(code: u16) -> bool {
     match code {

@@ -3,7 +3,7 @@
 use lanewise_gcn_isa::{Form, Format, Inst, Op, Operand, Waits};
 
 use crate::flow::{Guard, insert_guards};
-use crate::mir::Line;
+use crate::mir::{KNOWN_GLOBAL, Line};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Event {
@@ -52,7 +52,7 @@ impl InFlight {
         match inst.op.format() {
             Format::Smem => Some(Event::ScalarLoad),
             Format::Lds => Some(Event::Lds),
-            Format::Flat if inst.form == Form::Plain => Some(Event::FlatVector),
+            Format::Flat if inst.form == Form::Plain && inst.control != KNOWN_GLOBAL => Some(Event::FlatVector),
             Format::Image if self.generation >= 10 && inst.op.samples() => Some(Event::Sample),
             // From generation 10 a store has a counter of its own.
             format if format.is_vector_memory() => {

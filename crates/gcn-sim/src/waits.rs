@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use lanewise_gcn_isa::{Form, Format, Op, Operand, Waits};
+use lanewise_gcn_isa::{Format, Op, Operand, Waits};
 
 use crate::Outcome;
 use crate::wave::Step;
@@ -15,7 +15,7 @@ enum Queue {
     Vector,
     Lds,
     Scalar,
-    /// A flat access may go to either memory, so it is done only when both counts are zero.
+    /// A flat access that reaches LDS is done only when both counts are zero.
     FlatVector,
     FlatLds,
     /// The data of generation 6's stores.
@@ -27,6 +27,8 @@ const QUEUES: [Queue; 6] =
 
 pub struct Counters {
     generation: u8,
+    /// The flat access at hand has a lane in LDS.
+    pub reaches_lds: bool,
     in_flight: [VecDeque<(Operand, Halves)>; 6],
 }
 
@@ -44,14 +46,14 @@ fn halves(step: &Step, operand: Operand, bit: usize, generation: u8) -> Halves {
 
 impl Counters {
     pub fn new(generation: u8) -> Counters {
-        Counters { generation, in_flight: Default::default() }
+        Counters { generation, reaches_lds: false, in_flight: Default::default() }
     }
 
-    fn queue_of(step: &Step) -> Option<Queue> {
+    fn queue_of(&self, step: &Step) -> Option<Queue> {
         match step.inst.op.format() {
             Format::Smem => Some(Queue::Scalar),
             Format::Lds => Some(Queue::Lds),
-            Format::Flat if step.inst.form == Form::Plain => Some(Queue::FlatVector),
+            Format::Flat if self.reaches_lds => Some(Queue::FlatVector),
             format if format.is_vector_memory() && step.access.is_some() => Some(Queue::Vector),
             _ => None,
         }
@@ -59,7 +61,7 @@ impl Counters {
 
     pub fn check(&self, step: &Step) -> Outcome {
         let inst = &step.inst;
-        let own_queue = Counters::queue_of(step).filter(|queue| matches!(queue, Queue::Vector | Queue::Lds));
+        let own_queue = self.queue_of(step).filter(|queue| matches!(queue, Queue::Vector | Queue::Lds));
         for queue in QUEUES {
             for &(held, held_halves) in self.in_flight[queue as usize].iter().filter(|(held, _)| held.is_some()) {
                 let meets = |operand: Operand, bit| {
@@ -106,7 +108,7 @@ impl Counters {
                 self.keep_newest(Queue::StoreData, 0);
             }
         }
-        let Some(queue) = Counters::queue_of(step) else { return };
+        let Some(queue) = self.queue_of(step) else { return };
         let result = (inst.dst[0], halves(step, inst.dst[0], 3, self.generation));
         if queue == Queue::FlatVector {
             self.push(Queue::FlatLds, result, u8::MAX);

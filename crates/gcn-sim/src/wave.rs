@@ -1,6 +1,6 @@
 //! A wave's registers, and the loop that fetches, checks and executes.
 
-use lanewise_gcn_isa::{Decoded, Format, Inst, Isa, Kind, Op, Operand};
+use lanewise_gcn_isa::{Decoded, Form, Format, Inst, Isa, Kind, Op, Operand};
 
 use crate::Outcome;
 use crate::access::Access;
@@ -185,6 +185,9 @@ impl Wave {
         let inst = &step.inst;
         for half in std::iter::once(step).chain(step.dual.as_deref()) {
             self.check_registers(&half.inst)?;
+            let is_flat = inst.op.format() == Format::Flat && inst.form == Form::Plain;
+            let in_lds = |lane| self.lane(inst.src[0], lane) >> 32 == SHARED_APERTURE >> 32;
+            self.counters.reaches_lds = is_flat && lanes(self.exec()).any(in_lds);
             self.counters.check(half)?;
             self.hazards.check(&half.inst)?;
         }

@@ -164,7 +164,7 @@ macro_rules! ops {
             /// The operations without a payload.
             pub const PLAIN: &[Op] = &[$(Op::$op),*];
 
-            pub(crate) fn plain_name(self) -> Option<&'static str> {
+            pub fn plain_name(self) -> Option<&'static str> {
                 match self { $(Op::$op => Some($name),)* _ => None }
             }
 

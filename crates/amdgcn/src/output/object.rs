@@ -104,6 +104,10 @@ impl Program {
                         Part::RelativeHigh => (R_REL32_HI, 12),
                         Part::Absolute => (R_ABS32, 0),
                     };
+                    // Outside HSA, LLVM's objects keep the addend in the instruction, and their loaders look there.
+                    if self.target.abi != Abi::Hsa {
+                        text[literal] = addend as u8;
+                    }
                     builder.relocate(TEXT, literal, &function.symbols[index as usize], kind, addend);
                 }
             }

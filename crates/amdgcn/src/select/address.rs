@@ -12,7 +12,7 @@ use super::words::{ONES, Shift, ZERO};
 use super::{Input, Selector, Val};
 use crate::Abi;
 use crate::allocate::inline_integer;
-use crate::mir::{Arg, File, Node, Part, Reference, Role, STACK_POINTER};
+use crate::mir::{Arg, File, KNOWN_GLOBAL, Node, Part, Reference, Role, STACK_POINTER};
 
 /// The largest frame that a wave's share of scratch can hold on every generation.
 const LARGEST_FRAME: u64 = 131_056;
@@ -25,6 +25,7 @@ pub(super) struct Address {
     pub form: Form,
     pub flags: Modifiers,
     pub offset: i32,
+    pub control: u32,
     pub vector: Arg,
     /// A scalar base, or a resource.
     pub base: Arg,
@@ -33,7 +34,7 @@ pub(super) struct Address {
 
 impl Address {
     fn new(format: Format, form: Form, offset: i32, vector: Arg, base: Arg) -> Address {
-        Address { format, form, flags: Modifiers::NONE, offset, vector, base, scalar_offset: Arg::None }
+        Address { format, form, flags: Modifiers::NONE, offset, control: 0, vector, base, scalar_offset: Arg::None }
     }
 
     /// `mode` says what `vector` is, if there is one.
@@ -62,7 +63,8 @@ impl Selector<'_> {
         for id in variables {
             let global = &module.globals[id];
             if self.code.is_callable {
-                return Err(Diagnostic::unsupported(format!("the local variable `{}` outside a kernel", global.name)));
+                // This module's kernels have their own copies of the function, and no other's has the variable.
+                self.effect(Inst::with_imm(s_trap, 2), &[], &[]);
             }
             let start = end.next_multiple_of(global.align.bytes());
             end = start.saturating_add(global.size);
@@ -376,23 +378,25 @@ impl Selector<'_> {
             let vector = vector.map_or(Arg::None, |vector| self.tuple(File::Vector, &[vector.lo, vector.hi]));
             return Ok(Address::in_buffer(offset, vector, Modifiers::ADDR64, resource));
         }
-        let (start, vector, offset) =
-            match indexed.filter(|&[_, index]| form == Form::Global && self.maximum(index) < 1 << 32) {
-                Some([root, index]) => (self.val(root), self.val(index).lo, offset as i32),
-                None => {
-                    let (base, offset) = self.rebased(base, offset, range);
-                    if form != Form::Global || base.is_vector() {
-                        return Ok(Address::new(
-                            Format::Flat,
-                            form,
-                            offset,
-                            self.tuple(File::Vector, &[base.lo, base.hi]),
-                            Arg::None,
-                        ));
-                    }
-                    (base, ZERO, offset)
+        let (start, vector, offset) = match indexed
+            .filter(|&[_, index]| form == Form::Global && self.maximum(index) < 1 << 32)
+        {
+            Some([root, index]) => (self.val(root), self.val(index).lo, offset as i32),
+            None => {
+                let (base, offset) = self.rebased(base, offset, range);
+                if form != Form::Global || base.is_vector() {
+                    let address = Address::new(
+                        Format::Flat,
+                        form,
+                        offset,
+                        self.tuple(File::Vector, &[base.lo, base.hi]),
+                        Arg::None,
+                    );
+                    return Ok(Address { control: if space == Space::Generic { 0 } else { KNOWN_GLOBAL }, ..address });
                 }
-            };
+                (base, ZERO, offset)
+            }
+        };
         Ok(Address::new(Format::Flat, form, offset, self.vgpr(vector), self.tuple(File::Scalar, &[start.lo, start.hi])))
     }
 }

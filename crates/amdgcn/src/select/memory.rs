@@ -184,6 +184,7 @@ impl Selector<'_> {
         let is_lds = address.format == Format::Lds;
         let inst = Inst {
             form: address.form,
+            control: address.control,
             flags: (address.flags | flags).when(!is_lds),
             ..Inst::with_imm(op, address.offset)
         };
@@ -327,7 +328,7 @@ impl Selector<'_> {
         let covered = &values[(offset / size) as usize..(offset + bytes).div_ceil(size) as usize];
         let mut dwords = self.packed(covered).split_off((offset % size / 4) as usize);
         dwords.truncate(bytes.div_ceil(4) as usize);
-        if offset % size % 4 != 0 {
+        if !(offset % size).is_multiple_of(4) {
             dwords[0] = self.field(dwords[0], 8 * (offset % size % 4), 8 * bytes, false);
         }
         self.tuple(File::Vector, &dwords)
