@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpmath import mp  # type: ignore[import-untyped]
+from mpmath import mp
 
 mp.dps = 90
 NODES = 60
@@ -48,7 +48,14 @@ FITS = [
     Fit("EXP", "(e^r - 1 - r) / r^2", lambda r: (mp.expm1(r) - r) / r**2, lambda r: r * r / mp.expm1(r), (-0.3467, 0.3467), (5, 11)),
     Fit("EXP2", "(2^r - 1) / r", lambda r: (2**r - 1) / r, lambda r: r / 2**r, (-0.5, 0.5), (6, 11)),
     Fit("LOG", "(ln(1 + f) - f) / f^2", lambda f: (mp.log1p(f) - f) / f**2, lambda f: f * f / mp.log1p(f), (-0.293, 0.4143), (8, 0)),
-    Fit("ATANH", "(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, in s^2", of_square(lambda s: (2 * mp.atanh(s) - 2 * s - 2 * s**3 / 3) / s**5), lambda z: z * z / 2, (0, 0.02944), (3, 7)),
+    Fit(
+        "ATANH",
+        "(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, in s^2",
+        of_square(lambda s: (2 * mp.atanh(s) - 2 * s - 2 * s**3 / 3) / s**5),
+        lambda z: z * z / 2,
+        (0, 0.02944),
+        (3, 7),
+    ),
     Fit("SIN", "(sin(r) - r) / r^3, in r^2", of_square(lambda r: (mp.sin(r) - r) / r**3), lambda z: z, (0, 0.63), (3, 6)),
     Fit("COS", "(cos(r) - 1) / r^2, in r^2", of_square(lambda r: (mp.cos(r) - 1) / r**2), lambda z: z, (0, 0.63), (4, 7)),
     Fit("ASIN", "(asin(s) - s) / s^3, in s^2", of_square(lambda s: (mp.asin(s) - s) / s**3), lambda z: z, (0, 0.25), (5, 12)),
@@ -56,6 +63,7 @@ FITS = [
     Fit("ERF", "erf(x) / x - 1, in x^2", of_square(lambda x: mp.erf(x) / x - 1), lambda z: 1, (0, 1), (7, 12)),
     Fit("ERFC", "erfc(a) e^(a^2) (1 + 2 a), in (a - 3) / (a + 3)", erfc_scaled, lambda t: 1, (-0.72, 0.81), (10, 22)),
     Fit("GAMMA", "(1 / gamma(1 + f) - 1) / f", lambda f: (mp.rgamma(1 + f) - 1) / f, lambda f: 1, (-0.5, 0.5), (9, 16)),
+    Fit("LGAMMA", "ln(gamma(2 + f)) / f", lambda f: mp.loggamma(2 + f) / f, lambda f: 4, (-0.5, 0.5), (9, 18)),
     Fit("STIRLING", "a times what Stirling's formula lacks of ln(gamma(a)), in 1 / a^2", stirling, mp.sqrt, (0, 0.01), (2, 6)),
 ]
 CONSTANTS = {

@@ -4,7 +4,7 @@ use crate::Num;
 use crate::exponential::exp_wide;
 use crate::logarithm::{log, log_wide, log1p};
 use crate::table::{Wide, at_most};
-use crate::tables::{ERF, ERFC, GAMMA, LN_SQRT_2_PI, PI, STIRLING};
+use crate::tables::{ERF, ERFC, GAMMA, LGAMMA, LN_SQRT_2_PI, PI, STIRLING};
 use crate::trigonometry::sinpi;
 
 /// From here on, Stirling's series serves.
@@ -30,12 +30,10 @@ pub fn erfc(x: Num) -> Num {
     x.abs().lt(0.5).select(1.0 - erf_near_zero(x), far.unless(x.lt(0.0), 2.0 - far))
 }
 
-/// `p` and `q` with `gamma(a) = p / (1 + q)`, or `a gamma(a)` if `a` is within a half of zero; up to [`LARGE`].
-fn small_gamma(a: Num) -> [Num; 2] {
+/// With `a = n + f`, up to [`LARGE`]: the product of `k + f` for `k` from `first` to below `n`.
+fn rising_product(a: Num, first: i32) -> Num {
     let (whole, f) = (a.rint(), a - a.rint());
-    let product =
-        (1..LARGE).map(f64::from).fold(a.like(1.0), |product, k| product.unless(whole.gt(k), product * (f + k)));
-    [product, GAMMA.at(f) * f]
+    (first..LARGE).map(f64::from).fold(a.like(1.0), |product, k| product.unless(whole.gt(k), product * (f + k)))
 }
 
 /// What `ln gamma(a)` has beyond `(a - 1/2) ln a - a + ln sqrt(2 pi)`.
@@ -51,8 +49,8 @@ fn reflected(x: Num) -> [Num; 2] {
 
 pub fn tgamma(x: Num) -> Num {
     let [is_reflected, a] = reflected(x);
-    let ([product, q], factor) = (small_gamma(a), PI.of(x)[0] / (a * sinpi(x)));
-    let small = product / (q + 1.0);
+    let (f, factor) = (a - a.rint(), PI.of(x)[0] / (a * sinpi(x)));
+    let small = rising_product(a, 1) / GAMMA.at(f).mad(f, 1.0);
     let small = small.unless(a.le(0.5), small / a).unless(is_reflected, factor / small);
     let [result] = a.gt(f64::from(LARGE)).then([small], || {
         let a = at_most(a, 200.0);
@@ -68,9 +66,11 @@ pub fn tgamma(x: Num) -> Num {
 /// Near its zeros below -2, only the absolute error is small.
 pub fn lgamma(x: Num) -> Num {
     let [is_reflected, a] = reflected(x);
-    let ([product, q], is_large) = (small_gamma(a), a.gt(f64::from(LARGE)));
-    let logarithm = log(product.unless(is_large | a.le(0.5), a.abs()));
-    let small = logarithm.unless(a.le(0.5), -logarithm) - log1p(q);
+    let (f, is_large) = (a - a.rint(), a.gt(f64::from(LARGE)));
+    let logarithm = log(rising_product(a, 2).unless(is_large | a.le(0.5), a.abs()));
+    // Going down from gamma(2 + f) divides by 1 + f, and then by f.
+    let steps = logarithm.unless(a.le(0.5), -logarithm) - a.lt(1.5).select(log1p(f), 0.0);
+    let small = LGAMMA.at(f).fma(f, steps) + 0.0;
     let large = (a - 0.5).fma(logarithm - 1.0, stirling_tail(a) + (LN_SQRT_2_PI.of(x)[0] - 0.5));
     let direct = is_large.select(large, small);
     is_reflected
