@@ -145,16 +145,17 @@ impl Normalizer<'_> {
     }
 
     /// `amdgcn.icmp` and `amdgcn.fcmp` take LLVM's own number for the predicate.
-    fn lane_comparison(b: &mut Builder, [x, y, predicate]: [Value; 3], results: &[Type]) -> Option<Values> {
+    fn lane_comparison(b: &mut Builder, [x, y, predicate]: [Value; 3], results: &[Type]) -> Values {
         use IntCond::*;
-        let number = b.func.as_const(predicate)? as usize;
+        // Any other predicate, or one that is no constant, gives an undefined result.
+        let number = b.func.as_const(predicate).map_or(usize::MAX, |number| number as usize);
         let holds = match (b.ty(x).is_float(), number) {
             (true, 0 | 15) => b.bool(number == 15),
             (true, 1..15) => b.fcmp(FloatCond::ALL[number - 1], x, y),
             (false, 32..42) => b.icmp([Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle][number - 32], x, y),
-            _ => return Some(results.iter().map(|&ty| b.func.undef(ty)).collect()),
+            _ => return results.iter().map(|&ty| b.func.undef(ty)).collect(),
         };
-        Some(intrinsic(b, "amdgcn.ballot", Effects::Reads, &[holds], results))
+        intrinsic(b, "amdgcn.ballot", Effects::Reads, &[holds], results)
     }
 
     /// Those that need a few operations. None if the name is not one of them, or the types do not fit it.
@@ -197,7 +198,7 @@ impl Normalizer<'_> {
             }
             ("wavefrontsize", []) => one(b.i32(self.target.isa.lanes() as i32)),
             ("icmp" | "fcmp", &[x, y, predicate]) if types[0] == types[1] => {
-                Self::lane_comparison(b, [x, y, predicate], results)?
+                Self::lane_comparison(b, [x, y, predicate], results)
             }
             ("barrier.local" | "barrier.global", []) => b.emit(Op::Barrier, Flags::NONE, &[], &[]),
             ("shader.type", [_]) => Values::new(),

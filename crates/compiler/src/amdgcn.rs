@@ -2,7 +2,7 @@
 
 pub use lanewise_amdgcn::{Abi, Program, Syntax, Target};
 use lanewise_amdgcn::{Convention, Entry, Parameter, Stage};
-use lanewise_base::{Result, Trace};
+use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_kir::{self as kir, ArgumentKind, Interface, Param, Space};
 use lanewise_llvm::{self as llvm, Attribute, CallingConvention, GlobalId, Linkage, Module};
 use lanewise_lower::{Numbering, Options, Root, TypeShapes};
@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 
 use crate::Kernel;
 
+const FAST: CallingConvention = CallingConvention(8);
+const COLD: CallingConvention = CallingConvention(9);
 const VECTORS: &str =
     "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64";
 const OLD_POINTERS: &str = "e-p:32:32-p1:64:64-p2:64:64-p3:32:32-p4:64:64-p5:32:32";
@@ -97,6 +99,11 @@ fn kernel_entry(interface: &Interface, func: &kir::Function) -> Entry {
 
 fn function_entry(module: &Module, shapes: &TypeShapes, id: GlobalId, function: kir::FuncId) -> Result<Entry> {
     let source = module[id].as_function().expect("entries are functions");
+    let known = [CallingConvention::C, CallingConvention::SPIR_FUNC, FAST, COLD].contains(&source.convention);
+    if !known && stage(module, source).is_none() {
+        let what = format!("the calling convention of `{}`", module[id].name);
+        return Err(Diagnostic::unsupported(what).at(module[id].origin.place()));
+    }
     let attributes = &module.attributes[source.attributes];
     let describe = |ty: llvm::Type, own: &llvm::AttributeSet| {
         let pointee = own.ty("byval").or(module.types.pointee(ty).filter(|_| own.has("byval")));
@@ -143,23 +150,31 @@ fn modernize_shaders(module: &mut Module) {
     }
 }
 
-/// Compiles every function that the module exports. OpenCL C and SPIR-V export only their kernels.
+fn is_for_another_target(module: &Module) -> bool {
+    match module.triple.as_str().split('-').next().unwrap_or_default() {
+        "" => module.functions().any(|(_, function)| function.convention == CallingConvention::SPIR_KERNEL),
+        architecture => !matches!(architecture, "amdgcn" | "r600"),
+    }
+}
+
+/// Compiles every function that the module exports. One written for another target, such as OpenCL C or SPIR-V, keeps
+/// its own layout and exports only its kernels.
 pub fn compile_module(mut module: Module, file: &str, target: &Target) -> Result<Program> {
     modernize_shaders(&mut module);
-    let (module, is_spir) = (&module, module.triple.as_str().starts_with("spir"));
-    let is_old = !is_spir && is_from_before_calls(module, target);
-    let numbering = if is_spir { Numbering::Spir } else { numbering(module, is_old) };
+    let (module, is_foreign) = (&module, is_for_another_target(&module));
+    let is_old = !is_foreign && is_from_before_calls(module, target);
+    let numbering = if is_foreign { Numbering::of(module) } else { numbering(module, is_old) };
     let layout = format!("{}-{VECTORS}", if numbering == Numbering::OldAmd { OLD_POINTERS } else { NEW_POINTERS });
-    let data_layout = (!is_spir).then_some(layout.as_str());
+    let data_layout = (!is_foreign).then_some(layout.as_str());
     let options =
-        Options { numbering: Some(numbering), data_layout, keeps_unknown: !is_spir, file, ..Options::default() };
+        Options { numbering: Some(numbering), data_layout, keeps_unknown: !is_foreign, file, ..Options::default() };
 
     let is_exported = |global: &llvm::Global| {
         let is_optional = matches!(
             global.linkage,
             Linkage::AvailableExternally | Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::Appending
         );
-        !is_spir && !global.is_declaration() && !global.linkage.is_local() && !is_optional && !global.name.is_empty()
+        !is_foreign && !global.is_declaration() && !global.linkage.is_local() && !is_optional && !global.name.is_empty()
     };
     let kernels: rustc_hash::FxHashSet<GlobalId> = lanewise_lower::kernels_of(module).into_iter().collect();
     let (mut roots, mut functions) = (Vec::new(), Vec::new());
@@ -182,12 +197,15 @@ pub fn compile_module(mut module: Module, file: &str, target: &Target) -> Result
             functions.push(id);
         }
     }
+    if is_foreign && functions.is_empty() && !module.triple.as_str().starts_with("spir") {
+        return Err(Diagnostic::invalid(format!("this module is for `{}` and has no kernel", module.triple)));
+    }
     let mut lowered = Trace::get().timed("lower", || lanewise_lower::lower(&[module], &roots, &options))?;
     for (id, global) in lowered.module.globals.iter_mut().filter(|(_, global)| global.name.is_empty()) {
         global.name = format!("__unnamed_{id}");
     }
 
-        for (id, func) in lowered.module.functions.iter_mut().filter(|(_, func)| func.name.is_empty() && !func.external) {
+    for (id, func) in lowered.module.functions.iter_mut().filter(|(_, func)| func.name.is_empty() && !func.external) {
         func.name = format!("__unnamed_{id}");
     }
 

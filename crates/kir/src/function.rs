@@ -282,14 +282,17 @@ impl Function {
         (0..self.values.len()).map(Value::new)
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].0
     }
 
+    #[inline]
     pub fn def(&self, value: Value) -> ValueDef {
         self.values[value].1
     }
 
+    #[inline]
     pub fn as_const(&self, value: Value) -> Option<u64> {
         match self.def(value) {
             ValueDef::Const(bits) => Some(bits),
@@ -310,6 +313,7 @@ impl Function {
         matches!(self.def(value), ValueDef::Const(_) | ValueDef::Undef)
     }
 
+    #[inline]
     pub fn producer(&self, value: Value) -> Option<&InstData> {
         match self.def(value) {
             ValueDef::Result(inst) => Some(&self.insts[inst]),

@@ -385,7 +385,9 @@ impl<'a> Selector<'a> {
             }
             "interp.p1" | "interp.p2" | "interp.mov" => self.interpolate(&short["interp.".len()..], args)?,
             "SI.export" | "exp" | "exp.compr" => return self.export(name, args),
-            _ if short.contains("buffer.") || matches!(short, "SI.load.const" | "SI.vs.load.input") => {
+            _ if short.contains("buffer.") && !short.contains("ptr")
+                || matches!(short, "SI.load.const" | "SI.vs.load.input") =>
+            {
                 return self.buffer(short, data, args);
             }
             _ if super::images::is_image(short) => return self.image(short, data, args),

@@ -59,8 +59,12 @@ fn main(flags: &Flags) -> Result<()> {
     };
     let input = flags.input()?;
     let compile = || {
-        let module = Trace::get().timed("read", || lanewise_llvm_io::read(&input.bytes))?;
+        let mut module = Trace::get().timed("read", || lanewise_llvm_io::read(&input.bytes))?;
         let target = target(flags, &module)?;
+        // The flags override the module's own target, but SPIR's address spaces keep their meaning.
+        if !module.triple.is_empty() && !module.triple.as_str().starts_with("spir") {
+            module.triple = "amdgcn".into();
+        }
         amdgcn::compile_module(module, &input.name(), &target)
     };
     let program = compile().map_err(|error| error.in_file(&input.name()))?;
