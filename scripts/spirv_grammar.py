@@ -34,7 +34,8 @@ def row(number: int, name: str, entry: dict[str, Any], known: set[str]) -> str:
 def main() -> None:
     folder = Path(sys.argv[1])
     core = json.loads((folder / "spirv.core.grammar.json").read_text())
-    enums = [x for x in core["operand_kinds"] if "enumerants" in x]
+    debug = json.loads((folder / "extinst.opencl.debuginfo.100.grammar.json").read_text())
+    enums = [x for x in core["operand_kinds"] + debug["operand_kinds"] if "enumerants" in x]
     known = {x["kind"] for x in enums}
     print("[Op]", *(row(x["opcode"], x["opname"][2:], x, known) for x in core["instructions"]), sep="\n")
     for kind in enums:

@@ -1,5 +1,7 @@
 mod builtins;
 mod check;
 mod library;
+mod llvm;
 mod run;
+mod spirv;
 mod support;

@@ -49,6 +49,26 @@ impl Folder {
         Finished { status: done.status.code(), out: text(&done.stdout), errors: text(&done.stderr) }
     }
 
+    /// Runs another program, or a shim in `bin`, and returns its standard output.
+    #[track_caller]
+    pub fn tool(&self, words: &str) -> String {
+        let (program, rest) = words.split_once(' ').unwrap_or((words, ""));
+        let program = if program.contains('/') { self.path(program) } else { program.into() };
+        let done = Command::new(program).args(rest.split_whitespace()).current_dir(self.0.path()).output().unwrap();
+        assert!(done.status.success(), "{words}\n{}", String::from_utf8_lossy(&done.stderr));
+        String::from_utf8_lossy(&done.stdout).into_owned()
+    }
+
+    /// Copies in each benchmark kernel in turn, as `k.cl`.
+    pub fn for_each_benchmark(&self, mut check: impl FnMut()) {
+        let kernels = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../bench/kernels")).unwrap();
+        let count = kernels
+            .map(|entry| self.write("k.cl", std::fs::read(entry.unwrap().path()).unwrap()))
+            .map(|()| check())
+            .count();
+        assert!(count > 10);
+    }
+
     /// Returns the standard output.
     #[track_caller]
     pub fn succeeds(&self, words: &str) -> String {

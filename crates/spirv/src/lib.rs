@@ -8,4 +8,4 @@ mod translator_text;
 
 pub use binary::{Binary, Instruction, MAGIC, Operand, Walk, from_bytes, push_string, string, to_bytes};
 pub use disassemble::disassemble;
-pub use translator_text::{from_translator_text, to_translator_text};
+pub use translator_text::{from_translator_text, to_translator_text, translator_name};

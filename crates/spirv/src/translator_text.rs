@@ -29,6 +29,13 @@ fn own_names(table: &Table) -> &'static [(u32, &'static str)] {
     if table.name.contains("Debug") { &DEBUG_NAMES } else { &[] }
 }
 
+/// The translator still has the names that integer dot products had as an extension.
+pub fn translator_name(name: &str) -> std::borrow::Cow<'_, str> {
+    let is_promoted =
+        name.starts_with("DotProduct") || ["SDot", "UDot", "SUDot"].iter().any(|stem| name.starts_with(stem));
+    if is_promoted { format!("{name}KHR").into() } else { name.into() }
+}
+
 pub fn to_translator_text(words: &[u32]) -> Result<Vec<u8>> {
     let (binary, mut text) = (Binary::parse(words)?, Vec::new());
     words[..HEADER_WORDS].iter().for_each(|word| _ = write!(text, "{word} "));
@@ -36,7 +43,7 @@ pub fn to_translator_text(words: &[u32]) -> Result<Vec<u8>> {
     for instruction in &binary.instructions {
         let (name, offset) = (instruction.entry.name, instruction.offset as usize);
         text.extend(matches!(name, "Function" | "Label" | "FunctionEnd").then_some(b'\n'));
-        _ = write!(text, "{} {name} ", words[offset] >> 16);
+        _ = write!(text, "{} {} ", words[offset] >> 16, translator_name(name));
         [instruction.result_type, instruction.result]
             .iter()
             .filter(|&&id| id != 0)
@@ -52,7 +59,7 @@ pub fn to_translator_text(words: &[u32]) -> Result<Vec<u8>> {
             if let Some(name) =
                 table.and_then(|table| own(table).or(table.get(operand.words[0]).map(|entry| entry.name)))
             {
-                _ = write!(text, "{name} ");
+                _ = write!(text, "{} ", translator_name(name));
             } else if matches!(operand.kind, Kind::String) {
                 text.push(b'"');
                 string(operand.words)

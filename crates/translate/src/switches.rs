@@ -61,8 +61,10 @@ fn switch(module: &mut Module, function: &mut Function, pairs: &[(u32, u32)], ma
     let builder = &mut Builder::new(module, function, entry);
     let result = builder.alloca(Type::I32, align);
     builder.name(result, "result");
-    let key =
-        mask.map_or(Value::Argument(0), |mask| builder.binary_with(BinaryOp::And, Value::Argument(0), mask.into()));
+    let key = mask.map_or(Value::Argument(0), |mask| {
+        let mask = builder.int(Type::I32, mask.into());
+        builder.binary(BinaryOp::And, mask, Value::Argument(0))
+    });
     builder.name(key, "key.masked");
     let mut operands = vec![key, default.into()];
     operands.extend(

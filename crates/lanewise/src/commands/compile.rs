@@ -134,7 +134,12 @@ impl Compile {
             }
             Target::Spirv => {
                 let translation = lanewise_translate::Options::for_drivers();
-                let words = lanewise_translate::to_spirv(&mut load(input, &options)?, &translation)?;
+                let mut module = load(input, &options)?;
+                // Source code gets line tables only for the sake of our own messages.
+                if input.has_extension(&["cl", "ocl", "clc"]) {
+                    lanewise_llvm_io::strip_debug_info(&mut module);
+                }
+                let words = lanewise_translate::to_spirv(&mut module, &translation)?;
                 match self.emit() {
                     Emit::Bin => Ok(lanewise_spirv::to_bytes(&words)),
                     Emit::Text => lanewise_spirv::disassemble(&words).map(String::into_bytes),

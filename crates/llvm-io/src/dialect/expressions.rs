@@ -33,6 +33,22 @@ pub fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Optio
     if let (Op::ExtractElement, &[vector, index]) = (op, operands) {
         return module.constant_element(vector, module.constants.as_int(index)?);
     }
+    if let (Some(lanes @ ..1024), Op::Binary(_) | Op::ICmp(_)) = (module.types.lanes(ty), op) {
+        let lane = |index: u32| {
+            let parts: Vec<Const> =
+                operands.iter().map(|&vector| module.constant_element(vector, index.into())).collect::<Option<_>>()?;
+            fold(module, op, module.types.scalar(ty), &parts)
+        };
+        let lanes = (0..lanes).map(lane).collect::<Option<_>>()?;
+        return Some(module.aggregate(ty, lanes));
+    }
+    if let (Op::ICmp(_), &[left, right]) = (op, operands)
+        && left == right
+        && module.constants[left] == Constant::Zero
+    {
+        let zero = module.int(Type::I8, 0);
+        return fold(module, op, ty, &[zero, zero]);
+    }
     let bits = module.types.int_bits(module.constants.ty(operands[0])).filter(|&bits| bits <= 64)?;
     let unsigned = |index: usize| module.constants.as_int(*operands.get(index)?);
     let signed = |index: usize| module.as_signed((*operands.get(index)?).into());

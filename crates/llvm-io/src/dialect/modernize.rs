@@ -25,11 +25,32 @@ pub fn modernize(module: &mut Module) {
         drop_unversioned_debug_info(module);
     }
     let (nonnull, empty) = (module.metadata.kind("nonnull"), module.metadata.tuple([]));
+    let tbaa = module.metadata.kind("tbaa");
     for id in module.order.clone() {
+        let is_unfit = |node: Md| {
+            module[id].as_function().is_some_and(|own| !own.is_declaration()) && !module.metadata[node].is_distinct()
+        };
+        if module[id].attachments.get(MdKind::DBG).is_some_and(is_unfit) {
+            module[id].attachments.0.retain(|(kind, _)| *kind != MdKind::DBG);
+        }
+        let global = &mut module[id];
+        let is_imported = global.is_declaration() || global.linkage == Linkage::AvailableExternally;
+        match global.dll_storage {
+            DllStorage::Import if !is_imported => global.dll_storage = DllStorage::None,
+            DllStorage::Import | DllStorage::Export if global.visibility == Visibility::Hidden => {
+                global.visibility = Visibility::Default
+            }
+            _ => {}
+        }
         let signature = module[id].value_type;
         module.edit(id, |module, function| {
             function.attributes = fitting_attributes(module, function.attributes, signature, function.convention);
+            function.insts.keys().for_each(|inst| name_accessed_type(module, function, inst));
             for instruction in function.insts.values_mut() {
+                // A tag of the oldest form needs a parent.
+                let is_orphan =
+                    |tag: Md| module.metadata_str(tag, 0).is_some() && module.metadata.element(tag, 1).is_none();
+                instruction.attachments.0.retain(|&(kind, node)| kind != tbaa || !is_orphan(node));
                 instruction
                     .attachments
                     .0
@@ -41,6 +62,35 @@ pub fn modernize(module: &mut Module) {
                 }
             }
         });
+    }
+}
+
+/// These intrinsics took a type from a pointer, and now take it from `elementtype`.
+fn name_accessed_type(module: &mut Module, function: &mut Function, inst: Inst) {
+    const FAMILIES: [&str; 10] = [
+        "aarch64.ldxr.",
+        "aarch64.ldaxr.",
+        "aarch64.stxr.",
+        "aarch64.stlxr.",
+        "arm.ldrex.",
+        "arm.ldaex.",
+        "arm.strex.",
+        "arm.stlex.",
+        "preserve.array.",
+        "preserve.struct.",
+    ];
+    let name = module.callee_name(&function[inst]).and_then(|name| name.strip_prefix("llvm."));
+    let arguments = name
+        .filter(|name| FAMILIES.iter().any(|family| name.starts_with(family)))
+        .map_or(&[][..], |_| function[inst].arguments());
+    let pointee = arguments
+        .iter()
+        .enumerate()
+        .find_map(|(index, &value)| Some((index, module.types.pointee(module.type_of(function, value))?)));
+    if let Some(((index, ty), call)) = pointee.zip(function[inst].op.as_call_mut()) {
+        call.attributes = module
+            .attributes
+            .changed(call.attributes, |list| list.parameter_mut(index).insert(Attribute::Type("elementtype", ty)));
     }
 }
 

@@ -84,7 +84,12 @@ impl<'a> Parser<'a> {
         } else if self.at_metadata() {
             self.node()
         } else {
-            let constant = self.typed_constant()?;
+            let ty = self.value_type()?;
+            // Up to 3.5 a tuple could hold values of a function among others. Later releases drop them.
+            if self.take_if(self.token.kind == Kind::Local && self.current.is_some()) {
+                return Ok(self.module.metadata.tuple([]));
+            }
+            let constant = self.constant(ty)?;
             Ok(self.module.metadata.value(constant))
         }
     }
@@ -116,7 +121,7 @@ impl<'a> Parser<'a> {
         let start = (self.lexer.clone(), self.token);
         if self.eat(b'!') && self.eat(b'{') && !self.at_metadata() && !self.at(b'}') && self.word() != "null" {
             let ty = self.ty()?;
-            if self.token.kind == Kind::Local && ty != Type::METADATA {
+            if self.token.kind == Kind::Local && ty != Type::METADATA && self.peek().kind == Kind::Punct(b'}') {
                 let value = self.value(ty)?;
                 return self.expect(b'}').map(|()| Some(value));
             }

@@ -58,6 +58,7 @@ impl Verifier<'_> {
 
     fn global(&mut self, id: GlobalId, global: &Global) -> Outcome {
         let module = self.module;
+        require(!global.name.as_bytes().contains(&0), "a name cannot hold a zero byte")?;
         let hidden_local = global.linkage.is_local() && global.visibility != Visibility::Default;
         require(!hidden_local, "a symbol with local linkage must have default visibility")?;
         require(!global.dso_local || global.dll_storage != DllStorage::Import, "an import cannot be dso_local")?;

@@ -86,12 +86,19 @@ impl Rewriter<'_, '_> {
         for index in 0..order_count {
             let order = controls.get(index).copied().unwrap_or_else(|| self.word(if relaxes { 0 } else { SEQUENTIAL }));
             let order = Enumeration::Order.convert(self.b, order, true);
-            operands.push(self.b.module.as_int(order).map_or(order, |known| self.semantics_for(pointer, known as i64)));
+            let memory = self.semantics_for(pointer, 0);
+            operands.push(self.union(order, memory));
         }
         if !name.starts_with("compare_exchange") {
             operands.extend(values.iter().rev());
             if is_float && stem == "sub" {
-                operands[3] = self.b.op(Op::FNeg, values);
+                let sign = 1 << (self.lane_bits(result) - 1);
+                operands[3] = match values[0].as_const().map(|constant| &self.b.module.constants[constant]) {
+                    Some(&Constant::Float(bits)) => {
+                        self.b.module.constants.intern(result, Constant::Float(bits ^ sign)).into()
+                    }
+                    _ => self.b.op(Op::FNeg, values),
+                };
             }
             return Some(self.core(instruction, result, &operands));
         }

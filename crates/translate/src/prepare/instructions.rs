@@ -112,8 +112,7 @@ impl Rewriter<'_, '_> {
                 self.atomic(name, ty, operands[0], &access, &[value])
             }
             Op::CmpXchg { access, failure } => {
-                let (value_type, failure) =
-                    (self.b.type_of(operands[1]), self.semantics_for(operands[0], semantics(failure)));
+                let (value_type, failure) = (self.b.type_of(operands[1]), self.ordering(operands[0], failure));
                 let old = self.atomic(
                     "AtomicCompareExchange",
                     value_type,
@@ -160,8 +159,16 @@ impl Rewriter<'_, '_> {
         self.word(ordering | memory)
     }
 
+    fn ordering(&mut self, pointer: Value, ordering: Ordering) -> Value {
+        if self.options.legalizes {
+            self.semantics_for(pointer, semantics(ordering))
+        } else {
+            self.word(semantics(ordering))
+        }
+    }
+
     fn atomic(&mut self, name: &str, result: Type, pointer: Value, access: &Access, rest: &[Value]) -> Value {
-        let head = [pointer, self.scope(access.scope), self.semantics_for(pointer, semantics(access.ordering))];
+        let head = [pointer, self.scope(access.scope), self.ordering(pointer, access.ordering)];
         self.core(name, result, &[&head, rest].concat())
     }
 }

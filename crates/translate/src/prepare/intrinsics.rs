@@ -88,7 +88,7 @@ impl Rewriter<'_, '_> {
                 let product = self.b.binary(FMul, a, b);
                 self.b.binary(FAdd, product, c)
             }
-            ("fma" | "fmuladd", ..) if self.options.allows("SPV_KHR_fma") && !self.is_old() && family == "fma" => {
+            ("fma" | "fmuladd", ..) if self.options.allows("SPV_KHR_fma") && !self.is_old() => {
                 self.core("FmaKHR", result, arguments)
             }
             ("ctpop", _, [_]) => self.core("BitCount", result, arguments),

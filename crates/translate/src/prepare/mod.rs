@@ -86,7 +86,8 @@ impl Rewriter<'_, '_> {
         let signature = module.types.function(result, parameters);
         let callee = *operations.declared.entry((operation, signature)).or_insert_with(|| {
             let family = ["", "ocl_", "BuiltIn"][operation.family as usize];
-            let id = module.add_function(format!("__spirv_{family}{}", operation.name), signature);
+            let name = format!("__spirv_{family}{}", lanewise_spirv::translator_name(operation.name));
+            let id = module.add_function(format!("_Z{}{name}", name.len()), signature);
             module.edit(id, |_, function| function.convention = CallingConvention::SPIR_FUNC);
             operations.by_function[id] = Some(operation);
             id
@@ -373,11 +374,18 @@ impl Rewriter<'_, '_> {
 
 /// The module as the writer sees it, for `llvm-spirv -s`.
 pub fn regularize(module: &mut Module, options: &Options) -> Result<()> {
-    let was_opaque = !module.typed_pointers;
     let mut options = options.clone();
     options.extensions.push((UNTYPED_POINTERS.to_owned(), true));
     prepare(module, &mut options)?;
-    debug_assert_eq!(was_opaque, !module.typed_pointers);
+    let calls = module
+        .functions()
+        .flat_map(|(_, function)| function.instructions())
+        .filter(|(_, own)| matches!(own.op, Op::Call(_)));
+    let odd =
+        calls.filter_map(|(_, call)| module.types.lanes(call.ty)).find(|lanes| !matches!(lanes, 2 | 3 | 4 | 8 | 16));
+    if let Some(lanes) = odd.filter(|_| !options.allows("SPV_EXT_long_vector")) {
+        return Err(crate::options::refusal(format!("Unsupported vector type with {lanes} elements")));
+    }
     module.order.clone().into_iter().for_each(|id| module.edit(id, |_, function| function.make_names_unique()));
     lanewise_llvm_io::verify(module)
 }

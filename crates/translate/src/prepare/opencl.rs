@@ -145,6 +145,9 @@ impl Rewriter<'_, '_> {
             }
             _ => format!("{}_{name}", if is_unsigned(signature, 0) { "u" } else { "s" }),
         };
+        if name == "fma" && self.options.allows("SPV_KHR_fma") && !self.is_old() {
+            return Some(self.core("FmaKHR", result, arguments));
+        }
         let operation = Family::Extended.operation(&name)?;
         // OpenCL lets a scalar stand for a vector in these, and SPIR-V does not.
         let widens = ["min", "max", "clamp", "mix", "step", "ldexp"].iter().any(|stem| name.contains(stem));
@@ -241,6 +244,7 @@ impl Rewriter<'_, '_> {
         let (operation, rest) = (0..)
             .zip(table::GROUP_OPERATIONS)
             .find_map(|(number, prefix)| Some((number, rest.strip_prefix(prefix)?)))?;
+        let rest = rest.trim_start_matches("bitwise_");
         let letter = match rest {
             _ if self.is_float(result) => "F",
             "min" | "max" => ["S", "U"][usize::from(is_unsigned)],

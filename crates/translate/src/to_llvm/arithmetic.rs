@@ -212,8 +212,8 @@ impl Reader<'_> {
         let is_modified = self.is_decorated(instruction.result, "SaturatedConversion")
             || self.is_decorated(instruction.result, "FPRoundingMode");
         let is_call = is_modified
-            || (name.ends_with("Convert")
-                && name != "FConvert"
+            || (name.contains("Convert")
+                && !name.contains("Ptr")
                 && self.module.types.lanes(ty).is_some()
                 && self.environment != Environment::Friendly
                 && !self.options.legalizes);

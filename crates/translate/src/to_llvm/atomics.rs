@@ -69,7 +69,7 @@ impl Reader<'_> {
             return invalid("an atomic operation needs a number");
         };
         let zero = self.module.zero(held).into();
-        if self.environment == Environment::OpenCl12 && !name.ends_with("EXT") {
+        if self.environment == Environment::OpenCl12 {
             let (stem, arguments) = match (name, operands) {
                 ("AtomicLoad", _) => ("add", vec![pointer, zero]),
                 ("AtomicStore", &[value]) => ("xchg", vec![pointer, value]),
@@ -97,9 +97,12 @@ impl Reader<'_> {
                 Value::Argument(index) => reader.function.parameters[index as usize].name.clone(),
                 _ => Text::default(),
             };
+            if reader.module.types.address_space(reader.type_of(pointer)) == Some(table::GENERIC_SPACE) {
+                return pointer;
+            }
             let wanted = reader.module.pointer_to(held, table::GENERIC_SPACE);
             let cast = reader.b().cast(CastOp::AddrSpaceCast, pointer, wanted);
-            if cast == pointer { pointer } else { reader.fresh_name(cast, name.with_suffix(".as")) }
+            reader.fresh_name(cast, name.with_suffix(".as"))
         };
         let (stem, operands) = match name {
             "AtomicIIncrement" | "AtomicIDecrement" => {

@@ -37,7 +37,10 @@ impl Reader<'_> {
     fn arguments(&mut self, instruction: &Words, skipped: usize) -> Result<Vec<Value>> {
         let operands = self.binary.operands(instruction);
         let value = |operand: &lanewise_spirv::Operand| match operand.kind {
-            Kind::Id if instruction.entry.name == "CooperativeMatrixLengthKHR" => {
+            Kind::Id
+                if instruction.entry.name == "CooperativeMatrixLengthKHR"
+                    && self.definition(operand.words[0])?.result_type == 0 =>
+            {
                 self.element_type(operand.words[0]).map(|ty| self.module.poison(ty).into())
             }
             Kind::Id => self.value(operand.words[0]),
@@ -123,9 +126,14 @@ impl Reader<'_> {
             }
             "ConvertUToF" | "UConvert" | "SatConvertUToS" => "u",
             "GroupAsyncCopy" => "sssuus",
+            "BitFieldInsert" | "GroupNonUniformRotateKHR" => "ssu",
+            "BitFieldSExtract" => "su",
+            "BitFieldUExtract" => "u",
+            "EnqueueMarker" => "sus",
             "GenericPtrMemSemantics" => "k",
             "GroupNonUniformBallotBitCount" => "ssu",
-            "GroupBroadcast" | "GroupNonUniformBroadcast" | "GroupNonUniformBroadcastFirst" => "su",
+            "GroupBroadcast" => "su",
+            "GroupNonUniformBroadcast" => "ssu",
             _ if name.contains("Shuffle") => {
                 if name.starts_with("Group") {
                     "ssu"
@@ -137,10 +145,17 @@ impl Reader<'_> {
             _ if name.starts_with("GroupNonUniform") && arguments.len() == 4 => "sssu",
             _ => "s",
         };
+        if name.starts_with("Atomic") && !name.contains("Flag") {
+            let held = if ty == Type::VOID { self.type_of(arguments[arguments.len() - 1]) } else { ty };
+            arguments[0] = self.seen_as(arguments[0], held);
+        }
         if name == "GenericPtrMemSemantics" {
             arguments[0] = self.seen_as(arguments[0], Type::I8);
         }
-        let name = format!("__spirv_{}{suffix}", if self.is_old { name } else { name.trim_end_matches("Weak") });
+        let name = format!(
+            "__spirv_{}{suffix}",
+            lanewise_spirv::translator_name(if self.is_old { name } else { name.trim_end_matches("Weak") })
+        );
         if matches!(instruction.entry.name, "Any" | "All") {
             let bytes = self.module.types.shaped_like(self.type_of(arguments[0]), Type::I8);
             arguments[0] = self.b().cast(CastOp::SExt, arguments[0], bytes);
@@ -162,7 +177,7 @@ impl Reader<'_> {
             return Err(refusal(format!("UnimplementedOpCode: Unimplemented opcode {}", instruction.entry.number)));
         }
         if self.environment == Environment::Friendly
-            && !name.starts_with("Enqueue")
+            && name != "EnqueueKernel"
             && !name.starts_with("GetKernel")
             && name != "BuildNDRange"
         {
@@ -255,6 +270,7 @@ impl Reader<'_> {
         let operation = table::left(&table::GROUP_ARITHMETIC, rest)
             .or(table::left(&table::GROUP_ARITHMETIC, format!("?{}", rest.get(1..)?)))?;
         let kind = table::GROUP_OPERATIONS.get(self.module.as_int(*arguments.get(1)?)? as usize)?;
+        let kind = if is_uniform && rest.starts_with("Bitwise") { format!("{kind}bitwise_") } else { kind.to_string() };
         let function = format!(
             "{scope}_group_{}{kind}{operation}",
             if is_uniform || kind.starts_with("clustered") { "" } else { "non_uniform_" }
@@ -406,7 +422,7 @@ impl Reader<'_> {
                     &[],
                 )
             }
-            (_, [_, _, ..]) if name.contains("Dot") => {
+            (_, [_, _, ..]) if name.contains("Dot") && self.environment == Environment::OpenCl20 => {
                 let (signs, accumulates) = (
                     table::right(&[("S", "ss"), ("U", "uu"), ("SU", "su")], name.split("Dot").next()?)?,
                     name.contains("AccSat"),
@@ -463,7 +479,9 @@ impl Reader<'_> {
         pointee
             .into_iter()
             .for_each(|pointee| arguments.iter_mut().for_each(|argument| *argument = self.seen_as(*argument, pointee)));
-        if self.environment == Environment::Friendly {
+        if self.environment == Environment::Friendly
+            || (name == "printf" && self.module.types.address_space(value) != Some(2))
+        {
             let suffix =
                 if name.starts_with("vload") { format!("_R{}", self.type_name(ty, false)) } else { String::new() };
             return Ok(Some(self.builtin(&format!("__spirv_ocl_{name}{suffix}"), ty, &arguments, shape, &[])));

@@ -272,7 +272,10 @@ impl Reader<'_> {
                     None => self.b().resize(right, ty, false),
                 };
             }
-            return Ok(Some(self.b().op(op, &[left, right])));
+            let operands = [left, right].map(|value| {
+                if name.starts_with("Ptr") { self.b().cast(CastOp::PtrToInt, value, Type::I64) } else { value }
+            });
+            return Ok(Some(self.b().op(op, &operands)));
         }
         match self.control(name, ids, ty)? {
             None => self.memory(instruction, ty),
@@ -492,11 +495,13 @@ impl Reader<'_> {
                 self.size_of(self.module.types.pointee(stated).unwrap_or(stated), ty)?
             }
             ("PtrDiff", &[left, _]) => {
-                let (size, pointers) = (self.pointee(left).and_then(|held| self.size_of(held, ty))?, self.values(ids)?);
-                let [left, right] = [0, 1].map(|index| self.b().cast(CastOp::PtrToInt, pointers[index], ty));
+                let (size, pointers) =
+                    (self.pointee(left).and_then(|held| self.size_of(held, Type::I64))?, self.values(ids)?);
+                let [left, right] = [0, 1].map(|index| self.b().cast(CastOp::PtrToInt, pointers[index], Type::I64));
                 let bytes = self.b().binary(Sub, left, right);
                 let count = self.b().binary(SDiv, bytes, size);
-                self.b().flag(count, Flags::EXACT)
+                self.b().flag(count, Flags::EXACT);
+                self.b().resize(count, ty, true)
             }
             ("LifetimeStart" | "LifetimeStop", &[pointer, size]) => {
                 let (mut pointer, intrinsic) =

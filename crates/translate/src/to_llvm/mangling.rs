@@ -72,11 +72,7 @@ impl Reader<'_> {
         arguments: &[Value],
         attributes: &[&'static str],
     ) -> Value {
-        let fixed = if symbol == "printf" || symbol.contains("ocl_printf") {
-            &arguments[..arguments.len().min(1)]
-        } else {
-            arguments
-        };
+        let fixed = if symbol == "printf" { &arguments[..arguments.len().min(1)] } else { arguments };
         // Calls that differ only in their pointees share one function once pointers are opaque.
         let plain = |&value: &Value| match self.module.types.address_space(self.type_of(value)).filter(|_| !self.is_old)
         {
@@ -86,7 +82,7 @@ impl Reader<'_> {
         let signature = lanewise_llvm::Signature {
             result,
             parameters: fixed.iter().map(plain).collect(),
-            variadic: symbol.contains("printf"),
+            variadic: symbol == "printf",
         };
         let signature = self.module.types.intern(TypeKind::Function(signature));
         let callee = *self.declared.entry((symbol, signature)).or_insert_with_key(|(symbol, _)| {
@@ -117,8 +113,9 @@ impl Reader<'_> {
         attributes: &[&'static str],
     ) -> Value {
         let letters = shape.bytes().chain(std::iter::repeat(shape.bytes().last().unwrap_or(b's')));
-        let mut params: Vec<C> =
-            arguments.iter().zip(letters).map(|(&value, letter)| self.c_type(self.type_of(value), letter)).collect();
+        let seen = std::mem::take(&mut self.seen_types);
+        let c_type = |(&value, letter)| self.c_type(table::right(&seen, value).unwrap_or(self.type_of(value)), letter);
+        let mut params: Vec<C> = arguments.iter().zip(letters).map(c_type).collect();
         if attributes.contains(&"sret") {
             params.remove(0);
         }
@@ -126,7 +123,11 @@ impl Reader<'_> {
             params.truncate(1);
         }
         let is_plain = name == "printf" || (name.starts_with("__") && !name.starts_with("__spirv"));
-        let symbol = if is_plain { name.to_owned() } else { mangle(&Signature { name: name.to_owned(), params }) };
+        let symbol = if is_plain {
+            name.to_owned()
+        } else {
+            mangle(&Signature { name: name.to_owned(), params }).replace("6__bf16", "DF16b")
+        };
         let Some(pointee) = arguments
             .first()
             .and_then(|&first| self.module.types.pointee(self.type_of(first)))
@@ -146,10 +147,9 @@ impl Reader<'_> {
 
     /// `pointer`, such that its name in a mangling is that of a pointer to `pointee`.
     pub(super) fn seen_as(&mut self, pointer: Value, pointee: Type) -> Value {
-        if self.module.types.is_pointer(self.type_of(pointer)) {
-            self.b().pointing_to(pointer, pointee)
-        } else {
-            pointer
-        }
+        let Some(space) = self.module.types.address_space(self.type_of(pointer)) else { return pointer };
+        let pointer = self.pointing_to(pointer, pointee);
+        self.seen_types.push((pointer, self.module.pointer_to(pointee, space)));
+        pointer
     }
 }

@@ -67,6 +67,8 @@ struct Reader<'a> {
     awaited: FxHashMap<u32, Inst>,
     taken_names: rustc_hash::FxHashSet<Text>,
     name_count: u32,
+    /// The types under which pointers enter the name of the next built-in.
+    seen_types: Vec<(Value, Type)>,
     debug: debug::State,
 }
 
@@ -178,6 +180,7 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
         awaited: FxHashMap::default(),
         taken_names: Default::default(),
         name_count: 0,
+        seen_types: Vec::new(),
         debug: debug::State::default(),
     };
     reader.module.typed_pointers = true;
@@ -256,14 +259,23 @@ impl<'a> Reader<'a> {
             self.meaning(header.result)?;
         }
         self.debug_start(head)?;
+        let mut order = Vec::new();
         while let Some(start) = rest.iter().position(|own| own.entry.name == "Function") {
             self.origin = Origin::word(instructions[instructions.len() - 1].offset);
             let Some(end) = rest.iter().position(|own| own.entry.name == "FunctionEnd").filter(|&end| end > start)
             else {
                 return invalid("a function has no end");
             };
+            let known = self.module.order.len();
             self.function_body(&rest[start], &rest[start + 1..end])?;
+            order.extend(self.constant(rest[start].result).map(|address| self.module.global_behind(address))?);
+            order.extend(&self.module.order[known..]);
             rest = &rest[end + 1..];
+        }
+        // The original declares these functions as it meets them, and OpenCL's afterwards.
+        if self.environment == Environment::Friendly {
+            let places: FxHashMap<GlobalId, usize> = order.into_iter().zip(1..).collect();
+            self.module.order.sort_by_key(|id| places.get(id));
         }
         self.kernels(head)?;
         self.debug_finish(head)

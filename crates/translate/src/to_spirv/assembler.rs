@@ -106,6 +106,11 @@ impl<'a> Assembler<'a> {
         self.extensions.insert(name);
     }
 
+    /// An extension that comes with another, and so needs no permission.
+    pub fn implied_extension(&mut self, name: &'static str) {
+        self.extensions.insert(name);
+    }
+
     /// Whether the version or an extension that brings `entry` is allowed.
     pub fn offers(&self, entry: &Entry) -> bool {
         entry.minor_version().is_some_and(|minor| minor <= self.options.minor_limit())

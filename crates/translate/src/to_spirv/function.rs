@@ -41,10 +41,10 @@ impl<'a> Writer<'a> {
     pub(super) fn function(&mut self, id: GlobalId, function: &'a Function, parameters: Vec<u32>) -> Result<()> {
         let signature = self.module[id].value_type;
         let result = self.module.types.signature(signature).map_or(Type::VOID, |signature| signature.result);
-        let header = [self.ty(result), self.global(id), self.function_control(function), self.ty(signature)];
+        let header = [self.ty(result), self.global(id), self.function_control(function), self.function_type(id)];
         self.out.emit(Section::Functions, "Function", &header, &[]);
-        for (parameter, &result) in function.parameters.iter().zip(&parameters) {
-            let ty = self.ty(parameter.ty);
+        for (index, (parameter, &result)) in function.parameters.iter().zip(&parameters).enumerate() {
+            let ty = self.sized_parameter(id, index).unwrap_or_else(|| self.ty(parameter.ty));
             self.out.emit(Section::Functions, "FunctionParameter", &[ty, result], &[]);
         }
         let mut body = Body {
@@ -87,6 +87,12 @@ impl Body<'_, '_> {
                     cast.into_iter().for_each(|cast| self.emit("Bitcast", &cast));
                     self.w.check(instruction.origin)?;
                 }
+                for (index, parameter) in function.parameters.iter().enumerate() {
+                    if self.w.sized_parameter(self.id, index).is_some() {
+                        let ty = self.w.ty(parameter.ty);
+                        self.parameters[index] = self.bitcast(self.parameters[index], ty);
+                    }
+                }
                 self.start_function();
             }
             for &inst in function.blocks[block].insts.iter().filter(|&&inst| !is_variable(&function[inst])) {
@@ -99,6 +105,12 @@ impl Body<'_, '_> {
 
     pub(super) fn emit(&mut self, name: &'static str, words: &[u32]) {
         self.w.out.emit(Section::Functions, name, words, &[]);
+    }
+
+    fn bitcast(&mut self, value: u32, ty: u32) -> u32 {
+        let result = self.w.out.id();
+        self.emit("Bitcast", &[ty, result, value]);
+        result
     }
 
     fn type_of(&self, value: Value) -> Type {
@@ -335,9 +347,8 @@ impl Body<'_, '_> {
                     self.w.storage_class(module.types.address_space(first).unwrap_or(0)),
                     self.w.ty(module.types.pointee(*ty).unwrap_or(Type::I8)),
                 );
-                let cast = [self.w.pointer_type(class, pointee), self.w.out.id(), literals[0]];
-                self.emit("Bitcast", &cast);
-                literals[0] = cast[1];
+                let between = self.w.pointer_type(class, pointee);
+                literals[0] = self.bitcast(literals[0], between);
             }
             Op::Binary(BinaryOp::FAdd | BinaryOp::FSub) if !flags.has(Flags::CONTRACT) => {
                 let is_product = |value: &Value| {
@@ -432,8 +443,9 @@ impl Body<'_, '_> {
         let bits = self.w.layout.bits(types, call.ty);
         let capability = match name {
             "AtomicFAddEXT" | "AtomicFMinEXT" | "AtomicFMaxEXT" if matches!(bits, 16 | 32 | 64) => {
-                (bits == 16 && name == "AtomicFAddEXT")
-                    .then(|| self.w.out.extension("SPV_EXT_shader_atomic_float_add"));
+                if bits == 16 && name == "AtomicFAddEXT" {
+                    self.w.out.implied_extension("SPV_EXT_shader_atomic_float_add");
+                }
                 format!("AtomicFloat{bits}{}EXT", if name == "AtomicFAddEXT" { "Add" } else { "MinMax" })
             }
             _ if name.starts_with("Atomic") && (call.ty == Type::I64 || last == Type::I64) => "Int64Atomics".to_owned(),
@@ -468,10 +480,11 @@ impl Body<'_, '_> {
         }
         let Some(operation) = self.operation(call) else {
             self.w.facts[self.id].callees.push(callee);
-            let operands: Words = [self.w.global(callee)]
-                .into_iter()
-                .chain(call.arguments().iter().map(|&value| self.value(value)))
-                .collect();
+            let mut operands = Words::from_slice(&[self.w.global(callee)]);
+            for (index, &argument) in call.arguments().iter().enumerate() {
+                let value = self.value(argument);
+                operands.push(self.w.sized_parameter(callee, index).map_or(value, |ty| self.bitcast(value, ty)));
+            }
             self.locate(call);
             return self.result("FunctionCall", inst, call, true, &operands);
         };

@@ -76,10 +76,35 @@ impl<'a> Writer<'a> {
         self.kernel_fact(id, name).and_then(|(node, first)| self.module.metadata_str(node, first + index))
     }
 
+    /// Under untyped pointers, the typed pointer that a `byval` or `sret` parameter needs to tell its size.
+    pub(super) fn sized_parameter(&mut self, id: GlobalId, index: usize) -> Option<u32> {
+        let function = self.module[id].as_function().filter(|_| !self.module.typed_pointers)?;
+        let set = self.module.attributes[function.attributes].parameter(index);
+        let (held, space) =
+            (set.ty("byval").or(set.ty("sret"))?, self.module.types.address_space(function.parameters.get(index)?.ty)?);
+        let operands = [self.storage_class(space), self.ty(held)];
+        Some(self.simple_type("TypePointer", &operands))
+    }
+
+    pub(super) fn function_type(&mut self, id: GlobalId) -> u32 {
+        let signature = self.module[id].value_type;
+        let parts: Vec<Type> = self.module.types[signature].children().collect();
+        let sized: Vec<Option<u32>> = (1..parts.len()).map(|index| self.sized_parameter(id, index - 1)).collect();
+        if sized.iter().all(Option::is_none) {
+            return self.ty(signature);
+        }
+        let parts: Vec<u32> = parts
+            .into_iter()
+            .zip([None].into_iter().chain(sized))
+            .map(|(ty, sized)| sized.unwrap_or_else(|| self.ty(ty)))
+            .collect();
+        self.simple_type("TypeFunction", &parts)
+    }
+
     /// Writes the function's type and decorations, and gives the ids of its parameters.
     pub(super) fn function_header(&mut self, id: GlobalId, function: &Function) -> Vec<u32> {
         let (module, global) = (self.module, &self.module[id]);
-        self.ty(global.value_type);
+        self.function_type(id);
         let (result, attributes) = (self.global(id), &module.attributes[function.attributes]);
         let parameters: Vec<u32> = function.parameters.iter().map(|_| self.out.id()).collect();
         if !is_kernel(module, id) || !self.is_old {

@@ -25,7 +25,12 @@ impl Writer<'_> {
 
     pub(super) fn integer(&mut self, ty: Type, value: u64) -> u32 {
         let (id, words) = (self.ty(ty), [value as u32, (value >> 32) as u32]);
-        self.out.unique(Section::IntegerConstants, "Constant", id, &words[..1 + usize::from(ty == Type::I64)])
+        self.out.unique(
+            Section::IntegerConstants,
+            "Constant",
+            id,
+            &words[..1 + usize::from(self.module.types.int_bits(ty) > Some(32))],
+        )
     }
 
     pub(super) fn word(&mut self, value: u32) -> u32 {
@@ -133,7 +138,14 @@ impl Writer<'_> {
             self.out.emit(Section::ForwardPointers, "TypeForwardPointer", &[id, class], &[]);
             return id;
         }
-        let pointee = self.ty(pointee);
+        let is_odd = types.int_bits(pointee) > Some(64)
+            || types.lanes(pointee).is_some_and(|lanes| !matches!(lanes, 2 | 3 | 4 | 8 | 16));
+        let pointee = if is_odd && self.options.legalizes {
+            let unit = if types.lanes(pointee).is_some() { types.scalar(pointee) } else { Type::I64 };
+            self.array_type(unit, self.layout.size(types, pointee) / self.layout.size(types, unit).max(1))
+        } else {
+            self.ty(pointee)
+        };
         if self.types[ty] != 0 { self.types[ty] } else { self.pointer_type(class, pointee) }
     }
 

@@ -288,10 +288,11 @@ impl Reader<'_> {
                 node.set("operands", Field::List(operands));
             }
             ("DINamespace", _) => node.set("exportSymbols", bit(1)),
+            ("DIImportedEntity", _) if record.len() < 7 => node.set("line", Field::Int(0)),
             ("DILabel", _) => node.set("isArtificial", bit(1)),
             ("DICompileUnit", _) if record.len() <= 16 => node.set("splitDebugInlining", Field::Int(1)),
             ("DIGlobalVariable", _) if first < 2 => {
-                node.distinct = true;
+                node.distinct |= first >> 1 == 0 && node.md("variable").is_some();
                 if let Some(expression) = node.md("variable").filter(|&link| self.module.metadata[link].is_node()) {
                     node.take("variable");
                     node.set("expr", Field::Md(expression));
