@@ -296,7 +296,7 @@ impl<'a> Reader<'a> {
                 };
                 let has_lower = field == "bounds"
                     && !self.format().is_non_semantic()
-                    && words.len() % 2 == 0
+                    && words.len().is_multiple_of(2)
                     && is_lower(self, words[words.len() - 1])
                     && !is_lower(self, words[0]);
                 let (counts, lowers) = words.split_at(if has_lower { words.len() / 2 } else { words.len() });

@@ -56,6 +56,11 @@ impl Writer<'_> {
                 (bits != 32).then(|| self.out.capability(&format!("Int{bits}")));
                 self.out.unique(Section::IntegerTypes, "TypeInt", 0, &[bits, 0])
             }
+            // No value has an odd type any more, but memory may, and LLVM gives it the room of the next size.
+            &TypeKind::Int(bits @ ..64) if self.options.legalizes => {
+                let bits = bits.next_power_of_two().max(8);
+                self.ty([Type::I8, Type::I16, Type::I32, Type::I64][bits.ilog2() as usize - 3])
+            }
             TypeKind::Int(bits) => {
                 self.out.refuse(refusal(format!("InvalidBitWidth: Invalid bit width in input: {bits}")))
             }

@@ -21,7 +21,7 @@ fn bare(row: &table::Row) -> Option<Attribute> {
 
 /// Up to LLVM 20 there were three locations, and `errno` was part of the last.
 fn memory(word: u64) -> u64 {
-    if word >> 56 == 0 { word & 0xf | (word >> 4 & 3) * (table::EVERY_LOCATION & !0xf) } else { word & 0xfff }
+    if word >> 56 == 0 { word & 0xf | ((word >> 4 & 3) * (table::EVERY_LOCATION & !0xf)) } else { word & 0xfff }
 }
 
 impl Reader<'_> {
