@@ -36,6 +36,7 @@ Sopc :qq s_cmp_{{eq,lg}}_u64
 Sopc :qb s_bitcmp{{0,1}}_b64
 Sopk b: s_{{movk,cmovk,addk,mulk}}_i32 s_getreg_b32
 Sopk :b s_cmpk_{{eq,lg,gt,ge,lt,le}}_{{i,u}}32 s_setreg_b32 s_waitcnt_vscnt
+Sopk :K s_setreg_imm32_b32
 Sopp : s_nop s_endpgm s_branch s_cbranch_{{scc0,scc1,vccz,vccnz,execz,execnz}} s_barrier s_waitcnt s_sleep s_setprio
 Sopp : s_sendmsg s_sendmsghalt s_trap s_icache_inv s_incperflevel s_decperflevel s_code_end s_clause s_delay_alu
 Sopp : s_waitcnt_depctr s_inst_prefetch s_round_mode s_denorm_mode s_sethalt
@@ -122,6 +123,8 @@ Packed b:bb v_pk_{{add,sub,min,max}}_{{i,u}}16 v_pk_mul_lo_u16 v_pk_{{lshl,lshr}
 Packed b:bb v_pk_{{add,mul,min,max}}_f16
 Packed b:bbb v_pk_mad_{{i,u}}16 v_pk_fma_f16 v_dot2_i32_i16 v_dot2_u32_u16 v_dot4_i32_i8 v_dot4_u32_u8 v_dot8_i32_i4
 Packed b:bbb v_dot8_u32_u4 v_dot2_f32_f16
+Packed f:fff v_fma_mix_f32
+Packed h:fff v_fma_mix{{lo,hi}}_f16
 Interp f:fA v_interp_p2_f32
 Interp f:f v_interp_p1_f32
 Interp f: v_interp_mov_f32

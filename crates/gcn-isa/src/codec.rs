@@ -183,7 +183,9 @@ impl Fields {
             }
             Format::Sopk => {
                 let reads = signature.results[0] == Kind::None;
-                self.source(16, 7, if reads { &mut inst.src[0] } else { &mut inst.dst[0] });
+                if signature.sources[0] != Kind::Literal {
+                    self.source(16, 7, if reads { &mut inst.src[0] } else { &mut inst.dst[0] });
+                }
                 self.signed(0, 16, &mut inst.imm);
             }
             Format::Sopp => self.signed(0, 16, &mut inst.imm),

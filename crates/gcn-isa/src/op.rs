@@ -212,6 +212,11 @@ impl Op {
         self.is_compare() && self.name().starts_with("v_cmpx")
     }
 
+    /// A multiply-add in which `op_sel_hi` says which sources are `f16`.
+    pub fn is_mixed(self) -> bool {
+        (Op::v_fma_mix_f32..=Op::v_fma_mixhi_f16).contains(&self)
+    }
+
     pub fn is_atomic(self) -> bool {
         self.name().contains("_atomic_")
     }

@@ -118,7 +118,7 @@ impl Line<'_> {
         let either = if data.is_some() { data } else { result };
         match format {
             Format::Sop1 | Format::Sop2 | Format::Sopc => self.present(&[result, address, data]),
-            Format::Sopk if inst.op == Op::s_setreg_b32 => {
+            Format::Sopk if matches!(inst.op, Op::s_setreg_b32 | Op::s_setreg_imm32_b32) => {
                 self.number(inst.imm as u16)?;
                 self.operand(address)
             }
@@ -212,7 +212,7 @@ impl Line<'_> {
         }
         // Generation 11 names the half of a register that a 16-bit operand takes.
         let half = |kind: Kind, operand: Operand, bit: usize| match inst.op_sel >> bit & 1 {
-            _ if generation < 11 || !kind.is_half() || !operand.is_vgpr() => "",
+            _ if generation < 11 || packed || !kind.is_half() || !operand.is_vgpr() => "",
             0 => ".l",
             _ => ".h",
         };
@@ -238,7 +238,8 @@ impl Line<'_> {
         }
         if packed {
             let count = inst.src.iter().filter(|source| source.is_some()).count();
-            let lists = [("op_sel", inst.op_sel, 0), ("op_sel_hi", inst.op_sel_hi, 7)];
+            let lists =
+                [("op_sel", inst.op_sel, 0), ("op_sel_hi", inst.op_sel_hi, if inst.op.is_mixed() { 0 } else { 7 })];
             for (name, bits, usual) in lists.into_iter().chain([("neg_lo", inst.neg, 0), ("neg_hi", inst.abs, 0)]) {
                 if bits != usual {
                     let list: Vec<_> = (0..count).map(|index| (bits >> index & 1).to_string()).collect();

@@ -131,6 +131,7 @@ instructions! {
     s_cmpk_le_u32 Sopk ":b" [14, 14, 13, 13, 14, 14] "";
     s_setreg_b32 Sopk ":b" [19, 19, 18, 18, 19, 18] "";
     s_waitcnt_vscnt Sopk ":b" [NO, NO, NO, NO, 23, 24] "";
+    s_setreg_imm32_b32 Sopk ":K" [21, 21, 20, 20, 21, 19] "";
     s_nop Sopp ":" [0, 0, 0, 0, 0, 0] "";
     s_endpgm Sopp ":" [1, 1, 1, 1, 1, 48] "";
     s_branch Sopp ":" [2, 2, 2, 2, 2, 32] "";
@@ -650,6 +651,9 @@ instructions! {
     v_dot8_i32_i4 Packed "b:bbb" [NO, NO, NO, 42, 24, 24] "11=v_dot8_i32_iu4";
     v_dot8_u32_u4 Packed "b:bbb" [NO, NO, NO, 43, 25, 25] "";
     v_dot2_f32_f16 Packed "b:bbb" [NO, NO, NO, 35, 19, 19] "";
+    v_fma_mix_f32 Packed "f:fff" [NO, NO, NO, 32, 32, 32] "";
+    v_fma_mixlo_f16 Packed "h:fff" [NO, NO, NO, 33, 33, 33] "";
+    v_fma_mixhi_f16 Packed "h:fff" [NO, NO, NO, 34, 34, 34] "";
     v_interp_p2_f32 Interp "f:fA" [1, 1, 1, 1, 1, NO] "";
     v_interp_p1_f32 Interp "f:f" [0, 0, 0, 0, 0, NO] "";
     v_interp_mov_f32 Interp "f:" [2, 2, 2, 2, 2, NO] "";

@@ -107,7 +107,7 @@ impl Hazards {
                 self.scalar_write[register] = self.clock;
             }
         }
-        if inst.op == Op::s_setreg_b32 {
+        if matches!(inst.op, Op::s_setreg_b32 | Op::s_setreg_imm32_b32) {
             self.setreg = self.clock;
         }
         // A buffer store with its offset in a register is slow enough to be safe.

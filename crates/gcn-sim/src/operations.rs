@@ -260,6 +260,7 @@ pub fn on_numbers(op: Op) -> Option<OnNumbers> {
         v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => |a, b, c| unfused(Kind::F32, a, b, c),
         v_mad_f16 | v_mac_f16 => |a, b, c| unfused(Kind::F16, a, b, c),
         v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_f16 | v_fmac_f16 | v_pk_fma_f16 => float::narrow_fma,
+        v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => float::narrow_fma,
         v_fma_f64 => f64::mul_add,
         v_div_fixup_f16 | v_div_fixup_f32 | v_div_fixup_f64 => float::div_fixup,
         _ => return None,

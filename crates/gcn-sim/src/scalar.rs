@@ -108,7 +108,7 @@ impl Wave {
             s_setpc_b64 | s_swappc_b64 => {
                 keeps(IMAGE_BASE + std::mem::replace(&mut self.pc, a.wrapping_sub(IMAGE_BASE)))
             }
-            s_getreg_b32 | s_setreg_b32 => keeps(self.hardware_register(inst, a as u32)?.into()),
+            s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32 => keeps(self.hardware_register(inst, a as u32)?.into()),
             s_waitcnt_vscnt => keeps(0),
             s_movrels_b32 => keeps(self.sgprs[self.relative(inst.src[0]) % 128].into()),
             s_movreld_b32 => {
@@ -147,7 +147,7 @@ impl Wave {
         let contents = match (inst.op, inst.imm & 63) {
             (s_getreg_b32, MODE) => self.mode,
             (s_getreg_b32, MEMORY_BASES) => (SHARED_APERTURE >> 32 | PRIVATE_APERTURE >> 48) as u32,
-            (s_setreg_b32, MODE) => {
+            (_, MODE) => {
                 self.mode = self.mode & !mask | value << offset & mask;
                 0
             }

@@ -181,6 +181,10 @@ impl Wave {
             let (offset, width) = sdwa_field(selection);
             each(&|_, value| bit_field(value, offset, width, selection & 8 != 0) & 0xffff_ffff);
         }
+        if inst.op.is_mixed() && bit(inst.op_sel_hi) {
+            let shift = if bit(inst.op_sel) { 16 } else { 0 };
+            each(&|_, value| float::rounded(Kind::F32, float::value(Kind::F16, value >> shift)));
+        }
         if kind.is_half() {
             let shift = if bit(if high { inst.op_sel_hi } else { inst.op_sel }) { 16 } else { 0 };
             each(&|_, value| value >> shift & 0xffff);
@@ -241,6 +245,9 @@ impl Wave {
         if inst.form == Form::Sdwa {
             let (offset, width) = sdwa_field(inst.control >> 8);
             return (offset, width, inst.control >> 11 & 3 == 2);
+        }
+        if matches!(inst.op, v_fma_mixlo_f16 | v_fma_mixhi_f16) {
+            return (if inst.op == v_fma_mixhi_f16 { 16 } else { 0 }, 16, true);
         }
         if !operation.result.is_half() || inst.op.format() == Format::Packed {
             return (0, 32, false);

@@ -1,3 +1,4 @@
+mod amdgcn;
 mod builtins;
 mod check;
 mod library;

@@ -52,6 +52,23 @@ impl Builder {
             Symbol { kind, binding, section: Some(section), offset: start as u64, size, name: name.to_owned() };
     }
 
+    /// Outside HSA, LLVM's objects keep each addend in its instruction, and their loaders look there. For a local
+    /// symbol it counts from the start of the section.
+    fn put_addends_in_code(&mut self) {
+        let mut relocations = std::mem::take(&mut self.object.sections[TEXT].relocations);
+        for relocation in &mut relocations {
+            let Symbol { binding, section, offset, .. } = self.object.symbols[relocation.symbol];
+            if let (Binding::Local, Some(section)) = (binding, section) {
+                let name = self.object.sections[section].name.clone();
+                self.define(&name, section, 0, Binding::Local);
+                (relocation.symbol, relocation.addend) = (self.symbol(&name), relocation.addend + offset as i64);
+            }
+            let field = &mut self.object.sections[TEXT].bytes[relocation.offset as usize..][..4];
+            field.copy_from_slice(&(relocation.addend as i32).to_le_bytes());
+        }
+        self.object.sections[TEXT].relocations = relocations;
+    }
+
     fn relocate(&mut self, section: usize, offset: usize, name: &str, kind: u32, addend: i64) {
         let symbol = self.symbol(name);
         self.object.sections[section].relocations.push(Relocation { offset: offset as u64, symbol, kind, addend });
@@ -104,10 +121,6 @@ impl Program {
                         Part::RelativeHigh => (R_REL32_HI, 12),
                         Part::Absolute => (R_ABS32, 0),
                     };
-                    // Outside HSA, LLVM's objects keep the addend in the instruction, and their loaders look there.
-                    if self.target.abi != Abi::Hsa {
-                        text[literal] = addend as u8;
-                    }
                     builder.relocate(TEXT, literal, &function.symbols[index as usize], kind, addend);
                 }
             }
@@ -136,6 +149,9 @@ impl Program {
                 start,
                 if variable.exported { Binding::Protected } else { Binding::Local },
             );
+        }
+        if self.target.abi != Abi::Hsa {
+            builder.put_addends_in_code();
         }
         let configuration: Vec<u8> = self.configuration().into_iter().flatten().flat_map(u32::to_le_bytes).collect();
         if !configuration.is_empty() {

@@ -1,7 +1,7 @@
 //! Control flow: branches where all lanes agree, EXEC masks where they may not, and copies for block parameters.
 
 use lanewise_base::Result;
-use lanewise_gcn_isa::{Inst, Op as Machine, Op::*};
+use lanewise_gcn_isa::{Form, Inst, Op as Machine, Op::*};
 use lanewise_kir::{Block as SourceBlock, Edge, Op, Terminator, Value};
 use lanewise_opt::{Node as Region, first_block, last_block};
 use rustc_hash::FxHashMap;
@@ -65,7 +65,7 @@ impl<'a> Selector<'a> {
     }
 
     /// Derivatives need the helper lanes of each quad to run too.
-    pub(super) fn enter_pixel_modes(&mut self, blocks: &[SourceBlock]) {
+    pub(super) fn choose_pixel_modes(&mut self, blocks: &[SourceBlock]) {
         let (mut kills, mut differentiates) = (false, false);
         for data in self.func.insts_in(blocks) {
             let Op::Intrinsic(symbol, _) = data.op else { continue };
@@ -75,10 +75,15 @@ impl<'a> Selector<'a> {
         }
         self.whole_quads = differentiates && self.job.entry.convention == Convention::Shader(Stage::Pixel);
         if kills || self.whole_quads {
-            let live = self.read_exec();
+            let live = self.code.temp(File::Scalar, self.isa.mask_dwords());
             self.code.info(live).mutable = true;
             self.live_lanes = Some(live);
         }
+    }
+
+    /// This comes before any vector instruction, since helper lanes need their parameters too.
+    pub(super) fn enter_pixel_modes(&mut self) {
+        self.live_lanes.into_iter().for_each(|live| self.update_mask(s_mov_b32, live, &[self.exec()]));
         if self.whole_quads {
             self.update_mask(s_wqm_b32, self.exec(), &[self.exec()]);
         }
@@ -91,9 +96,10 @@ impl<'a> Selector<'a> {
         self.drop_killed_lanes();
     }
 
-    /// Pushes a memory instruction. Helper lanes may load, but must have no effects.
+    /// Pushes a memory instruction. Helper lanes may load and use their private memory, but must have no effects.
     pub(super) fn push_access(&mut self, node: Node) {
-        let writes = node.role != Role::Load && (node.src[1] != Arg::None || node.inst.op == exp);
+        let is_private = node.inst.form == Form::Scratch || matches!(node.src[2], Arg::Fixed(_));
+        let writes = node.role != Role::Load && !is_private && (node.src[1] != Arg::None || node.inst.op == exp);
         let saved = self.live_lanes.filter(|_| self.whole_quads && writes).map(|live| self.narrow_exec(live));
         self.settled = false;
         self.push(node);

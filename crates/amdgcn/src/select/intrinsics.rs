@@ -274,6 +274,9 @@ impl<'a> Selector<'a> {
     }
 
     fn across_lanes(&mut self, name: &str, args: &mut Arguments) -> Result<Option<Arg>> {
+        if args.rest.len() > 32 {
+            return Ok(None);
+        }
         Ok(Some(match name {
             "readfirstlane" => {
                 self.each_word(

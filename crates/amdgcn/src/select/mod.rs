@@ -151,7 +151,7 @@ pub fn select(job: &Job, needs_scratch: bool) -> Result<(Code, Interface)> {
     }
     selector.allocate_lds(&blocks)?;
     let received = selector.receive_parameters(&blocks)?;
-    selector.enter_pixel_modes(&blocks);
+    selector.choose_pixel_modes(&blocks);
     selector.sequence(&job.structured.body)?;
     selector.prologue(&received)?;
     Ok((selector.code, selector.interface))

@@ -69,6 +69,7 @@ pub(super) const PASSED_INPUTS: [(Input, u16); 8] = [
     (Input::ItemIds, Operand::VGPR + 31),
 ];
 
+const ARGUMENT_BYTES: u64 = 1 << 19;
 pub(super) const M0: Arg = Arg::Fixed(Operand::new(Operand::M0, 1));
 
 impl Selector<'_> {
@@ -138,6 +139,9 @@ impl Selector<'_> {
 
     fn receive_kernel_arguments(&mut self, blocks: &[Block]) -> Result<Received> {
         let (entry, abi, func) = (self.job.entry, self.job.target.abi, self.func);
+        if entry.parameters.iter().map(|x| u64::from(x.size) + u64::from(x.align)).sum::<u64>() > ARGUMENT_BYTES {
+            return Err(Diagnostic::limit("a kernel's arguments take more than 512 KiB"));
+        }
         let (offsets, end) = entry.argument_offsets(abi);
         let parts = entry
             .parameters
@@ -210,6 +214,7 @@ impl Selector<'_> {
         if needs_setup {
             self.set_up_scratch(wave_offset, flat_scratch);
         }
+        self.enter_pixel_modes();
         copies.into_iter().for_each(|(temp, pinned)| self.copy(temp, pinned.parts()));
         for &(temp, offset) in &received.loads {
             let (base, fits) = (self.inputs[&Input::Arguments], offset <= 1020 || self.generation() >= 8);

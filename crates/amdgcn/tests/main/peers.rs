@@ -138,3 +138,50 @@ fn calls_work_between_our_code_and_llcs() {
         }
     }
 }
+
+/// The interpreter has no lanes, so here `llc`'s code gives the expected results.
+#[test]
+fn lane_operations_flat_pointers_and_resources_work_as_in_llcs_code() {
+    let (source, input) = (include_bytes!("inputs/lanes.ll"), random_bytes(64 * 32));
+    for processor in &PROCESSORS[1..] {
+        let ours = compile_llvm(source, &target(processor, Abi::Hsa)).unwrap().loadable().unwrap();
+        let [ours, theirs] = [ours, link(&[llc(source, processor, "obj")])]
+            .map(|code| simulate(&code, "k", 64, 64, &input).expect(processor));
+        assert_eq!(theirs[4..8], input[20..24]);
+        assert_eq!(ours, theirs, "{processor}");
+    }
+}
+
+/// LLVM chooses packed and mixed instructions here, and switches denormals on for the division.
+#[test]
+fn halves_work_as_in_llcs_code() {
+    let source = br#"declare i32 @llvm.amdgcn.workitem.id.x()
+        declare float @llvm.fma.f32(float, float, float)
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) "denormal-fp-math-f32"="preserve-sign" {
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %from = getelementptr i64, ptr addrspace(1) %in, i32 %id
+          %bytes = load <2 x i8>, ptr addrspace(1) %from, align 8
+          %small = sitofp <2 x i8> %bytes to <2 x half>
+          %scaled = fmul <2 x half> %small, <half 0xH3555, half 0xH4248>
+          %pair = fadd <2 x half> %scaled, %small
+          %wide = fpext <2 x half> %pair to <2 x float>
+          %low = extractelement <2 x float> %wide, i32 0
+          %high = extractelement <2 x float> %wide, i32 1
+          %sum = call float @llvm.fma.f32(float %low, float %high, float 0.125)
+          %quotient = fdiv float 3.0, %sum
+          %to = getelementptr i64, ptr addrspace(1) %out, i32 %id
+          %next = getelementptr i32, ptr addrspace(1) %to, i32 1
+          store <2 x half> %pair, ptr addrspace(1) %to
+          store float %quotient, ptr addrspace(1) %next
+          ret void
+        }"#;
+    let input = random_bytes(64 * 8);
+    let run = |code: Vec<u8>| simulate(&code, "k", 64, 64, &input).unwrap();
+    let results = PROCESSORS
+        .map(|processor| run(compile_llvm(source, &target(processor, Abi::Hsa)).unwrap().loadable().unwrap()));
+    assert!(results.iter().all(|result| result == &results[0]));
+    // On verde, llc keeps the product in single precision.
+    for processor in &PROCESSORS[1..] {
+        assert_eq!(run(link(&[llc(source, processor, "obj")])), results[0], "{processor}");
+    }
+}

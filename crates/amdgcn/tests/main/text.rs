@@ -57,6 +57,7 @@ fn a_pixel_shader_samples_in_whole_quads_and_writes_with_live_lanes() {
         "s_andn2_b64",
         "s_and_saveexec_b64",
     ];
+    assert!(text.split_once("s_wqm_b64").is_some_and(|(before, _)| !before.contains("\tv_")), "{text}");
     let writes = [
         "buffer_store_format_xyzw",
         "idxen offset:8 slc",

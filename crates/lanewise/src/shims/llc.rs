@@ -62,7 +62,7 @@ fn main(flags: &Flags) -> Result<()> {
         let mut module = Trace::get().timed("read", || lanewise_llvm_io::read(&input.bytes))?;
         let target = target(flags, &module)?;
         // The flags override the module's own target, but SPIR's address spaces keep their meaning.
-        if !module.triple.is_empty() && !module.triple.as_str().starts_with("spir") {
+        if !module.triple.as_str().starts_with("spir") {
             module.triple = "amdgcn".into();
         }
         amdgcn::compile_module(module, &input.name(), &target)

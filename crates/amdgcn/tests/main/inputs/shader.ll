@@ -1,5 +1,6 @@
 ; A pixel shader that samples with a resource that differs between lanes, may discard, stores and exports.
-@weights = addrspace(4) constant [2 x float] [float 0.25, float 3.0]
+@version = addrspace(4) constant i32 1
+@weights = internal addrspace(4) constant [2 x float] [float 0.25, float 3.0]
 
 define amdgpu_ps void @paint(<8 x i32> %image, <4 x i32> inreg %sampler, <4 x i32> inreg %buffer, float %u, float %v, i32 %row) {
   %texel = call <4 x float> @llvm.amdgcn.image.sample.2d.v4f32.f32(i32 15, float %u, float %v, <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)
