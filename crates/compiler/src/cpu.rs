@@ -2,7 +2,7 @@
 
 use lanewise_base::{Result, Trace};
 use lanewise_simd::{Assumptions, Remark, Target};
-use lanewise_x64::{Code, Isa, Processor};
+use lanewise_x64::{Code, Isa};
 
 use crate::Kernel;
 
@@ -15,12 +15,11 @@ pub struct CpuCode {
     pub remarks: Vec<Remark>,
 }
 
-pub fn compile_for_cpu(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Result<CpuCode> {
-    let isa = processor.isa;
+pub fn compile_for_cpu(kernel: &Kernel, isa: Isa, assumed: &Assumptions) -> Result<CpuCode> {
     let target = Target { lanes: isa.lanes(), registers: isa.vector_registers(), mask_registers: isa == Isa::Avx512 };
     let (func, module) = (kernel.function(), &kernel.module);
     let wide = Trace::get().timed("vectorize", || lanewise_simd::vectorize(func, module, target, assumed))?;
-    let code = Trace::get().timed("x64", || lanewise_x64::compile(wide.func, processor));
+    let code = Trace::get().timed("x64", || lanewise_x64::compile(wide.func, isa));
     let code = code.map_err(|error| error.at(module.place(func.span)))?;
     Ok(CpuCode {
         code,

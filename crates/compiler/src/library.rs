@@ -9,7 +9,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_elf::{Binding, Fixup, Linker, Object, Relocation, Section, SectionKind, Symbol, SymbolKind};
 use lanewise_kir::{ArgumentKind, EntityRef, Param, Scalar, Space};
 use lanewise_simd::{Assumptions, uses_groups};
-use lanewise_x64::{Isa, Processor};
+use lanewise_x64::Isa;
 
 use crate::{CpuCode, Kernel, compile_for_cpu};
 
@@ -81,7 +81,7 @@ impl Library {
                 .at(place));
             }
             let assumed = Assumptions { local_size: group, ..Assumptions::default() };
-            let cpu = compile_for_cpu(&kernel, Processor { isa, has_slow_gathers: false }, &assumed)?;
+            let cpu = compile_for_cpu(&kernel, isa, &assumed)?;
             Ok(Compiled { kernel, group, cpu })
         };
         kernels.iter().map(compile).collect::<Result<_>>().map(Library)

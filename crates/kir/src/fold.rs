@@ -29,6 +29,7 @@ impl Builder<'_> {
             },
             (_, Signature::Float(_), _) => self.fold_float(op, flags, args, ty),
             (_, Signature::Cast, &[x]) => self.fold_cast(op, x, ty),
+            (Op::ByteSwap, _, &[x]) => (ty.bits() <= 8).then_some(x),
             (Op::Abs, _, &[x]) => self.is_non_negative(x).then_some(x),
             (Op::Icmp(condition), _, &[a, b]) => self.fold_icmp(condition, a, b, ty),
             (Op::Select, _, &[c, a, b]) => self.fold_select(c, a, b, ty),

@@ -6,3 +6,4 @@ mod llvm;
 mod run;
 mod spirv;
 mod support;
+mod targets;

@@ -257,6 +257,11 @@ fn through_f32(b: &mut Builder, data: &InstData, from: Type, ty: Type) -> Option
         (Op::FConvert, Scalar::F64, _) => round_to_odd(b, x),
         (Op::FConvert, _, Scalar::F64) => b.cast(op, x, Type::F32),
         (Op::SToF | Op::UToF, ..) => b.cast(op, x, Type::F32),
+        (Op::Fma, ..) => {
+            let doubles: Vec<Value> = data.args.iter().map(|&arg| b.cast(Op::FConvert, arg, Type::F64)).collect();
+            let exact_product = b.op(Op::FMulAdd, &doubles);
+            round_to_odd(b, exact_product)
+        }
         (Op::FConvert | Op::Bitcast | Op::Select | Op::Splat | Op::Shuffle(_) | Op::Intrinsic(..), ..) => return None,
         _ => {
             let widen = |&arg: &Value| if b.ty(arg).is_float() { b.cast(Op::FConvert, arg, Type::F32) } else { arg };

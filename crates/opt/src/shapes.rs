@@ -217,6 +217,10 @@ impl Walk<'_> {
         let is_small = |step: i64| step.unsigned_abs() < (1 << from.bits().min(31) >> 2) / lanes as u64;
         // Long enough that most gangs stay within one period.
         let is_long = |period: u64, step: i64| step > 0 && is_small(step) && period / 2 >= (lanes * step) as u64;
+        let is_one_less = |&value: &Value| {
+            self.shapes.is_uniform(value)
+                && func.made_with_const(value, Op::Add).is_some_and(|(_, added)| added == ty.mask())
+        };
         let (step, guess) = match (data.op, &steps[..]) {
             _ if steps.iter().all(|&step| step == 0) => (0, false),
             (Op::Add | Op::PtrAdd, &[a, b]) => (a.wrapping_add(b), false),
@@ -236,6 +240,9 @@ impl Walk<'_> {
                 is_long(period, a).then_some((if matches!(data.op, Op::UDiv | Op::SDiv) { 0 } else { a }, true))?
             }
             (Op::LShr | Op::AShr, &[a, 0]) if is_long(1u64.checked_shl(constant()?.try_into().ok()?)?, a) => (0, true),
+            // A remainder by a power of two, and a partner in a butterfly. Both are linear if the other value is large.
+            (Op::And, &[a, 0] | &[0, a]) if is_long(u64::MAX, a) && args.iter().any(is_one_less) => (a, true),
+            (Op::Xor, &[a, 0] | &[0, a]) if is_long(u64::MAX, a) && !func.is_literal(args[1]) => (a, true),
             (Op::And, &[a, 0]) if is_long(1u64.checked_shl(constant()?.trailing_ones())?, a) => (a, true),
             _ => return None,
         };

@@ -17,7 +17,7 @@ mod stack;
 pub mod vulkan;
 
 pub use buffer::{BUFFER_ALIGNMENT, Buffer};
-pub use cpu::host_isa;
+pub use cpu::Cpu;
 pub use device::{Binding, Device, DeviceInfo, Executable, default_device_name, device_names, open_device};
 pub use host::{host_cache_bytes, host_megahertz, host_memory_bytes};
 pub use image::{ImageFormat, ImageLayout};

@@ -115,14 +115,10 @@ impl Body<'_> {
         self.value(condition)
     }
 
-    /// Gives where each phi's last value stands among the words.
-    fn phis(&mut self, block: Block, [(first, first_from), (second, second_from)]: [(&[Id], Id); 2]) -> Vec<usize> {
-        let phi = |(&param, (&x, &y)): (&Value, (&Id, &Id))| {
-            let ty = self.w.value_type(self.func.ty(param));
-            self.ids[param] = Some(self.w.compute(Spv::Phi, ty, &[x, first_from, y, second_from]));
-            self.w.code.words.len() - 2
-        };
-        self.func.blocks[block].params.iter().zip(first.iter().zip(second)).map(phi).collect()
+    /// The result, and where the second value stands among the words.
+    fn phi(&mut self, ty: Type, [(first, first_from), (second, second_from)]: [(Id, Id); 2]) -> (Id, usize) {
+        let ty = self.w.value_type(ty);
+        (self.w.compute(Spv::Phi, ty, &[first, first_from, second, second_from]), self.w.code.words.len() - 2)
     }
 
     fn sequence(&mut self, nodes: &[Node]) -> Result<()> {
@@ -158,31 +154,40 @@ impl Body<'_> {
             self.w.code.add(Spv::Branch, &[merge]);
         }
         self.begin(merge);
-        self.phis(after, [0, 1].map(|side| (&ends[side].0[..], ends[side].1)));
+        for (index, &param) in self.func.blocks[after].params.iter().enumerate() {
+            self.ids[param] =
+                Some(self.phi(self.func.ty(param), [0, 1].map(|side| (ends[side].0[index], ends[side].1))).0);
+        }
         Ok(())
     }
 
+    /// The loop is left from its header, and its results are phis there. Mesa 22's lavapipe computes any other value
+    /// again for the lanes that have left, and so gives them a later round's.
     fn repeat(&mut self, before: Block, body: &[Node], after: Block) -> Result<()> {
-        let (first, entry, latch) = (self.edge_args(before, 0), self.label, last_block(body));
-        let [header, start, next_round, merge] = [(); 4].map(|()| self.w.id());
+        let (func, entry, latch) = (self.func, self.label, last_block(body));
+        let (carried, results) = (&func.blocks[first_block(body)].params, &func.blocks[after].params);
+        let mut first = self.edge_args(before, 0);
+        first.extend(results.iter().map(|&result| self.w.constant(func.ty(result), 0)));
+        let ([header, start, next_round, merge], yes) = ([(); 4].map(|()| self.w.id()), self.w.constant(Type::I1, 1));
         self.w.code.add(Spv::Branch, &[header]);
         self.begin(header);
-        let holes = self.phis(first_block(body), [(&first, entry), (&first, next_round)]);
+        let (runs, hole) = self.phi(Type::I1, [(yes, entry), (yes, next_round)]);
+        let mut holes = vec![hole];
+        for (&param, first) in carried.iter().chain(results).zip(first) {
+            let (id, hole) = self.phi(func.ty(param), [(first, entry), (first, next_round)]);
+            self.ids[param] = Some(id);
+            holes.push(hole);
+        }
         self.w.code.add(Spv::LoopMerge, &[merge, next_round, 0]);
-        self.w.code.add(Spv::Branch, &[start]);
+        self.w.code.add(Spv::BranchConditional, &[runs, start, merge]);
         self.begin(start);
         self.sequence(body)?;
-        holes.into_iter().zip(self.edge_args(latch, 0)).for_each(|(hole, id)| self.w.code.words[hole] = id);
-        let again = self.condition(latch);
-        self.w.code.add(Spv::BranchConditional, &[again, next_round, merge]);
+        let next = [vec![self.condition(latch)], self.edge_args(latch, 0), self.edge_args(latch, 1)].concat();
+        holes.into_iter().zip(next).for_each(|(hole, id)| self.w.code.words[hole] = id);
+        self.w.code.add(Spv::Branch, &[next_round]);
         self.begin(next_round);
         self.w.code.add(Spv::Branch, &[header]);
         self.begin(merge);
-        self.func.blocks[after]
-            .params
-            .iter()
-            .zip(self.edge_args(latch, 1))
-            .for_each(|(&param, id)| self.ids[param] = Some(id));
         Ok(())
     }
 

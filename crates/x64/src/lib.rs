@@ -57,24 +57,6 @@ impl Isa {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Processor {
-    pub isa: Isa,
-    /// One load for each lane beats the gather instruction, as on AMD's Zen.
-    pub has_slow_gathers: bool,
-}
-
-impl Processor {
-    /// For code that will run on this machine.
-    pub fn like_host(isa: Isa) -> Processor {
-        #[cfg(target_arch = "x86_64")]
-        let has_slow_gathers = std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth";
-        #[cfg(not(target_arch = "x86_64"))]
-        let has_slow_gathers = false;
-        Processor { isa, has_slow_gathers }
-    }
-}
-
 pub struct Code {
     /// Instructions from the entry at 0, then constants. They must be loaded at a multiple of 64.
     pub bytes: Vec<u8>,
@@ -86,10 +68,10 @@ pub struct Code {
     pub spills: u32,
 }
 
-pub fn compile(mut func: Function, processor: Processor) -> Result<Code> {
+pub fn compile(mut func: Function, isa: Isa) -> Result<Code> {
     let trace = Trace::get();
-    legalize::legalize(&mut func, processor.isa);
-    let program = trace.timed("select", || select::select(&func, processor))?;
+    legalize::legalize(&mut func, isa);
+    let program = trace.timed("select", || select::select(&func, isa))?;
     let allocation = trace.timed("allocate", || allocate::allocate(&program, &func.name))?;
     let code = trace.timed("emit", || emit::emit(&program, &allocation));
     if trace.prints("emit") {

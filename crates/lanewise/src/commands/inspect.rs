@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lanewise_base::Result;
 use lanewise_compiler::{Kernel, compile_for_cpu, group_for, kernels};
 use lanewise_simd::Assumptions;
-use lanewise_x64::{Isa, Processor};
+use lanewise_x64::Isa;
 
 use super::source::{SourceOptions, load, parse_group};
 use crate::{output, report};
@@ -50,7 +50,7 @@ impl Inspect {
         // As for an ordinary launch on the device `cpu`.
         let assumed = Assumptions { local_size, small_objects: true, distinct_buffers: true, exceeds_cache: false };
         for (name, isa) in [("x86-64-v4", Isa::Avx512), ("x86-64-v3", Isa::Avx2)] {
-            let cpu = compile_for_cpu(&kernel, Processor::like_host(isa), &assumed)?;
+            let cpu = compile_for_cpu(&kernel, isa, &assumed)?;
             let (gang, code) = (cpu.gang, &cpu.code);
             let (registers, spills, bytes) = (code.vector_registers, code.spills, code.text_bytes);
             _ = writeln!(

@@ -12,7 +12,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::{CpuCode, Kernel, compile_for_cpu};
 use lanewise_kir::Grid;
 use lanewise_simd::{Assumptions, SMALL_OBJECT_BYTES, abi};
-use lanewise_x64::{Isa, Processor};
+use lanewise_x64::Isa;
 use memmap2::{Mmap, MmapMut};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
@@ -27,22 +27,25 @@ pub struct Cpu {
 }
 
 /// The instruction set to compile for: the host's widest, unless `LANEWISE_CPU` names one.
-pub fn host_isa() -> Result<Isa> {
-    let missing =
-        |what| Diagnostic::environment(format!("this processor lacks {what}")).help("use the device `interp`");
-    let widest = Isa::of_host().ok_or_else(|| missing("AVX2"))?;
+fn host_isa() -> Result<Isa> {
     match std::env::var("LANEWISE_CPU").unwrap_or_default().as_str() {
-        "" => Ok(widest),
+        "" => Ok(Isa::of_host().unwrap_or(Isa::Avx2)),
         "avx2" => Ok(Isa::Avx2),
-        "avx512" if widest == Isa::Avx512 => Ok(widest),
-        "avx512" => Err(missing("AVX-512")),
+        "avx512" => Ok(Isa::Avx512),
         other => Err(Diagnostic::invalid(format!("LANEWISE_CPU is `{other}`, not `avx2` or `avx512`"))),
     }
 }
 
 impl Cpu {
     pub fn new() -> Result<Cpu> {
-        let isa = host_isa()?;
+        Cpu::using(host_isa()?)
+    }
+
+    pub fn using(isa: Isa) -> Result<Cpu> {
+        if !matches!((isa, Isa::of_host()), (Isa::Avx2, Some(_)) | (_, Some(Isa::Avx512))) {
+            let name = if isa == Isa::Avx2 { "AVX2" } else { "AVX-512" };
+            return Err(Diagnostic::environment(format!("this processor lacks {name}")).help("use the device `interp`"));
+        }
         let description = format!("Lanewise CPU ({})", if isa == Isa::Avx512 { "AVX-512" } else { "AVX2" });
         let (compute_units, group_multiple) = (pool::thread_count()? as u32, isa.lanes().into());
         Ok(Cpu { info: DeviceInfo { compute_units, group_multiple, ..DeviceInfo::of_host("cpu", description) }, isa })
@@ -99,8 +102,7 @@ impl Loaded {
         if let Some((_, variant)) = variants.iter().find(|known| known.0 == assumed) {
             return Ok(variant.clone());
         }
-        let compiled =
-            crate::on_large_stack(|| compile_for_cpu(&self.kernel, Processor::like_host(self.isa), &assumed))?;
+        let compiled = crate::on_large_stack(|| compile_for_cpu(&self.kernel, self.isa, &assumed))?;
         let mut mapping = MmapMut::map_anon(compiled.code.bytes.len()).map_err(no_memory)?;
         mapping.copy_from_slice(&compiled.code.bytes);
         let variant = Arc::new(Variant { compiled, mapping: mapping.make_exec().map_err(no_memory)? });

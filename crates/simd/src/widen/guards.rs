@@ -93,6 +93,13 @@ impl Widener<'_, '_> {
                 ]
             }
             Op::LShr | Op::AShr => Vec::from_iter(b.func.as_const(other).map(|bits| span.within_period(b, bits))),
+            Op::And | Op::Xor if !b.func.is_literal(other) => {
+                // The lanes differ only in bits that the operation leaves as they are.
+                let changed = if data.op == Op::And { b.not(other) } else { other };
+                let (negated, differing) = (b.neg(changed), b.xor(low, span.high));
+                let lowest_changed = b.and(changed, negated);
+                vec![b.icmp(IntCond::Ult, differing, lowest_changed)]
+            }
             Op::And => {
                 Vec::from_iter(b.func.as_const(other).map(|mask| span.within_period(b, mask.trailing_ones().into())))
             }

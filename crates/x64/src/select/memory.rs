@@ -126,15 +126,13 @@ impl Selector<'_> {
         let (ty, base) = (self.func.ty(data.result()), self.base_address(data.args[0]));
         let mut indices = self.registers(data.args[1]);
         let (long_index, long) = (indices.len() == 2, ty.bits() == 64);
-        let in_halves = self.has_slow_gathers && self.isa == Isa::Avx512 && !long && !long_index;
-        if in_halves || (long && !long_index) {
+        if long && !long_index {
             indices.push(self.high_half(indices[0]));
         }
         let opcode = VPGATHER.plus(long_index.into()).w(long).memory(ty.bytes());
-        let opcode = if in_halves { opcode.half() } else { opcode };
         let one = |(part, &index): (usize, &VReg)| {
             let mask = match (self.isa, part) {
-                _ if long || indices.len() == 1 => self.mask_part(data.args[2], ty, part),
+                _ if long || !long_index => self.mask_part(data.args[2], ty, part),
                 (Isa::Avx2, 0) => self.register(data.args[2]),
                 (Isa::Avx2, _) => {
                     let whole = self.register(data.args[2]);

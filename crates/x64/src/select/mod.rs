@@ -21,9 +21,9 @@ use regalloc2::{Operand, OperandKind, PReg, RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use crate::Isa;
 use crate::machine::{ARGUMENT_REGISTERS, BlockData, Flow, GPR, Inst, MASK, Program, VECTOR};
 use crate::opcodes::SFENCE;
-use crate::{Isa, Processor};
 
 /// `regalloc2` numbers registers in 21 bits.
 const MAX_REGISTERS: usize = 2_000_000;
@@ -40,7 +40,6 @@ struct Group {
 struct Selector<'a> {
     func: &'a Function,
     isa: Isa,
-    has_slow_gathers: bool,
     /// Some stores go past the cache, and other threads see those only after a fence.
     streams: bool,
     use_counts: SecondaryMap<Value, u32>,
@@ -60,13 +59,12 @@ struct Selector<'a> {
     program: Program,
 }
 
-pub fn select(func: &Function, Processor { isa, has_slow_gathers }: Processor) -> Result<Program> {
+pub fn select(func: &Function, isa: Isa) -> Result<Program> {
     let cfg = Cfg::new(func);
     let (insts, blocks, pool) = Default::default();
     let mut selector = Selector {
         func,
         isa,
-        has_slow_gathers,
         streams: func.insts_in(&cfg.order).any(|data| data.op == Op::StoreLanes && data.flags.has(Flags::NON_TEMPORAL)),
         use_counts: lanewise_opt::use_counts(func, &cfg.order),
         parts: SecondaryMap::new(),

@@ -1,0 +1,105 @@
+//! The targets `cpu` and `vulkan`, and `inspect`.
+
+use std::process::Command;
+
+use crate::support::Folder;
+
+const KERNELS: &str = "
+constant int low[] = {10, 20}, high[] = {300, 400};
+constant int *constant tables[] = {low, high};
+kernel void scale(global int *out, global const int *in, int2 terms, short factor) {
+    size_t i = get_global_id(0);
+    out[i] = in[in[i] % 7] * factor + terms.y + tables[i & 1][i >> 1 & 1];
+}
+kernel void reverse(global int *data, local int *shared) {
+    shared[get_local_id(0)] = data[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    data[get_global_id(0)] = shared[get_local_size(0) - 1 - get_local_id(0)];
+}";
+
+const HOST: &str = r#"
+#include <assert.h>
+#include "k.h"
+static _Alignas(4096) char scratch[LANEWISE_SCRATCH_scale + LANEWISE_SCRATCH_reverse + 128];
+int main(void) {
+    int in[120], out[121] = {0}, terms[2] = {0, 5}, added[] = {10, 300, 20, 400};
+    lanewise_launch launch = {1, {120}, {0}, 0, 7, scratch, sizeof scratch};
+    for (int i = 0; i < 120; i++) in[i] = 3 * i;
+    for (; launch.part < 7; launch.part++) assert(!lanewise_run_scale(&launch, out, in, terms, -2));
+    for (int i = 0; i < 120; i++) assert(out[i] == in[in[i] % 7] * -2 + 5 + added[i % 4]);
+    assert(out[120] == 0);
+    launch.part = launch.parts = 0;
+    assert(lanewise_run_reverse(&launch, in, 1 << 20) == LANEWISE_BAD_SCRATCH);
+    assert(!lanewise_run_reverse(&launch, in, 24 * sizeof(int)));
+    for (int i = 0; i < 120; i++) assert(in[i] == 3 * (i / 24 * 24 + 23 - i % 24));
+    launch.size[0] = 100;
+    return lanewise_run_reverse(&launch, in, 96) != LANEWISE_BAD_RANGE;
+}"#;
+
+#[track_caller]
+fn tool(folder: &Folder, line: &str) -> String {
+    let words: Vec<&str> = line.split(' ').collect();
+    let done = Command::new(words[0]).args(&words[1..]).current_dir(folder.path("")).output().unwrap();
+    assert!(done.status.success(), "{line}\n{}", String::from_utf8_lossy(&done.stderr));
+    String::from_utf8(done.stdout).unwrap()
+}
+
+#[test]
+fn a_c_program_calls_a_shared_object_through_its_header() {
+    let folder = Folder::with(&[("k.cl", KERNELS), ("host.c", HOST)]);
+    folder.succeeds("compile k.cl --target cpu --group 24 -o libk.so --header k.h");
+    tool(&folder, "clang-22 -Wall -Wextra -Werror host.c ./libk.so -o host");
+    tool(&folder, folder.path("host").to_str().unwrap());
+}
+
+#[test]
+fn assembly_has_the_registers_of_its_processor() {
+    let folder = Folder::with(&[("k.cl", KERNELS)]);
+    let [narrow, wide] =
+        ["v3", "v4"].map(|level| folder.succeeds(&format!("compile k.cl --target cpu:x86-64-{level} -o -")));
+    assert!(narrow.contains("ymm") && !narrow.contains("zmm") && wide.contains("zmm"));
+    assert!(!narrow.contains("(bad)") && !wide.contains("(bad)"));
+}
+
+#[test]
+fn inspect_points_at_a_gather() {
+    let text = Folder::with(&[("k.cl", KERNELS)]).succeeds("inspect k.cl");
+    assert!(
+        text.contains("kernel scale(int* out, int* in, int2 terms, short factor)")
+            && text.contains("k.cl:6:14: gather"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_vulkan_module_is_valid_and_describes_itself() {
+    let folder = Folder::with(&[("k.cl", KERNELS)]);
+    folder.succeeds("compile k.cl --target vulkan -o k.spv --reflect k.json");
+    tool(&folder, "spirv-val --target-env vulkan1.1 k.spv");
+    let json: String = String::from_utf8(folder.read("k.json")).unwrap().split_whitespace().collect();
+    for part in [
+        r#""version":1"#,
+        r#""name":"terms","offset":16,"size":8"#,
+        r#""binding":1,"kind":"buffer","name":"in""#,
+        r#""spec_id":3"#,
+    ] {
+        assert!(json.contains(part), "{part} in {json}");
+    }
+}
+
+#[test]
+fn the_validation_layers_are_silent() {
+    let folder = Folder::with(&[("k.cl", KERNELS)]);
+    let done = folder.lanewise(
+        "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LOADER_DEBUG=layer run k.cl --device vulkan --set data=int:128 \
+         --set shared=int:32 --launch reverse --size 128 --group 32",
+    );
+    assert!(done.status == Some(0) && done.errors.contains("VK_LAYER_KHRONOS_validation"), "{}", done.errors);
+    assert_eq!(done.out, "");
+}
+
+#[test]
+fn a_missing_vulkan_driver_is_named() {
+    let words = "VK_ICD_FILENAMES=none.json run k.cl --device vulkan --launch reverse";
+    Folder::with(&[("k.cl", KERNELS)]).fails(words, &["no Vulkan 1.1 device", "install"]);
+}

@@ -1,0 +1,156 @@
+//! Passes keep the meaning of random graphs, irreducible ones too, and do what they are there for.
+
+use lanewise_interp::{Memory, call};
+use lanewise_kir::{
+    Align, Builder, Cfg, Edge, EntityRef, Flags, FuncId, Function, IntCond, Module, Op, Space, Type, parse,
+};
+use lanewise_opt::{Guessing, Shape, Shapes, inline_calls, optimize, structurize};
+
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % limit
+    }
+}
+
+/// Blocks mix a slot's bytes and a number, and branch anywhere while they have fuel.
+fn random_function(seed: u64) -> Function {
+    let (mut random, mut func) = (Random(seed), Function::new("f", &[Type::I32], &[Type::I32]));
+    let (input, slot, b) =
+        (func.params()[0], func.add_slot(8, Align::of(4)), &mut Builder::new(&mut func, Function::ENTRY));
+    let memory = b.pure(Op::SlotAddr(slot), Flags::NONE, &[], Type::ptr64(Space::Private));
+    let blocks: Vec<_> = (0..2 + random.below(9)).map(|_| b.new_block(&[Type::I32; 2])).collect();
+    let fuel = b.i32(random.below(12) as i32);
+    b.store_many(memory, &[input, fuel], Align::of(4), Flags::NONE);
+    b.jump(blocks[0].0, &[input, fuel]);
+    for (index, (block, params)) in blocks.iter().enumerate() {
+        b.block = *block;
+        let (ty, offset) = [(Type::I8, 5), (Type::I16, 2), (Type::I32, 0), (Type::I32, 4)][random.below(4)];
+        let address = b.ptr_add_const(memory, offset);
+        let old = b.load(ty, address, Align::of(1));
+        let (old, scaled) = (b.cast(Op::Zext, old, Type::I32), b.mul_const(params[0], 2 * random.below(50) as u64 + 1));
+        let mixed = b.op([Op::Add, Op::Xor, Op::Sub, Op::UMax][random.below(4)], &[scaled, old]);
+        let kept = b.cast(Op::Trunc, mixed, ty);
+        b.store(address, kept, Align::of(1));
+        if index + 1 == blocks.len() || random.below(8) == 0 {
+            b.ret(&[mixed]);
+            continue;
+        }
+        let (fuel, bit) = (b.sub_const(params[1], 1), b.and_const(mixed, 1 << random.below(5)));
+        let (has_fuel, is_set) = (b.icmp_const(IntCond::Sgt, fuel, 0), b.icmp_const(IntCond::Ne, bit, 0));
+        let condition = if random.below(3) == 0 { has_fuel } else { b.and(has_fuel, is_set) };
+        let (anywhere, onward) =
+            (random.below(blocks.len()), index + 1 + random.below((blocks.len() - index - 1).min(3)));
+        let passed = if random.below(4) == 0 { b.i32(random.below(4) as i32) } else { mixed };
+        b.branch(
+            condition,
+            Edge::new(blocks[anywhere].0, &[mixed, fuel]),
+            Edge::new(blocks[onward].0, &[passed, fuel]),
+        );
+    }
+    func
+}
+
+fn results(func: &Function) -> Vec<u64> {
+    let mut module = Module::default();
+    let id = module.functions.push(func.clone());
+    [0, 1, 0x1234_5678, 0xffff_fffd]
+        .iter()
+        .flat_map(|&x| call(&module, id, &[x], &mut Memory::new(64)).unwrap())
+        .collect()
+}
+
+#[test]
+fn optimising_and_structurizing_keep_the_meaning() {
+    for seed in 0..400 {
+        let mut func = random_function(seed);
+        let expected = results(&func);
+        assert_eq!(results(&structurize(&func).unwrap().func), expected, "structurized, seed {seed}");
+        optimize(&mut func, &Module::default());
+        assert_eq!(results(&func), expected, "optimised, seed {seed}");
+        assert!(!func.insts_in(&Cfg::new(&func).order).any(|data| data.op.is_access()), "the slot stays, seed {seed}");
+        assert_eq!(results(&structurize(&func).unwrap().func), expected, "both, seed {seed}");
+    }
+}
+
+#[test]
+fn printed_functions_read_back() {
+    for func in (0..50).map(random_function) {
+        assert_eq!(results(&parse(&func.to_string()).unwrap().functions[FuncId::new(0)]), results(&func));
+    }
+}
+
+#[test]
+fn a_counted_loop_over_a_slot_and_a_call_fold_to_a_constant() {
+    let module = parse(
+        "func @sum() -> i32 {
+           slot0 size 16 align 4
+         entry:
+           %array: ptr.private = slot_addr slot0
+           jump test(0:i64)
+         test(%i: i64):
+           %more: i1 = icmp ult %i, 16:i64
+           branch %more, fill, done
+         fill:
+           %at: ptr.private = ptradd %array, %i
+           %square: i32 = call @square %i
+           store 4 %at, %square
+           %next: i64 = add %i, 4:i64
+           jump test(%next)
+         done:
+           %a: i32, %b: i32, %c: i32, %d: i32 = load 4 %array
+           %sum: i32 = add %b, %d
+           return %sum
+         }
+         func @square(%x: i64) -> i32 {
+         entry:
+           %low: i32 = trunc %x
+           %square: i32 = mul %low, %low
+           return %square
+         }",
+    )
+    .unwrap();
+    let mut func = inline_calls(&module, FuncId::new(0)).unwrap();
+    optimize(&mut func, &module);
+    assert!(func.to_string().ends_with("b0:\n  return 160:i32\n}\n"), "{func}");
+}
+
+#[test]
+fn recursion_is_refused_with_its_line() {
+    let error =
+        inline_calls(&parse("func @f() {\nentry:\n  call @f\n  return\n}").unwrap(), FuncId::new(0)).unwrap_err();
+    assert!(error.to_string().starts_with("<input>:3: error: unsupported: recursive call of `f`"), "{error}");
+}
+
+#[test]
+fn shapes_follow_strides_clamps_and_divergent_exits() {
+    let text = "func @f(%n: i32) -> i32, i32, i32, i32 {
+         entry:
+           %id: i32 = global_id 0
+           %scaled: i32 = mul %id, 3:i32
+           %clamped: i32 = smin %id, %n
+           %shared: i32 = add %n, 1:i32
+           jump again(0:i32)
+         again(%i: i32):
+           %next: i32 = add %i, 1:i32
+           %more: i1 = icmp ult %next, %id
+           branch %more, again(%next), done
+         done:
+           return %shared, %scaled, %clamped, %next
+         }";
+    let code = structurize(&parse(text).unwrap().functions[FuncId::new(0)]).unwrap();
+    let counts = Shape::Linear { step: 1, guess: false };
+    let guessing = Some(Guessing { lanes: 16, restarts: false });
+    let shapes = Shapes::new(&code, &[], guessing, |data| matches!(data.op, Op::Query(..)).then_some(counts));
+    let returned =
+        code.func.blocks[lanewise_opt::last_block(&code.body)].terminator.uses().map(|value| shapes.of(value));
+    let expected = [
+        Shape::UNIFORM,
+        Shape::Linear { step: 3, guess: false },
+        Shape::Linear { step: 1, guess: true },
+        Shape::Varying,
+    ];
+    assert_eq!(returned.collect::<Vec<_>>(), expected);
+}
