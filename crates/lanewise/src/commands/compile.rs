@@ -116,11 +116,13 @@ impl Compile {
 
     fn for_vulkan(&self, input: &Input, options: &BuildOptions) -> Result<Vec<u8>> {
         let shader = lanewise_compiler::compile_for_vulkan(&load(input, options)?, &input.name(), options)?;
-        if self.emit() == Emit::Text {
-            return Err(Diagnostic::unsupported("text for the target vulkan"));
-        }
+        let bytes = if self.emit() == Emit::Text {
+            lanewise_spirv::disassemble(&shader.words)?.into_bytes()
+        } else {
+            shader.bytes()
+        };
         self.reflect.iter().try_for_each(|path| output::write(path, shader.reflection_json().as_bytes()))?;
-        Ok(shader.bytes())
+        Ok(bytes)
     }
 
     fn compile(&self, input: &Input) -> Result<Vec<u8>> {

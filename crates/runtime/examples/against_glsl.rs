@@ -1,0 +1,73 @@
+//! Times three kernels on the Vulkan device beside the shaders in `bench/glsl`, which `glslangValidator` compiles.
+//! The copies to and from the device are left out of both times.
+
+use std::error::Error;
+use std::path::Path;
+use std::process::Command;
+
+use lanewise_compiler::{BuildOptions, Input, kernels};
+use lanewise_kir::Grid;
+use lanewise_runtime::vulkan::{Bound, Dispatch, Gpu, Loaded, Pipeline, Region};
+use lanewise_runtime::{Binding, Buffer};
+
+const ROUNDS: usize = 7;
+/// Each kernel's name, size, group and two values.
+const CASES: [(&str, [u64; 2], [u64; 2], [u32; 2]); 3] = [
+    ("saxpy", [1 << 21, 1], [128, 1], [2.5f32.to_bits(), 1 << 21]),
+    ("convolve5x5", [640, 360], [128, 1], [640, 360]),
+    ("sgemm_tiled", [192, 192], [16, 16], [192, 192]),
+];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let (gpu, bench, options) =
+        (Gpu::open()?, Path::new(env!("CARGO_MANIFEST_DIR")).join("../../bench"), BuildOptions::default());
+    println!("{}", gpu.name());
+    for (name, [width, height], [x, y], values) in CASES {
+        // Sums of products of these are exact, so both programs must give the same bits.
+        let input: Vec<u8> = (0..width * height).flat_map(|i| ((i % 5) as f32 / 64.0).to_le_bytes()).collect();
+        let buffers = || {
+            [vec![0; input.len()], input.clone(), input.clone()]
+                .map(|bytes| Buffer::from_bytes(&bytes))
+                .into_iter()
+                .collect()
+        };
+        let (ours, theirs): (Result<Vec<Buffer>, _>, Result<Vec<Buffer>, _>) = (buffers(), buffers());
+        let (ours, theirs) = (ours?, theirs?);
+        let grid = Grid { dimensions: 2, global_size: [width, height, 1], local_size: [x, y, 1], offset: [0; 3] };
+
+        let module = Input::read(&bench.join(format!("kernels/{name}.cl")))?.load(&options, &mut String::new())?;
+        let params: Vec<Binding> =
+            ours.iter().cloned().map(Binding::Buffer).chain(values.map(|bits| Binding::Bits(bits.into()))).collect();
+        let own = Loaded::new(&gpu, &kernels(&[&module], name, &options)?[0])?.dispatch(&grid, &params)?;
+
+        let compiled = std::env::temp_dir().join(format!("lanewise-{}.spv", std::process::id()));
+        Command::new("glslangValidator")
+            .args(["-V", "--quiet", "-o"])
+            .arg(&compiled)
+            .arg(bench.join(format!("glsl/{name}.comp")))
+            .status()?;
+        let words: Vec<u32> =
+            std::fs::read(&compiled)?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        std::fs::remove_file(compiled)?;
+        let peer = Dispatch {
+            pipeline: Pipeline::new(&gpu, &words, "main", &[], theirs.len())?.into(),
+            buffers: theirs
+                .iter()
+                .zip(0..)
+                .map(|(buffer, index)| Bound { buffer: buffer.clone(), is_written: index == 0 })
+                .collect(),
+            regions: vec![Region {
+                groups: grid.groups().map(|count| count as u32),
+                pushed: values.map(u32::to_le_bytes).concat(),
+            }],
+        };
+
+        let mut best = [f64::INFINITY; 2];
+        for (side, dispatch) in [&own, &peer].into_iter().enumerate().cycle().take(2 * ROUNDS) {
+            best[side] = best[side].min(dispatch.run(1)?.as_secs_f64() * 1e3);
+        }
+        assert!(ours[0].to_vec() == theirs[0].to_vec(), "the results of {name} differ");
+        println!("{name:12}{:8.2} ms, GLSL{:8.2} ms, {:.2} times its time", best[0], best[1], best[0] / best[1]);
+    }
+    Ok(())
+}
