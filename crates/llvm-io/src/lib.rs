@@ -76,6 +76,12 @@ pub fn write(module: &mut Module, form: Form, dialect: Option<Dialect>) -> Resul
     Ok(bitcode::write::write(module, dialect))
 }
 
+/// The attribute that this word is, if it takes no value.
+pub fn flag_attribute(word: &str) -> Option<lanewise_llvm::Attribute> {
+    let (_, row) = tables::attributes::by_name(word).filter(|(_, row)| row.shape == tables::attributes::Shape::Flag)?;
+    Some(lanewise_llvm::Attribute::Flag(row.name))
+}
+
 pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
 }

@@ -66,6 +66,8 @@ pub struct Options {
     pub debug_format: DebugFormat,
     /// Carry the names of kernel arguments' types in strings.
     pub keeps_argument_types: bool,
+    /// Carry the attributes and metadata of functions and variables.
+    pub keeps_auxiliary_data: bool,
     pub omits_dereferenceable: bool,
     pub environment: Option<Environment>,
     /// Read built-in variables back as globals, not as calls.

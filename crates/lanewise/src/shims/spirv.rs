@@ -16,7 +16,7 @@ pub const SHIM: Shim = Shim {
             spirv-ocl-builtins-version= spirv-debug-info-version= \
             spirv-allow-unknown-intrinsics spirv-fp-contract= spirv-builtin-format= spirv-gen-kernel-arg-name-md \
             preserve-ocl-kernel-arg-type-metadata-through-string spirv-no-deref-attr spirv-mem2reg spec-const= \
-            spec-const-info",
+            spec-const-info spirv-preserve-auxdata",
     main,
 };
 
@@ -91,6 +91,7 @@ fn options(flags: &Flags, dialect: Option<Dialect>) -> Result<Options> {
         contraction: choice(flags, "spirv-fp-contract", &contractions)?.unwrap_or_default(),
         debug_format: choice(flags, "spirv-debug-info-version", &formats)?.unwrap_or_default(),
         keeps_argument_types: flags.has("preserve-ocl-kernel-arg-type-metadata-through-string"),
+        keeps_auxiliary_data: flags.has("spirv-preserve-auxdata"),
         omits_dereferenceable: flags.has("spirv-no-deref-attr"),
         environment: choice(flags, "spirv-target-env", &environments)?.or(choice(
             flags,

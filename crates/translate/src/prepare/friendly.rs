@@ -52,8 +52,12 @@ impl Rewriter<'_, '_> {
             return Ok(self.variable(variable, arguments.first().copied()));
         }
         let (family, name) = name.strip_prefix("ocl_").map_or((Family::Core, name), |name| (Family::Extended, name));
-        let stem = if family == Family::Core { name.split(['_', '.']).next() } else { name.split("_R").next() }
-            .unwrap_or(name);
+        let stem = if family == Family::Core {
+            name.split(['_', '.']).next()
+        } else {
+            name.split("_R").next().map(|stem| stem.trim_end_matches('_'))
+        }
+        .unwrap_or(name);
         let Some(mut operation) = family.operation(stem) else { return Ok(None) };
         if stem == "printf" {
             return self.printf(arguments);

@@ -149,7 +149,7 @@ impl Rewriter<'_, '_> {
 
     /// With the kind of memory that `pointer` may reach.
     pub(super) fn semantics_for(&mut self, pointer: Value, ordering: i64) -> Value {
-        let memory = match self.types().address_space(self.b.type_of(pointer)) {
+        let memory = match self.types().address_space(self.b.type_of(self.uncast(pointer))) {
             _ if self.is_old() => 0,
             Some(1) => 0x200,
             Some(3) => 0x100,

@@ -195,7 +195,8 @@ fn opaque_struct(module: &mut Module, ty: OpenClType) -> Option<Type> {
     module.types.pointee(pointer)
 }
 
-fn type_pointers(module: &mut Module) -> Result<()> {
+/// Untyped pointers will do unless some of them stand for images or the like.
+fn type_pointers(module: &mut Module, may_stay_untyped: bool) -> Result<()> {
     let mut stated = Vec::new();
     for id in module.order.clone() {
         let count = module[id].as_function().map_or(0, |function| function.parameters.len());
@@ -226,6 +227,14 @@ fn type_pointers(module: &mut Module) -> Result<()> {
                 stated.extend(stated_type(module, &pointer.pointee).map(|pointee| (id, index, pointee)));
             }
         }
+    }
+    let stands_for_object = |&(id, index, pointee): &(GlobalId, u32, Type)| {
+        let parameter = module[id].as_function().and_then(|function| function.parameters.get(index as usize));
+        module.types.struct_name(pointee).is_some()
+            && parameter.is_some_and(|parameter| module.types.is_pointer(parameter.ty))
+    };
+    if may_stay_untyped && !stated.iter().any(stands_for_object) {
+        return Ok(());
     }
     lanewise_llvm_io::make_typed(module, &stated, true)
 }
@@ -301,8 +310,8 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
     let (layout, mut operations) = (module.layout()?, Operations::default());
     resolve_aliases(module);
     lanewise_llvm_io::expand_expressions_in_functions(module);
-    if !module.typed_pointers && !options.allows(UNTYPED_POINTERS) {
-        type_pointers(module)?;
+    if !module.typed_pointers {
+        type_pointers(module, options.allows(UNTYPED_POINTERS))?;
         lanewise_llvm_io::expand_expressions_in_functions(module);
     }
     memory::expand_moves(module, &layout)?;
@@ -376,7 +385,12 @@ impl Rewriter<'_, '_> {
 pub fn regularize(module: &mut Module, options: &Options) -> Result<()> {
     let mut options = options.clone();
     options.extensions.push((UNTYPED_POINTERS.to_owned(), true));
+    let was_opaque = !module.typed_pointers;
     prepare(module, &mut options)?;
+    if was_opaque && module.typed_pointers {
+        lanewise_llvm_io::make_opaque(module);
+    }
+
     let calls = module
         .functions()
         .flat_map(|(_, function)| function.instructions())

@@ -176,6 +176,10 @@ impl Reader<'_> {
         {
             return Err(refusal(format!("UnimplementedOpCode: Unimplemented opcode {}", instruction.entry.number)));
         }
+        if let ("EnqueueMarker", &[_, _, waits, event]) = (name, instruction.operands) {
+            let held = self.opaque_type(OpenClType::DeviceEvent);
+            self.values(&[waits, event])?.into_iter().for_each(|list| _ = self.seen_as(list, held));
+        }
         if self.environment == Environment::Friendly
             && name != "EnqueueKernel"
             && !name.starts_with("GetKernel")

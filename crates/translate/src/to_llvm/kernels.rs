@@ -184,6 +184,45 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn auxiliary_data(&mut self, is_attribute: bool, owner: u32, name: u32, operands: &[u32]) -> Result<()> {
+        let binary = self.binary;
+        let text = |id| {
+            binary
+                .definition(id)
+                .filter(|own| own.entry.name == "String")
+                .map(|own| Text::from(&string(own.operands).0[..]))
+        };
+        let Some((global, name)) =
+            self.constant(owner).map(|address| self.module.global_behind(address))?.zip(text(name))
+        else {
+            return invalid("auxiliary data needs a global and a name");
+        };
+        if !is_attribute {
+            let node = |&id: &u32| match text(id) {
+                Some(text) => Ok(self.module.metadata.string(text)),
+                None => self.constant(id).map(|constant| self.module.metadata.value(constant)),
+            };
+            let nodes = operands.iter().map(node).collect::<Result<Vec<Md>>>()?;
+            let list = self.module.metadata.tuple(nodes);
+            self.attach(global, name.as_str(), list);
+            return Ok(());
+        }
+        let flag = lanewise_llvm_io::flag_attribute(name.as_str()).filter(|_| operands.is_empty());
+        let attribute = flag
+            .unwrap_or_else(|| Attribute::String(name, operands.first().and_then(|&id| text(id)).unwrap_or_default()));
+        let mut kind = std::mem::replace(&mut self.module[global].kind, GlobalKind::Variable(Variable::default()));
+        let attributes = match &mut kind {
+            GlobalKind::Function(function) => Some(&mut function.attributes),
+            GlobalKind::Variable(variable) => Some(&mut variable.attributes),
+            _ => None,
+        };
+        if let Some(id) = attributes {
+            *id = self.module.attributes.changed(*id, |list| list.function.insert(attribute));
+        }
+        self.module[global].kind = kind;
+        Ok(())
+    }
+
     pub(super) fn kernels(&mut self, head: &[Words]) -> Result<()> {
         let (mut source, mut model, mut extensions, mut contracts) = ([0, 0], Vec::new(), Vec::new(), true);
         for instruction in head {
@@ -195,6 +234,12 @@ impl Reader<'_> {
                 ("ExecutionMode" | "ExecutionModeId", &[kernel, number, ref operands @ ..]) => {
                     contracts &= number != 31;
                     self.execution_mode(instruction, [kernel, number], operands)?;
+                }
+                ("ExtInst", &[set, number, owner, name, ref rest @ ..])
+                    if self.options.keeps_auxiliary_data
+                        && self.binary.imports.get(&set).is_some_and(|set| set == "NonSemantic.AuxData") =>
+                {
+                    self.auxiliary_data(number % 2 == 1, owner, name, rest)?;
                 }
                 ("Source", &[language, version, ..]) => source = [language, version],
                 ("MemoryModel", words) => model = words.to_vec(),

@@ -1,6 +1,7 @@
 //! Writes a prepared module as SPIR-V.
 
 mod assembler;
+mod auxiliary;
 mod debug;
 mod function;
 mod kernels;
@@ -105,6 +106,9 @@ impl Writer<'_> {
             self.function(id, function, parameters)?;
         }
         self.annotations();
+        if self.options.keeps_auxiliary_data {
+            self.auxiliary_data();
+        }
         self.entry_points();
         Ok(())
     }
