@@ -195,7 +195,7 @@ pub const DIRECT: &[Direct] = &[
     direct("get_image_num_samples", "ImageQuerySamples", "-s"),
     direct("bitfield_insert", "BitFieldInsert", "-ssu"),
     direct("bitfield_extract_signed", "BitFieldSExtract", "-su"),
-    direct("bitfield_extract_unsigned", "BitFieldUExtract", "-u"),
+    direct("bitfield_extract_unsigned", "BitFieldUExtract", "-su"),
     direct("bit_reverse", "BitReverse", "-s"),
 ];
 

@@ -62,6 +62,18 @@ impl Rewriter<'_, '_> {
         if stem == "printf" {
             return self.printf(arguments);
         }
+        if stem == "fma" && self.options.allows("SPV_KHR_fma") && !self.is_old() {
+            return Ok(Some(self.core("FmaKHR", self.old.ty, arguments)));
+        }
+        if let ("AccessChain", [matrix, ..]) = (stem, arguments)
+            && let Some(held) = self.held_type(*matrix)
+            && let TypeKind::Target { types, .. } = &self.types()[held]
+            && let [element] = types[..]
+        {
+            let space = self.types().address_space(self.old.ty).unwrap_or(0);
+            let pointer = self.b.module.pointer_to(element, space);
+            return Ok(Some(self.emit(operation, pointer, arguments)));
+        }
         if stem == "LessOrGreater" && !self.is_old() {
             operation.name = "FOrdNotEqual";
         }

@@ -12,6 +12,7 @@ pub fn needs_rewriting(builder: &Builder, instruction: &Instruction) -> bool {
         Op::Binary(op) => {
             types.scalar(instruction.ty) == Type::I1 && !matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
         }
+        Op::Cast(CastOp::Bitcast) if types.is_pointer(instruction.ty) => undone_cast(builder, instruction).is_some(),
         Op::Cast(_) => types.scalar(instruction.ty) == Type::I1 || first() == Type::I1,
         Op::ICmp(_) => first() == Type::I1 || types.is_pointer(first()),
         Op::FCmp(predicate) => matches!(predicate, FloatPredicate::True | FloatPredicate::False),
@@ -20,6 +21,13 @@ pub fn needs_rewriting(builder: &Builder, instruction: &Instruction) -> bool {
         Op::Freeze | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) => true,
         _ => false,
     }
+}
+
+/// The value that a cast gives back by undoing another.
+fn undone_cast(builder: &Builder, cast: &Instruction) -> Option<Value> {
+    let inner =
+        Some(&builder.function[cast.operands[0].as_inst()?]).filter(|inner| inner.op == Op::Cast(CastOp::Bitcast))?;
+    Some(inner.operands[0]).filter(|&original| builder.module.typed_pointers && builder.type_of(original) == cast.ty)
 }
 
 impl Rewriter<'_, '_> {
@@ -53,6 +61,9 @@ impl Rewriter<'_, '_> {
                     result = self.b.binary_with(BinaryOp::And, result, 1);
                 }
                 self.b.compare_with(IntPredicate::Ne, result, 0)
+            }
+            Op::Cast(CastOp::Bitcast) if self.types().is_pointer(ty) => {
+                return Ok(undone_cast(self.b, &self.old).filter(|_| !self.is_old()));
             }
             Op::Cast(CastOp::ZExt) => self.widen_truth(operands[0], ty, 1),
             Op::Cast(CastOp::SExt) => self.widen_truth(operands[0], ty, -1),

@@ -179,9 +179,9 @@ impl Rewriter<'_, '_> {
             .unwrap_or(array);
         let (buffer, align) = (self.b.alloca(ty, Align::from_bytes(aligns[1] as u64)), aligns[1]);
         self.lifetime("LifetimeStart", buffer, count);
-        let bytes = self.b.pointing_to(buffer, Type::I8);
+        let bytes = if self.is_old() { self.b.pointing_to(buffer, Type::I8) } else { buffer };
         self.copy(bytes, source, length, [align; 2]);
-        let bytes = self.b.pointing_to(buffer, Type::I8);
+        let bytes = if self.is_old() { self.b.pointing_to(buffer, Type::I8) } else { buffer };
         self.copy(to, bytes, length, aligns);
         Some(self.lifetime("LifetimeStop", buffer, count))
     }

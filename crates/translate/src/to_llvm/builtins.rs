@@ -104,7 +104,7 @@ impl Reader<'_> {
         .any(|part| name.contains(part));
         let mut suffix = match self.module.types[ty] {
             TypeKind::Target { .. } if names_result && OpenClType::of(&self.module.types, ty).is_none() => {
-                format!("_RPU3AS1{}__spirv_{}", self.matrix_name(ty).len() + 8, self.matrix_name(ty))
+                format!("_R{}", self.mangled_matrix(ty))
             }
             _ if names_result => format!("_R{}", self.type_name(ty, gives_unsigned)),
             _ => String::new(),
@@ -426,7 +426,7 @@ impl Reader<'_> {
                     &[],
                 )
             }
-            (_, [_, _, ..]) if name.contains("Dot") && self.environment == Environment::OpenCl20 => {
+            (_, [_, _, ..]) if name.contains("Dot") && ty == Type::I32 => {
                 let (signs, accumulates) = (
                     table::right(&[("S", "ss"), ("U", "uu"), ("SU", "su")], name.split("Dot").next()?)?,
                     name.contains("AccSat"),
@@ -487,7 +487,11 @@ impl Reader<'_> {
             || (name == "printf" && self.module.types.address_space(value) != Some(2))
         {
             let suffix =
-                if name.starts_with("vload") { format!("_R{}", self.type_name(ty, false)) } else { String::new() };
+                if name.starts_with("vload") || (name == "nan" && self.type_name(ty, false).starts_with("bfloat")) {
+                    format!("_R{}", self.type_name(ty, false).replace("bfloat16", "DF16b"))
+                } else {
+                    String::new()
+                };
             return Ok(Some(self.builtin(&format!("__spirv_ocl_{name}{suffix}"), ty, &arguments, shape, &[])));
         }
         let mut function = name

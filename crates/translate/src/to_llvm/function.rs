@@ -64,13 +64,12 @@ impl Reader<'_> {
                 );
                 Ok(self.declared_call("__translate_sampler_initializer".into(), ty, &[bits], &[]))
             }
-            ("ConstantComposite", &[_])
+            ("ConstantComposite", &[lane])
                 if self.definition(instruction.result_type)?.entry.name == "TypeCooperativeMatrixKHR" =>
             {
-                self.friendly(&Words {
-                    entry: grammar::opcodes().named("CompositeConstruct").unwrap_or(instruction.entry),
-                    ..instruction
-                })
+                let (ty, lane) = (self.ty(instruction.result_type)?, self.constant(lane)?);
+                let symbol = format!("__spirv_ConstantComposite_R{}", self.mangled_matrix(ty));
+                Ok(self.declared_call(symbol, ty, &[lane.into()], &[]))
             }
             _ => match self.meaning(id)? {
                 Meaning::Value(value) => Ok(value),
@@ -430,6 +429,14 @@ impl Reader<'_> {
         self.module.types.pointee(pointer).map_or_else(|| invalid("expected a pointer"), Ok)
     }
 
+    /// The size of `ty`, left for the target to work out.
+    fn stride(&mut self, ty: Type) -> Value {
+        let pointer = self.module.pointer_to(ty, 0);
+        let operands = [self.module.zero(pointer), self.module.int(Type::I32, 1)];
+        let end = self.module.expression(Op::gep(ty), Flags::NONE, pointer, &operands);
+        self.module.expression(Op::Cast(CastOp::PtrToInt), Flags::NONE, Type::I64, &[end]).into()
+    }
+
     fn size_of(&mut self, ty: Type, result: Type) -> Result<Value> {
         lanewise_llvm_io::check_type_limits(&self.module)?;
         let size = self.module.layout()?.size(&self.module.types, ty);
@@ -475,7 +482,9 @@ impl Reader<'_> {
             ("Variable" | "UntypedVariableKHR", _) => {
                 let ((held, initializer), align) =
                     (self.contents(instruction, ty)?, self.alignment(instruction.result)?);
-                let variable = self.b().alloca(held, align);
+                let (one, space) = (self.word(1), self.module.types.address_space(ty).unwrap_or(0));
+                let pointer = self.module.pointer_to(held, space);
+                let variable = self.b().typed(Op::Alloca { allocated: held, align }, pointer, &[one]);
                 if let Some(value) = initializer.map(|id| self.value(id)).transpose()? {
                     self.b().store(value, variable, align);
                 }
@@ -495,8 +504,7 @@ impl Reader<'_> {
                 self.size_of(self.module.types.pointee(stated).unwrap_or(stated), ty)?
             }
             ("PtrDiff", &[left, _]) => {
-                let (size, pointers) =
-                    (self.pointee(left).and_then(|held| self.size_of(held, Type::I64))?, self.values(ids)?);
+                let (size, pointers) = (self.pointee(left).map(|held| self.stride(held))?, self.values(ids)?);
                 let [left, right] = [0, 1].map(|index| self.b().cast(CastOp::PtrToInt, pointers[index], Type::I64));
                 let bytes = self.b().binary(Sub, left, right);
                 let count = self.b().binary(SDiv, bytes, size);
@@ -527,6 +535,14 @@ impl Reader<'_> {
                 let (source, ids) =
                     if name.starts_with("Untyped") { (self.ty(*first)?, rest) } else { (self.pointee(*first)?, ids) };
                 let mut operands = self.values(ids)?;
+                // LLVM cannot index into a cooperative matrix.
+                if !name.contains("Ptr")
+                    && operands.len() > 1
+                    && matches!(self.module.types[source], TypeKind::Target { .. })
+                {
+                    self.seen_as(operands[0], source);
+                    return Ok(Some(self.builtin("__spirv_AccessChain", ty, &operands, "s", &[])));
+                }
                 if !name.contains("Ptr") && !operands.is_empty() {
                     operands.insert(1, self.word(0));
                 }

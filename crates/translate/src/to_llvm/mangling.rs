@@ -65,6 +65,11 @@ impl Reader<'_> {
         })
     }
 
+    pub(super) fn mangled_matrix(&self, ty: Type) -> String {
+        let name = format!("__spirv_{}", self.matrix_name(ty));
+        format!("PU3AS1{}{name}", name.len())
+    }
+
     pub(super) fn declared_call(
         &mut self,
         symbol: String,

@@ -193,6 +193,9 @@ impl Body<'_, '_> {
         };
         let (ty, result) = (self.w.ty(instruction.ty), self.value(inst.into()));
         self.w.out.name(result, instruction.name.as_bytes());
+        if self.w.options.legalizes && self.w.module.types.address_space(instruction.ty) != Some(0) {
+            self.w.out.fail(Diagnostic::unsupported("an `alloca` outside the private address space in SPIR-V"));
+        }
         if count == 1 {
             self.w.variable(Section::Functions, [ty, result, 7], allocated, None);
             self.w.alignment(result, align);
@@ -511,6 +514,11 @@ impl Body<'_, '_> {
             (_, arguments) => self.by_grammar(entry, arguments),
         };
         self.locate(call);
+        if let ("AccessChain", false, [matrix, ..]) = (entry.name, module.typed_pointers, call.arguments()) {
+            let held = matrix.as_inst().and_then(|inst| self.function[inst].op.named_type()).unwrap_or(Type::I8);
+            operands.insert(0, self.w.ty(held));
+            return self.result("UntypedAccessChainKHR", inst, call, true, &operands);
+        }
         if operation.family == Family::Extended {
             operands.insert_from_slice(0, &[self.w.standard, entry.number]);
             return self.result("ExtInst", inst, call, true, &operands);
