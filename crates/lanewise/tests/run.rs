@@ -28,6 +28,11 @@ fn the_example_needs_no_clang_and_matches_its_source() {
     folder.fails("PATH=/nowhere run swirl.cl --in harbour.png --out out.png", &["needs clang", "apt install clang"]);
     folder.succeeds("PATH=/nowhere run swirl.ll --in harbour.png --out ir.png");
     folder.succeeds("run swirl.cl --in harbour.png --out source.png --bounds off");
+    folder.succeeds("compile swirl.ll --target spirv -o swirl.spv");
+    folder.succeeds("run swirl.spv --in harbour.png --out spirv.png");
+    assert!(
+        pixels(&folder.read("spirv.png")).iter().zip(pixels(&folder.read("ir.png"))).all(|(a, b)| a.abs_diff(b) <= 1)
+    );
     let [before, ir, source] = ["harbour.png", "ir.png", "source.png"].map(|name| pixels(&folder.read(name)));
     assert!(ir.iter().zip(&source).all(|(a, b)| a.abs_diff(*b) <= 1));
     assert!(ir.iter().zip(&before).filter(|(a, b)| a.abs_diff(**b) > 30).count() > before.len() / 10);

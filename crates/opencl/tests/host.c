@@ -170,6 +170,23 @@ static void programs(void) {
     CHECK(at(buffer, 0) == 42 && clBuildProgram(loaded, 0, NULL, NULL, NULL, NULL) == CL_INVALID_OPERATION);
 }
 
+static void spirv(void) {
+    static char words[1 << 16];
+    FILE *made = popen("echo 'kernel void k(global int *p) { p[get_global_id(0)] = clamp((int)get_global_id(0), 1, 2); }'"
+                       " | clang-15 -x cl -target spir64 -Xclang -no-opaque-pointers -c -emit-llvm - -o - | llvm-spirv-15 -o -", "r");
+    size_t size = fread(words, 1, sizeof words, made);
+    cl_platform_id platform;
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    cl_program (*from_il)(cl_context, const void *, size_t, cl_int *) = clGetExtensionFunctionAddressForPlatform(platform, "clCreateProgramWithILKHR");
+    cl_program program = from_il(context, words, size, NULL);
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_kernel kernel = clCreateKernel(program, "k", NULL);
+    cl_mem buffer = ints(4);
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, SIZES(4), NULL, NO_EVENTS));
+    CHECK(at(buffer, 0) == 1 && at(buffer, 3) == 2);
+}
+
 // Later builds use a clang that was started ahead. A child of the host holds its input open meanwhile.
 static void rebuilds(void) {
     cl_mem buffer = ints(1);
@@ -284,6 +301,7 @@ int main(int count, char **words) {
     queue = clCreateCommandQueue(context, device, 0, NULL);
 #define SCENARIO(name) if (count == 2 && !strcmp(words[1], #name)) return name(), 0;
     SCENARIO(buffers) SCENARIO(images) SCENARIO(events) SCENARIO(unordered)
-    SCENARIO(programs) SCENARIO(rebuilds) SCENARIO(faults) SCENARIO(threads) SCENARIO(leaks)
+    SCENARIO(programs) SCENARIO(spirv)
+    SCENARIO(rebuilds) SCENARIO(faults) SCENARIO(threads) SCENARIO(leaks)
     return 2;
 }
