@@ -30,7 +30,17 @@ def main() -> None:
         own, theirs, optimised, out = (Path(folder, name) for name in ("own.bc", "theirs.bc", "optimised.bc", "out"))
         for source in sorted(BENCH.glob("kernels/*.cl")):
             for target, path in ("spir64", own), ("x86_64-linux-gnu", theirs):
-                flags = ["-target", target, "-cl-std=CL1.2", "-w", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]
+                flags = [
+                    "-target",
+                    target,
+                    "-cl-std=CL1.2",
+                    "-w",
+                    "-O2",
+                    "-Xclang",
+                    "-disable-llvm-passes",
+                    "-emit-llvm",
+                    "-c",
+                ]
                 subprocess.run(["clang-22", *flags, source, "-o", path], check=True)
             ours = best_time([BENCH.parent / "target/release/lanewise", "compile", own, "--target", "cpu", "-o", out])
             llc: list[str | Path] = ["llc-22", "-mcpu=x86-64-v3", "-filetype=obj", optimised, "-o", out]

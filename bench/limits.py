@@ -49,7 +49,10 @@ class Machine:
         size, products = footprint(work), PRODUCTS.get(name, lambda args: 0)
         items = max(size // 8 // 1024, 1) * 1024
         moving = self.best_time(COPY, [Launch("copy", (items,), None, [Scratch(4 * items), Scratch(4 * items)])])
-        computing = sum(float(products(launch.args)) * float(np.prod(launch.global_size)) for launch in work) / self.products_per_second
+        computing = (
+            sum(float(products(launch.args)) * float(np.prod(launch.global_size)) for launch in work)
+            / self.products_per_second
+        )
         if computing > moving:
             return f"{2 * self.products_per_second / 1e9:.0f} GFLOP/s", computing
         return f"{size / moving / 1e9:.0f} GB/s", moving

@@ -62,7 +62,9 @@ def main() -> None:
         program.sweep(queue, (ITEMS,), None, *buffers, np.uint32(args.stride))
         for result, buffer in zip(results, buffers):
             cl.enqueue_copy(queue, result, buffer)
-        print(f"{name:8}{worst.max():7.2f} of {bounds[name]:2} ULP, at {float(where[worst.argmax()]).hex()}", flush=True)
+        print(
+            f"{name:8}{worst.max():7.2f} of {bounds[name]:2} ULP, at {float(where[worst.argmax()]).hex()}", flush=True
+        )
         failed |= bool(worst.max() > bounds[name])
     sys.exit(int(failed))
 

@@ -58,7 +58,9 @@ class Session:
         device = self.cl.get_platforms()[0].get_devices()[0]
         self.context = self.cl.Context([device])
         self.queue = self.cl.CommandQueue(self.context)
-        self._build("__kernel void first(__global int *p) { *p = abs(*p); }", [Launch("first", (1,), None, [Scratch(4)])])
+        self._build(
+            "__kernel void first(__global int *p) { *p = abs(*p); }", [Launch("first", (1,), None, [Scratch(4)])]
+        )
         return f"{device.name}, driver {device.driver_version}", time.perf_counter() - began
 
     def load(self, source: str, launches: Path) -> float:
@@ -247,7 +249,12 @@ def plot(ratios: dict[str, float], path: Path) -> None:
 
     names = sorted(ratios, key=ratios.__getitem__)
     figure, axes = pyplot.subplots(figsize=(7, 0.27 * len(names) + 1), layout="constrained")
-    bars = axes.barh(names, [ratios[name] - 1 for name in names], left=1, color=["C0" if ratios[name] >= 1 else "C3" for name in names])
+    bars = axes.barh(
+        names,
+        [ratios[name] - 1 for name in names],
+        left=1,
+        color=["C0" if ratios[name] >= 1 else "C3" for name in names],
+    )
     axes.bar_label(bars, [f" {ratios[name]:.2f} " for name in names])
     axes.set(xscale="log", xlim=(0.5, 40), xlabel="the fastest peer's time over Lanewise's")
     axes.set_xticks([0.5, 1, 2, 4, 8, 16, 32], ["0.5", "1", "2", "4", "8", "16", "32"])
@@ -264,7 +271,9 @@ def compare(names: list[str], subject: Driver, peers: list[Driver], args: argpar
         print(f"{driver.name}: {description}; start-up {seconds * 1e3:.0f} ms")
     machine, empty = limits.Machine(best_time), measure(*limits.EMPTY, subject, peers, args)[0]
     print("empty launch, µs:", ", ".join(f"{driver.name} {timing.run * 1e6:.1f}" for driver, timing in empty.items()))
-    print(f"\n| kernel | {' | '.join(f'{driver.name}, ms' for driver in drivers)} | ratio | cold, ms | ratio | limit | share |")
+    print(
+        f"\n| kernel | {' | '.join(f'{driver.name}, ms' for driver in drivers)} | ratio | cold, ms | ratio | limit | share |"
+    )
     print("|---" + "|--:" * (len(drivers) + 5) + "|")
     ratios: dict[str, dict[str, float]] = {"run": {}, "cold": {}}
     for name in names:
@@ -274,11 +283,21 @@ def compare(names: list[str], subject: Driver, peers: list[Driver], args: argpar
             print(f"{name}:", *(f"{driver.name}: {fault}" for driver, fault in faults.items()))
             return False
         for kind, of_kernel in ratios.items():
-            of_kernel[name] = min(getattr(timings[peer], kind) for peer in peers if peer in timings) / getattr(timings[subject], kind)
-        times, (limit, least) = (f"{timings[x].run * 1e3:.2f}" if x in timings else "wrong" for x in drivers), machine.bound(name, work)
+            of_kernel[name] = min(getattr(timings[peer], kind) for peer in peers if peer in timings) / getattr(
+                timings[subject], kind
+            )
+        times, (limit, least) = (
+            (f"{timings[x].run * 1e3:.2f}" if x in timings else "wrong" for x in drivers),
+            machine.bound(name, work),
+        )
         cold = f"{timings[subject].cold * 1e3:.0f} | {ratios['cold'][name]:.1f}"
-        print(f"| {name} | {' | '.join(times)} | {ratios['run'][name]:.2f} | {cold} | {limit} | {least / timings[subject].run:.0%} |")
-    means, worst = [statistics.geometric_mean(x.values()) for x in ratios.values()], min(names, key=ratios["run"].__getitem__)
+        print(
+            f"| {name} | {' | '.join(times)} | {ratios['run'][name]:.2f} | {cold} | {limit} | {least / timings[subject].run:.0%} |"
+        )
+    means, worst = (
+        [statistics.geometric_mean(x.values()) for x in ratios.values()],
+        min(names, key=ratios["run"].__getitem__),
+    )
     print(f"\ngeometric mean {means[0]:.2f}, worst {ratios['run'][worst]:.2f} ({worst}), cold {means[1]:.2f}")
     if args.plot:
         plot(ratios["run"], args.plot)
@@ -287,8 +306,12 @@ def compare(names: list[str], subject: Driver, peers: list[Driver], args: argpar
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kernels", nargs="*", default=sorted(path.stem for path in BENCH.glob("kernels/*.cl")), help="default: all")
-    parser.add_argument("--peer-icd", type=Path, action="append", metavar="PATH", help="an .icd file or driver library; repeatable")
+    parser.add_argument(
+        "kernels", nargs="*", default=sorted(path.stem for path in BENCH.glob("kernels/*.cl")), help="default: all"
+    )
+    parser.add_argument(
+        "--peer-icd", type=Path, action="append", metavar="PATH", help="an .icd file or driver library; repeatable"
+    )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the ratios")
     parser.add_argument("--rounds", type=int, default=5, help="samples of each driver")
     parser.add_argument("--seed", type=int, default=1, help="of the input data")

@@ -17,12 +17,23 @@ from typing import Any
 
 import numpy as np
 
-DTYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8"}
+DTYPES = {
+    "char": "i1",
+    "uchar": "u1",
+    "short": "i2",
+    "ushort": "u2",
+    "int": "i4",
+    "uint": "u4",
+    "long": "i8",
+    "ulong": "u8",
+}
 DTYPES |= {"half": "f2", "float": "f4", "double": "f8"}
 TYPE = re.compile(rf"({'|'.join(DTYPES)})(\d*)")
 ITEMS, SLOT = 37, 16  # work-items; the components that each argument and result has room for
 # Functions that promise nothing at the edges, or whose roundings may cancel.
-LOOSE = re.compile(r"(native|half|fast)_.*|mad|mix|smoothstep|dot|cross|lgamma|convert_u?(char|short|int|long)\d*(_rt.)?")
+LOOSE = re.compile(
+    r"(native|half|fast)_.*|mad|mix|smoothstep|dot|cross|lgamma|convert_u?(char|short|int|long)\d*(_rt.)?"
+)
 PRAGMA = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 Overload = tuple[str, list[tuple[str, int]]]  # the name; the result's and the parameters' scalars and widths
 
@@ -43,13 +54,17 @@ def inputs(scalar: str, loose: bool) -> Any:
     rng, dtype, count = np.random.default_rng(1), np.dtype(DTYPES[scalar]), 3 * ITEMS * SLOT
     if dtype.kind != "f":
         limits = np.iinfo(dtype)
-        values = np.frombuffer(rng.bytes(count * dtype.itemsize), dtype) >> rng.integers(0, limits.bits, count).astype(dtype)
+        values = np.frombuffer(rng.bytes(count * dtype.itemsize), dtype) >> rng.integers(0, limits.bits, count).astype(
+            dtype
+        )
         edges = np.array([0, 1, limits.min, limits.max, limits.max - 1, limits.min + 1], dtype)
     elif loose:
         return rng.uniform(0.3, 9, count).astype(dtype)
     else:
         values = (rng.normal(size=count) * 4.0 ** rng.integers(-3, 6, count)).astype(dtype)
-        edges = np.array([0, -0.0, 1, -1, 2.5, np.inf, -np.inf, np.nan, np.finfo(dtype).max, np.finfo(dtype).tiny], dtype)
+        edges = np.array(
+            [0, -0.0, 1, -1, 2.5, np.inf, -np.inf, np.nan, np.finfo(dtype).max, np.finfo(dtype).tiny], dtype
+        )
     return np.where(rng.random(count) < 0.25, rng.choice(edges, count), values)
 
 
@@ -61,7 +76,11 @@ def source(batch: list[Overload]) -> str:
         to = f"out + ({index * ITEMS} + i) * {SLOT}"
         lines.append(f"vstore{width}({call}, 0, {to});" if width > 1 else f"*({to}) = {call};")
     params_text = "".join(f", global const {scalar} *in_{scalar}" for scalar in DTYPES)
-    return f"{PRAGMA}kernel void k(global {batch[0][1][0][0]} *out{params_text}) {{ int i = get_global_id(0);\n" + "\n".join(lines) + "}"
+    return (
+        f"{PRAGMA}kernel void k(global {batch[0][1][0][0]} *out{params_text}) {{ int i = get_global_id(0);\n"
+        + "\n".join(lines)
+        + "}"
+    )
 
 
 def check(batch: list[Overload], loose: bool, args: argparse.Namespace, folder: Path) -> list[str]:
@@ -80,9 +99,16 @@ def check(batch: list[Overload], loose: bool, args: argparse.Namespace, folder: 
     if right.dtype.kind == "f":
         limits, exact = np.finfo(right.dtype), np.array([[name.startswith("convert")] for name, _ in batch])
         tolerance = max(32 * float(limits.eps), 2e-3 * loose)
-        near = np.isclose(got.astype("f8"), right.astype("f8"), tolerance, tolerance if loose else 32 * float(limits.smallest_subnormal))
+        near = np.isclose(
+            got.astype("f8"),
+            right.astype("f8"),
+            tolerance,
+            tolerance if loose else 32 * float(limits.smallest_subnormal),
+        )
         same |= near & ~exact | np.isnan(right) & np.isnan(got)
-    return [f"{batch[k]}: {got[k][~same[k]][0]}, not {right[k][~same[k]][0]}" for k in np.flatnonzero(~same.all(axis=1))]
+    return [
+        f"{batch[k]}: {got[k][~same[k]][0]}, not {right[k][~same[k]][0]}" for k in np.flatnonzero(~same.all(axis=1))
+    ]
 
 
 def main() -> None:

@@ -45,9 +45,23 @@ def of_square(function: Function) -> Function:
 
 
 FITS = [
-    Fit("EXP", "(e^r - 1 - r) / r^2", lambda r: (mp.expm1(r) - r) / r**2, lambda r: r * r / mp.expm1(r), (-0.3467, 0.3467), (5, 11)),
+    Fit(
+        "EXP",
+        "(e^r - 1 - r) / r^2",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r * r / mp.expm1(r),
+        (-0.3467, 0.3467),
+        (5, 11),
+    ),
     Fit("EXP2", "(2^r - 1) / r", lambda r: (2**r - 1) / r, lambda r: r / 2**r, (-0.5, 0.5), (6, 11)),
-    Fit("LOG", "(ln(1 + f) - f) / f^2", lambda f: (mp.log1p(f) - f) / f**2, lambda f: f * f / mp.log1p(f), (-0.293, 0.4143), (8, 0)),
+    Fit(
+        "LOG",
+        "(ln(1 + f) - f) / f^2",
+        lambda f: (mp.log1p(f) - f) / f**2,
+        lambda f: f * f / mp.log1p(f),
+        (-0.293, 0.4143),
+        (8, 0),
+    ),
     Fit(
         "ATANH",
         "(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, in s^2",
@@ -56,15 +70,40 @@ FITS = [
         (0, 0.02944),
         (3, 7),
     ),
-    Fit("SIN", "(sin(r) - r) / r^3, in r^2", of_square(lambda r: (mp.sin(r) - r) / r**3), lambda z: z, (0, 0.63), (3, 6)),
-    Fit("COS", "(cos(r) - 1) / r^2, in r^2", of_square(lambda r: (mp.cos(r) - 1) / r**2), lambda z: z, (0, 0.63), (4, 7)),
-    Fit("ASIN", "(asin(s) - s) / s^3, in s^2", of_square(lambda s: (mp.asin(s) - s) / s**3), lambda z: z, (0, 0.25), (5, 12)),
-    Fit("ATAN", "(atan(t) - t) / t^3, in t^2", of_square(lambda t: (mp.atan(t) - t) / t**3), lambda z: z, (0, 1), (8, 20)),
+    Fit(
+        "SIN", "(sin(r) - r) / r^3, in r^2", of_square(lambda r: (mp.sin(r) - r) / r**3), lambda z: z, (0, 0.63), (3, 6)
+    ),
+    Fit(
+        "COS", "(cos(r) - 1) / r^2, in r^2", of_square(lambda r: (mp.cos(r) - 1) / r**2), lambda z: z, (0, 0.63), (4, 7)
+    ),
+    Fit(
+        "ASIN",
+        "(asin(s) - s) / s^3, in s^2",
+        of_square(lambda s: (mp.asin(s) - s) / s**3),
+        lambda z: z,
+        (0, 0.25),
+        (5, 12),
+    ),
+    Fit(
+        "ATAN",
+        "(atan(t) - t) / t^3, in t^2",
+        of_square(lambda t: (mp.atan(t) - t) / t**3),
+        lambda z: z,
+        (0, 1),
+        (8, 20),
+    ),
     Fit("ERF", "erf(x) / x - 1, in x^2", of_square(lambda x: mp.erf(x) / x - 1), lambda z: 1, (0, 1), (7, 12)),
     Fit("ERFC", "erfc(a) e^(a^2) (1 + 2 a), in (a - 3) / (a + 3)", erfc_scaled, lambda t: 1, (-0.72, 0.81), (10, 22)),
     Fit("GAMMA", "(1 / gamma(1 + f) - 1) / f", lambda f: (mp.rgamma(1 + f) - 1) / f, lambda f: 1, (-0.5, 0.5), (9, 16)),
     Fit("LGAMMA", "ln(gamma(2 + f)) / f", lambda f: mp.loggamma(2 + f) / f, lambda f: 4, (-0.5, 0.5), (9, 18)),
-    Fit("STIRLING", "a times what Stirling's formula lacks of ln(gamma(a)), in 1 / a^2", stirling, mp.sqrt, (0, 0.01), (2, 6)),
+    Fit(
+        "STIRLING",
+        "a times what Stirling's formula lacks of ln(gamma(a)), in 1 / a^2",
+        stirling,
+        mp.sqrt,
+        (0, 0.01),
+        (2, 6),
+    ),
 ]
 CONSTANTS = {
     "LN_2": mp.log(2),
@@ -121,7 +160,9 @@ def main() -> None:
     with mp.workprec(1400):
         digits = int(2 / mp.pi * 2 ** (64 * 19))
     words = ", ".join(f"{digits >> 64 * (19 - k) & (1 << 64) - 1:#018x}" for k in range(20))
-    text += f"\n/// `2 / pi`, with the binary point after the first word.\npub const TWO_OVER_PI: [u64; 20] = [{words}];\n"
+    text += (
+        f"\n/// `2 / pi`, with the binary point after the first word.\npub const TWO_OVER_PI: [u64; 20] = [{words}];\n"
+    )
     target = Path(__file__).resolve().parent.parent / "crates/math/src/tables.rs"
     target.write_text(text)
     subprocess.run(["rustfmt", "--edition", "2024", target], check=True)

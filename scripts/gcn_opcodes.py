@@ -155,8 +155,10 @@ for family, prefix in ("Buffer", "buffer"), ("Flat", "flat"):
 {family} :b {prefix}_store_{{byte,short,dword,byte_d16_hi,short_d16_hi}} {prefix}_atomic_{ATOMICS}
 {family} :q {prefix}_atomic_cmpswap {prefix}_atomic_{ATOMICS}_x2
 {family} :4 {prefix}_atomic_cmpswap_x2"""
-    for count, width in zip("234", "q34"):
-        INSTRUCTIONS += f"\n{family} {width}: {prefix}_load_dwordx{count}\n{family} :{width} {prefix}_store_dwordx{count}"
+    for count, width in enumerate("q34", 2):
+        INSTRUCTIONS += (
+            f"\n{family} {width}: {prefix}_load_dwordx{count}\n{family} :{width} {prefix}_store_dwordx{count}"
+        )
 for family, prefix in ("Buffer", "buffer"), ("Typed", "tbuffer"):
     for count, width in enumerate("bq34", 1):
         channels, packed = "xyzw"[:count], "bbqq"[count - 1]

@@ -46,7 +46,11 @@ def main() -> None:
         instructions = json.loads((folder / f"extinst.{file}.grammar.json").read_text())["instructions"]
         print(f"[{name}]", *(row(x["opcode"], x["opname"], x, known) for x in instructions), sep="\n")
     # The Khronos translator's own set has no JSON grammar.
-    names = [f"NonSemanticAuxData{owner}{what}" for owner in ("Function", "GlobalVariable") for what in ("Metadata", "Attribute")]
+    names = [
+        f"NonSemanticAuxData{owner}{what}"
+        for owner in ("Function", "GlobalVariable")
+        for what in ("Metadata", "Attribute")
+    ]
     print("[NonSemantic.AuxData]", *(f"{number} {name} 0 i*" for number, name in enumerate(names)), sep="\n")
 
 

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
-    clang-14 clang-22 llvm-14 llvm-15 llvm-22 lld-22 llvm-spirv-15 spirv-tools
+    clang-14 clang-15 clang-22 llvm-14 llvm-15 llvm-22 lld-22 llvm-spirv-15 spirv-tools
     ocl-icd-opencl-dev libvulkan1 mesa-vulkan-drivers vulkan-validationlayers
 )
 missing=()
