@@ -52,6 +52,19 @@ impl Diagnostic {
         Self::new(Kind::Environment, message)
     }
 
+    /// For a `name` that no `noun` has. The advice is the likely spelling, or else the choices.
+    pub fn unknown<'a>(noun: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known: Vec<&str> = known.into_iter().collect();
+        let distance = |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
+        let nearest = known.iter().map(|other| (distance(other), other)).min();
+        let error = Self::invalid(format!("there is no {noun} `{name}`"));
+        match nearest {
+            Some((edits, other)) if edits <= name.len().div_ceil(4) => error.help(format!("did you mean `{other}`?")),
+            Some(_) => error.help(format!("the {noun}s are: {}", known.join(", "))),
+            None => error,
+        }
+    }
+
     /// Gives the diagnostic a place, unless it has one: the innermost caller knows best.
     pub fn at(mut self, place: Place) -> Self {
         if !self.0.place.is_known() {

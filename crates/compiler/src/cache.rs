@@ -59,6 +59,11 @@ fn is_volatile(text: &[u8]) -> bool {
     ["__TIME", "__DATE__", "__has_include"].iter().any(|word| text.contains(word))
 }
 
+/// These change only with clang.
+pub fn is_clangs_header(path: &Path) -> bool {
+    path.ends_with("opencl-c-base.h") || path.ends_with("opencl-c.h")
+}
+
 fn folder() -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     match variable("LANEWISE_CACHE") {
@@ -103,9 +108,7 @@ impl Cache {
         for field in [&self.key, entry.log.as_bytes(), &entry.output] {
             push_field(&mut bytes, field);
         }
-        // Clang's own headers change only with clang.
-        let is_clangs = |path: &&PathBuf| path.ends_with("opencl-c-base.h") || path.ends_with("opencl-c.h");
-        let read: Vec<&Path> = read.iter().filter(|path| !is_clangs(path)).map(PathBuf::as_path).collect();
+        let read: Vec<&Path> = read.iter().map(PathBuf::as_path).filter(|path| !is_clangs_header(path)).collect();
         for path in &read {
             let changed = std::os::unix::fs::MetadataExt::ctime(&path.metadata().ok()?);
             let maybe_since = UNIX_EPOCH + Duration::from_secs(changed as u64 + 1) + CLOCK_TICK > began;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_llvm::Module;
 
+use crate::opencl_c::headers_of_opencl_c;
 use crate::{BuildOptions, Source, parse_opencl_c};
 
 /// What the first bytes say.
@@ -66,9 +67,19 @@ impl Input {
         own.is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
     }
 
+    pub fn is_opencl_c(&self) -> bool {
+        self.has_extension(&["cl", "ocl", "clc"])
+    }
+
+    /// This file, and then the headers that it includes.
+    pub fn sources(&self, options: &BuildOptions) -> Result<Vec<PathBuf>> {
+        let headers = if self.is_opencl_c() { headers_of_opencl_c(&self.path, options)? } else { Vec::new() };
+        Ok([vec![self.path.clone()], headers].concat())
+    }
+
     /// Clang's warnings and errors go to `log`.
     pub fn load(&self, options: &BuildOptions, log: &mut String) -> Result<Module> {
-        if self.has_extension(&["cl", "ocl", "clc"]) {
+        if self.is_opencl_c() {
             let text = parse_opencl_c(Source::File(&self.path, &self.bytes), options, log)?;
             return read_ir(&text).map_err(|error| error.in_file(&format!("clang's output for {}", self.name())));
         }

@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Result};
 
-use crate::cache::{Cache, Entry};
+use crate::cache::{Cache, Entry, is_clangs_header};
+use crate::depfile::prerequisites;
 use crate::{BuildOptions, Clang, standby};
 
 /// The language extensions that every device has.
@@ -53,9 +54,7 @@ pub fn parse_opencl_c(source: Source, options: &BuildOptions, log: &mut String) 
     let mut args = arguments(options);
     let (text, home) = match source {
         Source::File(path, text) => {
-            // Clang would take a leading `-` for an option and a leading `@` for a list of options.
-            let looks_special = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
-            args.push(if looks_special { Path::new(".").join(path).into() } else { path.into() });
+            args.push(as_operand(path));
             (text, path.parent().unwrap_or(Path::new("")))
         }
         Source::Text(text, headers) => {
@@ -87,6 +86,24 @@ pub fn parse_opencl_c(source: Source, options: &BuildOptions, log: &mut String) 
         cache.put(&entry, &prerequisites(&rule[RULE.len()..]), &folders, began);
     }
     Ok(entry.output)
+}
+
+/// The headers that a file includes, without clang's own.
+pub(crate) fn headers_of_opencl_c(path: &Path, options: &BuildOptions) -> Result<Vec<PathBuf>> {
+    let mut args = arguments(options);
+    args.retain(|arg| arg != "-emit-llvm");
+    args.extend(["-Eonly", "-MT", "output", "-dependency-file", "-"].map(Into::into));
+    args.push(as_operand(path));
+    let rule = Clang::find()?.run(&args, &[], &mut String::new())?;
+    let mut files = prerequisites(String::from_utf8_lossy(&rule).trim_start_matches("output:"));
+    files.retain(|file| !is_clangs_header(file));
+    Ok(files.split_off(files.len().min(1)))
+}
+
+/// Clang would take a leading `-` for an option and a leading `@` for a list of options.
+fn as_operand(path: &Path) -> OsString {
+    let looks_special = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
+    if looks_special { Path::new(".").join(path).into() } else { path.into() }
 }
 
 fn joined(flag: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
@@ -128,11 +145,4 @@ fn write_headers(headers: &[(String, Vec<u8>)]) -> Result<tempfile::TempDir> {
         std::fs::write(path, text).map_err(temporary_file_error)?;
     }
     Ok(folder)
-}
-
-/// The files in what follows the colon of a make rule: `a.h my\ b.h`.
-fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let list = rule.replace("\\\n", " ").replace("\\ ", "\0");
-    let unescaped = |word: &str| word.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
-    list.split_ascii_whitespace().map(|word| unescaped(word).into()).collect()
 }

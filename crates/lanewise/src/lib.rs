@@ -13,7 +13,11 @@
 //! assert_eq!(numbers.to_vec::<f32>(), [10.0, 20.0, 30.0]);
 //! # Ok::<(), lanewise::Error>(())
 //! ```
+//!
+//! A [`Compiler`] writes code for any target ahead of time, as from a `build.rs`.
 #![forbid(unsafe_code)]
+
+mod compiler;
 
 use std::cell::Cell;
 use std::fmt;
@@ -25,6 +29,8 @@ use std::sync::Arc;
 use lanewise_base::Diagnostic;
 use lanewise_compiler::{Bounds, BuildOptions, Input, Source, parse_opencl_c, read_ir};
 use lanewise_runtime as runtime;
+
+pub use compiler::{Compiled, Compiler};
 
 /// What went wrong, and where. `Display` gives the whole message.
 #[derive(Clone, Debug)]

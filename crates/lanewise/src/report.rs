@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::io::Write;
 use std::path::Path;
 
+use annotate_snippets::renderer::{DEFAULT_ERROR_STYLE as ERROR, DEFAULT_HELP_STYLE as HELP};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use lanewise_base::{Diagnostic, Position, Result};
 use lanewise_compiler::Input;
@@ -25,12 +26,20 @@ pub fn read_input(path: &Path) -> Result<Input> {
     Ok(input)
 }
 
+/// In colour on a terminal, unless `NO_COLOR` is set.
 pub fn show(error: &Diagnostic) {
     let text = format!("{:.2000}", error.to_string());
     let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
-    let parts = [first, &marked_line(error).unwrap_or_default(), rest];
+    let first = first.replacen("error:", &format!("{ERROR}error:{ERROR:#}"), 1);
+    let rest = rest.replacen("help:", &format!("{HELP}help:{HELP:#}"), 1);
+    let parts = [first, marked_line(error).unwrap_or_default(), rest];
     // With standard error closed there is nobody to tell.
-    parts.iter().filter(|part| !part.is_empty()).for_each(|part| _ = writeln!(std::io::stderr(), "{part}"));
+    parts.iter().filter(|part| !part.is_empty()).for_each(|part| _ = writeln!(anstream::stderr(), "{part}"));
+}
+
+/// Passes on what clang said of a file that it accepted.
+pub fn warn(log: &str) {
+    _ = std::io::stderr().write_all(log.as_bytes());
 }
 
 fn marked_line(error: &Diagnostic) -> Option<String> {
@@ -46,5 +55,5 @@ fn marked_line(error: &Diagnostic) -> Option<String> {
     let text = &text[start..text.floor_char_boundary(mark + CONTEXT_BYTES)];
     let span = mark - start..text.ceil_char_boundary(mark - start + 1);
     let snippet = Snippet::source(text).line_start(line as usize).annotation(AnnotationKind::Primary.span(span));
-    Some(Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]))
+    Some(Renderer::styled().render(&[Group::with_level(Level::ERROR).element(snippet)]))
 }

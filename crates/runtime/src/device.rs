@@ -93,9 +93,6 @@ pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
         ("vulkan", "") => Ok(Arc::new(crate::vulkan::Vulkan::new()?)),
         ("amdgcn-sim", processor) => Ok(Arc::new(crate::simulator::Simulator::new(processor)?)),
         ("interp", "") => Ok(Arc::new(crate::interp::Interpreter::new())),
-        _ => {
-            let advice = format!("the devices are {}", device_names().join(", "));
-            Err(Diagnostic::invalid(format!("there is no device `{name}`")).help(advice))
-        }
+        _ => Err(Diagnostic::unknown("device", name, device_names().iter().copied())),
     }
 }

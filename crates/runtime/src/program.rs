@@ -66,7 +66,7 @@ impl Program {
     }
 
     pub fn kernel(&self, name: &str) -> Result<&Arc<Kernel>> {
-        let unknown = || Diagnostic::invalid(format!("there is no kernel `{name}`")).help(self.list_kernels());
+        let unknown = || Diagnostic::unknown("kernel", name, self.kernels.iter().map(|kernel| kernel.name()));
         self.kernels.iter().find(|kernel| kernel.name() == name).ok_or_else(unknown)
     }
 

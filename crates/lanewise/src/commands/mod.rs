@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod completions;
 mod devices;
 mod inspect;
 mod run;
@@ -13,9 +14,16 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use lanewise_base::Result;
 
+const EXAMPLES: &str = "Examples:
+  lanewise run swirl.cl --in photo.png --out swirled.png
+  lanewise check swirl.cl --in photo.png --out swirled.png
+  lanewise compile swirl.cl --target vulkan -o swirl.spv
+  lanewise inspect swirl.cl
+  lanewise shims ~/.local/lanewise/bin";
+
 /// A small, fast compiler and runtime for compute kernels
 #[derive(Parser)]
-#[command(name = "lanewise", version)]
+#[command(name = "lanewise", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -29,6 +37,7 @@ enum Command {
     Inspect(inspect::Inspect),
     Devices(devices::Devices),
     Shims(shims::Shims),
+    Completions(completions::Completions),
 }
 
 impl Cli {
@@ -40,6 +49,7 @@ impl Cli {
             Command::Compile(command) => command.run(),
             Command::Inspect(command) => command.run(),
             Command::Shims(command) => command.run(),
+            Command::Completions(command) => command.run(),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -11,8 +11,13 @@ use lanewise_runtime::{Device, Program, default_device_name, open_device};
 use crate::script::{self, Outcome, Script};
 use crate::{output, report};
 
+const EXAMPLES: &str = "Examples:
+  lanewise run examples/swirl.ll --in examples/harbour.png --out swirl.png
+  lanewise run examples/swirl.cl --device vulkan --in examples/harbour.png --out swirl.png";
+
 /// Run kernels on pictures and arrays
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Run {
     /// What `lanewise devices` lists [default: LANEWISE_DEVICE, else the first]
     #[arg(long)]
@@ -53,7 +58,7 @@ impl Job {
         let (input, options, mut log) =
             (report::read_input(&self.file)?, BuildOptions::parse(&self.build_options)?, String::new());
         let module = input.load(&options, &mut log)?;
-        eprint!("{log}");
+        report::warn(&log);
         Ok(Loaded { job: self, name: input.name(), module, options })
     }
 }
@@ -76,12 +81,9 @@ impl Loaded<'_> {
 }
 
 pub fn write_files(outcome: &Outcome) -> Result<()> {
-    // A mistyped folder is the usual failure, and finding it first keeps the other files from being written.
-    let lacks_folder = |path: &&PathBuf| path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir());
-    if let Some(path) = outcome.files.iter().map(|(path, _)| path).find(lacks_folder) {
-        return Err(Diagnostic::environment(format!("cannot write `{}`: its folder does not exist", path.display())));
-    }
-    outcome.files.iter().try_for_each(|(path, data)| output::write_with(path, |file| script::encode(path, data, file)))
+    let mut files = output::Batch::default();
+    outcome.files.iter().try_for_each(|(path, data)| files.add(path, |file| script::encode(path, data, file)))?;
+    files.finish()
 }
 
 impl Run {

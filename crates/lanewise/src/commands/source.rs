@@ -33,7 +33,7 @@ impl SourceOptions {
 /// Shows clang's warnings. Its first error comes back as the diagnostic.
 pub fn load(input: &Input, options: &BuildOptions) -> Result<Module> {
     let mut log = String::new();
-    input.load(options, &mut log).inspect(|_| eprint!("{log}"))
+    input.load(options, &mut log).inspect(|_| crate::report::warn(&log))
 }
 
 pub fn parse_group(text: &str) -> std::result::Result<[u32; 3], String> {
