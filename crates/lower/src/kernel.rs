@@ -128,7 +128,11 @@ impl<'m> Lowering<'_, 'm> {
 
     pub fn kernel_parameters(&mut self, interface: &mut Interface) -> Result<()> {
         for (argument, parameter) in self.source.parameters.iter().enumerate() {
-            let base_type_name = short_type_name(self.argument_fact("kernel_arg_base_type", argument));
+            let [type_name, derived] = ["kernel_arg_type", "kernel_arg_base_type"]
+                .map(|fact| short_type_name(self.argument_fact(fact, argument)));
+            // SPIR-V carries the stated name, and gives a base type without its sign or, from opaque pointers, its size.
+            let is_plain = lanewise_builtins::Scalar::with_components(type_name.trim_end_matches('*')).is_some();
+            let base_type_name = if is_plain { type_name.clone() } else { derived };
             let (kind, by_value) = (self.argument_kind(argument, &base_type_name)?, self.passed_by_value(argument));
             let ty = by_value.map_or(parameter.ty, |(ty, _)| ty);
             let (size, align) = (self.unit.size(ty), by_value.map_or(self.unit.align(ty), |(_, align)| align));
@@ -163,7 +167,7 @@ impl<'m> Lowering<'_, 'm> {
             let names = [self.argument_fact("kernel_arg_name", argument), parameter.name.as_str()];
             interface.arguments.push(Argument {
                 name: names.into_iter().find(|name| !name.is_empty()).map_or(argument.to_string(), str::to_owned),
-                type_name: short_type_name(self.argument_fact("kernel_arg_type", argument)),
+                type_name,
                 base_type_name,
                 qualifiers: self.argument_fact("kernel_arg_type_qual", argument).to_owned(),
                 kind,
