@@ -1,6 +1,8 @@
 mod amdgcn;
 mod builtins;
 mod check;
+mod command_line;
+mod data_files;
 mod library;
 mod llvm;
 mod run;

@@ -16,6 +16,7 @@ const FLOAT_TOLERANCE: f64 = 1e-4;
 
 /// Look for accesses out of bounds, data races and missed barriers, then compare the devices with the interpreter
 #[derive(Args)]
+#[command(after_help = "Example:\n  lanewise check swirl.cl --in photo.png --out swirled.png")]
 pub struct Check {
     /// Compare only this device; may be repeated
     #[arg(long)]

@@ -12,6 +12,7 @@ const DRIVER: &str = "liblanewise_opencl.so";
 
 /// List the devices, or register the OpenCL driver
 #[derive(Args)]
+#[command(after_help = "Examples:\n  lanewise devices\n  sudo lanewise devices --register")]
 pub struct Devices {
     /// Write lanewise.icd into the OpenCL loader's folder, so that programs find the driver
     #[arg(long, value_name = "FOLDER", num_args = 0..=1, default_missing_value = "/etc/OpenCL/vendors")]

@@ -13,6 +13,7 @@ use crate::{output, report};
 
 /// Show each kernel's arguments, its use of registers, and what remains slow in it
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  lanewise inspect sgemm.cl --group 16x16")]
 pub struct Inspect {
     /// LLVM text or bitcode, SPIR-V, or source code; `-` is standard input
     input: PathBuf,

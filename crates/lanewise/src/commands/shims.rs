@@ -8,6 +8,7 @@ use crate::shims::SHIMS;
 
 /// Fill a folder with links that stand in for llvm-as, opt, llvm-spirv and other tools
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  lanewise shims bin && bin/llvm-spirv kernel.bc -o kernel.spv")]
 pub struct Shims {
     /// The folder; put it first on PATH
     folder: PathBuf,

@@ -92,16 +92,32 @@ fn read_npy(file: &mut BufReader<File>) -> Result<Allocation> {
     let header = npyz::NpyHeader::from_reader(&mut *file).map_err(invalid)?;
     let descr = header.dtype().descr();
     let (order, code) = descr.trim_matches('\'').split_at_checked(1).unwrap_or_default();
-    let scalar = DTYPES.iter().find(|(known, _)| *known == code).map(|&(_, scalar)| scalar).filter(|_| order != ">");
-    let scalar = scalar
-        .ok_or_else(|| Diagnostic::unsupported(format!("the dtype {descr}")).help("use little-endian numbers"))?;
-    if header.order() == npyz::Order::Fortran && header.shape().len() > 1 {
-        return Err(Diagnostic::unsupported("an array in Fortran order").help("save `numpy.ascontiguousarray(a)`"));
-    }
+    let scalar = DTYPES.iter().find(|(known, _)| *known == code).map(|&(_, scalar)| scalar);
+    let scalar =
+        scalar.ok_or_else(|| Diagnostic::unsupported(format!("the dtype {descr}")).help("use real numbers"))?;
     let mut axes: Vec<u64> = header.shape().iter().rev().copied().collect();
     let components = if axes.len() > 1 && (2..=4).contains(&axes[0]) { axes.remove(0) as u32 } else { 1 };
     axes.extend(axes.is_empty().then_some(1));
-    Allocation::read(Element { scalar, components }, Size::new(&axes)?, file)
+    let (element, size) = (Element { scalar, components }, Size::new(&axes)?);
+    let (stored, width) = (Allocation::read(element, size, file)?, element.scalar_bytes());
+    if order == ">" {
+        stored.buffer.with_bytes(|bytes| bytes.chunks_mut(width).for_each(<[u8]>::reverse));
+    }
+    match header.order() {
+        npyz::Order::C => Ok(stored),
+        npyz::Order::Fortran => Allocation::read(element, size, &in_c_order(&stored.packed(), width, &header)[..]),
+    }
+}
+
+fn in_c_order(numbers: &[u8], width: usize, header: &npyz::NpyHeader) -> Vec<u8> {
+    let stored_at = |mut index: u64| {
+        let mut at = 0;
+        for (length, stride) in header.shape().iter().zip(header.strides()).rev() {
+            (at, index) = (at + index % length * stride, index / length);
+        }
+        at as usize * width
+    };
+    (0..(numbers.len() / width) as u64).flat_map(|index| &numbers[stored_at(index)..][..width]).copied().collect()
 }
 
 /// Fails if the kind of file that `path` names cannot hold such an allocation.
