@@ -10,7 +10,7 @@
 //! let program = Program::from_source(&Device::open_default()?, source, "")?;
 //! let numbers = Buffer::from_slice(&[1.0f32, 2.0, 3.0])?;
 //! program.launch("scale", &[3], None, &[Argument::buffer(&numbers), Argument::value(&[10.0f32])])?;
-//! assert_eq!(numbers.to_vec::<f32>(), [10.0, 20.0, 30.0]);
+//! assert_eq!(numbers.to_vec::<f32>()?, [10.0, 20.0, 30.0]);
 //! # Ok::<(), lanewise::Error>(())
 //! ```
 //!
@@ -108,9 +108,10 @@ impl Buffer {
             .inspect(|buffer| buffer.0.with_bytes(|bytes| write_numbers(numbers, bytes)))
     }
 
-    /// As many whole numbers as the buffer holds.
-    pub fn to_vec<T: Number>(&self) -> Vec<T> {
-        self.0.with_bytes(|bytes| bytes.chunks_exact(size_of::<T>()).map(T::read).collect())
+    /// As many whole numbers as the buffer holds. Fails if they were on a device that has been lost.
+    pub fn to_vec<T: Number>(&self) -> Result<Vec<T>> {
+        self.0.fetch().map_err(Error)?;
+        Ok(self.0.with_bytes(|bytes| bytes.chunks_exact(size_of::<T>()).map(T::read).collect()))
     }
 }
 

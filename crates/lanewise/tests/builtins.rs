@@ -20,7 +20,7 @@ fn check(table: &str) {
         let program = Program::from_source(&Device::open(device).unwrap(), &source, "").unwrap();
         let (to, scratch) = (Buffer::zeroed(256 * cases.len()).unwrap(), Buffer::zeroed(128).unwrap());
         program.launch("k", &[1], None, &[Argument::buffer(&to), Argument::buffer(&scratch)]).unwrap();
-        let words = to.to_vec::<u64>();
+        let words = to.to_vec::<u64>().unwrap();
         let wrong = cases.iter().zip(words.chunks(32)).filter(|(_, pair)| pair[..16] != pair[16..]);
         let wrong: Vec<_> = wrong.map(|(case, pair)| format!("{case:?} gives {:x?}", &pair[..2])).collect();
         assert!(wrong.is_empty(), "on {device}: {wrong:#?}");
@@ -120,6 +120,6 @@ fn a_group_copies_together() {
         let program = Program::from_source(&Device::open(device).unwrap(), source, "").unwrap();
         let data = Buffer::from_slice(&Vec::from_iter(0..10i32)).unwrap();
         program.launch("k", &[2, 2], Some(&[2, 2]), &[Argument::buffer(&data)]).unwrap();
-        assert_eq!(data.to_vec::<i32>(), [0, 1, 2, 3, 4, 0, 2, 4, 6, 8]);
+        assert_eq!(data.to_vec::<i32>().unwrap(), [0, 1, 2, 3, 4, 0, 2, 4, 6, 8]);
     }
 }

@@ -16,5 +16,5 @@ fn a_wrong_launch_is_an_error_and_the_program_stays_usable() {
     assert!(error(&[3], &arguments[..1]).contains("takes 2 arguments"));
     assert!(error(&[], &arguments).contains("one to three"));
     program.launch("fill", &[3, 2], Some(&[3, 1]), &arguments).unwrap();
-    assert_eq!((program.kernels(), to.to_vec::<i32>()), (vec!["fill"], vec![0, 1, 2, 20, 21, 22]));
+    assert_eq!((program.kernels(), to.to_vec::<i32>().unwrap()), (vec!["fill"], vec![0, 1, 2, 20, 21, 22]));
 }

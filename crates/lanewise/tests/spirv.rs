@@ -37,7 +37,7 @@ fn survives(body: &str, expected: impl Fn(u64, u64) -> u64) {
     let (out, input) = (Buffer::zeroed(64 * 8).unwrap(), Buffer::from_slice(&INPUTS).unwrap());
     program.launch("k", &[64], None, &[Argument::buffer(&out), Argument::buffer(&input)]).unwrap();
     let right: Vec<u64> = INPUTS.iter().flat_map(|&a| INPUTS.map(|b| expected(a, b))).collect();
-    assert_eq!(out.to_vec::<u64>(), right, "{body}");
+    assert_eq!(out.to_vec::<u64>().unwrap(), right, "{body}");
 }
 
 #[test]

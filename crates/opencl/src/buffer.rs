@@ -94,7 +94,7 @@ pub extern "C" fn transfer<const WRITES: bool>(
             enqueue.submit_using(CL_COMMAND_WRITE_BUFFER, buffer, move || data.copy_from(&host))
         } else {
             buffer.require_host_read()?;
-            enqueue.submit_using(CL_COMMAND_READ_BUFFER, buffer, move || host.copy_from(&data))
+            enqueue.submit_reading(CL_COMMAND_READ_BUFFER, buffer, (), move || host.copy_from(&data))
         }
     })
 }
@@ -127,7 +127,7 @@ pub extern "C" fn transfer_rectangle<const WRITES: bool>(
             enqueue.submit_using(CL_COMMAND_WRITE_BUFFER_RECT, buffer, move || data.copy_from(&host))
         } else {
             buffer.require_host_read()?;
-            enqueue.submit_using(CL_COMMAND_READ_BUFFER_RECT, buffer, move || host.copy_from(&data))
+            enqueue.submit_reading(CL_COMMAND_READ_BUFFER_RECT, buffer, (), move || host.copy_from(&data))
         }
     })
 }
@@ -148,7 +148,7 @@ pub extern "C" fn copy(
         let (source, target) = (enqueue.buffer(source)?, enqueue.buffer(target)?);
         let (from, to) = (part(&source, source_offset, size)?, part(&target, target_offset, size)?);
         require(!from.overlaps(&to), CL_MEM_COPY_OVERLAP)?;
-        enqueue.submit_using(CL_COMMAND_COPY_BUFFER, (source, target), move || to.copy_from(&from))
+        enqueue.submit_reading(CL_COMMAND_COPY_BUFFER, source, target, move || to.copy_from(&from))
     })
 }
 
@@ -177,7 +177,7 @@ pub extern "C" fn copy_rectangle(
         let from = Rectangle::new(&source.data, triple(source_origin)?, region, from_pitches)?;
         let to = Rectangle::new(&target.data, triple(target_origin)?, region, to_pitches)?;
         require(!from.overlaps(&to), CL_MEM_COPY_OVERLAP)?;
-        enqueue.submit_using(CL_COMMAND_COPY_BUFFER_RECT, (source, target), move || to.copy_from(&from))
+        enqueue.submit_reading(CL_COMMAND_COPY_BUFFER_RECT, source, target, move || to.copy_from(&from))
     })
 }
 

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use lanewise_runtime::Buffer;
+use lanewise_runtime::{Buffer, Visit};
 use opencl_sys::*;
 
 /// The error is one of OpenCL's codes.
@@ -129,8 +129,8 @@ unsafe impl Send for HostPointer {}
 unsafe impl Sync for HostPointer {}
 
 impl HostPointer {
-    pub fn to(buffer: &Buffer) -> HostPointer {
-        HostPointer(buffer.as_ptr().cast())
+    pub fn of(visit: &Visit) -> HostPointer {
+        HostPointer(visit.as_ptr().cast())
     }
 
     pub fn is_null(self) -> bool {

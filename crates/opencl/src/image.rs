@@ -255,7 +255,7 @@ pub extern "C" fn transfer<const WRITES: bool>(
             enqueue.submit_using(CL_COMMAND_WRITE_IMAGE, image, move || data.copy_from(&host))
         } else {
             image.require_host_read()?;
-            enqueue.submit_using(CL_COMMAND_READ_IMAGE, image, move || host.copy_from(&data))
+            enqueue.submit_reading(CL_COMMAND_READ_IMAGE, image, (), move || host.copy_from(&data))
         }
     })
 }
@@ -277,7 +277,7 @@ pub extern "C" fn copy(
         require(image_of(&source)?.layout.format == image_of(&target)?.layout.format, CL_IMAGE_FORMAT_MISMATCH)?;
         let (from, to) = (pixels(&source, source_origin, region)?.0, pixels(&target, target_origin, region)?.0);
         require(!from.overlaps(&to), CL_MEM_COPY_OVERLAP)?;
-        enqueue.submit_using(CL_COMMAND_COPY_IMAGE, (source, target), move || to.copy_from(&from))
+        enqueue.submit_reading(CL_COMMAND_COPY_IMAGE, source, target, move || to.copy_from(&from))
     })
 }
 
@@ -307,7 +307,7 @@ pub extern "C" fn copy_to_buffer(
         let enqueue = Enqueue::new(queue, count, waits, event)?;
         let objects = (enqueue.memory(image)?, enqueue.buffer(buffer)?);
         let (pixels, bytes) = pixels_and_bytes(&objects, origin, region, offset)?;
-        enqueue.submit_using(CL_COMMAND_COPY_IMAGE_TO_BUFFER, objects, move || bytes.copy_from(&pixels))
+        enqueue.submit_reading(CL_COMMAND_COPY_IMAGE_TO_BUFFER, objects.0, objects.1, move || bytes.copy_from(&pixels))
     })
 }
 
@@ -326,7 +326,7 @@ pub extern "C" fn copy_from_buffer(
         let enqueue = Enqueue::new(queue, count, waits, event)?;
         let objects = (enqueue.memory(image)?, enqueue.buffer(buffer)?);
         let (pixels, bytes) = pixels_and_bytes(&objects, origin, region, offset)?;
-        enqueue.submit_using(CL_COMMAND_COPY_BUFFER_TO_IMAGE, objects, move || pixels.copy_from(&bytes))
+        enqueue.submit_reading(CL_COMMAND_COPY_BUFFER_TO_IMAGE, objects.1, objects.0, move || pixels.copy_from(&bytes))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use lanewise_runtime::Buffer;
+use lanewise_runtime::{Buffer, Visit};
 use opencl_sys::*;
 
 use crate::context::Context;
@@ -27,7 +27,7 @@ pub struct Memory {
     destructors: Destructors,
     /// The buffer that `data` is part of, and where.
     pub parent: Option<(Ref<Memory>, usize)>,
-    mappings: Mutex<Vec<HostPointer>>,
+    mappings: Mutex<Vec<Visit>>,
 }
 
 #[derive(Default)]
@@ -86,7 +86,7 @@ impl Memory {
         require(self.flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS) == 0, CL_INVALID_OPERATION)
     }
 
-    /// All storage is the host's memory, so mapping only hands out an address.
+    /// Hands out the host's address of the bytes, and keeps them there until they are unmapped.
     pub fn map(
         this: Ref<Memory>,
         enqueue: Enqueue,
@@ -104,9 +104,11 @@ impl Memory {
         if flags & !CL_MAP_READ != 0 {
             this.require_host_write()?;
         }
-        enqueue.submit_using(command, this.clone(), || ())?;
-        lock(&this.mappings).push(HostPointer::to(part));
-        Ok(HostPointer::to(part))
+        let visit = part.visit();
+        enqueue.submit_reading(command, this.clone(), (), || ())?;
+        let address = HostPointer::of(&visit);
+        lock(&this.mappings).push(visit);
+        Ok(address)
     }
 }
 
@@ -122,10 +124,10 @@ pub extern "C" fn unmap(
         let enqueue = Enqueue::new(queue, count, waits, event)?;
         let memory = enqueue.memory(memory)?;
         let mut mappings = lock(&memory.mappings);
-        let index = mappings.iter().position(|&mapped| mapped == address).ok_or(CL_INVALID_VALUE)?;
-        mappings.swap_remove(index);
+        let index = mappings.iter().position(|visit| HostPointer::of(visit) == address).ok_or(CL_INVALID_VALUE)?;
+        let visit = mappings.swap_remove(index);
         drop(mappings);
-        enqueue.submit_using(CL_COMMAND_UNMAP_MEM_OBJECT, memory, || ())
+        enqueue.submit_using(CL_COMMAND_UNMAP_MEM_OBJECT, (visit, memory), || ())
     })
 }
 
@@ -168,7 +170,7 @@ pub extern "C" fn get_info(memory: Handle<Memory>, name: u32, room: usize, to: O
             CL_MEM_FLAGS => Info::of(memory.flags),
             CL_MEM_SIZE => Info::of(memory.data.len()),
             CL_MEM_HOST_PTR if memory.flags & CL_MEM_USE_HOST_PTR == 0 => Info::of(0usize),
-            CL_MEM_HOST_PTR => Info::of(HostPointer::to(&memory.data).address()),
+            CL_MEM_HOST_PTR => Info::of(HostPointer::of(&memory.data.visit()).address()),
             CL_MEM_MAP_COUNT => Info::of(lock(&memory.mappings).len() as u32),
             CL_MEM_REFERENCE_COUNT => Info::of(memory.reference_count()),
             CL_MEM_CONTEXT => Info::of(memory.context.handle()),

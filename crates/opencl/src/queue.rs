@@ -99,6 +99,21 @@ impl Enqueue {
             Ok(())
         })
     }
+
+    /// For work that reads `source`, whose bytes may be lost with the device.
+    pub fn submit_reading(
+        self,
+        command: cl_command_type,
+        source: Ref<Memory>,
+        uses: impl Send + 'static,
+        job: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
+        self.submit(command, move || {
+            let outcome = source.data.fetch().inspect_err(|error| source.context.report(error)).map(|()| job());
+            drop(uses);
+            outcome.or(Err(CL_OUT_OF_RESOURCES))
+        })
+    }
 }
 
 fn new_queue(context: Handle<Context>, device: Handle<Device>, properties: u64) -> Result<Handle<Queue>> {

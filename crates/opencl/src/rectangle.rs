@@ -58,7 +58,7 @@ impl Rectangle {
         }
         let mut theirs = other.rows().peekable();
         self.rows().any(|row| {
-            while theirs.next_if(|their| their.as_ptr().addr() + their.len() <= row.as_ptr().addr()).is_some() {}
+            while theirs.next_if(|their| their.address() + their.len() <= row.address()).is_some() {}
             theirs.peek().is_some_and(|their| their.overlaps(&row))
         })
     }

@@ -1,9 +1,10 @@
 //! Times three kernels on the Vulkan device beside the shaders in `bench/glsl`, which `glslangValidator` compiles.
-//! The copies to and from the device are left out of both times.
+//! The buffers stay on the device, so the best of several rounds has no copy in it.
 
 use std::error::Error;
 use std::path::Path;
 use std::process::Command;
+use std::time::Instant;
 
 use lanewise_compiler::{BuildOptions, Input, kernels};
 use lanewise_kir::Grid;
@@ -64,7 +65,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 
         let mut best = [f64::INFINITY; 2];
         for (side, dispatch) in [&own, &peer].into_iter().enumerate().cycle().take(2 * ROUNDS) {
-            best[side] = best[side].min(dispatch.run(1)?.as_secs_f64() * 1e3);
+            let began = Instant::now();
+            dispatch.run()?;
+            best[side] = best[side].min(began.elapsed().as_secs_f64() * 1e3);
         }
         assert!(ours[0].to_vec() == theirs[0].to_vec(), "the results of {name} differ");
         println!("{name:12}{:8.2} ms, GLSL{:8.2} ms, {:.2} times its time", best[0], best[1], best[0] / best[1]);

@@ -1,11 +1,13 @@
 //! Memory that the host and kernels share.
 
 use std::alloc::Layout;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
 use memmap2::{Advice, MmapMut};
+
+use crate::residence::{Access, Residence};
 
 /// That of the largest OpenCL type.
 pub const BUFFER_ALIGNMENT: usize = 128;
@@ -17,27 +19,60 @@ const PAGE: usize = 4096;
 pub struct Buffer {
     start: *mut u8,
     len: usize,
-    _owner: Option<Arc<Allocation>>,
+    owner: Option<Arc<Allocation>>,
 }
 
-#[derive(Debug)]
-enum Allocation {
+pub(crate) struct Allocation {
+    /// All of its bytes, with no owner.
+    pub home: Buffer,
+    residence: Mutex<Residence>,
+    _storage: Storage,
+}
+
+enum Storage {
     Heap(*mut u8, Layout),
     Pages { _mapping: MmapMut },
 }
+
+/// While it lives, the buffer's bytes are in the host's memory, and stay there.
+pub struct Visit(Buffer);
 
 // SAFETY: the bytes belong to no thread, and no Rust reference to them outlives a call.
 unsafe impl Send for Buffer {}
 // SAFETY: as above.
 unsafe impl Sync for Buffer {}
 // SAFETY: the pointer is only ever freed.
-unsafe impl Send for Allocation {}
+unsafe impl Send for Storage {}
 // SAFETY: as above.
-unsafe impl Sync for Allocation {}
+unsafe impl Sync for Storage {}
 
-impl Drop for Allocation {
+impl Allocation {
+    pub fn residence(&self) -> MutexGuard<'_, Residence> {
+        self.residence.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl std::fmt::Debug for Allocation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.home.fmt(f)
+    }
+}
+
+impl Visit {
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.0.start
+    }
+}
+
+impl Drop for Visit {
     fn drop(&mut self) {
-        if let Allocation::Heap(start, layout) = *self {
+        self.0.owner.iter().for_each(|owner| owner.residence().visitors -= 1);
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        if let Storage::Heap(start, layout) = *self {
             // SAFETY: `zeroed` allocated it with this layout.
             unsafe { std::alloc::dealloc(start, layout) }
         }
@@ -48,13 +83,13 @@ impl Buffer {
     /// Aligned to [`BUFFER_ALIGNMENT`], and padded by as much, since real kernels often overrun by a little.
     pub fn zeroed(len: usize) -> Result<Buffer> {
         let refused = || Diagnostic::environment(format!("cannot allocate {len} bytes"));
-        let (owner, start) = if len < HUGE_PAGE / 4 {
+        let (storage, start) = if len < HUGE_PAGE / 4 {
             let layout = Layout::from_size_align(len + BUFFER_ALIGNMENT, BUFFER_ALIGNMENT)
                 .map_err(|_| refused())?
                 .pad_to_align();
             // SAFETY: the size is not zero.
             let start = Some(unsafe { std::alloc::alloc_zeroed(layout) }).filter(|start| !start.is_null());
-            start.map(|start| (Allocation::Heap(start, layout), start)).ok_or_else(refused)?
+            start.map(|start| (Storage::Heap(start, layout), start)).ok_or_else(refused)?
         } else {
             // Buffers that all began on a page would fight for the same cache sets when a kernel streams them.
             static COUNT: AtomicUsize = AtomicUsize::new(0);
@@ -67,9 +102,11 @@ impl Buffer {
                 _ = mapping.advise_range(Advice::HugePage, skipped, len + stagger);
             }
             let start = mapping.as_mut_ptr().wrapping_add(skipped + stagger);
-            (Allocation::Pages { _mapping: mapping }, start)
+            (Storage::Pages { _mapping: mapping }, start)
         };
-        Ok(Buffer { start, len, _owner: Some(Arc::new(owner)) })
+        let home = Buffer { start, len, owner: None };
+        let owner = Allocation { home, residence: Mutex::default(), _storage: storage };
+        Ok(Buffer { start, len, owner: Some(Arc::new(owner)) })
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Buffer> {
@@ -79,7 +116,7 @@ impl Buffer {
     /// # Safety
     /// The memory must stay valid for as long as the buffer or a clone of it is used.
     pub unsafe fn borrowed(start: *mut u8, len: usize) -> Buffer {
-        Buffer { start, len, _owner: None }
+        Buffer { start, len, owner: None }
     }
 
     pub fn len(&self) -> usize {
@@ -90,8 +127,56 @@ impl Buffer {
         self.len == 0
     }
 
+    /// For comparing buffers.
+    pub fn address(&self) -> usize {
+        self.start.addr()
+    }
+
+    /// From now on the bytes stay on the host, and a Vulkan launch copies them in and out.
     pub fn as_ptr(&self) -> *mut u8 {
+        if let Some(owner) = &self.owner {
+            let mut residence = owner.residence();
+            residence.is_exposed = true;
+            _ = residence.fetch(&owner.home, Access::Change);
+        }
         self.start
+    }
+
+    /// Brings the bytes to the host. Every access does so too, but only this tells of a lost device, which leaves them
+    /// out of date for good: call it before they reach the user.
+    pub fn fetch(&self) -> Result<()> {
+        self.owner.as_ref().map_or(Ok(()), |owner| owner.residence().fetch(&owner.home, Access::Read))
+    }
+
+    pub fn visit(&self) -> Visit {
+        self.visit_to(Access::Change)
+    }
+
+    fn visit_to(&self, access: Access) -> Visit {
+        if let Some(owner) = &self.owner {
+            let mut residence = owner.residence();
+            residence.visitors += 1;
+            _ = residence.fetch(&owner.home, access);
+        }
+        Visit(self.clone())
+    }
+
+    /// For writing `len` bytes at the start.
+    fn visit_to_write(&self, len: usize) -> Visit {
+        let is_whole = self.owner.as_ref().is_some_and(|owner| owner.home.len == len);
+        self.visit_to(if is_whole { Access::Replace } else { Access::Change })
+    }
+
+    pub(crate) fn allocation(&self) -> Option<&Allocation> {
+        self.owner.as_deref()
+    }
+
+    /// The host's bytes, without a look at where the newest are.
+    ///
+    /// # Safety
+    /// The result must not outlive `self`.
+    pub(crate) unsafe fn unguarded(&self) -> Buffer {
+        Buffer { start: self.start, len: self.len, owner: None }
     }
 
     pub fn slice(&self, offset: usize, len: usize) -> Option<Buffer> {
@@ -108,31 +193,36 @@ impl Buffer {
 
     /// Copies as many bytes as both have. They may overlap.
     pub fn copy_from(&self, source: &Buffer) {
+        let len = self.len.min(source.len);
+        let (from, to) = (source.visit_to(Access::Read), self.visit_to_write(len));
         // SAFETY: both ranges are valid.
-        unsafe { self.start.copy_from(source.start, self.len.min(source.len)) }
+        unsafe { to.as_ptr().copy_from(from.as_ptr(), len) }
     }
 
     /// Writes as many bytes as fit, at the start.
     pub fn write(&self, bytes: &[u8]) {
+        let len = self.len.min(bytes.len());
         // SAFETY: both ranges are valid.
-        unsafe { self.start.copy_from(bytes.as_ptr(), self.len.min(bytes.len())) }
+        unsafe { self.visit_to_write(len).as_ptr().copy_from(bytes.as_ptr(), len) }
     }
 
     /// Lends out the bytes. No launch or other call may use them meanwhile.
     pub fn with_bytes<T>(&self, job: impl FnOnce(&mut [u8]) -> T) -> T {
+        let visit = self.visit();
         // SAFETY: the range is valid and initialised, and the user orders the accesses.
-        job(unsafe { std::slice::from_raw_parts_mut(self.start, self.len) })
+        job(unsafe { std::slice::from_raw_parts_mut(visit.as_ptr(), self.len) })
     }
 
     pub fn to_vec(&self) -> Vec<u8> {
         let mut bytes = vec![0; self.len];
         // SAFETY: both ranges are valid.
-        unsafe { self.start.copy_to(bytes.as_mut_ptr(), self.len) };
+        unsafe { self.visit_to(Access::Read).as_ptr().copy_to(bytes.as_mut_ptr(), self.len) };
         bytes
     }
 
     pub fn fill(&self, pattern: &[u8]) {
         let block = pattern.repeat(self.len.min(PAGE).div_ceil(pattern.len()).max(1));
+        let _whole = self.visit_to_write(self.len);
         self.with_bytes(|bytes| {
             bytes.chunks_mut(block.len()).for_each(|part| part.copy_from_slice(&block[..part.len()]))
         });

@@ -1,6 +1,6 @@
 //! Devices, buffers and launches. Internal to Lanewise: no stable interface.
 //!
-//! Every [`Buffer`] is in the host's memory; a device with memory of its own copies what a launch needs. A
+//! Every [`Buffer`] has a home in the host's memory, to which a device's changes return when the host looks. A
 //! [`Program`] checks a launch's source-level arguments and hands the [`Device`] one [`Binding`] for each `kir`
 //! parameter, so a device knows nothing of structs, images or `printf`.
 
@@ -12,11 +12,12 @@ mod image;
 mod interp;
 mod print;
 mod program;
+mod residence;
 mod simulator;
 mod stack;
 pub mod vulkan;
 
-pub use buffer::{BUFFER_ALIGNMENT, Buffer};
+pub use buffer::{BUFFER_ALIGNMENT, Buffer, Visit};
 pub use cpu::Cpu;
 pub use device::{Binding, Device, DeviceInfo, Executable, default_device_name, device_names, open_device};
 pub use host::{host_cache_bytes, host_megahertz, host_memory_bytes};

@@ -238,6 +238,7 @@ impl Launch {
         }
         let outcome = self.executable.launch(&self.grid, &self.params);
         if let Some(buffer) = self.own_buffer(Param::PrintBuffer) {
+            buffer.fetch()?;
             printed.extend(
                 buffer.with_bytes(|bytes| print::format_records(bytes, &self.kernel.interface().print_formats)),
             );

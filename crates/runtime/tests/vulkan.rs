@@ -35,6 +35,48 @@ fn a_launch_of_too_many_groups_is_split_and_a_buffer_may_come_twice() {
 }
 
 #[test]
+fn the_host_and_kernels_see_each_others_changes_to_a_buffer_that_stays_on_the_device() {
+    const ADD_ONE: &str = r#"
+declare i64 @_Z13get_global_idj(i32)
+define spir_kernel void @k(ptr addrspace(1) %data) {
+  %id = call i64 @_Z13get_global_idj(i32 0)
+  %at = getelementptr i8, ptr addrspace(1) %data, i64 %id
+  %old = load i8, ptr addrspace(1) %at
+  %new = add i8 %old, 1
+  store i8 %new, ptr addrspace(1) %at
+  ret void
+}"#;
+    const LEN: usize = 70_001;
+    let module = [read_ir(ADD_ONE.as_bytes()).unwrap()];
+    let build = |device| Program::new(open_device(device).unwrap(), &module, "", &BuildOptions::default()).unwrap();
+    let programs = ["vulkan", "vulkan", "cpu"].map(build);
+    let (buffer, mut model, mut visit) = (Buffer::zeroed(LEN).unwrap(), vec![0u8; LEN], None);
+    let mut state = 1u32;
+    let mut below = |bound: usize| {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (state >> 8) as usize % bound
+    };
+    for step in 0..400 {
+        let (start, len) = [(0, LEN), (1024, 256), (4099, 256)][below(3)];
+        let (part, expected) = (buffer.slice(start, len).unwrap(), &mut model[start..][..len]);
+        match below(12) {
+            0 => assert!(part.to_vec() == expected, "step {step}"),
+            1 => (part.fill(&[step as u8]), expected.fill(step as u8)).0,
+            2 => visit = (visit.is_none() && below(3) == 0).then(|| part.visit()),
+            choice => {
+                // The CPU keeps the buffer on the host for good, so it comes last.
+                let program = &programs[if choice == 3 { 1 + step / 350 } else { 0 }];
+                let range = Range { dimensions: 1, size: [256, 1, 1], offset: [0; 3], group: None };
+                let launch = program.kernel("k").unwrap().bind(&range, &[Argument::Buffer(Some(part))]).unwrap();
+                launch.run(&mut Vec::new()).unwrap();
+                expected[..256].iter_mut().for_each(|byte| *byte = byte.wrapping_add(1));
+            }
+        }
+    }
+    assert!(buffer.to_vec() == model);
+}
+
+#[test]
 fn a_buffer_over_the_limit_is_refused() {
     let limit = open_device("vulkan").unwrap().info().max_buffer as usize;
     let error = add_ids(&Buffer::zeroed(limit + 8).unwrap(), 1).unwrap_err();
@@ -98,7 +140,7 @@ fn a_script_runs_with_its_variables_and_allocations() {
             false => Region { groups: [1; 3], pushed: [5u32, 3, 1].map(u32::to_le_bytes).concat() },
         };
         let bound = buffers.iter().map(|buffer| Bound { buffer: buffer.clone(), is_written: true }).collect();
-        Dispatch { pipeline, buffers: bound, regions: vec![region] }.run(1).unwrap();
+        Dispatch { pipeline, buffers: bound, regions: vec![region] }.run().unwrap();
         assert_eq!(buffers[2].to_vec(), floats(&expected).to_vec());
     }
 }

@@ -81,6 +81,7 @@ impl Loaded<'_> {
 }
 
 pub fn write_files(outcome: &Outcome) -> Result<()> {
+    outcome.files.iter().try_for_each(|(_, data)| data.buffer.fetch())?;
     let mut files = output::Batch::default();
     outcome.files.iter().try_for_each(|(path, data)| files.add(path, |file| script::encode(path, data, file)))?;
     files.finish()

@@ -237,7 +237,7 @@ impl Session<'_> {
             }
             given.push(Argument::Buffer(Some(buffer)));
             let is_new =
-                self.outcome.written.iter().all(|(_, known)| known.buffer.as_ptr() != allocation.buffer.as_ptr());
+                self.outcome.written.iter().all(|(_, known)| known.buffer.address() != allocation.buffer.address());
             self.outcome
                 .written
                 .extend((usage.writes[index] && is_new).then(|| (declared.name.clone(), allocation.clone())));

@@ -13,7 +13,7 @@ pub struct Arena {
     memory: vk::DeviceMemory,
     pub size: u64,
     /// Of an arena on the host's side.
-    pub mapped: Option<Buffer>,
+    mapped: Option<Buffer>,
 }
 
 impl Arena {
@@ -53,6 +53,11 @@ impl Arena {
             }
         }
         Ok(arena)
+    }
+
+    /// Bytes of an arena on the host's side.
+    pub fn part(&self, offset: u64, len: usize) -> Buffer {
+        self.mapped.as_ref().and_then(|all| all.slice(offset as usize, len)).expect("the arena was made to hold it")
     }
 }
 

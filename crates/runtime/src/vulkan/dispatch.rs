@@ -1,122 +1,30 @@
-//! Pipelines, and running one over buffers of the host.
+//! Runs a pipeline over buffers. One that may stay in the device's memory is copied there only if the host changed it.
+//! The others are copied into a scratch arena, and back if the kernel may have written them.
 
-use std::ffi::CString;
-use std::sync::{Arc, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, MutexGuard};
 
 use ash::vk;
 use lanewise_base::{Diagnostic, Result};
 
 use super::arena::Arena;
-use super::gpu::{Gpu, Queue, failed};
+use super::pipeline::{Pipeline, Region};
+use super::resident::Resident;
 use crate::Buffer;
+use crate::residence::{Access, Newest, Residence};
 
-const PUSH_CONSTANT_BYTES: u32 = 128;
-const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
-const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 /// The largest alignment that a device may ask of a binding.
 const BINDING_ALIGN: u64 = 256;
-
-/// For a shader whose set 0 has storage buffers from binding 0 up.
-pub struct Pipeline {
-    gpu: Arc<Gpu>,
-    set_layout: vk::DescriptorSetLayout,
-    layout: vk::PipelineLayout,
-    pool: vk::DescriptorPool,
-    set: vk::DescriptorSet,
-    module: vk::ShaderModule,
-    handle: vk::Pipeline,
-}
-
-impl Pipeline {
-    /// Each constant is an id, a size and the bits.
-    pub fn new(
-        gpu: &Arc<Gpu>,
-        words: &[u32],
-        entry: &str,
-        constants: &[(u32, u32, u64)],
-        bindings: usize,
-    ) -> Result<Pipeline> {
-        let (device, most) = (&gpu.device, gpu.properties.limits.max_per_stage_descriptor_storage_buffers);
-        if bindings > most as usize {
-            return Err(Diagnostic::limit(format!(
-                "the kernel takes {bindings} buffers, and {} allows {most}",
-                gpu.name()
-            )));
-        }
-        let name = CString::new(entry).map_err(|_| Diagnostic::unsupported("a zero byte in a kernel's name"))?;
-        let stripped = (!gpu.has_non_semantic_info).then(|| lanewise_vulkan::without_reflection(words));
-        let (set_layout, layout, pool, set, module, handle) = Default::default();
-        let mut pipeline = Pipeline { gpu: gpu.clone(), set_layout, layout, pool, set, module, handle };
-        let binding = |number| {
-            vk::DescriptorSetLayoutBinding::default()
-                .binding(number)
-                .descriptor_type(STORAGE)
-                .descriptor_count(1)
-                .stage_flags(STAGE)
-        };
-        let all: Vec<_> = (0..bindings as u32).map(binding).collect();
-        let pushed = [vk::PushConstantRange { stage_flags: STAGE, offset: 0, size: PUSH_CONSTANT_BYTES }];
-        let sizes = [vk::DescriptorPoolSize { ty: STORAGE, descriptor_count: bindings.max(1) as u32 }];
-        let entry = |(&(constant_id, size, _), offset): (&(u32, u32, u64), u32)| vk::SpecializationMapEntry {
-            constant_id,
-            offset,
-            size: size as usize,
-        };
-        let entries: Vec<_> = constants.iter().zip((0..).step_by(8)).map(entry).collect();
-        let data: Vec<u8> = constants.iter().flat_map(|constant| constant.2.to_le_bytes()).collect();
-        let specialisation = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
-        // SAFETY: the handles are this pipeline's own, and the structures outlive the calls.
-        unsafe {
-            pipeline.set_layout = device
-                .create_descriptor_set_layout(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&all), None)
-                .map_err(failed)?;
-            let sets = [pipeline.set_layout];
-            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&pushed);
-            pipeline.layout = device.create_pipeline_layout(&info, None).map_err(failed)?;
-            pipeline.pool = device
-                .create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None)
-                .map_err(failed)?;
-            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pipeline.pool).set_layouts(&sets);
-            pipeline.set = device.allocate_descriptor_sets(&info).map_err(failed)?[0];
-            let info = vk::ShaderModuleCreateInfo::default().code(stripped.as_deref().unwrap_or(words));
-            pipeline.module = device.create_shader_module(&info, None).map_err(failed)?;
-            let stage = vk::PipelineShaderStageCreateInfo::default()
-                .stage(STAGE)
-                .module(pipeline.module)
-                .name(&name)
-                .specialization_info(&specialisation);
-            let info = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout)];
-            pipeline.handle = device
-                .create_compute_pipelines(vk::PipelineCache::null(), &info, None)
-                .map_err(|error| failed(error.1))?[0];
-        }
-        Ok(pipeline)
-    }
-}
-
-impl Drop for Pipeline {
-    fn drop(&mut self) {
-        let device = &self.gpu.device;
-        // SAFETY: a running launch would hold this pipeline, and null handles are ignored.
-        unsafe {
-            device.destroy_pipeline(self.handle, None);
-            device.destroy_shader_module(self.module, None);
-            device.destroy_descriptor_pool(self.pool, None);
-            device.destroy_pipeline_layout(self.layout, None);
-            device.destroy_descriptor_set_layout(self.set_layout, None);
-        }
-    }
-}
 
 pub struct Bound {
     pub buffer: Buffer,
     pub is_written: bool,
 }
 
-pub struct Region {
-    pub groups: [u32; 3],
-    pub pushed: Vec<u8>,
+impl Bound {
+    /// Kernels use whole words, and a binding cannot be empty.
+    fn range(&self) -> u64 {
+        (self.buffer.len() as u64).next_multiple_of(8).max(8)
+    }
 }
 
 pub struct Dispatch {
@@ -126,156 +34,130 @@ pub struct Dispatch {
     pub regions: Vec<Region>,
 }
 
+/// An allocation that the launch uses, locked until it ends.
+struct Held<'a> {
+    home: Buffer,
+    residence: MutexGuard<'a, Residence>,
+    stays: bool,
+}
+
+impl Held<'_> {
+    fn arena(&self) -> &Arena {
+        &self.residence.copy.as_ref().expect("it stays on the device").arena
+    }
+
+    fn needs_upload(&self) -> bool {
+        self.stays && self.residence.newest == Newest::Host
+    }
+}
+
 impl Dispatch {
-    /// Each binding's offset and range in the arena, and the arena's size. Buffers that overlap do so there too.
-    fn lay_out(&self) -> Result<(Vec<(u64, u64)>, u64)> {
-        let limits = &self.pipeline.gpu.properties.limits;
-        let mut order: Vec<usize> = (0..self.buffers.len()).collect();
-        order.sort_by_key(|&index| self.buffers[index].buffer.as_ptr());
+    /// Locks the allocations in the order of their addresses, and decides which stay on the device.
+    fn hold(&self) -> Result<Vec<Held<'_>>> {
+        let gpu = &self.pipeline.gpu;
+        let mut allocations: Vec<_> = self.buffers.iter().filter_map(|bound| bound.buffer.allocation()).collect();
+        allocations.sort_by_key(|allocation| allocation.home.address());
+        allocations.dedup_by_key(|allocation| allocation.home.address());
+        let mut all = Vec::new();
+        for allocation in allocations {
+            let (home, mut residence) = (allocation.home.clone(), allocation.residence());
+            let parts = || self.buffers.iter().filter(|bound| bound.buffer.overlaps(&home));
+            let align = gpu.properties.limits.min_storage_buffer_offset_alignment as usize;
+            let may_stay = residence.may_leave_host()
+                && parts().all(|bound| (bound.buffer.address() - home.address()).is_multiple_of(align));
+            if may_stay && !residence.copy.as_ref().is_some_and(|copy| Arc::ptr_eq(&copy.gpu, gpu)) {
+                residence.fetch(&home, Access::Change)?;
+                residence.copy = Resident::new(gpu, home.len());
+            }
+            let stays = may_stay && residence.copy.is_some();
+            if !stays {
+                residence.fetch(&home, Access::Change)?;
+            }
+            all.push(Held { home, residence, stays });
+        }
+        Ok(all)
+    }
+
+    /// The offset in the scratch arena of each of these buffers, and its size. Buffers that overlap do so there too.
+    fn lay_out<'a>(&self, mut passing: Vec<&'a Bound>) -> Result<(Vec<(&'a Bound, u64)>, u64)> {
+        passing.sort_by_key(|bound| bound.buffer.address());
         // Of the run of overlapping buffers: what is added to a host's address to give an offset, and where it ends.
-        let (mut places, mut shift, mut end, mut host_end) = (vec![(0, 0); order.len()], 0u64, 0u64, 0);
-        for index in order {
-            let (start, size) =
-                (self.buffers[index].buffer.as_ptr().addr() as u64, self.buffers[index].buffer.len() as u64);
+        let (mut places, mut shift, mut end, mut host_end) = (Vec::new(), 0u64, 0u64, 0);
+        for bound in passing {
+            let start = bound.buffer.address() as u64;
             if start >= host_end {
                 shift = end.next_multiple_of(BINDING_ALIGN).wrapping_sub(start);
             }
-            let (offset, range) = (start.wrapping_add(shift), size.next_multiple_of(8).max(8));
-            if range > limits.max_storage_buffer_range.into() {
-                let most = limits.max_storage_buffer_range;
-                return Err(Diagnostic::limit(format!(
-                    "a buffer has {size} bytes, and this Vulkan device binds at most {most}"
-                )));
+            let offset = start.wrapping_add(shift);
+            if !offset.is_multiple_of(self.pipeline.gpu.properties.limits.min_storage_buffer_offset_alignment) {
+                let what = "buffers that overlap at a distance that this Vulkan device cannot bind";
+                return Err(Diagnostic::unsupported(what));
             }
-            if !offset.is_multiple_of(limits.min_storage_buffer_offset_alignment) {
-                return Err(Diagnostic::unsupported(
-                    "buffers that overlap at a distance that this Vulkan device cannot bind",
-                ));
-            }
-            (places[index], end, host_end) = ((offset, range), end.max(offset + range), host_end.max(start + size));
+            places.push((bound, offset));
+            (end, host_end) = (end.max(offset + bound.range()), host_end.max(start + bound.buffer.len() as u64));
         }
-        Ok((places, end.max(BINDING_ALIGN)))
+        Ok((places, end.next_multiple_of(BINDING_ALIGN).max(BINDING_ALIGN)))
     }
 
-    /// Runs the kernel `times` times between the copies, and says how long those runs took.
-    pub fn run(&self, times: u32) -> Result<Duration> {
-        let (gpu, (places, size)) = (&self.pipeline.gpu, self.lay_out()?);
-        let mut queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        let arenas = match queue.arenas.take().filter(|arenas| arenas[0].size >= size) {
-            Some(arenas) => arenas,
-            None => [Arena::new(gpu, size, true)?, Arena::new(gpu, size, false)?],
+    pub fn run(&self) -> Result<()> {
+        let gpu = &self.pipeline.gpu;
+        let most = gpu.properties.limits.max_storage_buffer_range;
+        if let Some(size) =
+            self.buffers.iter().find(|bound| bound.range() > most.into()).map(|bound| bound.buffer.len())
+        {
+            let fault = format!("a buffer has {size} bytes, and this Vulkan device binds at most {most}");
+            return Err(Diagnostic::limit(fault));
+        }
+        let mut held = self.hold()?;
+        let holder = |bound: &Bound| held.iter().find(|held| held.stays && held.home.overlaps(&bound.buffer));
+        let (passing, size) = self.lay_out(self.buffers.iter().filter(|bound| holder(bound).is_none()).collect())?;
+        let written = || passing.iter().filter(|(bound, _)| bound.is_written);
+        let mut staged = size;
+        let mut stage = |held: &Held| {
+            staged += (held.home.len() as u64).next_multiple_of(BINDING_ALIGN);
+            staged - (held.home.len() as u64).next_multiple_of(BINDING_ALIGN)
         };
-        let [host, device] = &arenas;
-        let staged = |offset: u64, bound: &Bound| {
-            host.mapped
-                .as_ref()
-                .and_then(|all| all.slice(offset as usize, bound.buffer.len()))
-                .expect("it was laid out")
+        let uploads: Vec<_> = held.iter().filter(|held| held.needs_upload()).map(|held| (held, stage(held))).collect();
+
+        let mut queue = gpu.queue();
+        let (staging, scratch) = (queue.take_staging(gpu, staged)?, queue.take_scratch(gpu, size)?);
+        // SAFETY: `self` keeps the memory, and `held` keeps its allocation's bytes on the host.
+        let on_host = |bound: &Bound| unsafe { bound.buffer.unguarded() };
+        passing.iter().for_each(|(bound, at)| staging.part(*at, bound.buffer.len()).copy_from(&on_host(bound)));
+        uploads.iter().for_each(|(held, at)| staging.part(*at, held.home.len()).copy_from(&held.home));
+        let range = |bound: &Bound| {
+            let (buffer, offset) = match (holder(bound), passing.iter().find(|other| std::ptr::eq(other.0, bound))) {
+                (Some(held), _) => (held.arena().buffer, (bound.buffer.address() - held.home.address()) as u64),
+                (None, place) => (scratch.buffer, place.expect("it was laid out").1),
+            };
+            vk::DescriptorBufferInfo { buffer, offset, range: bound.range() }
         };
-        let bound = || self.buffers.iter().zip(places.iter().copied());
-        bound().for_each(|(bound, (offset, _))| staged(offset, bound).copy_from(&bound.buffer));
-        let written = bound().filter(|(bound, _)| bound.is_written).map(|(_, place)| place);
-        let copy = |(offset, size)| vk::BufferCopy { src_offset: offset, dst_offset: offset, size };
-        let infos: Vec<_> = places
-            .iter()
-            .map(|&(offset, range)| [vk::DescriptorBufferInfo { buffer: device.buffer, offset, range }])
-            .collect();
-        let write = |(info, binding)| {
-            vk::WriteDescriptorSet::default()
-                .dst_set(self.pipeline.set)
-                .dst_binding(binding)
-                .descriptor_type(STORAGE)
-                .buffer_info(info)
-        };
-        let writes: Vec<_> = infos.iter().map(|info| &info[..]).zip(0..).map(write).collect();
-        // SAFETY: the lock keeps the set, the pool and the arenas to this thread, and each submission is waited for.
-        let took = unsafe {
-            gpu.device.update_descriptor_sets(&writes, &[]);
-            self.submit(&queue, |commands| {
-                gpu.device.cmd_copy_buffer(commands, host.buffer, device.buffer, &[copy((0, size))])
-            })?;
-            let began = Instant::now();
-            self.submit(&queue, |commands| (0..times).for_each(|_| self.record(commands)))?;
-            let took = began.elapsed();
-            self.submit(&queue, |commands| {
-                for place in written {
-                    gpu.device.cmd_copy_buffer(commands, device.buffer, host.buffer, &[copy(place)]);
-                    self.barrier(commands);
+        let ranges: Vec<_> = self.buffers.iter().map(range).collect();
+        // SAFETY: the queue is held, and every range was laid out inside its arena.
+        unsafe {
+            queue.submit(gpu, |commands| {
+                commands.copy((&staging, 0), (&scratch, 0), size);
+                for (held, at) in &uploads {
+                    commands.copy((&staging, *at), (held.arena(), 0), held.home.len() as u64);
+                }
+                commands.barrier();
+                self.pipeline.record(commands, &ranges, &self.regions);
+                for &(bound, at) in written() {
+                    commands.copy((&scratch, at), (&staging, at), bound.range());
+                    commands.barrier();
                 }
             })?;
-            took
-        };
-        bound()
-            .filter(|(bound, _)| bound.is_written)
-            .for_each(|(bound, (offset, _))| bound.buffer.copy_from(&staged(offset, bound)));
-        queue.arenas = Some(arenas);
-        Ok(took)
-    }
+        }
+        written().for_each(|(bound, at)| on_host(bound).copy_from(&staging.part(*at, bound.buffer.len())));
+        (queue.staging, queue.scratch) = (Some(staging), Some(scratch));
 
-    /// # Safety
-    /// `commands` is being recorded.
-    unsafe fn record(&self, commands: vk::CommandBuffer) {
-        let (pipeline, point) = (&self.pipeline, vk::PipelineBindPoint::COMPUTE);
-        let device = &pipeline.gpu.device;
-        // SAFETY: as the caller promises; the push constants and group counts are within the device's limits.
-        unsafe {
-            device.cmd_bind_pipeline(commands, point, pipeline.handle);
-            device.cmd_bind_descriptor_sets(commands, point, pipeline.layout, 0, &[pipeline.set], &[]);
-            for Region { groups: [x, y, z], pushed } in &self.regions {
-                if !pushed.is_empty() {
-                    device.cmd_push_constants(commands, pipeline.layout, STAGE, 0, pushed);
-                }
-                device.cmd_dispatch(commands, *x, *y, *z);
-                self.barrier(commands);
+        for Held { home, residence, .. } in held.iter_mut().filter(|held| held.stays) {
+            if self.buffers.iter().any(|bound| bound.is_written && bound.buffer.overlaps(home)) {
+                residence.newest = Newest::Device;
+            } else if residence.newest == Newest::Host {
+                residence.newest = Newest::Both;
             }
         }
-    }
-
-    /// Makes everything so far visible to everything later, the host included.
-    ///
-    /// # Safety
-    /// `commands` is being recorded.
-    unsafe fn barrier(&self, commands: vk::CommandBuffer) {
-        let later = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
-        let barrier =
-            [vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(later)];
-        let (all, device) = (vk::PipelineStageFlags::ALL_COMMANDS, &self.pipeline.gpu.device);
-        // SAFETY: as the caller promises.
-        unsafe {
-            device.cmd_pipeline_barrier(
-                commands,
-                all,
-                all | vk::PipelineStageFlags::HOST,
-                Default::default(),
-                &barrier,
-                &[],
-                &[],
-            )
-        }
-    }
-
-    /// # Safety
-    /// What `record` records must be valid.
-    unsafe fn submit(&self, queue: &Queue, record: impl FnOnce(vk::CommandBuffer)) -> Result<()> {
-        let device = &self.pipeline.gpu.device;
-        // SAFETY: the queue's lock is held, and the commands are freed only after they have run.
-        unsafe {
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(queue.commands).command_buffer_count(1);
-            let commands = device.allocate_command_buffers(&info).map_err(failed)?;
-            let outcome =
-                device.begin_command_buffer(commands[0], &vk::CommandBufferBeginInfo::default()).and_then(|()| {
-                    record(commands[0]);
-                    self.barrier(commands[0]);
-                    device.end_command_buffer(commands[0])?;
-                    device.queue_submit(
-                        queue.handle,
-                        &[vk::SubmitInfo::default().command_buffers(&commands)],
-                        vk::Fence::null(),
-                    )?;
-                    device.queue_wait_idle(queue.handle)
-                });
-            device.free_command_buffers(queue.commands, &commands);
-            outcome.map_err(failed)
-        }
+        Ok(())
     }
 }

@@ -1,12 +1,13 @@
 //! Finds and opens the best Vulkan device.
 
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ash::vk;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_vulkan::Capability;
 
-use super::arena::Arena;
+use super::queue::Queue;
 
 /// Best first.
 const KINDS: [vk::PhysicalDeviceType; 4] = [
@@ -23,15 +24,9 @@ pub struct Gpu {
     pub(super) has_non_semantic_info: bool,
     capabilities: Vec<Capability>,
     /// One launch runs at a time.
-    pub(super) queue: Mutex<Queue>,
+    queue: Mutex<Queue>,
+    pub(super) resident_bytes: AtomicU64,
     _instance: Instance,
-}
-
-pub(super) struct Queue {
-    pub handle: vk::Queue,
-    pub commands: vk::CommandPool,
-    /// The host's side and the device's, kept from one launch to the next.
-    pub arenas: Option<[Arena; 2]>,
 }
 
 struct Instance {
@@ -48,11 +43,11 @@ impl Drop for Instance {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let queue = self.queue.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner);
-        queue.arenas = None;
+        let queue = self.queue.get_mut().unwrap_or_else(PoisonError::into_inner);
+        (queue.staging, queue.scratch) = (None, None);
         // SAFETY: every launch has ended, and each pipeline held this device until it was destroyed.
         unsafe {
-            self.device.destroy_command_pool(queue.commands, None);
+            self.device.destroy_command_pool(queue.pool, None);
             self.device.destroy_device(None);
         }
     }
@@ -131,19 +126,29 @@ impl Gpu {
                 &if has_atomics { info.push_next(&mut atomics) } else { info },
                 None,
             )?;
-            let commands =
+            let pool =
                 device.create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None);
-            let commands = commands.inspect_err(|_| device.destroy_device(None))?;
+            let pool = pool.inspect_err(|_| device.destroy_device(None))?;
             Ok(Gpu {
                 properties: instance.handle.get_physical_device_properties(physical),
                 memory: instance.handle.get_physical_device_memory_properties(physical),
                 has_non_semantic_info,
                 capabilities: capabilities.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
-                queue: Mutex::new(Queue { handle: device.get_device_queue(family, 0), commands, arenas: None }),
+                queue: Mutex::new(Queue {
+                    handle: device.get_device_queue(family, 0),
+                    pool,
+                    staging: None,
+                    scratch: None,
+                }),
+                resident_bytes: AtomicU64::new(0),
                 device,
                 _instance: instance,
             })
         }
+    }
+
+    pub(super) fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn name(&self) -> String {

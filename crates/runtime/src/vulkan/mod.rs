@@ -1,9 +1,11 @@
-//! The `vulkan` device. A launch copies its buffers into the device's memory, runs there, and copies back the ones
-//! that the kernel may have written.
+//! The `vulkan` device.
 
 mod arena;
 mod dispatch;
 mod gpu;
+mod pipeline;
+mod queue;
+mod resident;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -13,8 +15,10 @@ use lanewise_kir::Grid;
 use lanewise_vulkan::{EntryPoint, Place, Shader, WORK_DIM_SPEC_ID, compile_kernels};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
-pub use dispatch::{Bound, Dispatch, Pipeline, Region};
+pub use dispatch::{Bound, Dispatch};
 pub use gpu::Gpu;
+pub use pipeline::{Pipeline, Region};
+pub(crate) use resident::Resident;
 
 /// More rarely helps, and many devices allow no more.
 const PREFERRED_GROUP_SIZE: u64 = 128;
@@ -145,9 +149,10 @@ impl Loaded {
         }
         // Where the kernel looks at addresses, null is zero and buffers that overlap lie as they do on the host.
         for ((id, size, _), buffer, exists) in &addressed {
-            let lowest = addressed.iter().filter(|other| other.1.overlaps(buffer)).min_by_key(|other| other.1.as_ptr());
-            let address = lowest
-                .map_or(0, |((.., start), other, _)| start + (buffer.as_ptr().addr() - other.as_ptr().addr()) as u64);
+            let lowest =
+                addressed.iter().filter(|other| other.1.overlaps(buffer)).min_by_key(|other| other.1.address());
+            let address =
+                lowest.map_or(0, |((.., start), other, _)| start + (buffer.address() - other.address()) as u64);
             constants.push((*id, *size, if *exists { address } else { 0 }));
         }
         if entry.value_buffer.is_some() {
@@ -172,6 +177,6 @@ impl Executable for Loaded {
     }
 
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
-        self.dispatch(grid, params)?.run(1).map(drop)
+        self.dispatch(grid, params)?.run()
     }
 }
