@@ -43,7 +43,7 @@ pub fn compile(
         program.add_function(generate(module, entries, entry, target, &func).map_err(located)?);
     }
     program.add_variables(module, exported)?;
-    Ok(program)
+    program.check_names().map(|()| program)
 }
 
 /// Leaves only operations that selection knows.

@@ -1,7 +1,7 @@
 //! Where each unit is live, as ranges of positions. Node `n` reads at position `2n` and writes at `2n + 1`.
 //!
 //! Ranges are found by walking back from each use to the definitions, so the work grows with their total length in
-//! blocks.
+//! blocks. The walk steps over a long `if` that does not define the unit.
 
 use lanewise_gcn_isa::Isa;
 use smallvec::SmallVec;
@@ -66,6 +66,24 @@ struct Event {
     defines: Option<u32>,
 }
 
+/// A shorter region is walked, which also finds the blocks in it that never reach its end.
+const SHORTEST_SKIPPED: u32 = 32;
+
+/// For each block, its first predecessor, if the blocks between the two can be entered only from there.
+fn region_heads(code: &Code, file: File) -> Vec<Option<u32>> {
+    let predecessors = |block: u32| code.blocks[block as usize].predecessors[file as usize].iter().copied();
+    let mut heads: Vec<Option<u32>> = Vec::with_capacity(code.blocks.len());
+    for end in 0..code.blocks.len() as u32 {
+        let is_closed = |&head: &u32| {
+            let earlier = |&block: &u32| heads[block as usize].or(block.checked_sub(1));
+            let mut between = std::iter::successors(Some(end - 1), earlier).take_while(|&block| block > head);
+            between.all(|block| predecessors(block).all(|from| (head..end).contains(&from)))
+        };
+        heads.push(predecessors(end).min().filter(|&head| head < end).filter(is_closed));
+    }
+    heads
+}
+
 pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
     let mut liveness = Liveness {
         ranges: vec![Ranges::default(); units.count()],
@@ -111,6 +129,7 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
     }
 
     events.sort_by_key(|event| event.unit);
+    let heads = region_heads(code, file);
     let mut live_out = vec![u32::MAX; code.blocks.len()];
     let (mut work, mut found, mut defs) = (Vec::new(), Vec::new(), Vec::new());
     for events in events.chunk_by(|a, b| a.unit == b.unit) {
@@ -128,9 +147,16 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
                 found.push((position, end));
                 continue;
             }
-            found.push((start, end));
+            let is_undefined_after =
+                |head: u32| latest.is_none_or(|&(position, _)| position < starts[head as usize + 1]);
+            let head =
+                heads[block as usize].filter(|&head| block - head > SHORTEST_SKIPPED && is_undefined_after(head));
+            let skipped = head.map_or(block, |head| head + 1)..block;
+            found.push((starts[skipped.start as usize], end));
             for &predecessor in &code.blocks[block as usize].predecessors[file as usize] {
-                if std::mem::replace(&mut live_out[predecessor as usize], unit) != unit {
+                if !skipped.contains(&predecessor)
+                    && std::mem::replace(&mut live_out[predecessor as usize], unit) != unit
+                {
                     work.push((predecessor, starts[predecessor as usize + 1]));
                 }
             }

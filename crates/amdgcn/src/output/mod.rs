@@ -2,6 +2,7 @@
 
 mod descriptor;
 mod metadata;
+mod names;
 mod object;
 mod text;
 

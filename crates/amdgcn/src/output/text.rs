@@ -2,18 +2,10 @@
 
 use std::fmt::{self, Write};
 
+use super::names::symbol;
 use super::{Compiled, Program, S_CODE_END, Variable};
 use crate::Abi;
 use crate::mir::{Part, Reference};
-
-/// A name as the assembler must see it to take it for a symbol.
-fn symbol(name: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.$".contains(c);
-    if name.chars().all(is_plain) && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
-        return name.to_owned();
-    }
-    format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
-}
 
 impl Program {
     pub fn text(&self) -> String {

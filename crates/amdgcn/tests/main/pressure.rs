@@ -73,3 +73,29 @@ fn branches_reach_across_a_long_loop() {
              branch %12, b1(%6, %18100), b2(%18100)\nb2(%8: i32):\n%9: i64 = shl %2, 2:i64\n%10: ptr.global = ptradd %0, %9\nstore 4 %10, %8\nreturn\n}\n";
     agrees(&text, 320, |code| assert!(code.len() > 4 << 15 && CodeObject::load(code).is_ok()));
 }
+
+/// Each level keeps its mask and a value while all the deeper levels run, inside a loop.
+#[test]
+fn values_live_across_a_deep_nest() {
+    const DEPTH: usize = 70;
+    let mut text = String::from(
+        "kernel @k(%0: ptr.global, %1: ptr.global) {\nb0:\n%2: i64 = global_id 0\n%3: i32 = trunc %2\n%4: i64 = shl %2, 2:i64\n\
+         %5: ptr.global = ptradd %0, %4\njump b1(0:i32, %3)\nb1(%6: i32, %100: i32):\njump b100\n",
+    );
+    for level in 100..100 + DEPTH {
+        let (next, condition, join) = (level + 1, level + 100, level + 100);
+        let (joined, result) = (level + 200, level + 300);
+        let leave = if level == 100 { format!("b2(%{result})") } else { format!("b{}(%{result})", join - 1) };
+        writeln!(
+            text,
+            "b{level}:\n%{next}: i32 = mul %{level}, 77:i32\nstore 4 %5, %{next}\n%{condition}: i1 = icmp ult {}:i32, %3\n\
+             branch %{condition}, b{next}, b{join}(%{next})\nb{join}(%{joined}: i32):\n%{result}: i32 = xor %{joined}, %{level}\njump {leave}",
+            level - 100
+        )
+        .unwrap();
+    }
+    writeln!(text, "b{}:\njump b{}(%3)", 100 + DEPTH, 199 + DEPTH).unwrap();
+    text += "b2(%7: i32):\nstore 4 %5, %7\n%8: i32 = add %6, 1:i32\n%9: i32 = and %3, 3:i32\n%10: i1 = icmp ult %8, %9\n\
+             branch %10, b1(%8, %7), b3\nb3:\nreturn\n}\n";
+    agrees(&text, 320, |code| assert!(has_nonzero(code, ".vgpr_count")));
+}

@@ -47,6 +47,35 @@ fn the_text_assembles_to_the_object() {
 }
 
 #[test]
+fn names_stay_inert() {
+    let compiled = |linkage: &str, variable: &str, kernel: &str| {
+        let source = format!(
+            r#"@"{variable}" = {linkage} addrspace(1) global i32 5
+            define amdgpu_kernel void @"{kernel}"() {{ store volatile i32 1, ptr addrspace(1) @"{variable}" ret void }}"#
+        );
+        compile_llvm(source.as_bytes(), &target("gfx900", Abi::Hsa))
+    };
+    let code = |program: lanewise_amdgcn::Program| {
+        let bytes =
+            tool("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj -o -", program.text().as_bytes());
+        object::File::parse(&*bytes).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
+    };
+    let plain = code(compiled("internal", "g", "k").unwrap());
+    for name in
+        ["v0", "exec", "a;b", "1f", r"\0As_nop 0", r"\22\0As_nop 0 ;", r"\5C", ".if", ".text", ".Lfunc_end0", "."]
+    {
+        assert_eq!(code(compiled("internal", name, "k").unwrap()), plain, "{name}");
+        for visible in [compiled("", name, "k"), compiled("", "g", name)] {
+            assert_eq!(visible.is_err(), name.starts_with(['.', '\\']), "{name}");
+            assert!(visible.map(code).ok().is_none_or(|code| code == plain), "{name}");
+        }
+    }
+    for (variable, kernel) in [("k.kd", "k"), (r"k\FF", r"k\FE"), (".str", "local.str")] {
+        assert!(compiled("internal", variable, kernel).is_err_and(|error| error.to_string().contains("twice")));
+    }
+}
+
+#[test]
 fn a_pixel_shader_samples_in_whole_quads_and_writes_with_live_lanes() {
     let text = compile_llvm(SHADER, &target("gfx900", Abi::Bare)).unwrap().text();
     let steps = [
