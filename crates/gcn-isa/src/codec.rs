@@ -481,7 +481,9 @@ impl Inst {
         self.neg = bit(20) | bit(28) << 1;
         self.abs = bit(21) | bit(29) << 1;
         for (index, scalar) in [bit(23), bit(31)].into_iter().enumerate() {
-            self.src[index].code -= Operand::VGPR * u16::from(scalar);
+            if scalar != 0 {
+                self.src[index].code %= Operand::VGPR;
+            }
         }
         if !self.op.is_compare() {
             self.flags |= Flags::CLAMP.when(bit(13) != 0);

@@ -5,6 +5,8 @@ mod command_line;
 mod data_files;
 mod library;
 mod llvm;
+mod mutations;
+mod properties;
 mod run;
 mod spirv;
 mod support;

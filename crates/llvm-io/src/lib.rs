@@ -20,7 +20,7 @@ use std::fmt::Write;
 use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::{Diagnostic, Place, Result};
 use lanewise_llvm::{Module, Op};
 
 pub use bitcode::wrapper::Wrapper;
@@ -90,7 +90,7 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 pub fn read(bytes: &[u8]) -> Result<Module> {
     if is_bitcode(bytes) {
         let mut module = bitcode::read::read(bytes)?;
-        return finish(&mut module).map(|()| module);
+        return finish(&mut module).map(|()| module).map_err(|error| error.at(Place::byte(bytes.len() as u64)));
     }
     parse::parse(&decode(bytes)?, finish)
 }

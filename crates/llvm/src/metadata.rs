@@ -31,7 +31,9 @@ pub struct Location {
 }
 
 impl Location {
+    /// A column beyond 16 bits becomes unknown, as in LLVM.
     pub fn new(line: u32, column: u32, scope: Md, inlined_at: Option<Md>) -> Location {
+        let column = if column <= 0xffff { column } else { 0 };
         Location { distinct: false, line, column, scope, inlined_at, implicit_code: false, atom_group: 0, atom_rank: 0 }
     }
 }

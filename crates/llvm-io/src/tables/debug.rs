@@ -26,6 +26,18 @@ pub enum Form {
     FlagSet(&'static Names),
 }
 
+impl Form {
+    fn holds(self, number: u64) -> bool {
+        match self {
+            Unsigned(most) | Named(_, most) => number <= most,
+            Signed(least) | Bound(least) => number as i64 >= least,
+            FlagSet(_) => u32::try_from(number).is_ok(),
+            Bool | Size | Wide => true,
+            Node | Str | List => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Spec {
     pub name: &'static str,
@@ -92,10 +104,14 @@ impl Schema {
         self.fields.iter().find(|spec| spec.name == name)
     }
 
-    /// Puts the fields in order and drops zeros, so that equal nodes compare equal.
+    /// Puts the fields in order and drops zeros, so that equal nodes compare equal. A number that is too large for its
+    /// field becomes unknown.
     pub fn normalize(&self, node: &mut DebugNode) {
         let kept = |spec: &Spec| {
-            let field = node.take(spec.name).filter(|field| spec.optional || *field != Field::Int(0))?;
+            let field = node.take(spec.name).filter(|field| match *field {
+                Field::Int(number) => spec.form.holds(number) && (spec.optional || number != 0),
+                _ => true,
+            })?;
             Some((spec.name, field))
         };
         node.fields = self.fields.iter().filter_map(kept).collect();

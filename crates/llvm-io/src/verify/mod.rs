@@ -4,9 +4,10 @@
 //! - Each block ends in its only terminator, and its `phi`s come first and name exactly its predecessors.
 //! - What is allocated, loaded, stored or indexed has a size.
 //!
-//! The operands of target intrinsics and the structure of debug information are not checked.
+//! The operands of target intrinsics and the kinds of node that debug information links to are not checked.
 
 mod dominance;
+mod metadata;
 mod operation;
 
 use cranelift_entity::SecondaryMap;
@@ -40,7 +41,7 @@ pub fn verify(module: &Module) -> Result<()> {
             verifier.body(global, function).map_err(|(inst, problem)| located(function[inst].origin, problem))?;
         }
     }
-    Ok(())
+    metadata::check_metadata(module).map_err(Diagnostic::invalid)
 }
 
 impl Verifier<'_> {

@@ -2,13 +2,8 @@
 
 use lanewise_llvm::*;
 
+use super::{Outcome, require};
 use crate::{tables, type_name};
-
-type Outcome = Result<(), String>;
-
-fn require(condition: bool, problem: &str) -> Outcome {
-    if condition { Ok(()) } else { Err(problem.to_owned()) }
-}
 
 /// Whether arrays and structs can hold it.
 pub fn is_element(types: &Types, ty: Type) -> bool {

@@ -512,7 +512,7 @@ impl<'a> Reader<'a> {
         }
         let ((line, column), scope) = (self.debug.line, self.debug.scope.filter(|_| self.debug.subprogram.is_some()));
         self.location = scope.map(|(scope, caller)| {
-            self.module.metadata.intern(Metadata::Location(Location::new(line, column & 0xffff, scope, caller)))
+            self.module.metadata.intern(Metadata::Location(Location::new(line, column, scope, caller)))
         });
         Ok(true)
     }

@@ -189,7 +189,7 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
     if !reader.is_old {
         lanewise_llvm_io::make_opaque(&mut module);
     }
-    lanewise_llvm_io::check(&module).map(|()| module)
+    lanewise_llvm_io::check(&module).map(|()| module).map_err(|error| error.at(Place::word(words.len() as u64)))
 }
 
 impl<'a> Reader<'a> {

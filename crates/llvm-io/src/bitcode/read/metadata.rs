@@ -205,7 +205,7 @@ impl Reader<'_> {
 
     pub(super) fn location(&mut self, line: u64, column: u64, scope: Md, rest: &[u64]) -> Option<Location> {
         let words = &mut Words(rest);
-        let plain = Location::new(line as u32, column as u16 as u32, scope, self.node_or_null(words.next()?)?);
+        let plain = Location::new(line as u32, column as u32, scope, self.node_or_null(words.next()?)?);
         Some(Location {
             implicit_code: words.or_zero() != 0,
             atom_group: words.or_zero(),
