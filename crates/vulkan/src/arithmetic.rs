@@ -116,6 +116,14 @@ fn extended(op: Op) -> Option<Glsl> {
 pub fn emit(w: &mut Writer, func: &Function, data: &InstData, args: &[Id]) -> Option<Id> {
     let (from, to) = (func.ty(*data.args.first()?), func.ty(data.results().next()?));
     let ty = w.value_type(to);
+    // Mesa 22 miscompiles a signed comparison of a constant with a value that was widened to 64 bits.
+    if let (Op::Icmp(signed @ (IntCond::Slt | IntCond::Sle | IntCond::Sgt | IntCond::Sge)), 64) = (data.op, from.bits())
+    {
+        let (wide, sign) = (w.value_type(from), w.constant(from, 1 << 63));
+        let biased = [0, 1].map(|index| w.compute(Spv::BitwiseXor, wide, &[args[index], sign]));
+        let unsigned = signed as usize - IntCond::Slt as usize + IntCond::Ult as usize;
+        return Some(w.compute(INT_COMPARISONS[unsigned], ty, &biased));
+    }
     if let Some(op) = core(data.op, to) {
         let result = w.compute(op, ty, args);
         if matches!(op, Spv::FAdd | Spv::FSub | Spv::FMul | Spv::FDiv) && !data.flags.has(Flags::CONTRACT) {

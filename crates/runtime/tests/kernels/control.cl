@@ -76,3 +76,9 @@ KERNEL(rows_of_uneven_length) {
         sum += in[k] * in[in[k + 1] % 4000];
     out[ID] = sum;
 }
+
+KERNEL(a_widened_value_is_compared_with_its_sign)
+{
+    long wide = (int)in[ID];
+    out[ID] = (wide < -5) + 2 * (wide >= 0) + 4 * (wide <= 7) + 8 * (wide > -0x100000000L);
+}
