@@ -71,6 +71,7 @@ impl Lowering<'_, '_> {
         if values.is_none() {
             values = match symbol.strip_prefix("llvm.") {
                 Some(name) => self.intrinsic(name, &call)?,
+                None if self.program.options.is_script => self.script_call(&call)?,
                 None => self.opencl(&call)?,
             };
         }

@@ -17,6 +17,7 @@ mod kernel;
 mod memory;
 mod opencl;
 mod program;
+pub mod script;
 mod shape;
 mod target;
 

@@ -55,6 +55,8 @@ pub struct Options<'a> {
     /// Without this, both are errors.
     pub keeps_unknown: bool,
     pub library: Option<&'a dyn Library>,
+    /// The built-in functions are RenderScript's. They leave [`crate::script::Primitive`]s in the code.
+    pub is_script: bool,
     /// The name of the file that the module was read from, for positions that have no debug information.
     pub file: &'a str,
 }

@@ -1,7 +1,7 @@
 //! The `#rs_...` metadata that the SDK's compiler writes. An entry's index is its slot.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_llvm::{Md, Module};
+use lanewise_llvm::{Md, Metadata, Module};
 
 pub const MAX_INPUTS: usize = 8;
 
@@ -127,6 +127,36 @@ impl Exports {
             kernels: names.into_iter().zip(signatures).map(|(name, signature)| Kernel { name, signature }).collect(),
             reductions: table(module, "#rs_export_reduce", reduction)?,
         })
+    }
+
+    /// Adds the metadata that [`Exports::read`] reads, but for object slots and structs.
+    pub fn write(&self, module: &mut Module) {
+        let table = &mut module.metadata;
+        let mut add = |list: &str, texts: &[&str]| {
+            let texts: Vec<Md> = texts.iter().map(|&text| table.string(text)).collect();
+            let node = table.tuple(texts);
+            table.named_mut(list).push(node);
+        };
+        self.pragmas.iter().for_each(|(key, value)| add("#pragma", &[key, value]));
+        self.variables.iter().for_each(|(name, ty)| add("#rs_export_var", &[name, ty]));
+        self.invokables.iter().for_each(|name| add("#rs_export_func", &[name]));
+        for kernel in &self.kernels {
+            add("#rs_export_foreach_name", &[&kernel.name]);
+            add("#rs_export_foreach", &[&kernel.signature.0.to_string()]);
+        }
+        for Reduction { name, accumulator_size, accumulator, initializer, combiner, out_converter } in &self.reductions {
+            let texts = [name, &accumulator_size.to_string(), &accumulator.name, &accumulator.signature.0.to_string()];
+            let [name, size, function, signature] = texts.map(|text| table.string(text.as_str()));
+            let mut elements = vec![Some(name), Some(size), Some(table.tuple([function, signature]))];
+            elements.extend([initializer, combiner, out_converter].map(|name| Some(table.string(name.as_deref()?))));
+            let node = table.intern(Metadata::Tuple { distinct: false, elements });
+            table.named_mut("#rs_export_reduce").push(node);
+        }
+    }
+
+    /// Whether the module is a script at all.
+    pub fn are_in(module: &Module) -> bool {
+        module.metadata.named.iter().any(|(name, _)| name.as_str().starts_with("#rs_") || *name == "#pragma")
     }
 
     /// Whether a pragma allows less than IEEE precision.

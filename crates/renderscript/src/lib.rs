@@ -3,12 +3,22 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+mod classify;
+mod debug_types;
+mod dialect;
 mod expand;
 mod exports;
+pub mod prelude;
+mod reflect;
 mod reflection;
 
+pub use dialect::Dialect;
+pub use reflect::HELPER_PREFIX;
 pub use expand::expand_kernels;
 pub use exports::{Exports, Kernel, KernelSignature, MAX_INPUTS, Reduction};
 pub use reflection::{
     DataType, ForEach, Invokable, Member, ObjectKind, Reduce, Reflection, Scalar, Struct, TypeKind, Variable,
 };
+
+/// What clang parses source for: vectors pass unchanged, `long` has 64 bits, and arrays may have variable lengths.
+pub const SOURCE_TRIPLE: &str = "wasm64";

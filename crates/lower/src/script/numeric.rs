@@ -1,0 +1,82 @@
+//! Colours, atomics, random numbers, and the math that OpenCL lacks or calls something else.
+
+use lanewise_kir::{AtomicOp, Flags, Op, Type};
+use lanewise_math::{Num, exact};
+
+use super::primitive::atomic;
+use super::{Machine, Primitive, Results, Use};
+
+/// The name of a function in OpenCL C.
+pub fn in_opencl(name: &str, arguments: usize) -> &str {
+    match name {
+        "lgamma" if arguments == 2 => "lgamma_r",
+        "rsClamp" => "clamp",
+        "native_length" => "fast_length",
+        "native_distance" => "fast_distance",
+        "native_normalize" => "fast_normalize",
+        _ => name,
+    }
+}
+
+fn pack<'a>(channel: Num<'a>) -> Num<'a> {
+    let level = (channel * 255.0 + 0.5).clamp(0.0, 255.0);
+    channel.site.make(|b| b.pure(Op::FToS, Flags::NO_NAN, &[level.value], Type::I32)).resize(Type::I8, false)
+}
+
+/// BT.601 with studio levels, in Android's fixed point.
+fn yuv_to_bytes<'a>([y, u, v]: [Num<'a>; 3]) -> Vec<Num<'a>> {
+    let base = y * 298 + 128;
+    let channels = [base + v * 409, base - u * 100 - v * 208, base + u * 516].map(|x| x.sar(8).clamp(0, 255));
+    channels.into_iter().chain([y.like(255)]).map(|x| x.resize(Type::I8, false)).collect()
+}
+
+fn yuv_to_floats<'a>(yuv: [Num<'a>; 3]) -> Vec<Num<'a>> {
+    let [y, u, v] = yuv.map(|x| x.to(Type::F32) * (1.0 / 255.0));
+    let base = y * 1.164;
+    let channels = [base + v * 1.596, base - u * 0.391 - v * 0.813, base + u * 2.018].map(|x| x.clamp(0.0, 1.0));
+    channels.into_iter().chain([y.like(1.0)]).collect()
+}
+
+/// From `low` up to but without `high`.
+fn random<'a>(m: Machine<'a>, low: Num<'a>, high: Num<'a>) -> Num<'a> {
+    let bits = m.value(Primitive::Random, &[], Type::I32);
+    if low.ty().is_float() {
+        return low + (bits >> 8).to(Type::F32) * 2f64.powi(-24) * (high - low);
+    }
+    high.lt(low).select(low - bits.binary(Op::UMulHi, low - high), low + bits.binary(Op::UMulHi, high - low))
+}
+
+fn atomic_call<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Option<Num<'a>> {
+    let (name, is_signed) = (call.name.strip_prefix("rsAtomic")?, call.types.first()?.scalar()?.is_signed());
+    let op = match (name, call.shape) {
+        ("Inc", "p") => return Some(atomic(AtomicOp::Add, &[call.firsts[0], m.int(1)])),
+        ("Dec", "p") => return Some(atomic(AtomicOp::Sub, &[call.firsts[0], m.int(1)])),
+        ("Cas", "pii") => AtomicOp::CompareSwap,
+        ("Min", "pi") => [AtomicOp::UMin, AtomicOp::SMin][usize::from(is_signed)],
+        ("Max", "pi") => [AtomicOp::UMax, AtomicOp::SMax][usize::from(is_signed)],
+        ("Add" | "Sub" | "And" | "Or" | "Xor", "pi") => AtomicOp::from_name(&name.to_lowercase())?,
+        _ => return None,
+    };
+    Some(atomic(op, call.firsts))
+}
+
+pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
+    let widened = |byte: Num<'a>| byte.resize(Type::I32, false);
+    Some(match (call.name, call.shape, call.firsts) {
+        ("rsUnpackColor8888", "c4", _) => call.args[0].iter().map(|&x| widened(x).to(Type::F32) * (1.0 / 255.0)).collect(),
+        ("rsPackColorTo8888", "f3" | "f4" | "fff" | "ffff", _) => {
+            call.args.concat().into_iter().chain([m.site.float(Type::F32, 1.0)]).take(4).map(pack).collect()
+        }
+        ("rsYuvToRGBA_uchar4" | "rsYuvToRGBA_float4", "ccc", &[y, u, v]) => {
+            let convert = if call.name.ends_with("uchar4") { yuv_to_bytes } else { yuv_to_floats };
+            convert([widened(y) - 16, widened(u) - 128, widened(v) - 128])
+        }
+        ("rsRand", "i" | "f", &[high]) => vec![random(m, m.site.constant(high.ty(), 0), high)],
+        ("rsRand", "ii" | "ff", &[low, high]) => vec![random(m, low, high)],
+        ("fract" | "rsFrac", "f" | "f2" | "f3" | "f4" | "h" | "h2" | "h3" | "h4", _) => {
+            call.args[0].iter().map(|&x| exact::fract(x)[0]).collect()
+        }
+        ("nan_half", "", _) => vec![m.site.float(Type::F16, f64::NAN)],
+        _ => vec![atomic_call(m, call)?],
+    })
+}
