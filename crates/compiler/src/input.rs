@@ -7,6 +7,7 @@ use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_llvm::Module;
 
 use crate::opencl_c::headers_of_opencl_c;
+use crate::script::{self, Script};
 use crate::{BuildOptions, Source, parse_opencl_c};
 
 /// What the first bytes say.
@@ -73,7 +74,11 @@ impl Input {
 
     /// This file, and then the headers that it includes.
     pub fn sources(&self, options: &BuildOptions) -> Result<Vec<PathBuf>> {
-        let headers = if self.is_opencl_c() { headers_of_opencl_c(&self.path, options)? } else { Vec::new() };
+        let headers = match () {
+            _ if self.is_opencl_c() => headers_of_opencl_c(&self.path, options)?,
+            _ if Script::is_source(self) => script::source::headers(self, options)?,
+            _ => Vec::new(),
+        };
         Ok([vec![self.path.clone()], headers].concat())
     }
 
@@ -82,6 +87,9 @@ impl Input {
         if self.is_opencl_c() {
             let text = parse_opencl_c(Source::File(&self.path, &self.bytes), options, log)?;
             return read_ir(&text).map_err(|error| error.in_file(&format!("clang's output for {}", self.name())));
+        }
+        if Script::is_source(self) {
+            return script::source::parse(self, options, log);
         }
         read_ir(&self.bytes).map_err(|error| error.in_file(&self.name()))
     }

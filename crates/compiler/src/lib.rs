@@ -14,6 +14,7 @@ mod opencl_c;
 mod options;
 mod pipeline;
 mod rsov;
+pub mod script;
 mod standby;
 mod target;
 mod usage;

@@ -35,7 +35,7 @@ const FLAGS: &str = "-cc1 -x cl -emit-llvm -o - -O1 -disable-llvm-passes -disabl
                      -fdebug-compilation-dir=. -D__OPENCL_VERSION__=120";
 
 /// Older releases of clang, and other drivers, only warn of these, and real kernels rely on that.
-const LENIENCE: [&str; 3] =
+pub(crate) const LENIENCE: [&str; 3] =
     ["-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion", "-Wno-error=implicit-int"];
 
 const RULE: &str = ";lanewise-headers:";
@@ -101,12 +101,12 @@ pub(crate) fn headers_of_opencl_c(path: &Path, options: &BuildOptions) -> Result
 }
 
 /// Clang would take a leading `-` for an option and a leading `@` for a list of options.
-fn as_operand(path: &Path) -> OsString {
+pub(crate) fn as_operand(path: &Path) -> OsString {
     let looks_special = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
     if looks_special { Path::new(".").join(path).into() } else { path.into() }
 }
 
-fn joined(flag: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
+pub(crate) fn joined(flag: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
     let mut word = OsString::from(flag);
     word.push(value);
     word
@@ -123,10 +123,14 @@ fn arguments(options: &BuildOptions) -> Vec<OsString> {
     }
     args.push(format!("-cl-ext=-all,+{},+{}", EXTENSIONS.join(",+"), FEATURES.join(",+")).into());
     args.extend(options.clang_flags.iter().map(Into::into));
-    args.extend(options.defines.iter().filter(|define| !define.is_empty()).map(|define| joined("-D", define)));
-    // Joining to `.` keeps an empty folder name from taking the next argument as its value.
-    args.extend(options.include_folders.iter().map(|folder| joined("-I", Path::new(".").join(folder))));
+    args.extend(preprocessor_arguments(options));
     args
+}
+
+pub(crate) fn preprocessor_arguments(options: &BuildOptions) -> impl Iterator<Item = OsString> {
+    let defines = options.defines.iter().filter(|define| !define.is_empty()).map(|define| joined("-D", define));
+    // Joining to `.` keeps an empty folder name from taking the next argument as its value.
+    defines.chain(options.include_folders.iter().map(|folder| joined("-I", Path::new(".").join(folder))))
 }
 
 fn temporary_file_error(error: std::io::Error) -> Diagnostic {

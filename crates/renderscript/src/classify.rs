@@ -91,19 +91,24 @@ fn add_function(exports: &mut Exports, dialect: &Dialect, module: &Module, id: G
 
 fn reduction(module: &Module, pragma: &str) -> Result<Reduction> {
     let mut reduction = crate::dialect::reduction(pragma).ok_or_else(|| {
-        Diagnostic::invalid(format!("`#pragma rs reduce{pragma}` is malformed"))
-            .help("write `reduce(NAME) accumulator(F)`, then any of `initializer(F)`, `combiner(F)` and `outconverter(F)`")
+        Diagnostic::invalid(format!("`#pragma rs reduce{pragma}` is malformed")).help(
+            "write `reduce(NAME) accumulator(F)`, then any of `initializer(F)`, `combiner(F)` and `outconverter(F)`",
+        )
     })?;
     let (name, accumulator) = (&reduction.name, &reduction.accumulator.name);
     let (id, parameters) = (module.find(accumulator).and_then(|id| Some((id, debug_types::function(module, id)?.1))))
-        .ok_or_else(|| Diagnostic::invalid(format!("the reduction `{name}` names `{accumulator}`, which is not defined")))?;
-    let Some((Parameter { ty: DataType { kind: TypeKind::Pointer(sum), .. }, .. }, rest)) = parameters.split_first() else {
+        .ok_or_else(|| {
+        Diagnostic::invalid(format!("the reduction `{name}` names `{accumulator}`, which is not defined"))
+    })?;
+    let Some((Parameter { ty: DataType { kind: TypeKind::Pointer(sum), .. }, .. }, rest)) = parameters.split_first()
+    else {
         let error = Diagnostic::invalid(format!("the first parameter of `{accumulator}` must be a pointer"));
         return Err(located(module, id, error));
     };
     let signature = by_value(accumulator, rest).map_err(|error| located(module, id, error))?;
     if reduction.combiner.is_none() && !matches!(rest, [only] if only.ty == **sum && signature == Signature::INPUT) {
-        let fault = format!("the reduction `{name}` needs a combiner, as `{accumulator}` takes more or other than `{sum}`");
+        let fault =
+            format!("the reduction `{name}` needs a combiner, as `{accumulator}` takes more or other than `{sum}`");
         return Err(located(module, id, Diagnostic::invalid(fault)));
     }
     (reduction.accumulator_size, reduction.accumulator.signature) = (sum.bytes, Signature(signature));

@@ -102,7 +102,11 @@ impl<'a> Reader<'a> {
             let member = self.node(member).filter(|member| member.int("flags").unwrap_or(0) & FLAG_BIT_FIELD == 0)?;
             let (name, offset) = (self.name(member).unwrap_or("").into(), member.int("offset").unwrap_or(0) / 8);
             let ty = self.ty(member.md("baseType"), "", true, depth + 1);
-            (offset + u64::from(ty.bytes) <= node.int("size")? / 8).then_some(Member { name, offset: offset as u32, ty })
+            (offset + u64::from(ty.bytes) <= node.int("size")? / 8).then_some(Member {
+                name,
+                offset: offset as u32,
+                ty,
+            })
         };
         TypeKind::Struct(Arc::new(Struct { name: name.into(), members: list.iter().filter_map(member).collect() }))
     }
@@ -134,7 +138,8 @@ pub fn function(module: &Module, id: GlobalId) -> Option<(DataType, Vec<Paramete
     let mut reader = Reader { module, steps: 0 };
     let program = reader.node(module[id].attachments.get(MdKind::DBG))?;
     let (&result, types) = reader.list(reader.node(program.md("type"))?, "types").split_first()?;
-    let locals: Vec<&DebugNode> = reader.list(program, "retainedNodes").iter().filter_map(|&x| reader.node(x)).collect();
+    let locals: Vec<&DebugNode> =
+        reader.list(program, "retainedNodes").iter().filter_map(|&x| reader.node(x)).collect();
     let parameter = |(&ty, number): (&Option<Md>, u64)| {
         let name = locals.iter().find(|local| local.int("arg") == Some(number)).and_then(|local| reader.name(local));
         let (name, points_to_const) = (name.unwrap_or("").into(), reader.points_to_const(ty));

@@ -144,7 +144,8 @@ impl Exports {
             add("#rs_export_foreach_name", &[&kernel.name]);
             add("#rs_export_foreach", &[&kernel.signature.0.to_string()]);
         }
-        for Reduction { name, accumulator_size, accumulator, initializer, combiner, out_converter } in &self.reductions {
+        for Reduction { name, accumulator_size, accumulator, initializer, combiner, out_converter } in &self.reductions
+        {
             let texts = [name, &accumulator_size.to_string(), &accumulator.name, &accumulator.signature.0.to_string()];
             let [name, size, function, signature] = texts.map(|text| table.string(text.as_str()));
             let mut elements = vec![Some(name), Some(size), Some(table.tuple([function, signature]))];

@@ -13,9 +13,9 @@ mod reflect;
 mod reflection;
 
 pub use dialect::Dialect;
-pub use reflect::HELPER_PREFIX;
 pub use expand::expand_kernels;
 pub use exports::{Exports, Kernel, KernelSignature, MAX_INPUTS, Reduction};
+pub use reflect::HELPER_PREFIX;
 pub use reflection::{
     DataType, ForEach, Invokable, Member, ObjectKind, Reduce, Reflection, Scalar, Struct, TypeKind, Variable,
 };

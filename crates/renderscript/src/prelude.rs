@@ -15,7 +15,8 @@ pub const EMPTY_HEADERS: &str = "rs_allocation.rsh rs_allocation_create.rsh rs_a
     rs_types.rsh rs_value_types.rsh rs_vector_math.rsh stdbool.h stddef.h stdint.h";
 
 const FIRST_LEVEL_WITH_HALF: u32 = 23;
-const NUMBERS: [&str; 11] = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "double", "float", "half"];
+const NUMBERS: [&str; 11] =
+    ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "double", "float", "half"];
 
 /// Each as `NAME=VALUE`.
 pub fn macros() -> Vec<String> {

@@ -81,7 +81,8 @@ impl Reader<'_> {
             }
         };
         let members = || fields.iter().enumerate().map(member).collect();
-        special_struct(name).unwrap_or_else(|| TypeKind::Struct(Arc::new(Struct { name: name.into(), members: members() })))
+        special_struct(name)
+            .unwrap_or_else(|| TypeKind::Struct(Arc::new(Struct { name: name.into(), members: members() })))
     }
 
     /// The result and the parameters, with their names if those are known.

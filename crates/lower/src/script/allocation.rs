@@ -30,7 +30,8 @@ impl<'a> Machine<'a> {
         access: impl FnOnce(Num<'a>) -> Vec<Num<'a>>,
     ) -> Vec<Num<'a>> {
         let values = |nums: &[Num]| nums.iter().map(|num| num.value).collect::<Vec<_>>();
-        let (types, is_write) = (zeros.iter().map(|zero| zero.ty()).collect::<Vec<_>>(), self.int(zeros.is_empty().into()));
+        let (types, is_write) =
+            (zeros.iter().map(|zero| zero.ty()).collect::<Vec<_>>(), self.int(zeros.is_empty().into()));
         let (join, results) = self.site.with(|b| {
             let (inside, outside, (join, results)) = (b.func.add_block(), b.func.add_block(), b.new_block(&types));
             b.branch(is_inside.value, inside, outside);
@@ -50,7 +51,8 @@ impl<'a> Machine<'a> {
 
     /// The place of `span` cells of `bytes` each. As on Android, the last coordinate may run on through the axes after it.
     fn place(self, handle: Num<'a>, position: &[Num<'a>], bytes: u32, span: u32) -> (Num<'a>, Num<'a>, Num<'a>) {
-        let cells = self.field(handle, if position.len() == 1 { Field::Bytes } else { Field::RowBytes }) >> bytes.ilog2();
+        let cells =
+            self.field(handle, if position.len() == 1 { Field::Bytes } else { Field::RowBytes }) >> bytes.ilog2();
         let fits_row = position[0].ult(cells.binary(lanewise_kir::Op::USubSat, span - 1));
         let rows = || self.field(handle, Field::Rows);
         let is_inside = match *position {
@@ -92,7 +94,8 @@ impl<'a> Machine<'a> {
 
 fn typed_access<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
     let (family, type_name) = call.name.split_once('_')?;
-    let (scalar, count) = Scalar::with_components(type_name).filter(|&(scalar, count)| scalar != Scalar::Bool && count <= 4)?;
+    let (scalar, count) =
+        Scalar::with_components(type_name).filter(|&(scalar, count)| scalar != Scalar::Bool && count <= 4)?;
     let (ty, is_write) = (type_of_scalar(scalar), matches!(family, "rsSetElementAt" | "rsAllocationVStoreX"));
     let (bytes, span) = match family {
         "rsGetElementAt" | "rsSetElementAt" => (ty.bytes() * count.next_power_of_two(), 1),
@@ -125,7 +128,8 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
         ("rsGetElementAtYuv_uchar_U" | "rsGetElementAtYuv_uchar_V", "oii", &[handle, x, y]) => {
             let plane = m.field(handle, if call.name.ends_with('U') { Field::PlaneU } else { Field::PlaneV });
             let row = plane + (y >> 1) * m.field(handle, Field::ChromaRowBytes);
-            let (offset, (.., is_inside)) = (row + (x >> 1) * m.field(handle, Field::ChromaStep), m.place(handle, &[x, y], 1, 1));
+            let offset = row + (x >> 1) * m.field(handle, Field::ChromaStep);
+            let is_inside = x.ult(m.field(handle, Field::DimX)) & y.ult(m.field(handle, Field::Rows));
             return Some(m.read_cell((handle, offset, is_inside), Type::I8, 1));
         }
         ("rsAllocationCopy1DRange", "oiiioii", &[to, to_x, to_level, count, from, from_x, from_level]) => {

@@ -68,7 +68,8 @@ impl<'a> Draft<'a> {
     }
 
     fn element(m: Machine<'a>, data_type: Num<'a>, components: Num<'a>, is_valid: Num<'a>) -> Draft<'a> {
-        let one = SIZES.iter().zip(1..).fold(m.int(4), |size, (&bytes, number)| size.unless(data_type.eq(number), bytes));
+        let one =
+            SIZES.iter().zip(1..).fold(m.int(4), |size, (&bytes, number)| size.unless(data_type.eq(number), bytes));
         let bytes = one.unless(within(data_type, 1, BOOLEAN), one * components.unless(components.eq(3), 4));
         let draft = Draft::new(m, is_valid).with(Field::DataType, data_type);
         draft.with(Field::VectorSize, components).with(Field::ElementBytes, bytes)
@@ -94,7 +95,8 @@ impl<'a> Draft<'a> {
     fn allocation(self) -> Draft<'a> {
         let long = |field: Field| self.words[field as usize].resize(Type::I64, false);
         let (limit, y) = (u64::from(abi::MAX_ALLOCATION_BYTES), long(Field::DimY));
-        let (row, rows) = (long(Field::DimX).umax(1) * long(Field::ElementBytes), y.umax(1) * long(Field::DimZ).umax(1));
+        let (row, rows) =
+            (long(Field::DimX).umax(1) * long(Field::ElementBytes), y.umax(1) * long(Field::DimZ).umax(1));
         let chroma = (long(Field::ChromaRowBytes) * ((y + 1) >> 1)) << long(Field::ChromaStep).eq(1).to(Type::I64);
         let bytes = row.umin(limit + 1) * rows.umin(limit + 1) + chroma.umin(limit);
         let sizes = [(Field::RowBytes, row), (Field::Rows, rows), (Field::Bytes, bytes)];
@@ -119,7 +121,9 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
             let is_object = within(ty, 1000, 1002) | ty.eq(1004);
             Draft::element(m, ty, m.int(1), within(ty, 1, BOOLEAN) | within(ty, 16, 18) | is_object)
         }
-        ("VectorElement", "ii", &[ty, count]) => Draft::element(m, ty, count, within(ty, 1, BOOLEAN) & within(count, 2, 4)),
+        ("VectorElement", "ii", &[ty, count]) => {
+            Draft::element(m, ty, count, within(ty, 1, BOOLEAN) & within(count, 2, 4))
+        }
         ("PixelElement", "ii", &[ty, kind]) => {
             let is_valid = (ty.eq(UNSIGNED_8) & within(kind, 7, 13))
                 | (ty.eq(UNSIGNED_16) & kind.eq(KIND_DEPTH))
@@ -128,7 +132,9 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
             let components = within(kind, KIND_LA, KIND_RGBA).select(kind - (KIND_LA - 2), 1);
             Draft::element(m, ty, components, is_valid).with(Field::DataKind, kind)
         }
-        ("Type", "oi" | "oii" | "oiii", &[element, ref size @ ..]) => Draft::copy_of(m, element, &OF_ELEMENT).sized(size),
+        ("Type", "oi" | "oii" | "oiii", &[element, ref size @ ..]) => {
+            Draft::copy_of(m, element, &OF_ELEMENT).sized(size)
+        }
         ("Type", "oiiizzi", &[element, x, y, z, mipmaps, faces, format]) => {
             let (is_flat, is_yuv) = (y.ne(0) & z.eq(0), format.eq(YV12) | format.eq(NV21) | format.eq(YUV_420_888));
             let is_plain = !(mipmaps | faces);
@@ -142,7 +148,9 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
         }
         (name, "i" | "ii" | "iii", size) => {
             let (scalar, count) = Scalar::with_components(name.strip_prefix("Allocation_")?)?;
-            Draft::element(m, m.int(abi::data_type(scalar)), m.int(count), m.site.constant(Type::I1, 1)).sized(size).allocation()
+            Draft::element(m, m.int(abi::data_type(scalar)), m.int(count), m.site.constant(Type::I1, 1))
+                .sized(size)
+                .allocation()
         }
         _ => return None,
     };

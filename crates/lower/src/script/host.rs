@@ -47,9 +47,20 @@ fn describe_launch<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Option<Launch<'a>>
         (inputs.len() <= MAX_INPUTS).then(|| Launch { slot: Some(slot), inputs, output, options, ..Launch::default() })
     };
     match (call.name, call.shape.trim_end_matches('o'), call.firsts) {
-        ("rsForEach", "" | "ooop" | "ooopi" | "ooopl" | "ooopp" | "ooopip" | "oooplp", &[script, input, output, ref rest @ ..]) => {
+        (
+            "rsForEach",
+            "" | "ooop" | "ooopi" | "ooopl" | "ooopp" | "ooopip" | "oooplp",
+            &[script, input, output, ref rest @ ..],
+        ) => {
             let (user_data, options) = (rest.first().copied(), rest.iter().skip(1).copied().find(|x| x.ty().is_ptr()));
-            Some(Launch { script: Some(script), slot: None, inputs: vec![input], output: Some(output), user_data, options })
+            Some(Launch {
+                script: Some(script),
+                slot: None,
+                inputs: vec![input],
+                output: Some(output),
+                user_data,
+                options,
+            })
         }
         ("rsForEach", "ii", &[slot, has_output, ref cells @ ..]) => of_kernel(slot, has_output, None, cells.to_vec()),
         ("rsForEachWithOptions", "iip", &[slot, has_output, options, ref cells @ ..]) => {
@@ -84,7 +95,8 @@ fn debug<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Option<()> {
             true => halves(value.bits()),
             false if value.ty() == Type::I64 => halves(value),
             false => {
-                let (is_signed, low) = (scalar.is_some_and(Scalar::is_signed), |signed| value.resize(Type::I32, signed));
+                let (is_signed, low) =
+                    (scalar.is_some_and(Scalar::is_signed), |signed| value.resize(Type::I32, signed));
                 [low(is_signed), if is_signed { low(true).sar(31) } else { m.int(0) }]
             }
         };
@@ -143,7 +155,9 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
         ("rsDebug", ..) => debug(m, call).map(|()| Vec::new())?,
         ("rsSendToClient" | "rsSendToClientBlocking", "i" | "ipi", &[id, ref data @ ..]) => {
             let size = data.get(1).copied().unwrap_or(m.int(0));
-            m.log(Record::Message, &[id, size], size, |room| data.iter().take(1).for_each(|&x| m.copy_bytes(room, x, size)));
+            m.log(Record::Message, &[id, size], size, |room| {
+                data.iter().take(1).for_each(|&x| m.copy_bytes(room, x, size))
+            });
             m.suspend(Request::Pause);
             Vec::from_iter((call.name == "rsSendToClient").then(|| m.site.constant(Type::I1, 1)))
         }

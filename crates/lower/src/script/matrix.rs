@@ -40,7 +40,9 @@ impl<'a> Matrix<'a> {
     /// The identity, but for the cells that are listed with their columns and rows.
     fn sparse(m: Machine<'a>, size: usize, cells: &[(usize, usize, Num<'a>)]) -> Matrix<'a> {
         let plain = |column, row| m.site.float(Type::F32, if column == row { 1.0 } else { 0.0 });
-        Matrix::new(size, |column, row| cells.iter().find(|x| (x.0, x.1) == (column, row)).map_or(plain(column, row), |x| x.2))
+        Matrix::new(size, |column, row| {
+            cells.iter().find(|x| (x.0, x.1) == (column, row)).map_or(plain(column, row), |x| x.2)
+        })
     }
 
     /// In the top left corner of the identity of size 4.
@@ -74,7 +76,11 @@ impl<'a> Matrix<'a> {
     }
 
     fn determinant(&self) -> Num<'a> {
-        if self.size == 1 { self.cells[0] } else { sum((0..self.size).map(|row| self.at(0, row) * self.cofactor(0, row))) }
+        if self.size == 1 {
+            self.cells[0]
+        } else {
+            sum((0..self.size).map(|row| self.at(0, row) * self.cofactor(0, row)))
+        }
     }
 }
 
@@ -166,7 +172,9 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
             cell(column, row).store(value);
             return Some(Vec::new());
         }
-        ("Multiply", "f2" | "f3" | "f4", _) if call.args[1].len() <= size => return Some(matrix(target).apply(&call.args[1])),
+        ("Multiply", "f2" | "f3" | "f4", _) if call.args[1].len() <= size => {
+            return Some(matrix(target).apply(&call.args[1]));
+        }
         ("Inverse" | "InverseTranspose", "", _) => {
             let old = matrix(target);
             let determinant = old.determinant();

@@ -52,7 +52,8 @@ fn load<'a>(pointer: Num<'a>, ty: Type, count: usize) -> Vec<Num<'a>> {
 }
 
 fn store<'a>(pointer: Num<'a>, values: &[Num<'a>]) {
-    let (align, values) = (Align::of(values[0].ty().bytes().into()), values.iter().map(|x| x.value).collect::<Values>());
+    let (align, values) =
+        (Align::of(values[0].ty().bytes().into()), values.iter().map(|x| x.value).collect::<Values>());
     pointer.site.with(|b| b.store_many(pointer.value, &values, align, Flags::NONE));
 }
 
@@ -89,7 +90,10 @@ impl Lowering<'_, '_> {
 
     pub fn script_call(&mut self, call: &Call) -> Result<Option<Values>> {
         if prelude::is_graphics(call.name) {
-            return Err(Diagnostic::unsupported(format!("`{}`, which belongs to RenderScript's graphics API", call.name)));
+            return Err(Diagnostic::unsupported(format!(
+                "`{}`, which belongs to RenderScript's graphics API",
+                call.name
+            )));
         }
         let Some(signature) = &call.signature else { return self.opencl(call) };
         let (destination, given) = match call.args.split_first() {
@@ -122,7 +126,13 @@ impl Lowering<'_, '_> {
         let (pointer, mut shape) = (self.unit.pointer(0, Space::Generic)?, String::new());
         for (values, declared) in args.iter().zip(types) {
             let ty = self.b.ty(values[0]);
-            shape.push(if is_object(declared) { 'o' } else if ty.is_ptr() && ty != pointer { '?' } else { letter(ty) });
+            shape.push(if is_object(declared) {
+                'o'
+            } else if ty.is_ptr() && ty != pointer {
+                '?'
+            } else {
+                letter(ty)
+            });
             shape.extend(char::from_digit(values.len() as u32, 10).filter(|_| values.len() > 1));
         }
         Ok(build(&mut self.b, |site| {

@@ -63,7 +63,9 @@ fn atomic_call<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Option<Num<'a>> {
 pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
     let widened = |byte: Num<'a>| byte.resize(Type::I32, false);
     Some(match (call.name, call.shape, call.firsts) {
-        ("rsUnpackColor8888", "c4", _) => call.args[0].iter().map(|&x| widened(x).to(Type::F32) * (1.0 / 255.0)).collect(),
+        ("rsUnpackColor8888", "c4", _) => {
+            call.args[0].iter().map(|&x| widened(x).to(Type::F32) * (1.0 / 255.0)).collect()
+        }
         ("rsPackColorTo8888", "f3" | "f4" | "fff" | "ffff", _) => {
             call.args.concat().into_iter().chain([m.site.float(Type::F32, 1.0)]).take(4).map(pack).collect()
         }

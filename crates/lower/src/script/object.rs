@@ -60,7 +60,9 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
         ("SamplerGetWrapT", "o") => or_else(field(Field::WrapT), SAMPLER_INVALID),
         ("SamplerGetAnisotropy", "o") => field(Field::Anisotropy).bitcast(Type::F32),
         ("IsObject", "o") => first.ne(0),
-        ("GetAllocation", "p") => Some(m.halves(first)[1]).map(|handle| handle.unless(handle.lt(FIRST_FREE_HANDLE), 0))?,
+        ("GetAllocation", "p") => {
+            Some(m.halves(first)[1]).map(|handle| handle.unless(handle.lt(FIRST_FREE_HANDLE), 0))?
+        }
         ("SetObject", "po") | ("ClearObject", "p") => {
             super::store(first, &[call.firsts.get(1).copied().unwrap_or(m.int(0))]);
             return Some(Vec::new());

@@ -114,7 +114,8 @@ impl<'a> Machine<'a> {
     /// Adds a record to the log if there is room. After the `words` come `extra` bytes, which `fill` gets the address of.
     pub fn log(self, kind: Record, words: &[Num<'a>], extra: Num<'a>, fill: impl FnOnce(Num<'a>)) {
         let (log, fixed) = (self.site.i32(LOG_HANDLE), 8 + 4 * words.len() as u32);
-        let (counter, room) = (self.inside(log, self.int(0)), self.inside(log, self.int(4)).load(Type::I32, Flags::NONE));
+        let (counter, room) =
+            (self.inside(log, self.int(0)), self.inside(log, self.int(4)).load(Type::I32, Flags::NONE));
         let size = (extra.umin(room) + (fixed + 7)) & !7u32;
         // Looking first keeps a flood of records from wrapping the counter.
         room.uge(atomic(AtomicOp::Load, &[counter])).guard(|| {

@@ -14,7 +14,8 @@ fn read(pointer: Num) -> Quaternion {
 }
 
 fn product<'a>(a: Quaternion<'a>, b: Quaternion<'a>) -> Quaternion<'a> {
-    let imaginary = |i: usize| a[3] * b[i] + a[i] * b[3] + a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
+    let imaginary =
+        |i: usize| a[3] * b[i] + a[i] * b[3] + a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
     [imaginary(0), imaginary(1), imaginary(2), a[3] * b[3] - exact::sum_of_products(&a[..3], &b[..3])]
 }
 
@@ -27,7 +28,8 @@ fn rotation<'a>(degrees: Num<'a>, [x, y, z]: [Num<'a>; 3]) -> Quaternion<'a> {
 fn between<'a>(from: Quaternion<'a>, to: Quaternion<'a>, share: Num<'a>) -> Quaternion<'a> {
     let (share, cos) = (share.clamp(0.0, 1.0), exact::sum_of_products(&from, &to));
     let (from, angle) = (from.map(|x| x.unless(cos.lt(0.0) & share.gt(0.0), -x)), cos.abs().math(MathFn::Acos));
-    let weight = |part: Num<'a>| ((angle * part).math(MathFn::Sin) / angle.math(MathFn::Sin)).unless(cos.abs().gt(0.95), part);
+    let weight =
+        |part: Num<'a>| ((angle * part).math(MathFn::Sin) / angle.math(MathFn::Sin)).unless(cos.abs().gt(0.95), part);
     let weights = [weight(1.0 - share), weight(share)];
     std::array::from_fn(|index| from[index] * weights[0] + to[index] * weights[1])
 }

@@ -28,10 +28,11 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
     let (picture, sampler, zero) = (call.firsts[0], call.firsts[1], m.site.float(Type::F32, 0.0));
     let is_shrunk = call.firsts.get(3).unwrap_or(&zero).gt(0.0);
     let filter = is_shrunk.select(m.field(sampler, Field::Minification), m.field(sampler, Field::Magnification));
-    let [(columns, across), (rows, down)] = [(0, Field::DimX, Field::WrapS), (1, Field::DimY, Field::WrapT)].map(|(axis, size, wrap)| {
-        let place = call.args[2].get(axis).copied().unwrap_or(zero);
-        neighbours(place, m.field(picture, size).umax(1), m.field(sampler, wrap), filter.eq(NEAREST))
-    });
+    let [(columns, across), (rows, down)] =
+        [(0, Field::DimX, Field::WrapS), (1, Field::DimY, Field::WrapT)].map(|(axis, size, wrap)| {
+            let place = call.args[2].get(axis).copied().unwrap_or(zero);
+            neighbours(place, m.field(picture, size).umax(1), m.field(sampler, wrap), filter.eq(NEAREST))
+        });
     let (count, is_alpha) = (m.field(picture, Field::VectorSize), m.field(picture, Field::DataKind).eq(KIND_ALPHA));
     let channel = |index: u32| {
         // One or two bytes are a grey level, with an alpha after it.

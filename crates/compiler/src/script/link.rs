@@ -1,0 +1,128 @@
+//! Gives handles their meaning: descriptors are read from the table, and data is reached through it or a parameter.
+
+use lanewise_kir::{Align, Builder, Cfg, Flags, Function, InstData, IntCond, Op, Type, Value, Values};
+use lanewise_lower::script::{CALL_HANDLE, LOG_HANDLE, Primitive};
+use lanewise_opt::rewrite;
+use lanewise_renderscript::abi::{self, Call, Field, STATE_HANDLE};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::split::ADDRESS;
+use super::suspend::vacate_entry;
+use super::{Holder, Linkage};
+
+#[derive(Default)]
+pub struct Links {
+    /// What each parameter after the first four is the data of.
+    pub direct: Vec<Holder>,
+    /// The handles that the code uses without asking whether they are set.
+    pub required: Vec<Holder>,
+    pub uses_log: bool,
+    /// It reads [`Field::Data`].
+    pub uses_addresses: bool,
+}
+
+/// The word that a handle is read from, if that is always the same one and does not change.
+pub fn holder_of(func: &Function, handle: Value) -> Option<Holder> {
+    let (word, shift) = func.made_with_const(handle, Op::AShr).unwrap_or((handle, 0));
+    let load = func.producer(word).filter(|data| matches!(data.op, Op::Load(_)) && data.flags.has(Flags::INVARIANT))?;
+    let address = func.producer(load.args[0]).filter(|data| Primitive::of(func, data) == Some(Primitive::Inside))?;
+    let offset = func.as_const(address.args[1])? as u32 + 4 * load.results().position(|result| result == word)? as u32;
+    Some(Holder { in_state: func.as_const(address.args[0])? == STATE_HANDLE.into(), offset, shift: shift as u32 })
+}
+
+struct Linker {
+    state: Value,
+    objects: Value,
+    call: Value,
+    log: Value,
+    call_bytes: u32,
+    linkage: Linkage,
+    holders: FxHashMap<Value, Holder>,
+    /// The fields of steady handles, which are read once, at the start.
+    known: FxHashMap<(Holder, u64), Value>,
+    links: Links,
+}
+
+pub fn link(func: &mut Function, linkage: Linkage, call_bytes: u32) -> Links {
+    let (mut holders, mut asked) = (FxHashMap::default(), FxHashSet::<Holder>::default());
+    let mut required = Vec::new();
+    for data in func.insts_in(&Cfg::new(func).order) {
+        let Some(holder) = data.args.first().and_then(|&first| holder_of(func, first)) else { continue };
+        holders.insert(data.args[0], holder);
+        match Primitive::of(func, data) {
+            Some(_) => required.extend((!required.contains(&holder)).then_some(holder)),
+            None => asked.extend(matches!(data.op, Op::Icmp(_)).then_some(holder)),
+        }
+    }
+    required.retain(|holder| !asked.contains(holder));
+    let body = vacate_entry(func);
+    Builder::new(func, Function::ENTRY).jump(body, &[]);
+    let [state, objects, call, log] = [(); 4].map(|()| func.add_param(Function::ENTRY, ADDRESS));
+    let (known, links) = (FxHashMap::default(), Links { required, ..Links::default() });
+    let mut linker = Linker { state, objects, call, log, call_bytes, linkage, holders, known, links };
+    // The handles are noted by their old values, which loads keep.
+    rewrite(func, |b, data| linker.replace(b, data).map(|value| Values::from_slice(&[value])));
+    linker.links
+}
+
+fn load(b: &mut Builder, ty: Type, base: Value, offset: u64) -> Value {
+    let address = b.ptr_add_const(base, offset as i64);
+    b.load_many(ty, 1, address, Align::of(ty.bytes().into()), Flags::INVARIANT)[0]
+}
+
+fn at_offset(b: &mut Builder, base: Value, offset: Value) -> Value {
+    let offset = b.pure(Op::Sext, Flags::INDEX, &[offset], Type::I64);
+    b.ptr_add(base, offset)
+}
+
+impl Linker {
+    fn replace(&mut self, b: &mut Builder, data: &InstData) -> Option<Value> {
+        let (primitive, handle) = (Primitive::of(b.func, data)?, data.args[0]);
+        let own_block = match b.func.as_signed(handle).map(|handle| handle as i32) {
+            Some(CALL_HANDLE) => Some(self.call),
+            Some(LOG_HANDLE) => Some(self.log),
+            Some(handle) if handle as u32 == STATE_HANDLE && primitive == Primitive::Inside => Some(self.state),
+            _ => None,
+        };
+        self.links.uses_log |= own_block == Some(self.log);
+        Some(match (primitive, own_block) {
+            (Primitive::Inside, _) => {
+                let base = own_block.unwrap_or_else(|| self.field(b, handle, Field::Data as u64));
+                at_offset(b, base, data.args[1])
+            }
+            (_, Some(block)) if block == self.call => b.i32(self.call_bytes as i32),
+            (_, Some(log)) => {
+                let room = load(b, Type::I32, log, 4);
+                b.add_const(room, abi::LOG_HEADER_BYTES as u64)
+            }
+            (_, None) => self.field(b, handle, b.func.as_const(data.args[1])?),
+        })
+    }
+
+    fn field(&mut self, b: &mut Builder, handle: Value, field: u64) -> Value {
+        let Some(&holder) = self.holders.get(&handle) else { return self.read_descriptor(b, handle, field) };
+        if let Some(&known) = self.known.get(&(holder, field)) {
+            return known;
+        }
+        let value = if field == Field::Data as u64 && self.linkage == Linkage::Direct {
+            self.links.direct.push(holder);
+            b.func.add_param(Function::ENTRY, ADDRESS)
+        } else {
+            let b = &mut Builder::new(b.func, Function::ENTRY);
+            let word = load(b, Type::I32, if holder.in_state { self.state } else { self.call }, holder.offset.into());
+            let handle = b.ashr_const(word, holder.shift.into());
+            self.read_descriptor(b, handle, field)
+        };
+        *self.known.entry((holder, field)).or_insert(value)
+    }
+
+    fn read_descriptor(&mut self, b: &mut Builder, handle: Value, field: u64) -> Value {
+        let (count, none) = (load(b, Type::I32, self.call, Call::ObjectCount.offset() as u64), b.i32(0));
+        let exists = b.icmp(IntCond::Ult, handle, count);
+        let index = b.select(exists, handle, none);
+        let offset = b.mul_const(index, abi::DESCRIPTOR_BYTES as u64);
+        let (descriptor, is_address) = (at_offset(b, self.objects, offset), field == Field::Data as u64);
+        self.links.uses_addresses |= is_address;
+        load(b, if is_address { ADDRESS } else { Type::I32 }, descriptor, 4 * field)
+    }
+}
