@@ -27,7 +27,7 @@ pub fn holder_of(func: &Function, handle: Value) -> Option<Holder> {
     let load = func.producer(word).filter(|data| matches!(data.op, Op::Load(_)) && data.flags.has(Flags::INVARIANT))?;
     let address = func.producer(load.args[0]).filter(|data| Primitive::of(func, data) == Some(Primitive::Inside))?;
     let offset = func.as_const(address.args[1])? as u32 + 4 * load.results().position(|result| result == word)? as u32;
-    Some(Holder { in_state: func.as_const(address.args[0])? == STATE_HANDLE.into(), offset, shift: shift as u32 })
+    Some(Holder { in_state: func.as_const(address.args[0])? == u64::from(STATE_HANDLE), offset, shift: shift as u32 })
 }
 
 struct Linker {
@@ -44,14 +44,15 @@ struct Linker {
 }
 
 pub fn link(func: &mut Function, linkage: Linkage, call_bytes: u32) -> Links {
-    let (mut holders, mut asked) = (FxHashMap::default(), FxHashSet::<Holder>::default());
-    let mut required = Vec::new();
+    let (mut holders, mut asked) = (FxHashMap::default(), FxHashSet::default());
+    let mut required: Vec<Holder> = Vec::new();
     for data in func.insts_in(&Cfg::new(func).order) {
         let Some(holder) = data.args.first().and_then(|&first| holder_of(func, first)) else { continue };
         holders.insert(data.args[0], holder);
         match Primitive::of(func, data) {
             Some(_) => required.extend((!required.contains(&holder)).then_some(holder)),
-            None => asked.extend(matches!(data.op, Op::Icmp(_)).then_some(holder)),
+            None if matches!(data.op, Op::Icmp(_)) => _ = asked.insert(holder),
+            None => {}
         }
     }
     required.retain(|holder| !asked.contains(holder));
