@@ -23,7 +23,7 @@ mod widen;
 
 pub use bounds::FAULT_BUFFER_BYTES;
 pub use clang::Clang;
-pub use cpu::{CpuCode, compile_for_cpu};
+pub use cpu::{CpuCode, Processor, Statistics, compile_for_cpu};
 pub use depfile::depfile;
 pub use input::{Format, Input, read_ir};
 pub use library::{Library, group_for};

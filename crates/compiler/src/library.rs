@@ -9,13 +9,10 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_elf::{Binding, Fixup, Linker, Object, Relocation, Section, SectionKind, Symbol, SymbolKind};
 use lanewise_kir::{ArgumentKind, EntityRef, Param, Scalar, Space};
 use lanewise_simd::{Assumptions, uses_groups};
-use lanewise_x64::Isa;
 
-use crate::{CpuCode, Kernel, compile_for_cpu};
+use crate::cpu::cpu_assembly;
+use crate::{CpuCode, Kernel, Processor, compile_for_cpu};
 
-const X86_64: u16 = 62;
-const R_X86_64_64: u32 = 1;
-const R_X86_64_RELATIVE: u32 = 8;
 /// Android refuses less.
 const PAGE_BYTES: u64 = 16 << 10;
 const MAX_DATA_BYTES: u64 = 1 << 30;
@@ -29,7 +26,19 @@ pub struct Compiled {
     pub cpu: CpuCode,
 }
 
-pub struct Library(Vec<Compiled>);
+pub struct Library(Vec<Compiled>, Processor);
+
+/// An object with no sections yet, and the kind of relocation that gives a whole address.
+pub fn empty_object(processor: Processor) -> (Object, u32) {
+    let (machine, absolute) = if processor == Processor::AArch64 { (183, 257) } else { (62, 1) };
+    (Object { machine, ..Object::default() }, absolute)
+}
+
+/// For an [`empty_object`] whose only relocations are whole addresses in writable sections.
+pub fn link(object: &Object) -> Result<Vec<u8>> {
+    let apply = |absolute, _, _, _: &mut [u8]| Fixup::Rebase(if absolute == 257 { 1027 } else { 8 });
+    object.shared(&Linker { page_size: PAGE_BYTES, apply, needed: &[] })
+}
 
 /// The size of work-groups to compile for, if the kernel can tell.
 pub fn group_for(kernel: &Kernel, wanted: Option<[u32; 3]>) -> Option<[u32; 3]> {
@@ -49,7 +58,7 @@ fn identifier(name: &str) -> String {
 }
 
 impl Library {
-    pub fn compile(kernels: &[Kernel], isa: Isa, group: Option<[u32; 3]>) -> Result<Library> {
+    pub fn compile(kernels: &[Kernel], processor: Processor, group: Option<[u32; 3]>) -> Result<Library> {
         let compile = |kernel: &Kernel| {
             let kernel = kernel.optimized();
             let (place, group) = (kernel.module.place(kernel.function().span), group_for(&kernel, group));
@@ -81,21 +90,22 @@ impl Library {
                 .at(place));
             }
             let assumed = Assumptions { local_size: group, ..Assumptions::default() };
-            let cpu = compile_for_cpu(&kernel, isa, &assumed)?;
+            let cpu = compile_for_cpu(&kernel, processor, &assumed)?;
             Ok(Compiled { kernel, group, cpu })
         };
-        kernels.iter().map(compile).collect::<Result<_>>().map(Library)
+        kernels.iter().map(compile).collect::<Result<_>>().map(|compiled| Library(compiled, processor))
     }
 
-    pub fn assembly(&self) -> String {
+    pub fn assembly(&self) -> Result<String> {
         let listing = |one: &Compiled| {
-            format!("lanewise_code_{}:\n{}", identifier(&one.kernel.interface.name), one.cpu.code.assembly())
+            let text = cpu_assembly(&one.kernel, self.1, &Assumptions { local_size: one.group, ..Default::default() })?;
+            Ok(format!("lanewise_code_{}:\n{text}", identifier(&one.kernel.interface.name)))
         };
-        self.0.iter().map(listing).collect::<Vec<_>>().join("\n")
+        Ok(self.0.iter().map(listing).collect::<Result<Vec<_>>>()?.join("\n"))
     }
 
     pub fn shared_object(&self) -> Result<Vec<u8>> {
-        let mut object = Object { machine: X86_64, ..Object::default() };
+        let (mut object, absolute) = empty_object(self.1);
         let text = object.add_section(Section::new(".text", SectionKind::Code, 64, Vec::new()));
         let data = object.add_section(Section::new(".data", SectionKind::Writable, 64, Vec::new()));
         let define = |object: &mut Object, index: usize, name: String, binding, align: u64, bytes: &[u8], size: u64| {
@@ -109,7 +119,7 @@ impl Library {
             (object.add_symbol(Symbol { name, kind, binding, section: Some(index), offset, size }), offset)
         };
         for Compiled { kernel, cpu, .. } in &self.0 {
-            let (name, code, globals) = (identifier(&kernel.interface.name), &cpu.code.bytes, &kernel.module.globals);
+            let (name, code, globals) = (identifier(&kernel.interface.name), &cpu.bytes, &kernel.module.globals);
             define(&mut object, text, format!("lanewise_code_{name}"), Binding::Global, 64, code, code.len() as u64);
             let place = |global: &lanewise_kir::Global| {
                 let size = if global.space == Space::Local { 0 } else { global.size };
@@ -120,7 +130,7 @@ impl Library {
             let (_, table) =
                 define(&mut object, data, format!("lanewise_globals_{name}"), Binding::Global, 8, &[], size);
             let mut point = |offset, symbol, addend| {
-                object.sections[data].relocations.push(Relocation { offset, symbol, kind: R_X86_64_64, addend })
+                object.sections[data].relocations.push(Relocation { offset, symbol, kind: absolute, addend })
             };
             for ((global, &(symbol, start)), entry) in globals.values().zip(&placed).zip((table..).step_by(8)) {
                 point(entry, symbol, 0);
@@ -132,11 +142,7 @@ impl Library {
                 }
             }
         }
-        object.shared(&Linker {
-            page_size: PAGE_BYTES,
-            apply: |_, _, _, _| Fixup::Rebase(R_X86_64_RELATIVE),
-            needed: &[],
-        })
+        link(&object)
     }
 
     pub fn header(&self) -> String {
@@ -202,7 +208,7 @@ impl Compiled {
             };
         }
         let (frame, params) = (self.cpu.scratch_bytes.next_multiple_of(128), interface.params.len());
-        let (used, [x, y, z]) = (frame + self.cpu.code.frame_bytes.next_multiple_of(128), self.group.unwrap_or([0; 3]));
+        let (used, [x, y, z]) = (frame + self.cpu.frame_bytes.next_multiple_of(128), self.group.unwrap_or([0; 3]));
         format!(
             "
 lanewise_entry lanewise_code_{name};

@@ -5,33 +5,33 @@ use std::str::FromStr;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form};
-use lanewise_x64::Isa;
 
 use crate::amdgcn::{self, Abi};
-use crate::{BuildOptions, Input, Library, compile_for_vulkan, kernels};
+use crate::{BuildOptions, Input, Library, Processor, compile_for_vulkan, kernels};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
     Llvm,
     Spirv,
     Vulkan,
-    Cpu(Isa),
+    Cpu(Processor),
     Amdgcn(String),
 }
 
-const NAMES: [&str; 7] = ["llvm", "spirv", "vulkan", "cpu", "cpu:x86-64-v3", "cpu:x86-64-v4", "amdgcn:CPU"];
+const NAMES: [&str; 6] = ["llvm", "spirv", "vulkan", "cpu", "cpu:PROCESSOR", "amdgcn:CPU"];
 
 impl FromStr for Target {
     type Err = Diagnostic;
 
     fn from_str(text: &str) -> Result<Target> {
-        Ok(match (text, text.strip_prefix("amdgcn:")) {
-            (_, Some(processor)) => Target::Amdgcn(processor.to_owned()),
+        Ok(match (text, text.split_once(':')) {
+            (_, Some(("amdgcn", processor))) => Target::Amdgcn(processor.to_owned()),
+            (_, Some(("cpu", processor))) => Target::Cpu(Processor::from_name(processor)?),
             ("llvm", _) => Target::Llvm,
             ("spirv", _) => Target::Spirv,
             ("vulkan", _) => Target::Vulkan,
-            ("cpu" | "cpu:x86-64-v3", _) => Target::Cpu(Isa::Avx2),
-            ("cpu:x86-64-v4", _) => Target::Cpu(Isa::Avx512),
+            ("cpu", _) if cfg!(target_arch = "aarch64") => Target::Cpu(Processor::AArch64),
+            ("cpu", _) => Target::Cpu(Processor::X86V3),
             _ => return Err(Diagnostic::unknown("target", text, NAMES)),
         })
     }
@@ -86,7 +86,7 @@ impl Request {
                 let shader = compile_for_vulkan(&module, &name, &self.options)?;
                 Ok(Compiled { reflection: Some(shader.reflection_json()), ..self.spirv_form(&shader.words)?.into() })
             }
-            Target::Cpu(isa) => self.for_cpu(&module, &name, *isa),
+            Target::Cpu(processor) => self.for_cpu(&module, &name, *processor),
             Target::Amdgcn(processor) => self.for_amdgcn(module, &name, processor).map(Compiled::from),
         };
         input.load(&self.options, log).and_then(compile).map_err(|error| error.in_file(&name))
@@ -99,13 +99,13 @@ impl Request {
         }
     }
 
-    fn for_cpu(&self, module: &Module, file: &str, isa: Isa) -> Result<Compiled> {
+    fn for_cpu(&self, module: &Module, file: &str, processor: Processor) -> Result<Compiled> {
         let kernels = kernels(&[module], file, &self.options)?;
         if kernels.is_empty() {
             return Err(Diagnostic::invalid("there is no kernel to compile"));
         }
-        let library = Library::compile(&kernels, isa, self.group)?;
-        let code = if self.as_text { library.assembly().into_bytes() } else { library.shared_object()? };
+        let library = Library::compile(&kernels, processor, self.group)?;
+        let code = if self.as_text { library.assembly()?.into_bytes() } else { library.shared_object()? };
         Ok(Compiled { header: Some(library.header()), ..code.into() })
     }
 

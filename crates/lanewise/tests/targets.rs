@@ -47,9 +47,16 @@ fn tool(folder: &Folder, line: &str) -> String {
 #[test]
 fn a_c_program_calls_a_shared_object_through_its_header() {
     let folder = Folder::with(&[("k.cl", KERNELS), ("host.c", HOST)]);
-    folder.succeeds("compile k.cl --target cpu --group 24 -o libk.so --header k.h");
-    tool(&folder, "clang-22 -Wall -Wextra -Werror host.c ./libk.so -o host");
-    tool(&folder, folder.path("host").to_str().unwrap());
+    for (target, architecture, emulator) in [
+        ("cpu", "x86_64", "env"),
+        ("cpu:x86-64-v2", "x86_64", "qemu-x86_64 -cpu Nehalem"),
+        ("cpu:aarch64", "aarch64", "qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu"),
+    ] {
+        folder.succeeds(&format!("compile k.cl --target {target} --group 24 -o libk.so --header k.h"));
+        let flags = format!("--target={architecture}-linux-gnu -fuse-ld=lld -Wall -Wextra -Werror");
+        tool(&folder, &format!("clang-22 {flags} host.c ./libk.so -o host"));
+        tool(&folder, &format!("{emulator} ./host"));
+    }
 }
 
 #[test]

@@ -1,18 +1,16 @@
+mod emulated;
 mod kernels;
 mod operations;
 mod vulkan;
 
 use std::sync::Arc;
 
+use lanewise_compiler::Processor;
 use lanewise_runtime::{Cpu, Device, open_device};
-use lanewise_x64::Isa;
 
-/// AVX2, AVX-512 where the processor has it, and Vulkan.
+/// Every processor whose code the host runs, AArch64 under QEMU, and Vulkan.
 fn compiled_devices() -> Vec<Arc<dyn Device>> {
-    let mut devices: Vec<Arc<dyn Device>> =
-        vec![Arc::new(Cpu::using(Isa::Avx2).unwrap()), open_device("vulkan").unwrap()];
-    if Isa::of_host() == Some(Isa::Avx512) {
-        devices.push(Arc::new(Cpu::using(Isa::Avx512).unwrap()));
-    }
-    devices
+    let processors = Processor::ALL.into_iter().filter(|processor| processor.runs_on_host());
+    let cpus = processors.map(|processor| Arc::new(Cpu::using(processor).unwrap()) as Arc<dyn Device>);
+    cpus.chain([Arc::new(emulated::Emulated::new()) as _, open_device("vulkan").unwrap()]).collect()
 }

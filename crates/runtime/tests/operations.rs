@@ -117,15 +117,20 @@ fn check(device: &dyn Device, ty: Type, axis: u8) {
     let n = values.len();
     let rows =
         [0, 1, 2].map(|row| (0..n * n).map(|i| values[[i % n, i / n, (i * 7 + i / n) % n][row]]).collect::<Vec<_>>());
+    check_rows(device, ty, axis, &cases, &rows);
+}
+
+fn check_rows(device: &dyn Device, ty: Type, axis: u8, cases: &[Case], rows: &[Vec<u64>; 3]) {
+    let count = rows[0].len();
     let input =
         Buffer::from_bytes(&rows.iter().flatten().flat_map(|bits| bits.to_le_bytes()).collect::<Vec<_>>()).unwrap();
-    let (output, mut grid) = (Buffer::zeroed(8 * n * n * cases.len()).unwrap(), Grid::linear(1, 1));
-    (grid.dimensions, grid.global_size[usize::from(axis)]) = (2, (n * n) as u64);
-    let loaded = device.load(&kernel(ty, &cases, (n * n) as u64, axis)).unwrap();
+    let (output, mut grid) = (Buffer::zeroed(8 * count * cases.len()).unwrap(), Grid::linear(1, 1));
+    (grid.dimensions, grid.global_size[usize::from(axis)]) = (2, count as u64);
+    let loaded = device.load(&kernel(ty, cases, count as u64, axis)).unwrap();
     loaded.launch(&grid, &[Binding::Buffer(output.clone()), Binding::Buffer(input)]).unwrap();
 
     let (results, mut wrong) = (output.to_vec(), Vec::new());
-    for (&case, results) in cases.iter().zip(results.as_chunks::<8>().0.chunks(n * n)) {
+    for (&case, results) in cases.iter().zip(results.as_chunks::<8>().0.chunks(count)) {
         let fault = results.iter().enumerate().find_map(|(i, &got)| {
             let args = &[rows[0][i], case.constant.unwrap_or(rows[1][i]), rows[2][i]][..case.arity];
             let typed: Vec<_> = args.iter().map(|&bits| (ty, bits)).collect();
@@ -153,4 +158,30 @@ fn operations_on_varying_values_match_eval() {
 fn operations_on_uniform_values_match_eval() {
     let on_cpu = crate::compiled_devices().into_iter().filter(|device| !device.info().is_gpu);
     on_cpu.for_each(|device| INTS.into_iter().chain(FLOATS).for_each(|ty| check(&*device, ty, 1)));
+}
+
+/// Processors that lack these instructions get long sequences, which must round as exactly.
+#[test]
+fn fused_sums_and_halves_round_correctly() {
+    let mut state = 1u64;
+    let mut random = || {
+        state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        (state ^ state >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23)
+    };
+    let case = |op, arity, result| Case { op, arity, result, constant: None };
+    for (ty, fraction_bits) in [(Type::F16, 10), (Type::F32, 23), (Type::F64, 52)] {
+        let mut rows = [const { Vec::new() }; 3];
+        for index in 0..60_000 {
+            // Short fractions make ties, and a sum near the product's negative makes cancellations.
+            let [x, y, z] = [(); 3].map(|()| random() & ty.mask() & u64::MAX << (random() % (fraction_bits + 1)));
+            let product = eval(Op::FMul, ty, &[(ty, x), (ty, y)]).unwrap() ^ ty.sign_bit();
+            let moved = (random() % 128).wrapping_sub(64) << fraction_bits;
+            let z = [z, product, product ^ z >> (ty.bits() - 9), product.wrapping_add(moved) ^ z >> 12, z >> 11];
+            rows.iter_mut().zip([x, y, z[index % 5] & ty.mask()]).for_each(|(row, bits)| row.push(bits));
+        }
+        let other = if ty == Type::F16 { Type::F32 } else { Type::F16 };
+        for device in crate::compiled_devices().iter().filter(|device| !device.info().is_gpu) {
+            check_rows(&**device, ty, 0, &[case(Op::Fma, 3, ty), case(Op::FConvert, 1, other)], &rows);
+        }
+    }
 }

@@ -27,7 +27,7 @@ enum Emit {
 pub struct Compile {
     /// LLVM text or bitcode, SPIR-V, or source code; `-` is standard input
     input: PathBuf,
-    /// llvm, spirv, vulkan, cpu, cpu:x86-64-v3, cpu:x86-64-v4 or amdgcn:CPU
+    /// llvm, spirv, vulkan, cpu[:x86-64-v2|x86-64-v3|x86-64-v4|aarch64] or amdgcn:CPU
     #[arg(long)]
     target: String,
     /// The file to write; `-` is standard output

@@ -4,9 +4,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::Result;
-use lanewise_compiler::{Kernel, compile_for_cpu, group_for, kernels};
+use lanewise_compiler::{Kernel, Processor, Statistics, compile_for_cpu, group_for, kernels};
 use lanewise_simd::Assumptions;
-use lanewise_x64::Isa;
 
 use super::source::{SourceOptions, load, parse_group};
 use crate::{output, report};
@@ -50,14 +49,12 @@ impl Inspect {
         }
         // As for an ordinary launch on the device `cpu`.
         let assumed = Assumptions { local_size, small_objects: true, distinct_buffers: true, exceeds_cache: false };
-        for (name, isa) in [("x86-64-v4", Isa::Avx512), ("x86-64-v3", Isa::Avx2)] {
-            let cpu = compile_for_cpu(&kernel, isa, &assumed)?;
-            let (gang, code) = (cpu.gang, &cpu.code);
-            let (registers, spills, bytes) = (code.vector_registers, code.spills, code.text_bytes);
-            _ = writeln!(
-                text,
-                "  cpu:{name}: gangs of {gang}, {registers} vector registers, {spills} spills, {bytes} bytes"
-            );
+        for processor in [Processor::X86V4, Processor::X86V3] {
+            let cpu = compile_for_cpu(&kernel, processor, &assumed)?;
+            _ = write!(text, "  cpu:{}: gangs of {}", processor.name(), cpu.gang);
+            if let Some(Statistics { vector_registers, spills, text_bytes }) = cpu.statistics {
+                _ = writeln!(text, ", {vector_registers} vector registers, {spills} spills, {text_bytes} bytes");
+            }
             for remark in &cpu.remarks {
                 _ = writeln!(text, "    {}: {}", kernel.module.place(remark.span), remark.text);
             }

@@ -9,10 +9,9 @@ use std::cell::RefCell;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::{CpuCode, Kernel, compile_for_cpu};
+use lanewise_compiler::{CpuCode, Kernel, Processor, compile_for_cpu};
 use lanewise_kir::Grid;
 use lanewise_simd::{Assumptions, SMALL_OBJECT_BYTES, abi};
-use lanewise_x64::Isa;
 use memmap2::{Mmap, MmapMut};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
@@ -23,32 +22,35 @@ static LAST_CACHE_BYTES: LazyLock<u64> = LazyLock::new(|| crate::host::last_cach
 
 pub struct Cpu {
     info: DeviceInfo,
-    isa: Isa,
+    processor: Processor,
 }
 
-/// The instruction set to compile for: the host's widest, unless `LANEWISE_CPU` names one.
-fn host_isa() -> Result<Isa> {
+/// What to compile for: the host's widest, unless `LANEWISE_CPU` names a processor.
+fn host_processor() -> Result<Processor> {
     match std::env::var("LANEWISE_CPU").unwrap_or_default().as_str() {
-        "" => Ok(Isa::of_host().unwrap_or(Isa::Avx2)),
-        "avx2" => Ok(Isa::Avx2),
-        "avx512" => Ok(Isa::Avx512),
-        other => Err(Diagnostic::invalid(format!("LANEWISE_CPU is `{other}`, not `avx2` or `avx512`"))),
+        "" => Ok(Processor::of_host().unwrap_or(Processor::X86V2)),
+        "avx2" => Ok(Processor::X86V3),
+        "avx512" => Ok(Processor::X86V4),
+        name => Processor::from_name(name).map_err(|error| error.in_file("LANEWISE_CPU")),
     }
 }
 
 impl Cpu {
     pub fn new() -> Result<Cpu> {
-        Cpu::using(host_isa()?)
+        Cpu::using(host_processor()?)
     }
 
-    pub fn using(isa: Isa) -> Result<Cpu> {
-        if !matches!((isa, Isa::of_host()), (Isa::Avx2, Some(_)) | (_, Some(Isa::Avx512))) {
-            let name = if isa == Isa::Avx2 { "AVX2" } else { "AVX-512" };
+    pub fn using(processor: Processor) -> Result<Cpu> {
+        let name = processor.extension();
+        if !processor.runs_on_host() {
             return Err(Diagnostic::environment(format!("this processor lacks {name}")).help("use the device `interp`"));
         }
-        let description = format!("Lanewise CPU ({})", if isa == Isa::Avx512 { "AVX-512" } else { "AVX2" });
-        let (compute_units, group_multiple) = (pool::thread_count()? as u32, isa.lanes().into());
-        Ok(Cpu { info: DeviceInfo { compute_units, group_multiple, ..DeviceInfo::of_host("cpu", description) }, isa })
+        let description = format!("Lanewise CPU ({name})");
+        let (compute_units, group_multiple) = (pool::thread_count()? as u32, processor.vectors().lanes.into());
+        Ok(Cpu {
+            info: DeviceInfo { compute_units, group_multiple, ..DeviceInfo::of_host("cpu", description) },
+            processor,
+        })
     }
 }
 
@@ -61,13 +63,13 @@ impl Device for Cpu {
         let kernel = kernel.optimized();
         let (globals, uses_groups) =
             (Globals::new(&kernel.module)?, lanewise_simd::uses_groups(kernel.function(), &kernel.module));
-        Ok(Box::new(Loaded { kernel, isa: self.isa, globals, uses_groups, variants: Mutex::default() }))
+        Ok(Box::new(Loaded { kernel, processor: self.processor, globals, uses_groups, variants: Mutex::default() }))
     }
 }
 
 struct Loaded {
     kernel: Kernel,
-    isa: Isa,
+    processor: Processor,
     globals: Globals,
     uses_groups: bool,
     variants: Mutex<Vec<(Assumptions, Arc<Variant>)>>,
@@ -102,9 +104,9 @@ impl Loaded {
         if let Some((_, variant)) = variants.iter().find(|known| known.0 == assumed) {
             return Ok(variant.clone());
         }
-        let compiled = crate::on_large_stack(|| compile_for_cpu(&self.kernel, self.isa, &assumed))?;
-        let mut mapping = MmapMut::map_anon(compiled.code.bytes.len()).map_err(no_memory)?;
-        mapping.copy_from_slice(&compiled.code.bytes);
+        let compiled = crate::on_large_stack(|| compile_for_cpu(&self.kernel, self.processor, &assumed))?;
+        let mut mapping = MmapMut::map_anon(compiled.bytes.len()).map_err(no_memory)?;
+        mapping.copy_from_slice(&compiled.bytes);
         let variant = Arc::new(Variant { compiled, mapping: mapping.make_exec().map_err(no_memory)? });
         variants.push((assumed, variant.clone()));
         Ok(variant)
@@ -126,7 +128,7 @@ impl Executable for Loaded {
             Binding::Local(size) => reserve(*size),
         };
         let words = abi::launch_words(grid, &params.iter().map(word).collect::<Vec<_>>(), self.globals.addresses());
-        let frame = reserve(compiled.code.frame_bytes) as usize;
+        let frame = reserve(compiled.frame_bytes) as usize;
         let threads = pool::thread_count()?;
         let tiles = match compiled.by_group {
             true => Tiles::new(grid.groups(), 1, threads),
