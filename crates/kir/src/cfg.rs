@@ -58,6 +58,8 @@ impl Cfg {
 /// Cooper, Harvey and Kennedy (2001), then numbered so that a query takes constant time.
 pub struct Dominators {
     parent: SecondaryMap<Block, Option<Block>>,
+    /// An ancestor, such that any other is a logarithmic number of leaps and steps away (Myers, 1983).
+    leap: SecondaryMap<Block, Option<Block>>,
     /// Each block's range in `preorder`.
     range: SecondaryMap<Block, (u32, u32)>,
     /// The tree in preorder, with children in the graph's order: so every forward edge leads further on.
@@ -89,8 +91,8 @@ impl Dominators {
             sizes[parents[index] as usize] += sizes[index];
         }
         let (parent, range) = (SecondaryMap::new(), SecondaryMap::new());
-        let mut tree = Dominators { parent, range, preorder: cfg.order.clone() };
-        let mut next_free = vec![0; count];
+        let mut tree = Dominators { parent, leap: SecondaryMap::new(), range, preorder: cfg.order.clone() };
+        let (mut next_free, mut depths, mut leaps) = (vec![0; count], vec![0; count], vec![0; count]);
         for (index, &block) in cfg.order.iter().enumerate() {
             let parent = parents[index] as usize;
             let start = next_free[parent];
@@ -99,6 +101,10 @@ impl Dominators {
             tree.range[block] = (start, start + sizes[index]);
             tree.preorder[start as usize] = block;
             tree.parent[block] = (index > 0).then(|| cfg.order[parent]);
+            let (near, far) = (leaps[parent], leaps[leaps[parent]]);
+            leaps[index] = if depths[parent] - depths[near] == depths[near] - depths[far] { far } else { parent };
+            depths[index] = depths[parent] + u32::from(index > 0);
+            tree.leap[block] = Some(cfg.order[leaps[index]]);
         }
         tree
     }
@@ -120,7 +126,10 @@ impl Dominators {
             (a, b) = (b, a);
         }
         while !self.dominates(a, b) {
-            a = self.parent[a].expect("the entry dominates every block");
+            a = self.leap[a]
+                .filter(|&far| !self.dominates(far, b))
+                .or(self.parent[a])
+                .expect("the entry dominates every block");
         }
         a
     }

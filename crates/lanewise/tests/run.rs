@@ -28,6 +28,8 @@ fn the_example_needs_no_clang_and_matches_its_source() {
     folder.fails("PATH=/nowhere run swirl.cl --in harbour.png --out out.png", &["needs clang", "apt install clang"]);
     folder.succeeds("PATH=/nowhere run swirl.ll --in harbour.png --out ir.png");
     folder.succeeds("run swirl.cl --in harbour.png --out source.png --bounds off");
+    folder.succeeds("LANEWISE_TRACE=skip=backtracking run swirl.ll --in harbour.png --out one-pass.png");
+    assert!(folder.read("one-pass.png") == folder.read("ir.png"));
     folder.succeeds("compile swirl.ll --target spirv -o swirl.spv");
     folder.succeeds("run swirl.spv --in harbour.png --out spirv.png");
     assert!(

@@ -11,6 +11,9 @@ use crate::place::{Binding, Layout};
 use crate::widen::{Gang, Ids, widen};
 use crate::{Assumptions, Remark, Target, Vectorized, abi, single, width};
 
+/// In instructions. A larger piece is far past the instruction cache, and a second copy would only double its compile time.
+const MAX_FAST_PIECE: usize = 20_000;
+
 struct Rows<'a> {
     layout: &'a Layout,
     target: Target,
@@ -198,7 +201,8 @@ impl Rows<'_> {
         let width = lanes * chunks as u32;
         let fills = |count: u32| b.func.as_const(row.end).is_some_and(|end| end.is_multiple_of(count.into()));
         let (fills_gangs, fills_registers) = (fills(width), fills(lanes));
-        let has_fast_form = b.func.as_const(row.end).or(length.map(u64::from)).is_none_or(|end| end >= width.into());
+        let has_fast_form = b.func.as_const(row.end).or(length.map(u64::from)).is_none_or(|end| end >= width.into())
+            && code.func.insts.len() <= MAX_FAST_PIECE;
 
         let ((head, x), general) = (b.new_block(&[Type::I64]), b.func.add_block());
         let ((done, results), x) = (b.new_block(&code.func.result_types), x[0]);

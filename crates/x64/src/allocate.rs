@@ -1,8 +1,9 @@
 //! Register allocation, by `regalloc2`.
 
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::{Diagnostic, Result, Trace};
 use regalloc2::{
-    Block, Function, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, RegallocOptions, VReg,
+    Algorithm, Block, Function, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, RegallocOptions,
+    VReg,
 };
 
 use crate::Isa;
@@ -10,6 +11,23 @@ use crate::machine::{CALLEE_SAVED, FRAME, Flow, GPR, MASK, Program, RSP, VECTOR}
 
 /// The unit of spill slots.
 pub const SPILL_UNIT: usize = 8;
+
+/// The backtracking allocator's time grows with them, so past this many a single pass takes its place.
+const MAX_CROSSINGS: usize = 1 << 20;
+
+/// About how often a value is live at the start of a block.
+fn block_crossings(program: &Program) -> usize {
+    let (mut last_seen, mut crossings) = (vec![None; program.register_count], 0);
+    for (index, block) in program.blocks.iter().enumerate() {
+        let operands = program.insts[block.insts.clone()].iter().flat_map(|inst| &inst.operands);
+        let registers = block.params.iter().copied().chain(operands.map(|operand| operand.vreg()));
+        for register in registers {
+            crossings +=
+                last_seen.get_mut(register.vreg()).and_then(|last| last.replace(index)).map_or(0, |last| index - last);
+        }
+    }
+    crossings
+}
 
 pub fn allocate(program: &Program, name: &str) -> Result<Output> {
     let set = |class, numbers: &mut dyn Iterator<Item = u8>| {
@@ -30,7 +48,9 @@ pub fn allocate(program: &Program, name: &str) -> Result<Output> {
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     };
-    let options = RegallocOptions { validate_ssa: lanewise_base::Trace::get().verifies(), ..Default::default() };
+    let is_vast = block_crossings(program) > MAX_CROSSINGS || Trace::get().skips("backtracking");
+    let algorithm = if is_vast { Algorithm::Fastalloc } else { Algorithm::Ion };
+    let options = RegallocOptions { validate_ssa: Trace::get().verifies(), algorithm, ..Default::default() };
     regalloc2::run(program, &env, &options).map_err(|error| match error {
         regalloc2::RegAllocError::TooManyOperands => Diagnostic::limit(format!("`{name}` has too many live values")),
         error => panic!("register allocation of `{name}` failed: {error}"),
