@@ -7,6 +7,7 @@ use lanewise_opt as opt;
 use rustc_hash::FxHashMap;
 
 use crate::bounds::{self, Site};
+use crate::script::{Linkage, Script};
 use crate::{Bounds, BuildOptions};
 
 /// A kernel with its calls inlined, alone in a module with the globals that it uses.
@@ -20,8 +21,14 @@ pub struct Kernel {
 }
 
 /// Links the modules and lowers every kernel, which finds all that is wrong with them. `file` names the input.
-/// All pointers of the result have 64 bits.
+/// All pointers of the result have 64 bits. A script's kernels are the entries of its parts.
 pub fn kernels(modules: &[&llvm::Module], file: &str, options: &BuildOptions) -> Result<Vec<Kernel>> {
+    if let &[module] = modules
+        && Script::is_in(module)
+    {
+        let script = Script::new(module, file, options)?;
+        return script.parts().into_iter().map(|part| Ok(script.entry(part, Linkage::Table)?.kernel)).collect();
+    }
     let lowering = lanewise_lower::Options { file, ..Default::default() };
     let lowered = Trace::get().timed("lower", || lanewise_lower::lower_kernels(modules, &lowering))?;
     lowered.kernels.into_iter().map(|interface| Kernel::build(&lowered.module, interface, options, true)).collect()

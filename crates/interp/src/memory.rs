@@ -51,6 +51,11 @@ impl<'a> Memory<'a> {
         self.globals[global] = Some(address);
     }
 
+    /// Does nothing unless the bytes lie inside a buffer.
+    pub fn write(&mut self, address: u64, bytes: &[u8]) {
+        self.bytes(&mut [], address, bytes.len() as u64).into_iter().for_each(|place| place.copy_from_slice(bytes));
+    }
+
     pub(crate) fn add_private(&mut self, name: &str, offset: u64, size: u64, pointer_bits: u32) -> Result<u64> {
         check_size(name, offset.saturating_add(size))?;
         self.insert(name, size, Bytes::Private(offset as usize), pointer_bits)

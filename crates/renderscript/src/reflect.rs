@@ -102,7 +102,10 @@ impl Reader<'_> {
         let (result, parameters) = self.function(&kernel.name)?;
         let end = parameters.len().checked_sub(kernel.signature.specials().count());
         let cells = end.and_then(|end| parameters.get(first..end)).ok_or_else(|| misfit(&kernel.name))?;
+        let is_old_style = first == 0 && !kernel.signature.has(Signature::BY_VALUE);
         let cell = |(_, ty): &(String, DataType)| match &ty.kind {
+            // In bitcode, `void *` is a pointer to bytes.
+            TypeKind::Pointer(inner) if !self.has_exact_types && inner.bytes == 1 && is_old_style => DataType::VOID,
             TypeKind::Pointer(inner) => (**inner).clone(),
             _ => ty.clone(),
         };
@@ -111,9 +114,7 @@ impl Reader<'_> {
 
     fn kernel(&self, kernel: &Kernel, slot: u32) -> Result<ForEach> {
         let ((result, mut inputs), signature) = (self.cells(kernel, 0)?, kernel.signature);
-        if signature.has(Signature::USER_DATA) {
-            inputs.pop();
-        }
+        let user_data = signature.has(Signature::USER_DATA).then(|| inputs.pop()).flatten();
         let output = match signature.has(Signature::OUTPUT) {
             false => None,
             true if result.bytes > 0 => Some(result),
@@ -123,7 +124,7 @@ impl Reader<'_> {
         if inputs.len() > MAX_INPUTS || inputs.is_empty() == signature.has(Signature::INPUT) {
             return Err(misfit(&kernel.name));
         }
-        Ok(ForEach { name: kernel.name.clone(), slot, signature, inputs, output })
+        Ok(ForEach { name: kernel.name.clone(), slot, signature, inputs, output, user_data })
     }
 
     fn invokable(&self, exported: &str) -> Result<Invokable> {

@@ -78,6 +78,8 @@ pub struct ForEach {
     /// An old-style kernel's cell may be [`TypeKind::Opaque`] with no bytes, which takes any element.
     pub inputs: Vec<DataType>,
     pub output: Option<DataType>,
+    /// What an old-style kernel's pointer to user data points to.
+    pub user_data: Option<DataType>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

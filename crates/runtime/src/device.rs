@@ -62,6 +62,13 @@ pub enum Binding {
     Local(u64),
 }
 
+/// A pointer that a kernel finds in memory.
+pub struct Link {
+    /// Eight bytes of one of the launch's buffers.
+    pub place: Buffer,
+    pub target: Buffer,
+}
+
 pub trait Executable: Send + Sync {
     /// The local size of a launch that leaves it open. Each size must divide the global one.
     fn choose_group(&self, global_size: [u64; 3]) -> [u64; 3] {
@@ -76,6 +83,12 @@ pub trait Executable: Send + Sync {
     /// Returns when every work-item has run and the buffers hold the results. Any thread may call it at any time.
     /// The grid is not empty, and its groups and their local memory are within the device's limits.
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()>;
+
+    /// Like `launch`, once each link's place holds the address that its target has for the kernel.
+    fn launch_linked(&self, _grid: &Grid, _params: &[Binding], _links: &[Link]) -> Result<()> {
+        let error = Diagnostic::unsupported("on this device, a kernel that computes which allocation to use");
+        Err(error.help("name the allocation's variable where it is used, or use the device `cpu`"))
+    }
 }
 
 /// The devices that may be available, the fastest first. A name may take a processor after a colon.

@@ -8,7 +8,7 @@ use lanewise_compiler::Kernel;
 use lanewise_interp::Memory;
 use lanewise_kir::{FuncId, Grid, Module, Param};
 
-use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
+use crate::{Binding, Buffer, Device, DeviceInfo, Executable, Link};
 
 type Runner = fn(&Module, FuncId, &Grid, &[u64], &mut Memory) -> Result<()>;
 
@@ -60,10 +60,17 @@ pub(crate) fn overlapping(params: &[Binding]) -> Vec<(Vec<(usize, &Buffer)>, usi
 
 impl Executable for Interpreted {
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
+        self.launch_linked(grid, params, &[])
+    }
+
+    fn launch_linked(&self, grid: &Grid, given: &[Binding], links: &[Link]) -> Result<()> {
+        let targets = links.iter().map(|link| Binding::Buffer(link.target.clone()));
+        let params = &given.iter().cloned().chain(targets).collect::<Vec<_>>();
         let (Kernel { module, interface, .. }, func) = (&self.0, self.0.function());
-        let bits = |index: usize| func.ty(func.params()[index]).bits();
-        let name = |index: usize| match interface.params[index] {
-            Param::Pointer { argument } => format!("`{}`", interface.arguments[argument].name),
+        let bits = |index: usize| func.params().get(index).map_or(64, |&param| func.ty(param).bits());
+        let name = |index: usize| match interface.params.get(index) {
+            None => "an allocation".into(),
+            Some(&Param::Pointer { argument }) => format!("`{}`", interface.arguments[argument].name),
             _ => "the launch's own buffer".into(),
         };
         let groups = overlapping(params);
@@ -84,6 +91,20 @@ impl Executable for Interpreted {
                 Binding::Local(size) => args[index] = memory.add_zeros(&name(index), size, bits(index))?,
                 Binding::Buffer(_) => {}
             }
+        }
+        for (link, address) in links.iter().zip(args.split_off(given.len())) {
+            let holds = |(param, &start): (&Binding, &u64)| match param {
+                Binding::Buffer(buffer) if buffer.overlaps(&link.place) => {
+                    Some(start + (link.place.address() - buffer.address()) as u64)
+                }
+                _ => None,
+            };
+            given
+                .iter()
+                .zip(&args)
+                .find_map(holds)
+                .into_iter()
+                .for_each(|place| memory.write(place, &address.to_le_bytes()));
         }
         self.1(module, interface.function, grid, &args, &mut memory)
     }

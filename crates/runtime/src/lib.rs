@@ -13,13 +13,14 @@ mod interp;
 mod print;
 mod program;
 mod residence;
+pub mod script;
 mod simulator;
 mod stack;
 pub mod vulkan;
 
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Visit};
 pub use cpu::Cpu;
-pub use device::{Binding, Device, DeviceInfo, Executable, default_device_name, device_names, open_device};
+pub use device::{Binding, Device, DeviceInfo, Executable, Link, default_device_name, device_names, open_device};
 pub use host::{host_cache_bytes, host_megahertz, host_memory_bytes};
 pub use image::{ImageFormat, ImageLayout};
 pub use interp::checking_device;

@@ -56,6 +56,9 @@ impl Program {
         file: &str,
         options: &BuildOptions,
     ) -> Result<Program> {
+        if modules.iter().any(compiler::script::Script::is_in) {
+            return Err(Diagnostic::unsupported("RenderScript as a program of kernels").help("use `lanewise run`"));
+        }
         let sources = compiler::kernels(&modules.iter().collect::<Vec<_>>(), file, options)?;
         let kernels = sources.into_iter().map(|source| Kernel::new(device.clone(), source));
         Ok(Program { kernels: kernels.collect::<Result<_>>()? })

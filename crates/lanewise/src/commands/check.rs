@@ -70,7 +70,9 @@ impl Check {
             names => names.iter().map(|name| open_device(name)).collect::<Result<Vec<_>>>()?,
         };
         let loaded = self.job.load()?;
-        let reference = loaded.execute_aloud(checking_device(), Bounds::Off)?;
+        // A script guards its own accesses, so the interpreter sees none that fails.
+        let bounds = if loaded.is_script() { Bounds::Report } else { Bounds::Off };
+        let reference = loaded.execute_aloud(checking_device(), bounds)?;
         say("interp: no access out of bounds, no data race, no missed barrier".into())?;
         let mut disagreeing = Vec::new();
         for device in devices {

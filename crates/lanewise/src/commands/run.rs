@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use lanewise_base::{Diagnostic, Result};
+use lanewise_compiler::script::Script as RenderScript;
 use lanewise_compiler::{Bounds, BuildOptions};
 use lanewise_runtime::{Device, Program, default_device_name, open_device};
 
@@ -22,9 +23,10 @@ pub struct Run {
     /// What `lanewise devices` lists [default: LANEWISE_DEVICE, else the first]
     #[arg(long)]
     device: Option<String>,
-    /// On an access outside a buffer: stop and name it, read zero and drop writes, or check nothing
-    #[arg(long, value_name = "report|zero|off", default_value = "report", value_parser = bounds)]
-    bounds: Bounds,
+    /// On an access outside a buffer: stop and name it, read zero and drop writes, or check nothing [default: report, but
+    /// zero for RenderScript, which is always checked]
+    #[arg(long, value_name = "report|zero|off", value_parser = bounds)]
+    bounds: Option<Bounds>,
     #[command(flatten)]
     job: Job,
 }
@@ -36,7 +38,7 @@ fn bounds(text: &str) -> std::result::Result<Bounds, String> {
 /// What `run` and `check` share.
 #[derive(Args)]
 pub struct Job {
-    /// OpenCL C (.cl), LLVM IR or SPIR-V
+    /// OpenCL C (.cl), RenderScript (.rs, .rscript, .fs or an app's .bc), LLVM IR or SPIR-V
     file: PathBuf,
     /// OpenCL's build options, such as "-DTILE=16 -cl-fast-relaxed-math"
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
@@ -64,8 +66,19 @@ impl Job {
 }
 
 impl Loaded<'_> {
+    pub fn is_script(&self) -> bool {
+        RenderScript::is_in(&self.module)
+    }
+
     pub fn execute(&self, device: Arc<dyn Device>, bounds: Bounds, printed: &mut Vec<u8>) -> Result<Outcome> {
         let options = BuildOptions { bounds, ..self.options.clone() };
+        if self.is_script() {
+            let (actions, compiled) =
+                (self.job.script.actions()?, RenderScript::new(&self.module, &self.name, &options));
+            let outcome = compiled
+                .and_then(|compiled| script::renderscript::execute(actions, &Arc::new(compiled), device, printed));
+            return outcome.map_err(|error| error.in_file(&self.name));
+        }
         let program = Program::new(device, std::slice::from_ref(&self.module), &self.name, &options);
         program
             .and_then(|program| script::execute(&self.job.script, &program, printed))
@@ -90,6 +103,8 @@ pub fn write_files(outcome: &Outcome) -> Result<()> {
 impl Run {
     pub fn run(self) -> Result<()> {
         let device = open_device(&self.device.unwrap_or_else(default_device_name))?;
-        write_files(&self.job.load()?.execute_aloud(device, self.bounds)?)
+        let loaded = self.job.load()?;
+        let bounds = self.bounds.unwrap_or(if loaded.is_script() { Bounds::Zero } else { Bounds::Report });
+        write_files(&loaded.execute_aloud(device, bounds)?)
     }
 }

@@ -7,16 +7,23 @@ use lanewise_base::{Diagnostic, Result};
 
 use super::allocation::Size;
 
-const OPTIONS: [(&str, &str, &str); 9] = [
-    ("set", "NAME=VALUE", "Give a kernel's parameter numbers between commas, or an allocation"),
+const OPTIONS: [(&str, &str, &str); 12] = [
+    ("set", "NAME=VALUE", "Give a kernel's parameter or a script's variable numbers between commas, or an allocation"),
     ("alloc", "NAME=ALLOC", "Name an allocation: a .png or .npy file, or TYPE[:SIZE[:FILE]]"),
-    ("launch", "KERNEL", "Run a kernel with the five options below, which follow it. Not needed for the only kernel"),
+    ("invoke", "NAME[=VALUE]", "Call a script's invokable function with these arguments"),
+    (
+        "launch",
+        "KERNEL",
+        "Run a kernel with the options from --in to --repeat, which follow it. Not needed for the only kernel",
+    ),
     ("in", "ALLOC", "An input, for the next buffer parameter that has no value"),
     ("out", "FILE|NAME", "An output: a new .png or .npy file, or an allocation"),
     ("size", "W[xH[xD]]", "The work-items to run [default: the size of the first input]"),
+    ("from", "X[,Y[,Z]]", "The first cell for a script's kernel to run"),
+    ("user", "VALUE", "The user data of a script's old-style kernel"),
     ("group", "W[xH[xD]]", "The size of work-groups"),
     ("repeat", "N", "Run the launch this many times"),
-    ("save", "NAME=FILE", "Write an allocation to a .png, .npy or raw file"),
+    ("save", "NAME=FILE", "Write an allocation or a script's variable to a .png, .npy or raw file"),
 ];
 
 #[derive(Clone, Default)]
@@ -25,6 +32,8 @@ pub struct Launch {
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
     pub size: Option<Size>,
+    pub from: Option<[u32; 3]>,
+    pub user_data: Option<String>,
     pub group: Option<Size>,
     pub repeat: Option<u64>,
 }
@@ -32,6 +41,7 @@ pub struct Launch {
 pub enum Action {
     Set(String, String),
     Alloc(String, String),
+    Invoke(String, String),
     Save(String, PathBuf),
     Launch(Launch),
 }
@@ -40,14 +50,37 @@ pub enum Action {
 pub struct Script(Vec<(&'static str, String)>);
 
 impl Script {
+    /// For OpenCL's kernels, where a launch is implied, after all that prepares it and before all that saves its results.
+    pub fn actions_on_kernels(&self) -> Result<Vec<Action>> {
+        let mut actions = self.actions()?;
+        if self.0.iter().all(|(option, _)| *option != "launch") {
+            let has_launch = actions.iter().any(|action| matches!(action, Action::Launch(_)));
+            actions.extend((!has_launch).then(|| Action::Launch(Launch::default())));
+            actions.sort_by_key(|action| match action {
+                Action::Launch(_) => 1,
+                Action::Save(..) => 2,
+                _ => 0,
+            });
+        } else if actions.iter().any(|action| matches!(action, Action::Launch(Launch { kernel: None, .. }))) {
+            return Err(Diagnostic::invalid("an option such as `--in` must follow the `--launch` that it belongs to"));
+        }
+        Ok(actions)
+    }
+
+    /// Options with no `--launch` before them make a launch without a name, where the last of them but `--repeat` stands.
     pub fn actions(&self) -> Result<Vec<Action>> {
         let (mut actions, mut current) = (Vec::new(), None);
-        let names_kernels = self.0.iter().any(|(option, _)| *option == "launch");
-        if !names_kernels {
-            actions.push(Action::Launch(Launch::default()));
-            current = Some(0);
-        }
         for (option, value) in &self.0 {
+            if matches!(*option, "in" | "out" | "size" | "from" | "user" | "group" | "repeat") {
+                let index = *current.get_or_insert_with(|| {
+                    actions.push(Action::Launch(Launch::default()));
+                    actions.len() - 1
+                });
+                if *option != "repeat" && matches!(actions[index], Action::Launch(Launch { kernel: None, .. })) {
+                    actions[index..].rotate_left(1);
+                    current = Some(actions.len() - 1);
+                }
+            }
             let wrong = |why: &str| Diagnostic::invalid(format!("`--{option} {value}`: {why}"));
             let pair = || {
                 value
@@ -60,6 +93,17 @@ impl Script {
                 ("set", _) => actions.push(pair().map(|(name, value)| Action::Set(name, value))?),
                 ("alloc", _) => actions.push(pair().map(|(name, value)| Action::Alloc(name, value))?),
                 ("save", _) => actions.push(pair().map(|(name, file)| Action::Save(name, file.into()))?),
+                ("invoke", _) => {
+                    let (name, arguments) = pair().unwrap_or((value.clone(), String::new()));
+                    actions.push(Action::Invoke(name, arguments));
+                }
+                ("from", Some(Action::Launch(launch))) => {
+                    let numbers: Option<Vec<u32>> = value.split(',').map(|word| word.trim().parse().ok()).collect();
+                    let numbers =
+                        numbers.filter(|all| all.len() <= 3).ok_or_else(|| wrong("expected X, X,Y or X,Y,Z"))?;
+                    launch.from = Some([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(0)));
+                }
+                ("user", Some(Action::Launch(launch))) => launch.user_data = Some(value.clone()),
                 ("launch", _) => {
                     current = Some(actions.len());
                     actions.push(Action::Launch(Launch { kernel: Some(value.clone()), ..Launch::default() }));
@@ -71,16 +115,8 @@ impl Script {
                 ("repeat", Some(Action::Launch(launch))) => {
                     launch.repeat = Some(value.parse().map_err(|_| wrong("expected a count"))?)
                 }
-                _ => return Err(wrong("it must follow the `--launch` that it belongs to")),
+                _ => unreachable!("an option of a launch has one by now"),
             }
-        }
-        if !names_kernels {
-            // The only launch comes after all that prepares it, and before all that saves its results.
-            actions.sort_by_key(|action| match action {
-                Action::Set(..) | Action::Alloc(..) => 0,
-                Action::Launch(_) => 1,
-                Action::Save(..) => 2,
-            });
         }
         Ok(actions)
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Read, Write};
+use std::path::Path;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
@@ -33,6 +34,47 @@ impl Size {
     }
 }
 
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.axes[..self.dimensions].iter().map(u64::to_string).collect::<Vec<_>>().join("x"))
+    }
+}
+
+/// `TYPE[:SIZE[:FILE]]`, or else the name of a file.
+pub struct Description<'a> {
+    text: &'a str,
+    pub type_name: &'a str,
+    size: &'a str,
+    pub file: Option<&'a Path>,
+}
+
+impl Description<'_> {
+    pub fn new(text: &str) -> Description<'_> {
+        let mut parts = text.splitn(3, ':');
+        let (type_name, size) = (parts.next().unwrap_or(""), parts.next().unwrap_or(""));
+        Description { text, type_name, size, file: parts.next().map(Path::new) }
+    }
+
+    pub fn size(&self, default: Option<Size>) -> Result<Size> {
+        let Description { text, type_name, .. } = self;
+        match self.size {
+            "" => {
+                default.ok_or_else(|| Diagnostic::invalid(format!("`{text}` needs a size, as in `{type_name}:1024`")))
+            }
+            size => Size::parse(size).map_err(|error| Diagnostic::invalid(format!("`{text}`: {}", error.message()))),
+        }
+    }
+
+    /// Of scalars or vectors.
+    pub fn allocation(&self, default_size: Option<Size>) -> Result<Allocation> {
+        match (Element::parse(self.type_name), self.file) {
+            (None, _) => super::files::read(Path::new(self.text), None),
+            (Some(element), None) => Allocation::zeroed(element, self.size(default_size)?),
+            (Some(element), Some(file)) => super::files::read(file, Some((element, self.size(default_size)?))),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Element {
     pub scalar: Scalar,
@@ -40,6 +82,7 @@ pub struct Element {
 }
 
 impl Element {
+    pub const BYTE: Element = Element { scalar: Scalar::UChar, components: 1 };
     pub const PIXEL: Element = Element { scalar: Scalar::UChar, components: 4 };
 
     pub fn parse(name: &str) -> Option<Element> {
@@ -136,7 +179,7 @@ impl Allocation {
     }
 }
 
-fn kir_type(scalar: Scalar) -> Type {
+pub fn kir_type(scalar: Scalar) -> Type {
     match scalar {
         Scalar::Half => Type::F16,
         Scalar::Float => Type::F32,

@@ -27,7 +27,7 @@ pub fn check_element(argument: &kir::Argument, given: Element) -> Result<()> {
 }
 
 /// `signed` is `None` where the type's name is unknown; then either range will do.
-fn number(word: &str, ty: Type, signed: Option<bool>) -> Option<u64> {
+pub fn number(word: &str, ty: Type, signed: Option<bool>) -> Option<u64> {
     if ty.is_float() {
         let value: f64 = word.parse().ok().or_else(|| word.strip_suffix('f')?.parse().ok())?;
         return Some(float_bits(ty, value)).filter(|&bits| float_value(ty, bits).is_finite() == value.is_finite());

@@ -4,6 +4,7 @@ mod actions;
 mod allocation;
 mod arguments;
 mod files;
+pub mod renderscript;
 mod session;
 
 pub use actions::Script;

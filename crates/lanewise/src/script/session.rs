@@ -11,7 +11,7 @@ use lanewise_kir::{self as kir, ArgumentKind};
 use lanewise_runtime::{Argument, Buffer, Kernel, Program, Range};
 
 use super::actions::{Action, Launch};
-use super::allocation::{Allocation, Element, Size};
+use super::allocation::{Allocation, Description, Element, Size};
 use super::{Script, arguments, files};
 
 /// Nothing has been written yet, so that a failure leaves no file.
@@ -37,10 +37,13 @@ struct Session<'a> {
 pub fn execute(script: &Script, program: &Program, printed: &mut Vec<u8>) -> Result<Outcome> {
     let (values, allocations) = Default::default();
     let mut session = Session { program, printed, values, allocations, first_size: None, outcome: Outcome::default() };
-    for action in script.actions()? {
+    for action in script.actions_on_kernels()? {
         match action {
             Action::Set(name, value) => session.set(name, value)?,
             Action::Alloc(name, value) => session.name(name, &value)?,
+            Action::Invoke(..) | Action::Launch(Launch { from: Some(_), .. } | Launch { user_data: Some(_), .. }) => {
+                return Err(Diagnostic::invalid("`--invoke`, `--from` and `--user` apply only to RenderScript"));
+            }
             Action::Launch(launch) => session.launch(&launch)?,
             Action::Save(name, path) => {
                 let unknown = || Diagnostic::invalid(format!("`--save {name}=...`: there is no allocation `{name}`"));
@@ -74,24 +77,7 @@ impl Session<'_> {
         if let Some(named) = self.allocations.get(text) {
             return Ok(named.clone());
         }
-        let mut parts = text.splitn(3, ':');
-        let allocation = match parts.next().and_then(Element::parse) {
-            None => files::read(Path::new(text), None)?,
-            Some(element) => {
-                let no_size = || Diagnostic::invalid(format!("`{text}` needs a size, as in `{element}:1024`"));
-                let size = parts
-                    .next()
-                    .filter(|size| !size.is_empty())
-                    .map(Size::parse)
-                    .or(self.first_size.map(Ok))
-                    .ok_or_else(no_size)?;
-                let size = size.map_err(|error| Diagnostic::invalid(format!("`{text}`: {}", error.message())))?;
-                parts.next().map_or_else(
-                    || Allocation::zeroed(element, size),
-                    |file| files::read(Path::new(file), Some((element, size))),
-                )?
-            }
-        };
+        let allocation = Description::new(text).allocation(self.first_size)?;
         self.first_size.get_or_insert(allocation.size);
         Ok(allocation)
     }

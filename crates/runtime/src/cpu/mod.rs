@@ -114,6 +114,14 @@ impl Loaded {
 }
 
 impl Executable for Loaded {
+    fn launch_linked(&self, grid: &Grid, params: &[Binding], links: &[crate::Link]) -> Result<()> {
+        let visits: Vec<crate::Visit> = links.iter().map(|link| link.target.visit()).collect();
+        for (link, visit) in links.iter().zip(&visits) {
+            link.place.write(&(visit.as_ptr().expose_provenance() as u64).to_le_bytes());
+        }
+        self.launch(grid, params)
+    }
+
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
         let variant = self.variant(self.assumptions(grid, params))?;
         let (compiled, mut scratch_bytes) = (&variant.compiled, variant.compiled.scratch_bytes);
