@@ -26,7 +26,7 @@ pub use clang::Clang;
 pub use cpu::{CpuCode, Processor, Statistics, compile_for_cpu};
 pub use depfile::depfile;
 pub use input::{Format, Input, read_ir};
-pub use library::{Library, group_for};
+pub use library::{Library, empty_object, group_for, link};
 pub use opencl_c::{EXTENSIONS, Source, parse_opencl_c};
 pub use options::{Bounds, BuildOptions};
 pub use pipeline::{Kernel, kernels, optimize};

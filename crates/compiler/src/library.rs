@@ -35,9 +35,9 @@ pub fn empty_object(processor: Processor) -> (Object, u32) {
 }
 
 /// For an [`empty_object`] whose only relocations are whole addresses in writable sections.
-pub fn link(object: &Object) -> Result<Vec<u8>> {
+pub fn link(object: &Object, name: Option<&str>) -> Result<Vec<u8>> {
     let apply = |absolute, _, _, _: &mut [u8]| Fixup::Rebase(if absolute == 257 { 1027 } else { 8 });
-    object.shared(&Linker { page_size: PAGE_BYTES, apply, needed: &[] })
+    object.shared(&Linker { page_size: PAGE_BYTES, apply, needed: &[], name })
 }
 
 /// The size of work-groups to compile for, if the kernel can tell.
@@ -142,7 +142,7 @@ impl Library {
                 }
             }
         }
-        link(&object)
+        link(&object, None)
     }
 
     pub fn header(&self) -> String {

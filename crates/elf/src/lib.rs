@@ -209,7 +209,7 @@ mod tests {
         }
     }
 
-    const LINKER: Linker = Linker { page_size: 0x4000, apply, needed: &[] };
+    const LINKER: Linker = Linker { page_size: 0x4000, apply, needed: &[], name: None };
 
     #[test]
     fn an_object_keeps_its_relocations() {

@@ -23,6 +23,8 @@ pub struct Linker<'a> {
     pub apply: fn(u32, Option<u64>, u64, &mut [u8]) -> Fixup,
     /// The libraries that define the undefined symbols.
     pub needed: &'a [&'a str],
+    /// What those that link with it will ask the loader for.
+    pub name: Option<&'a str>,
 }
 
 const PT_LOAD: u32 = 1;
@@ -30,6 +32,8 @@ const PT_DYNAMIC: u32 = 2;
 const PT_NOTE: u32 = 4;
 const PT_PHDR: u32 = 6;
 const PT_GNU_STACK: u32 = 0x6474_e551;
+const DT_NEEDED: u64 = 1;
+const DT_SONAME: u64 = 14;
 const READABLE: u32 = 4;
 const WRITABLE: u32 = 6;
 const EXECUTABLE: u32 = 5;
@@ -57,7 +61,9 @@ impl Object {
         let mut writer = Writer::new(segment_count);
         let mut placed = vec![(0, 0); self.sections.len()];
         let mut exported = self.symbol_table(false, &placed);
-        let needed: Vec<_> = linker.needed.iter().map(|name| [1, exported.strings.add(name).into()]).collect();
+        let names =
+            linker.needed.iter().map(|&name| (DT_NEEDED, name)).chain(linker.name.map(|name| (DT_SONAME, name)));
+        let names: Vec<_> = names.map(|(tag, name)| [tag, exported.strings.add(name).into()]).collect();
         let mut place = |kind, writer: &mut Writer| {
             for (number, section) in of_kind(kind) {
                 let index = writer.section(section.header(), &section.bytes);
@@ -90,7 +96,7 @@ impl Object {
         let tables = [[4, address(hash)], [5, address(strings)], [6, address(symbols)], [11, 24]];
         let relocation_tags = [[7, address(relocations)], [8, room as u64], [9, 24]].into_iter().filter(|_| room > 0);
         let last = [[10, exported.strings.0.len() as u64], [0, 0]];
-        let tags = needed.into_iter().chain(tables).chain(relocation_tags).chain(last);
+        let tags = names.into_iter().chain(tables).chain(relocation_tags).chain(last);
         let tags: Vec<u8> = tags.flatten().flat_map(u64::to_le_bytes).collect();
         let header = Header { flags: ALLOC | WRITE, ..loaded(".dynamic", writer::SHT_DYNAMIC, 16, strings) };
         let dynamic = writer.section(header, &tags);

@@ -1,4 +1,5 @@
 mod amdgcn;
+mod android;
 mod builtins;
 mod check;
 mod command_line;

@@ -13,7 +13,7 @@ const QUERIES: [Query; 5] =
     [Query::GlobalSize, Query::LocalSize, Query::NumGroups, Query::GlobalOffset, Query::WorkDim];
 
 /// Where the arguments begin.
-pub(crate) const FIRST_ARGUMENT: usize = 3 * QUERIES.len();
+pub const FIRST_ARGUMENT: usize = 3 * QUERIES.len();
 
 pub(crate) fn word_of(query: Query, dimension: u8) -> Option<usize> {
     QUERIES.iter().position(|&known| known == query).map(|index| 3 * index + usize::from(dimension))

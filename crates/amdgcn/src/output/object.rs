@@ -174,6 +174,6 @@ impl Program {
         if self.target.abi != Abi::Hsa {
             return Ok(self.relocatable());
         }
-        self.object().shared(&Linker { page_size: 4096, apply, needed: &[] })
+        self.object().shared(&Linker { page_size: 4096, apply, needed: &[], name: None })
     }
 }

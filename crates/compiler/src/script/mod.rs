@@ -113,6 +113,14 @@ fn called_names<'a>(exports: &'a Exports, reflection: &'a Reflection) -> Vec<&'a
 }
 
 impl Script {
+    /// What holds of every launch of an entry with [`Linkage::Table`].
+    pub const ASSUMPTIONS: lanewise_simd::Assumptions = lanewise_simd::Assumptions {
+        local_size: None,
+        small_objects: true,
+        distinct_buffers: true,
+        exceeds_cache: false,
+    };
+
     /// Whether an input is a script's source, by its name.
     pub fn is_source(input: &Input) -> bool {
         input.has_extension(&["rs", "rscript", "fs"])

@@ -1,5 +1,6 @@
 //! The subcommands, a file each.
 
+mod android;
 mod check;
 mod compile;
 mod completions;
@@ -19,6 +20,7 @@ const EXAMPLES: &str = "Examples:
   lanewise check swirl.cl --in photo.png --out swirled.png
   lanewise compile swirl.cl --target vulkan -o swirl.spv
   lanewise inspect swirl.cl
+  lanewise android app/src/main -o app/build/lanewise
   lanewise shims ~/.local/lanewise/bin";
 
 /// A small, fast compiler and runtime for compute kernels
@@ -34,6 +36,7 @@ enum Command {
     Run(run::Run),
     Check(check::Check),
     Compile(compile::Compile),
+    Android(android::Android),
     Inspect(inspect::Inspect),
     Devices(devices::Devices),
     Shims(shims::Shims),
@@ -47,6 +50,7 @@ impl Cli {
             Command::Check(command) => command.run(),
             Command::Devices(command) => command.run(),
             Command::Compile(command) => command.run(),
+            Command::Android(command) => command.run(),
             Command::Inspect(command) => command.run(),
             Command::Shims(command) => command.run(),
             Command::Completions(command) => command.run(),

@@ -1,0 +1,59 @@
+package lanewise.renderscript;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** The views and the working memory of one call of an intrinsic, which holds {@link Heap#LOCK} meanwhile. */
+final class Temporaries implements AutoCloseable {
+    /** Fits the second-level cache, and still gives each thread enough to do. */
+    private static final int STRIP_BYTES = 1 << 20;
+    private static final int LEAST_STRIP_ROWS = 16;
+
+    private final List<Allocation> made = new ArrayList<>();
+
+    private Allocation keep(Allocation allocation) {
+        made.add(allocation);
+        return allocation;
+    }
+
+    /** How many components a cell has room for. */
+    static int step(Allocation allocation) {
+        return allocation.getElement().getBytesSize() / allocation.getElement().getDataType().bytes;
+    }
+
+    static int stripRows(int width, int wanted) {
+        return Math.min(wanted, Math.max(LEAST_STRIP_ROWS, STRIP_BYTES / 4 / width));
+    }
+
+    Allocation view(Allocation allocation, Type type) {
+        return keep(allocation.viewAs(type));
+    }
+
+    /** A view with a cell for each component, so that one kernel serves every size of vector. */
+    Allocation flat(Allocation allocation) {
+        Type type = allocation.getType();
+        Element component = Element.of(allocation.rs, allocation.getElement().getDataType(), 1);
+        return view(allocation, Type.createXYZ(allocation.rs, component, type.getX() * step(allocation), type.length(1), type.length(2)));
+    }
+
+    /** A flat view of {@code input} that writing to {@code output} leaves as it is. */
+    Allocation flatInput(Allocation input, Allocation output) {
+        if (input != output) {
+            return flat(input);
+        }
+        Allocation copy = keep(Allocation.createTyped(input.rs, input.getType()));
+        copy.copyFrom(input);
+        return flat(copy);
+    }
+
+    Allocation floats(RenderScript rs, int width, int height) {
+        return keep(Allocation.createTyped(rs, Type.createXY(rs, Element.F32(rs), width, height)));
+    }
+
+    @Override
+    public void close() {
+        for (Allocation allocation : made) {
+            allocation.discard();
+        }
+    }
+}

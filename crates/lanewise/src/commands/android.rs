@@ -1,0 +1,102 @@
+//! `lanewise android`
+
+use std::collections::BTreeSet;
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use lanewise_android::{BANNER, DEFAULT_PACKAGE, Output, Package, Survey};
+use lanewise_base::{Diagnostic, Result};
+use lanewise_compiler::depfile;
+
+use super::source::SourceOptions;
+use crate::{output, report};
+
+const EXAMPLES: &str = "Examples:
+  lanewise android app/src/main -o app/build/lanewise
+  lanewise android blur/src -o blur/build/lanewise --package com.example.blur.rs";
+
+/// Turn an app's RenderScript into native libraries and Java classes, with no NDK
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Android {
+    /// Where to look for scripts, and for Java and Kotlin that use what is not supported
+    #[arg(required = true, value_name = "FOLDER")]
+    folders: Vec<PathBuf>,
+    /// The folder that gets `java` and `jniLibs`
+    #[arg(short, long, value_name = "FOLDER")]
+    output: PathBuf,
+    /// The package of the run time's classes, which also names the library. Each module of an app needs its own
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_PACKAGE)]
+    package: String,
+    /// Also write a rule for Make or Ninja that lists the scripts and their headers
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+fn show_progress(done: usize, all: usize) {
+    if std::io::stderr().is_terminal() {
+        let text = if done == all { String::new() } else { format!("compiled {done} of {all} scripts and intrinsics") };
+        _ = write!(std::io::stderr(), "\r\x1b[K{text}");
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Android {
+    pub fn run(self) -> Result<()> {
+        let (package, options): (Package, _) = (self.package.parse()?, self.source.build_options()?);
+        let Survey { scripts, gaps, old_imports } = lanewise_android::survey(&self.folders)?;
+        let sources = scripts.iter().filter(|_| self.depfile.is_some()).map(|script| script.sources(&options));
+        let (sources, count) = (sources.collect::<Result<Vec<_>>>()?.concat(), scripts.len());
+        let built = lanewise_android::build(scripts, &package, &options, &show_progress).map_err(|errors| {
+            errors.iter().for_each(report::show);
+            Diagnostic::invalid(format!("nothing was written, because of {}", counted(errors.len(), "error")))
+        })?;
+        report::warn(&built.warnings);
+        self.write(&built, &sources)?;
+
+        let mut summary: String =
+            gaps.iter().chain(&built.gaps).map(|gap| format!("{}: {}\n", gap.place, gap.text)).collect();
+        summary += &format!("wrote {} and the intrinsics to {}\n", counted(count, "script"), self.output.display());
+        if !old_imports.is_empty() {
+            summary += &format!("change the imports of RenderScript to `{package}` in:\n");
+            summary.extend(old_imports.iter().map(|path| format!("  {}\n", path.display())));
+        }
+        output::write(Path::new("-"), summary.as_bytes())
+    }
+
+    fn write(&self, built: &Output, sources: &[PathBuf]) -> Result<()> {
+        let (mut files, mut paths) = (output::Batch::default(), BTreeSet::new());
+        for (path, bytes) in built.files.iter().map(|(path, bytes)| (self.output.join(path), bytes)) {
+            let folder = path.parent().expect("each file is in a folder");
+            let failure = |error| Diagnostic::environment(format!("cannot make `{}`: {error}", folder.display()));
+            std::fs::create_dir_all(folder).map_err(failure)?;
+            files.add(&path, |file| file.write_all(bytes))?;
+            paths.insert(path);
+        }
+        if let Some((path, library)) = self.depfile.as_ref().zip(paths.last()) {
+            let rule = depfile(library, sources)?;
+            files.add(path, |file| file.write_all(&rule))?;
+        }
+        files.finish()?;
+        remove_stale_classes(&self.output.join("java"), &paths);
+        Ok(())
+    }
+}
+
+/// The class of a script that is gone would still compile, and then fail on the phone. Only our own files are removed.
+fn remove_stale_classes(folder: &Path, fresh: &BTreeSet<PathBuf>) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
+        let is_ours = || std::fs::read(&path).is_ok_and(|bytes| bytes.starts_with(BANNER.as_bytes()));
+        if kind.is_dir() {
+            remove_stale_classes(&path, fresh);
+        } else if kind.is_file() && !fresh.contains(&path) && is_ours() {
+            _ = std::fs::remove_file(&path);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! `lanewise android`: an app in `android/app` runs on OpenJDK, with stand-ins for Android's own classes.
+
+use crate::support::Folder;
+
+const START: &str = "#pragma version(1)\n#pragma rs java_package_name(com.example.photo)\n";
+const LIBRARY: &str = "liblanewise_renderscript.so";
+
+/// Names that Java would read as something else, in a script whose class must still compile.
+const ODD_NAMES: &str = "
+typedef struct Box { int class, Float4, \\u00e9$; float4 this; union { int i; float f; } either; } Box;
+Box Entry, *packer;
+union { int i; float f; } mixed;
+const float NOT_A_NUMBER = 0.f / 0.f;
+const uint LARGEST = 4294967295u;
+void synchronized(int packer, Box i0) { mixed.i = packer + i0.class; }";
+
+fn with_android_folder() -> Folder {
+    let folder = Folder::with(&[]);
+    folder.tool(concat!("cp -r ", env!("CARGO_MANIFEST_DIR"), "/tests/android/. ."));
+    folder
+}
+
+fn compile_java(folder: &Folder, flags: &str, folders: &str) {
+    folder.write("sources", folder.tool(&format!("find {folders} -name *.java")));
+    folder.tool(&format!("javac -J-XX:TieredStopAtLevel=1 {flags} @sources"));
+}
+
+#[test]
+fn an_app_gets_the_same_right_results_from_both_libraries() {
+    let folder = with_android_folder();
+    folder.write("app/odd-\"*name.rs", format!("{START}{ODD_NAMES}"));
+    let said = folder.succeeds("android app -o out --depfile rule");
+    assert!(said.contains("`mixed` has no method") && said.contains("wrote 3 scripts"), "{said}");
+    assert!(String::from_utf8(folder.read("rule")).unwrap().contains("app/photo.rs"));
+    for abi in ["arm64-v8a", "x86_64"] {
+        let facts =
+            folder.tool(&format!("llvm-readelf-22 --segments --dynamic --dyn-syms out/jniLibs/{abi}/{LIBRARY}"));
+        let loads: Vec<&str> = facts.lines().filter(|line| line.contains("LOAD")).collect();
+        assert!(loads.len() == 3 && loads.iter().all(|line| line.ends_with(" 0x4000")), "{facts}");
+        assert!(facts.contains(LIBRARY) && !facts.contains("NEEDED") && facts.matches(" UND").count() == 1, "{facts}");
+    }
+
+    compile_java(&folder, "--release 8 -Xlint:all,-options -Werror -d classes", "out app platform");
+    let run = |flags: &str| folder.tool(&format!("java -XX:TieredStopAtLevel=1 {flags} com.example.photo.App"));
+    let on_x86 = run("-Xcheck:jni -Dlanewise.threads=3 -Djava.library.path=out/jniLibs/x86_64 -cp classes");
+    assert!(on_x86.lines().count() > 80 && !on_x86.contains("WARNING"), "{on_x86}");
+
+    compile_java(&folder, "-d bridged", "arm64");
+    folder.tool("clang-22 --target=aarch64-linux-gnu -fuse-ld=lld arm64/bridge.c -o bridge");
+    assert_eq!(run("-Dlanewise.threads=1 -cp bridged:classes"), on_x86);
+}
+
+#[test]
+fn what_is_not_supported_is_listed_and_old_classes_go() {
+    let folder = Folder::with(&[
+        ("src/Main.kt", "import android.renderscript.*\nval blas = ScriptIntrinsicBLAS.create(rs)\n"),
+        ("src/res/raw/lost.bc", "BC"),
+        ("src/main.rs", "#[test]\nfn main() {}"),
+        ("src/build/broken.rs", "#pragma version(1)\n}"),
+        ("made/java/ScriptC_gone.java", lanewise_android::BANNER),
+        ("made/java/Own.java", "class Own {}"),
+    ]);
+    let said = folder.succeeds("android src -o made --package my.own_rs");
+    for part in [
+        "Main.kt:2:12: `ScriptIntrinsicBLAS`",
+        "lost.bc: bitcode",
+        "main.rs: skipped",
+        "`my.own_rs` in:\n  src/Main.kt",
+    ] {
+        assert!(said.contains(part), "{part} in {said}");
+    }
+    assert!(!folder.path("made/java/ScriptC_gone.java").exists() && folder.path("made/java/Own.java").exists());
+    assert!(folder.tool("llvm-nm-22 -D made/jniLibs/x86_64/libmy_own_rs.so").contains("Java_my_own_1rs_Native_run"));
+}
+
+#[test]
+fn each_faulty_script_is_named_and_nothing_is_written() {
+    let folder = Folder::with(&[
+        ("src/a.rs", &format!("{START}int x = y;")),
+        ("src/b.rs", "#pragma version(1)\n#pragma rs java_package_name(..)\n"),
+    ]);
+    folder.fails("android src -o out", &["a.rs:3:9", "b.rs", "Java package", "2 errors"]);
+    folder.fails("android src -o out --package a;b", &["Java package"]);
+    folder.fails("android nowhere -o out", &["nowhere"]);
+}

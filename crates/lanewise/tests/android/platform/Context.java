@@ -1,0 +1,5 @@
+package android.content;
+
+public class Context {
+    public Context getApplicationContext() { return this; }
+}

@@ -1,0 +1,5 @@
+package android.graphics;
+
+public class PorterDuff {
+    public enum Mode { CLEAR }
+}
