@@ -1,7 +1,6 @@
 //! The classes of the run time: the files in `java/`, with their `// @` lines filled in, and the wholly regular ones.
 
-use lanewise_renderscript::abi::{self, Call, Field, Record, Request};
-use lanewise_renderscript::{MAX_INPUTS, ObjectKind, Scalar};
+use lanewise_renderscript::{ObjectKind, Scalar};
 
 use crate::values::{block, capitalized, element_name, method};
 use crate::{Package, library};
@@ -208,38 +207,12 @@ fn exception(kind: &str) -> (String, String) {
     (name.clone(), format!("public class {name} extends {base} {{\n{version}{made}}}\n"))
 }
 
-/// `DimX` as `DIM_X`.
-fn shouted(name: &str) -> String {
-    let letter =
-        |(at, letter): (usize, char)| format!("{}{letter}", if at > 0 && letter.is_uppercase() { "_" } else { "" });
-    name.char_indices().map(letter).collect::<String>().to_uppercase()
-}
-
 fn constants(package: &Package) -> (String, String) {
-    macro_rules! named {
-        ($($kind:ident: $($name:ident)*;)*) => { [$($((concat!(stringify!($kind), stringify!($name)), $kind::$name as usize)),*),*] };
-    }
-    let listed = named! {
-        Field: Data Bytes ElementBytes DimX DimY DimZ RowBytes Rows PlaneU PlaneV ChromaRowBytes ChromaStep DataType DataKind
-            VectorSize MemberCount FirstMember NextMember MemberOffset MemberArraySize MemberName Minification Anisotropy;
-        Call: ObjectCount Seed Uptime Time TimeZone Request Answer Accumulators AccumulatorCount Output Inputs Start End Dims
-            UserData Script Slot Descriptor Arguments;
-        Request: None Launch Create;
-        Record: Debug Message;
-    };
-    let sizes = [
-        ("TableVersion", library::TABLE_VERSION as usize),
-        ("FirstArgument", lanewise_simd::abi::FIRST_ARGUMENT),
-        ("StateHandle", abi::STATE_HANDLE as usize),
-        ("FrameHandle", abi::FRAME_HANDLE as usize),
-        ("DescriptorBytes", abi::DESCRIPTOR_BYTES),
-        ("MaxAllocationBytes", abi::MAX_ALLOCATION_BYTES as usize),
-        ("MaxInputs", MAX_INPUTS),
-        ("ReductionLanes", abi::REDUCTION_LANES as usize),
-        ("LogHeaderBytes", abi::LOG_HEADER_BYTES),
-    ];
-    let line = |(name, value): &(&str, usize)| format!("    static final int {} = {value};\n", shouted(name));
-    let (lines, library) = (sizes.iter().chain(&listed).map(line).collect::<String>(), package.library());
+    let own =
+        [("TABLE_VERSION", library::TABLE_VERSION as usize), ("FIRST_ARGUMENT", lanewise_simd::abi::FIRST_ARGUMENT)];
+    let all = own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(lanewise_compiler::host_constants());
+    let lines: String = all.map(|(name, value)| format!("    static final int {name} = {value};\n")).collect();
+    let library = package.library();
     let head = "/** The numbers that compiled scripts and the run time agree on. */\nfinal class Abi {";
     (
         "Abi".into(),

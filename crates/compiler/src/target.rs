@@ -7,6 +7,7 @@ use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form};
 
 use crate::amdgcn::{self, Abi};
+use crate::script::Script;
 use crate::{BuildOptions, Input, Library, Processor, compile_for_vulkan, kernels};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,7 +87,7 @@ impl Request {
                 let shader = compile_for_vulkan(&module, &name, &self.options)?;
                 Ok(Compiled { reflection: Some(shader.reflection_json()), ..self.spirv_form(&shader.words)?.into() })
             }
-            Target::Cpu(processor) => self.for_cpu(&module, &name, *processor),
+            Target::Cpu(processor) => self.for_cpu(&module, input, *processor),
             Target::Amdgcn(processor) => self.for_amdgcn(module, &name, processor).map(Compiled::from),
         };
         input.load(&self.options, log).and_then(compile).map_err(|error| error.in_file(&name))
@@ -99,14 +100,15 @@ impl Request {
         }
     }
 
-    fn for_cpu(&self, module: &Module, file: &str, processor: Processor) -> Result<Compiled> {
-        let kernels = kernels(&[module], file, &self.options)?;
-        if kernels.is_empty() {
-            return Err(Diagnostic::invalid("there is no kernel to compile"));
-        }
-        let library = Library::compile(&kernels, processor, self.group)?;
+    fn for_cpu(&self, module: &Module, input: &Input, processor: Processor) -> Result<Compiled> {
+        let (file, name) =
+            (input.name(), input.path.file_stem().filter(|&stem| stem != "-").unwrap_or("script".as_ref()));
+        let library = match Script::is_in(module) {
+            true => Library::of_script(&Script::new(module, &file, &self.options)?, &name.to_string_lossy(), processor),
+            false => Library::of_kernels(&kernels(&[module], &file, &self.options)?, processor, self.group),
+        }?;
         let code = if self.as_text { library.assembly()?.into_bytes() } else { library.shared_object()? };
-        Ok(Compiled { header: Some(library.header()), ..code.into() })
+        Ok(Compiled { header: Some(library.header), ..code.into() })
     }
 
     fn for_amdgcn(&self, module: Module, file: &str, processor: &str) -> Result<Vec<u8>> {

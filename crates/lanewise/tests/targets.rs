@@ -60,6 +60,50 @@ fn a_c_program_calls_a_shared_object_through_its_header() {
 }
 
 #[test]
+fn a_c_program_runs_two_scripts_through_their_headers() {
+    let folder = Folder::with(&[
+        ("photo.rs", include_str!("android/app/photo.rs")),
+        ("sums.rscript", include_str!("android/app/sums.rscript")),
+        ("host.c", include_str!("data/scripts.c")),
+    ]);
+    folder.succeeds("compile photo.rs --target cpu -o libphoto.so --header photo.h");
+    folder.succeeds("compile sums.rscript --target cpu:x86-64-v2 -o libsums.so --header sums.h");
+    folder.tool("clang-22 -x c++ -Wall -Wextra -Werror -Wno-unused-function -fsyntax-only -include sums.h /dev/null");
+    folder.tool("clang-22 -std=c11 -pedantic -Wall -Wextra -Werror -pthread host.c ./libphoto.so ./libsums.so -o host");
+    folder.tool("./host");
+}
+
+#[test]
+fn bcc_writes_objects_that_run_as_androids_driver_calls_them() {
+    let folder = Folder::with(&[
+        ("k.ll", include_str!("data/kernels.ll")),
+        ("driver.c", include_str!("data/driver.c")),
+        ("linked.ll", include_str!("data/linked.ll")),
+        ("core.ll", "define <2 x i32> @swap(<2 x i32> %v) {\n%w = shufflevector <2 x i32> %v, <2 x i32> %v, <2 x i32> <i32 1, i32 0>\nret <2 x i32> %w\n}"),
+        ("main.c", "extern int total; extern const char info[] __asm__(\".rs.info\"); void init(void); int puts(const char *);
+                    int twice(int x) { return 2 * x; } int main(void) { init(); puts(info); return total != 2 * 22 + 255; }"),
+    ]);
+    folder.succeeds("shims bin");
+    for (triple, emulator) in
+        [("x86_64-linux-gnu", "env"), ("aarch64-linux-gnu", "qemu-aarch64 -L /usr/aarch64-linux-gnu")]
+    {
+        folder.tool(&format!("bin/bcc -o k -output_path . -bclib libclcore.bc -mtriple {triple} k.ll"));
+        folder.tool(&format!("bin/bcc -o linked -bclib core.ll -mtriple {triple} -embedRSInfo linked.ll"));
+        let run = |files: &str| {
+            folder.tool(&format!("clang-22 --target={triple} -fuse-ld=lld {files} -o program"));
+            folder.tool(&format!("{emulator} ./program"))
+        };
+        run("driver.c k.o");
+        assert!(run("main.c linked.o").starts_with("exportVarCount: 1\ntotal\nexportFuncCount: 0\n"));
+    }
+    for (flags, words) in [("-mtriple armv7-none-linux-gnueabi k.ll", "32-bit ARM"), ("linked.ll", "`swap` takes")] {
+        let done =
+            Command::new(folder.path("bin/bcc")).args(flags.split(' ')).current_dir(folder.path("")).output().unwrap();
+        assert!(done.status.code() == Some(1) && String::from_utf8_lossy(&done.stderr).contains(words), "{done:?}");
+    }
+}
+
+#[test]
 fn assembly_has_the_registers_of_its_processor() {
     let folder = Folder::with(&[("k.cl", KERNELS)]);
     let [narrow, wide] =

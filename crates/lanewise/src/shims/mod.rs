@@ -1,5 +1,6 @@
 //! Stand-ins for other projects' tools, with their flags, default output names and exit statuses.
 
+mod bcc;
 mod bcinfo;
 mod flags;
 mod llc;
@@ -29,6 +30,7 @@ pub static SHIMS: &[Shim] = &[
     llvm::DIS,
     llvm::OPT,
     llvm::RS_AS,
+    bcc::SHIM,
     bcinfo::SHIM,
     spirv::SHIM,
     rs2spirv::SHIM,

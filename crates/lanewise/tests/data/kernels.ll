@@ -67,6 +67,7 @@ define void @sum(i32* %total, i32 %in) {
 !\23rs_export_foreach_name = !{!0, !1, !2, !3, !4}
 !\23rs_export_foreach = !{!5, !6, !7, !8, !9}
 !\23rs_export_reduce = !{!10}
+!\23rs_export_var = !{!12}
 !0 = !{!"root"}
 !1 = !{!"place"}
 !2 = !{!"eight"}
@@ -79,3 +80,4 @@ define void @sum(i32* %total, i32 %in) {
 !9 = !{!"33"}
 !10 = !{!"total", !"4", !11}
 !11 = !{!"sum", !"1"}
+!12 = !{!"seen", !"5"}

@@ -135,12 +135,18 @@ impl Lowering<'_, '_> {
             });
             shape.extend(char::from_digit(values.len() as u32, 10).filter(|_| values.len() > 1));
         }
+        // Android's own driver has other objects and services than Lanewise's hosts, and defines their functions itself.
+        let is_for_driver = self.program.options.keeps_unknown;
+        if is_for_driver && (shape.contains('o') || name == "rsRand") {
+            return Ok(None);
+        }
         Ok(build(&mut self.b, |site| {
             let (m, args) = (Machine { site, pointer }, args.iter().map(|arg| site.nums(arg)).collect::<Vec<_>>());
             let firsts: Vec<Num> = args.iter().map(|arg| arg[0]).collect();
             let call = Use { name, shape: &shape, types, args: &args, firsts: &firsts };
             let parts = [allocation::lower, numeric::lower, object::lower, matrix::lower, quaternion::lower];
-            let mut parts = parts.into_iter().chain([host::lower, create::lower, sample::lower]);
+            let hosted = [host::lower, create::lower, sample::lower];
+            let mut parts = parts.into_iter().chain(hosted.into_iter().filter(|_| !is_for_driver));
             Some(parts.find_map(|lower| lower(m, &call))?.iter().map(|result| result.value).collect())
         }))
     }

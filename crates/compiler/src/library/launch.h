@@ -16,8 +16,8 @@ typedef struct {
     size_t scratch_size;         /* LANEWISE_SCRATCH_<kernel>, plus each local argument rounded up to 128 bytes */
 } lanewise_launch;
 
-/* What lanewise_run_<kernel> returns. */
-enum { LANEWISE_OK, LANEWISE_BAD_RANGE, LANEWISE_BAD_SCRATCH };
+/* What a launch or a call returns. Only scripts give the last two. */
+enum { LANEWISE_OK, LANEWISE_BAD_RANGE, LANEWISE_BAD_SCRATCH, LANEWISE_BAD_ALLOCATION, LANEWISE_NO_MEMORY };
 
 typedef void lanewise_entry(const uint64_t *words, const uint64_t *range, void *scratch, void *frame);
 

@@ -3,6 +3,8 @@
 //! For kernel `K` the object exports `lanewise_code_K`, called as `lanewise_simd::abi` says, and `lanewise_globals_K`,
 //! the addresses of its globals. The header packs the arguments and divides a launch among the caller's threads.
 
+mod script;
+
 use std::fmt::Write;
 
 use lanewise_base::{Diagnostic, Result};
@@ -11,22 +13,28 @@ use lanewise_kir::{ArgumentKind, EntityRef, Param, Scalar, Space};
 use lanewise_simd::{Assumptions, uses_groups};
 
 use crate::cpu::cpu_assembly;
+use crate::script::{Linkage, Script};
 use crate::{CpuCode, Kernel, Processor, compile_for_cpu};
+pub use script::host_constants;
 
 /// Android refuses less.
-const PAGE_BYTES: u64 = 16 << 10;
-const MAX_DATA_BYTES: u64 = 1 << 30;
+pub(crate) const PAGE_BYTES: u64 = 16 << 10;
+pub(crate) const MAX_DATA_BYTES: u64 = 1 << 30;
 /// For a kernel that can tell how it is grouped but does not say.
 const DEFAULT_GROUP: [u32; 3] = [64, 1, 1];
-const HEADER_START: &str = include_str!("library.h");
+const HEADER_START: &str = include_str!("launch.h");
 
-pub struct Compiled {
-    pub kernel: Kernel,
-    pub group: Option<[u32; 3]>,
-    pub cpu: CpuCode,
+struct Compiled {
+    kernel: Kernel,
+    assumed: Assumptions,
+    cpu: CpuCode,
 }
 
-pub struct Library(Vec<Compiled>, Processor);
+pub struct Library {
+    kernels: Vec<Compiled>,
+    processor: Processor,
+    pub header: String,
+}
 
 /// An object with no sections yet, and the kind of relocation that gives a whole address.
 pub fn empty_object(processor: Processor) -> (Object, u32) {
@@ -38,6 +46,26 @@ pub fn empty_object(processor: Processor) -> (Object, u32) {
 pub fn link(object: &Object, name: Option<&str>) -> Result<Vec<u8>> {
     let apply = |absolute, _, _, _: &mut [u8]| Fixup::Rebase(if absolute == 257 { 1027 } else { 8 });
     object.shared(&Linker { page_size: PAGE_BYTES, apply, needed: &[], name })
+}
+
+/// Appends `bytes`, and zeros up to `size`, to a section. Gives the new symbol and its offset.
+pub(crate) fn define(
+    object: &mut Object,
+    index: usize,
+    name: String,
+    binding: Binding,
+    align: u64,
+    bytes: &[u8],
+    size: u64,
+) -> (usize, u64) {
+    let section = &mut object.sections[index];
+    let (offset, size) = ((section.bytes.len() as u64).next_multiple_of(align), size.max(bytes.len() as u64));
+    section.align = section.align.max(align);
+    section.bytes.resize(offset as usize, 0);
+    section.bytes.extend(bytes);
+    section.bytes.resize((offset + size) as usize, 0);
+    let kind = if section.kind == SectionKind::Code { SymbolKind::Function } else { SymbolKind::Data };
+    (object.add_symbol(Symbol { name, kind, binding, section: Some(index), offset, size }), offset)
 }
 
 /// The size of work-groups to compile for, if the kernel can tell.
@@ -58,10 +86,35 @@ fn identifier(name: &str) -> String {
 }
 
 impl Library {
-    pub fn compile(kernels: &[Kernel], processor: Processor, group: Option<[u32; 3]>) -> Result<Library> {
+    pub fn of_kernels(kernels: &[Kernel], processor: Processor, group: Option<[u32; 3]>) -> Result<Library> {
+        let kernels =
+            Library::compile(kernels, processor, Assumptions { local_size: group, ..Assumptions::default() })?;
+        let declarations: String = kernels.iter().map(Compiled::declaration).collect();
+        let header = format!(
+            "{HEADER_START}\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n{declarations}\n#ifdef __cplusplus\n}}\n#endif\n"
+        );
+        Ok(Library { kernels, processor, header })
+    }
+
+    /// Every symbol gets the script's `name`, so that a program can use several scripts.
+    pub fn of_script(script: &Script, name: &str, processor: Processor) -> Result<Library> {
+        let parts = script.parts();
+        let mut entries = parts.iter().map(|&part| script.entry(part, Linkage::Table)).collect::<Result<Vec<_>>>()?;
+        entries.iter_mut().for_each(|entry| entry.kernel.interface.name.insert_str(0, &format!("{name}_")));
+        let kernels: Vec<Kernel> = entries.iter().map(|entry| entry.kernel.clone()).collect();
+        let kernels = Library::compile(&kernels, processor, Script::ASSUMPTIONS)?;
+        let rows = parts.into_iter().zip(&entries).zip(&kernels).map(|((part, entry), own)| (part, entry, &own.cpu));
+        Ok(Library { header: script::header(name, &script.reflection, &rows.collect::<Vec<_>>()), kernels, processor })
+    }
+
+    /// The size of groups in `assumed` is only a wish.
+    fn compile(kernels: &[Kernel], processor: Processor, assumed: Assumptions) -> Result<Vec<Compiled>> {
+        if kernels.is_empty() {
+            return Err(Diagnostic::invalid("there is no kernel to compile"));
+        }
         let compile = |kernel: &Kernel| {
             let kernel = kernel.optimized();
-            let (place, group) = (kernel.module.place(kernel.function().span), group_for(&kernel, group));
+            let (place, group) = (kernel.module.place(kernel.function().span), group_for(&kernel, assumed.local_size));
             if kernel
                 .interface
                 .params
@@ -89,38 +142,28 @@ impl Library {
                 ))
                 .at(place));
             }
-            let assumed = Assumptions { local_size: group, ..Assumptions::default() };
+            let assumed = Assumptions { local_size: group, ..assumed.clone() };
             let cpu = compile_for_cpu(&kernel, processor, &assumed)?;
-            Ok(Compiled { kernel, group, cpu })
+            Ok(Compiled { kernel, assumed, cpu })
         };
-        kernels.iter().map(compile).collect::<Result<_>>().map(|compiled| Library(compiled, processor))
+        kernels.iter().map(compile).collect()
     }
 
     pub fn assembly(&self) -> Result<String> {
         let listing = |one: &Compiled| {
-            let text = cpu_assembly(&one.kernel, self.1, &Assumptions { local_size: one.group, ..Default::default() })?;
+            let text = cpu_assembly(&one.kernel, self.processor, &one.assumed)?;
             Ok(format!("lanewise_code_{}:\n{text}", identifier(&one.kernel.interface.name)))
         };
-        Ok(self.0.iter().map(listing).collect::<Result<Vec<_>>>()?.join("\n"))
+        Ok(self.kernels.iter().map(listing).collect::<Result<Vec<_>>>()?.join("\n"))
     }
 
     pub fn shared_object(&self) -> Result<Vec<u8>> {
-        let (mut object, absolute) = empty_object(self.1);
+        let (mut object, absolute) = empty_object(self.processor);
         let text = object.add_section(Section::new(".text", SectionKind::Code, 64, Vec::new()));
         let data = object.add_section(Section::new(".data", SectionKind::Writable, 64, Vec::new()));
-        let define = |object: &mut Object, index: usize, name: String, binding, align: u64, bytes: &[u8], size: u64| {
-            let section = &mut object.sections[index];
-            let offset = (section.bytes.len() as u64).next_multiple_of(align);
-            section.align = section.align.max(align);
-            section.bytes.resize(offset as usize, 0);
-            section.bytes.extend(bytes);
-            section.bytes.resize((offset + size) as usize, 0);
-            let kind = if index == text { SymbolKind::Function } else { SymbolKind::Data };
-            (object.add_symbol(Symbol { name, kind, binding, section: Some(index), offset, size }), offset)
-        };
-        for Compiled { kernel, cpu, .. } in &self.0 {
+        for Compiled { kernel, cpu, .. } in &self.kernels {
             let (name, code, globals) = (identifier(&kernel.interface.name), &cpu.bytes, &kernel.module.globals);
-            define(&mut object, text, format!("lanewise_code_{name}"), Binding::Global, 64, code, code.len() as u64);
+            define(&mut object, text, format!("lanewise_code_{name}"), Binding::Global, 64, code, 0);
             let place = |global: &lanewise_kir::Global| {
                 let size = if global.space == Space::Local { 0 } else { global.size };
                 define(&mut object, data, global.name.clone(), Binding::Local, global.align.bytes(), &global.data, size)
@@ -143,13 +186,6 @@ impl Library {
             }
         }
         link(&object, None)
-    }
-
-    pub fn header(&self) -> String {
-        let kernels: String = self.0.iter().map(Compiled::declaration).collect();
-        format!(
-            "{HEADER_START}\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n{kernels}\n#ifdef __cplusplus\n}}\n#endif\n"
-        )
     }
 }
 
@@ -208,7 +244,8 @@ impl Compiled {
             };
         }
         let (frame, params) = (self.cpu.scratch_bytes.next_multiple_of(128), interface.params.len());
-        let (used, [x, y, z]) = (frame + self.cpu.frame_bytes.next_multiple_of(128), self.group.unwrap_or([0; 3]));
+        let (used, [x, y, z]) =
+            (frame + self.cpu.frame_bytes.next_multiple_of(128), self.assumed.local_size.unwrap_or([0; 3]));
         format!(
             "
 lanewise_entry lanewise_code_{name};

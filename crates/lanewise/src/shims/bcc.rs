@@ -1,0 +1,50 @@
+//! `bcc`: a script's bitcode to an object file for Android's driver.
+
+use std::path::Path;
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_compiler::{DriverObject, Input};
+
+use super::{Flags, Shim};
+use crate::output;
+
+pub const SHIM: Shim = Shim {
+    name: "bcc",
+    flags: "o= output_path= bclib= mtriple= O= O0 O1 O2 O3 embedRSInfo build-checksum= fPIC unroll-runtime scalarize-load-store",
+    main,
+};
+
+fn read(input: &Input) -> Result<lanewise_llvm::Module> {
+    lanewise_llvm_io::read(&input.bytes).map_err(|error| error.in_file(&input.name()))
+}
+
+fn main(flags: &Flags) -> Result<()> {
+    let input = flags.input()?;
+    let module = read(&input)?;
+    let triple = flags.text("mtriple").unwrap_or(module.triple.as_str());
+    let is_aarch64 = match triple.split('-').next().unwrap_or_default() {
+        "aarch64" | "arm64" | "renderscript64" => true,
+        "x86_64" => false,
+        name => {
+            let kind =
+                if name.starts_with("arm") || name.starts_with("thumb") { "32-bit ARM" } else { "this processor" };
+            let error = Diagnostic::unsupported(format!("code for {kind} (`{triple}`)")).in_file(&input.name());
+            return Err(
+                error.help("-mtriple takes aarch64 and x86_64; `lanewise run` and `compile` read 32-bit bitcode too")
+            );
+        }
+    };
+    // Its mathematics is built in, so Android's library need not exist.
+    let library = flags.values("bclib").last().map(Path::new).filter(|path| *path != "libclcore.bc" || path.exists());
+    let library = library.map(|path| read(&Input::read(path)?)).transpose()?;
+    let checksum = flags.text("build-checksum").map(|text| u32::from_str_radix(text, 16)).transpose();
+    let checksum = checksum.map_err(|_| Diagnostic::invalid("-build-checksum needs up to 8 hexadecimal digits"))?;
+    let info =
+        flags.has("embedRSInfo").then(|| checksum.map_or(String::new(), |sum| format!("buildChecksum: {sum:08x}\n")));
+    let optimize = !flags.has("O0") && flags.text("O") != Some("0");
+    let request = DriverObject { file: &input.name(), library: library.as_ref(), is_aarch64, optimize, info };
+    let object = request.compile(module).map_err(|error| error.in_file(&input.name()))?;
+    let [folder, name] = [("output_path", "."), ("o", "bcc_output")]
+        .map(|(flag, unset)| flags.values(flag).last().unwrap_or(unset.as_ref()));
+    output::write(&Path::new(folder).join(name).with_added_extension("o"), &object)
+}
