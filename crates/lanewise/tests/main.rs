@@ -12,3 +12,4 @@ mod run;
 mod spirv;
 mod support;
 mod targets;
+mod translator;

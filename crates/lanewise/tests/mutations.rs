@@ -10,11 +10,12 @@ use crate::properties;
 use crate::support::Folder;
 
 const DAMAGED_COPIES: usize = 100;
-const TEXTS: [&str; 4] = [
+const TEXTS: [&str; 5] = [
     include_str!("data/samples/llvm-3.ll"),
     include_str!("data/samples/llvm-14.ll"),
     include_str!("data/samples/llvm-22.ll"),
     include_str!("data/samples/odd-types.ll"),
+    include_str!("data/samples/intel.ll"),
 ];
 const SOURCES: [&str; 2] = [include_str!("data/samples/opencl-1.cl"), include_str!("data/samples/opencl-2.cl")];
 

@@ -29,18 +29,35 @@ pub enum OpenClType {
     Queue,
     ReserveId,
     PipeStorage,
+    /// An image with the sampler of Intel's motion estimation.
+    VmeImage(Image),
+    /// One of the payloads and results of Intel's motion estimation.
+    Motion(u8),
 }
 
 const ACCESSES: [&str; 3] = ["ro", "wo", "rw"];
 
 /// Each with its name in SPIR-V and in OpenCL.
-const PLAIN: [(OpenClType, &str, &str); 6] = [
+#[rustfmt::skip]
+const PLAIN: [(OpenClType, &str, &str); 18] = [
     (OpenClType::Sampler, "Sampler", "sampler"),
     (OpenClType::Event, "Event", "event"),
     (OpenClType::DeviceEvent, "DeviceEvent", "clk_event"),
     (OpenClType::Queue, "Queue", "queue"),
     (OpenClType::ReserveId, "ReserveId", "reserve_id"),
     (OpenClType::PipeStorage, "PipeStorage", "pipe_storage"),
+    (OpenClType::Motion(0), "AvcMcePayloadINTEL", "intel_sub_group_avc_mce_payload"),
+    (OpenClType::Motion(1), "AvcImePayloadINTEL", "intel_sub_group_avc_ime_payload"),
+    (OpenClType::Motion(2), "AvcRefPayloadINTEL", "intel_sub_group_avc_ref_payload"),
+    (OpenClType::Motion(3), "AvcSicPayloadINTEL", "intel_sub_group_avc_sic_payload"),
+    (OpenClType::Motion(4), "AvcMceResultINTEL", "intel_sub_group_avc_mce_result"),
+    (OpenClType::Motion(5), "AvcImeResultINTEL", "intel_sub_group_avc_ime_result"),
+    (OpenClType::Motion(6), "AvcRefResultINTEL", "intel_sub_group_avc_ref_result"),
+    (OpenClType::Motion(7), "AvcSicResultINTEL", "intel_sub_group_avc_sic_result"),
+    (OpenClType::Motion(8), "AvcImeResultSingleReferenceStreamoutINTEL", "intel_sub_group_avc_ime_result_single_reference_streamout"),
+    (OpenClType::Motion(9), "AvcImeResultDualReferenceStreamoutINTEL", "intel_sub_group_avc_ime_result_dual_reference_streamout"),
+    (OpenClType::Motion(10), "AvcImeSingleReferenceStreaminINTEL", "intel_sub_group_avc_ime_single_reference_streamin"),
+    (OpenClType::Motion(11), "AvcImeDualReferenceStreaminINTEL", "intel_sub_group_avc_ime_dual_reference_streamin"),
 ];
 
 const SAMPLED_TYPES: [(&str, Type); 5] =
@@ -86,6 +103,7 @@ impl OpenClType {
         match name {
             "Image" => Image::from_numbers(sampled_type?, numbers).map(OpenClType::Image),
             "SampledImage" => Image::from_numbers(sampled_type?, numbers).map(OpenClType::SampledImage),
+            "VmeImageINTEL" => Image::from_numbers(sampled_type?, numbers).map(OpenClType::VmeImage),
             "Pipe" => Some(OpenClType::Pipe(numbers.first().copied().unwrap_or(0).min(2))),
             _ => PLAIN.iter().find(|(_, known, _)| *known == name).map(|(ty, ..)| *ty),
         }
@@ -122,6 +140,7 @@ impl OpenClType {
         match self {
             OpenClType::Image(_) => "Image",
             OpenClType::SampledImage(_) => "SampledImage",
+            OpenClType::VmeImage(_) => "VmeImageINTEL",
             OpenClType::Pipe(_) => "Pipe",
             _ => PLAIN.iter().find(|(ty, ..)| *ty == self).map_or("", |(_, name, _)| name),
         }
@@ -132,7 +151,7 @@ impl OpenClType {
         match self {
             OpenClType::Image(image) => Some(format!("{}_{}", image.shape(), ACCESSES[image.access as usize])),
             OpenClType::Pipe(access) => Some(format!("pipe_{}", ACCESSES[access as usize])),
-            OpenClType::SampledImage(_) | OpenClType::PipeStorage => None,
+            OpenClType::SampledImage(_) | OpenClType::VmeImage(_) | OpenClType::PipeStorage => None,
             _ => PLAIN.iter().find(|(ty, ..)| *ty == self).map(|(_, _, name)| (*name).to_owned()),
         }
     }
@@ -140,7 +159,7 @@ impl OpenClType {
     /// What follows the name in SPIR-V's spelling, such as `_void_1_0_0_0_0_0_0`.
     pub fn spirv_suffix(self) -> String {
         match self {
-            OpenClType::Image(image) | OpenClType::SampledImage(image) => {
+            OpenClType::Image(image) | OpenClType::SampledImage(image) | OpenClType::VmeImage(image) => {
                 let sampled =
                     SAMPLED_TYPES.iter().find(|(_, ty)| *ty == image.sampled_type).map_or("void", |(name, _)| name);
                 image.numbers().iter().fold(format!("_{sampled}"), |name, number| format!("{name}_{number}"))
@@ -154,22 +173,32 @@ impl OpenClType {
         match self {
             OpenClType::Sampler => 2,
             OpenClType::Event | OpenClType::DeviceEvent | OpenClType::Queue | OpenClType::ReserveId => 0,
+            OpenClType::Motion(_) => 0,
             _ => 1,
         }
     }
 
     pub fn as_pointer(self, types: &mut Types) -> Type {
-        let name = match self.opencl_name() {
-            Some(name) => format!("opencl.{name}_t"),
-            None => format!("spirv.{}.{}", self.spirv_name(), self.spirv_suffix()).trim_end_matches('.').to_owned(),
-        };
+        match self.opencl_name() {
+            Some(name) => self.pointer_to_struct(types, format!("opencl.{name}_t")),
+            None => self.as_spirv_pointer(types),
+        }
+    }
+
+    /// With the struct named as SPIR-V names the type.
+    pub fn as_spirv_pointer(self, types: &mut Types) -> Type {
+        let name = format!("spirv.{}.{}", self.spirv_name(), self.spirv_suffix());
+        self.pointer_to_struct(types, name.trim_end_matches('.').to_owned())
+    }
+
+    fn pointer_to_struct(self, types: &mut Types, name: String) -> Type {
         let pointee = types.find_struct(&name).unwrap_or_else(|| types.declare_struct(name.into()));
         types.pointer(Some(pointee), self.address_space())
     }
 
     pub fn as_target(self, types: &mut Types) -> Type {
         let (parameters, integers) = match self {
-            OpenClType::Image(image) | OpenClType::SampledImage(image) => {
+            OpenClType::Image(image) | OpenClType::SampledImage(image) | OpenClType::VmeImage(image) => {
                 (vec![image.sampled_type], image.numbers().into())
             }
             OpenClType::Pipe(access) => (Vec::new(), vec![access]),

@@ -29,8 +29,11 @@ fn own_names(table: &Table) -> &'static [(u32, &'static str)] {
     if table.name.contains("Debug") { &DEBUG_NAMES } else { &[] }
 }
 
-/// The translator still has the names that integer dot products had as an extension.
+/// The translator keeps some older names, such as those that integer dot products had as an extension.
 pub fn translator_name(name: &str) -> std::borrow::Cow<'_, str> {
+    if name == "FuncParamIOKindINTEL" {
+        return "FuncParamIOKind".into();
+    }
     let is_promoted =
         name.starts_with("DotProduct") || ["SDot", "UDot", "SUDot"].iter().any(|stem| name.starts_with(stem));
     if is_promoted { format!("{name}KHR").into() } else { name.into() }
@@ -114,6 +117,7 @@ fn number(token: &[u8], names: Option<&Table>) -> Option<u32> {
         .ok()
         .map(|value| value as u32)
         .or_else(|| own(names?).or(names?.named(text).map(|entry| entry.number)))
+        .or_else(|| names?.entries().iter().find(|entry| translator_name(entry.name) == text).map(|entry| entry.number))
 }
 
 pub fn from_translator_text(text: &[u8]) -> Result<Vec<u32>> {

@@ -8,12 +8,14 @@
 #![forbid(unsafe_code)]
 
 mod debug_table;
+mod motion;
 mod options;
 mod prepare;
 mod switches;
 mod table;
 mod to_llvm;
 mod to_spirv;
+mod vector_compute;
 
 pub use options::{Contraction, DebugFormat, Environment, Era, Options};
 pub use prepare::regularize;

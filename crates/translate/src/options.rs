@@ -73,6 +73,10 @@ pub struct Options {
     /// Read built-in variables back as globals, not as calls.
     pub builtins_as_globals: bool,
     pub names_arguments: bool,
+    /// Keep the access in the names of images' types, as in `image2d_ro_t`.
+    pub names_image_access: bool,
+    /// Turn variables into values first. By default only release 7 does.
+    pub promotes: Option<bool>,
     /// The bits for specialisation constants, by `SpecId`.
     pub specializations: Vec<(u32, u64)>,
 }
@@ -88,6 +92,8 @@ impl Options {
             "SPV_EXT_optnone",
             "SPV_EXT_long_vector",
             "SPV_EXT_arithmetic_fence",
+            crate::vector_compute::EXTENSION,
+            crate::vector_compute::FLOAT_CONTROL_EXTENSION,
         ];
         let extensions = [("all", true)]
             .into_iter()

@@ -54,6 +54,8 @@ impl Enumeration {
 fn switch(module: &mut Module, function: &mut Function, pairs: &[(u32, u32)], mask: Option<u32>) {
     function.convention = CallingConvention::SPIR_FUNC;
     function.parameters[0].name = "key".into();
+    // No flags is a valid set of flags; any other key that is not listed is undefined.
+    let pairs = [pairs, if pairs.len() == FENCES.len() { &[(0, 0)] } else { &[] }].concat();
     let (entry, default, align) =
         (function.append_block("entry"), function.append_block("default"), Align::from_bytes(4));
     let cases: Vec<Block> = pairs.iter().map(|(key, _)| function.append_block(format!("case.{key}"))).collect();
@@ -71,18 +73,14 @@ fn switch(module: &mut Module, function: &mut Function, pairs: &[(u32, u32)], ma
         pairs.iter().zip(&cases).flat_map(|(&(key, _), &block)| [builder.int(Type::I32, key.into()), block.into()]),
     );
     builder.op(Op::Switch, &operands);
-    // No flags is a valid set of flags; any other key that is not listed is undefined.
-    let otherwise = (pairs.len() == FENCES.len()).then_some((0, default));
-    for (value, block) in pairs.iter().map(|(_, value)| *value).zip(cases).chain(otherwise) {
+    for (value, block) in pairs.iter().map(|(_, value)| *value).zip(cases) {
         builder.block = block;
         let value = builder.int(Type::I32, value.into());
         builder.store(value, result, align);
         builder.op(Op::Br, &[exit.into()]);
     }
-    if otherwise.is_none() {
-        builder.block = default;
-        builder.op(Op::Unreachable, &[]);
-    }
+    builder.block = default;
+    builder.op(Op::Unreachable, &[]);
     builder.block = exit;
     let value = builder.load(Type::I32, result, align);
     builder.name(value, "retVal");

@@ -166,6 +166,10 @@ pub const DIRECT: &[Direct] = &[
     direct("*_group_shuffle_down", "GroupNonUniformShuffleDown", "-su"),
     direct("*_group_rotate", "GroupNonUniformRotateKHR", "-ss"),
     direct("*_group_clustered_rotate", "GroupNonUniformRotateKHR", "-ssu"),
+    direct("intel_sub_group_shuffle", "SubgroupShuffleINTEL", "-su"),
+    direct("intel_sub_group_shuffle_xor", "SubgroupShuffleXorINTEL", "-su"),
+    direct("intel_sub_group_shuffle_up", "SubgroupShuffleUpINTEL", "-ssu"),
+    direct("intel_sub_group_shuffle_down", "SubgroupShuffleDownINTEL", "-ssu"),
     direct("__*_group_reserve_read_pipe", "GroupReserveReadPipePackets", "-s"),
     direct("__*_group_reserve_write_pipe", "GroupReserveWritePipePackets", "-s"),
     direct("__*_group_commit_read_pipe", "GroupCommitReadPipe", "-s"),
@@ -207,6 +211,17 @@ pub const GROUP_ARITHMETIC: [(&str, &str); 10] = [
 ];
 /// By group operation.
 pub const GROUP_OPERATIONS: [&str; 4] = ["reduce_", "scan_inclusive_", "scan_exclusive_", "clustered_reduce_"];
+
+/// Intel's block accesses, by what follows `intel_sub_group_` up to the name of the type. In a media block's
+/// function the image comes last, and in its instruction first.
+pub const BLOCK_ACCESSES: [(&str, bool, &str); 6] = [
+    ("block_read", false, "SubgroupBlockReadINTEL"),
+    ("block_write", false, "SubgroupBlockWriteINTEL"),
+    ("block_read", true, "SubgroupImageBlockReadINTEL"),
+    ("block_write", true, "SubgroupImageBlockWriteINTEL"),
+    ("media_block_read", true, "SubgroupImageMediaBlockReadINTEL"),
+    ("media_block_write", true, "SubgroupImageMediaBlockWriteINTEL"),
+];
 
 /// Queries about a block, which take the block's function and its literal.
 pub const KERNEL_QUERIES: [(&str, &str); 4] = [
@@ -257,4 +272,5 @@ pub const EXTENSIONS: &str = "SPV_KHR_no_integer_wrap_decoration SPV_KHR_float_c
     SPV_KHR_cooperative_matrix SPV_KHR_untyped_pointers SPV_KHR_bfloat16 SPV_KHR_fma SPV_EXT_shader_atomic_float_add \
     SPV_EXT_shader_atomic_float16_add SPV_EXT_shader_atomic_float_min_max SPV_EXT_image_raw10_raw12 \
     SPV_EXT_relaxed_printf_string_address_space SPV_EXT_long_vector SPV_EXT_optnone SPV_EXT_arithmetic_fence \
-    SPV_INTEL_subgroups SPV_INTEL_optnone";
+    SPV_INTEL_subgroups SPV_INTEL_media_block_io SPV_INTEL_optnone SPV_INTEL_vector_compute SPV_INTEL_float_controls2 \
+    SPV_INTEL_device_side_avc_motion_estimation";

@@ -16,7 +16,7 @@ pub const SHIM: Shim = Shim {
             spirv-ocl-builtins-version= spirv-debug-info-version= \
             spirv-allow-unknown-intrinsics spirv-fp-contract= spirv-builtin-format= spirv-gen-kernel-arg-name-md \
             preserve-ocl-kernel-arg-type-metadata-through-string spirv-no-deref-attr spirv-mem2reg spec-const= \
-            spec-const-info spirv-preserve-auxdata",
+            spec-const-info spirv-preserve-auxdata spirv-gen-image-type-acc-postfix",
     main,
 };
 
@@ -62,9 +62,6 @@ fn specialization(entry: &str) -> Result<(u32, u64)> {
 }
 
 fn options(flags: &Flags, dialect: Option<Dialect>) -> Result<Options> {
-    if flags.has("spirv-mem2reg") {
-        return Err(Diagnostic::unsupported("--spirv-mem2reg").help("variables are kept as they are"));
-    }
     let environments = [
         ("CL1.2", Environment::OpenCl12),
         ("CL2.0", Environment::OpenCl20),
@@ -101,6 +98,8 @@ fn options(flags: &Flags, dialect: Option<Dialect>) -> Result<Options> {
         builtins_as_globals: choice(flags, "spirv-builtin-format", &[("function", false), ("global", true)])?
             .unwrap_or(false),
         names_arguments: flags.has("spirv-gen-kernel-arg-name-md"),
+        names_image_access: flags.has("spirv-gen-image-type-acc-postfix"),
+        promotes: flags.switch("spirv-mem2reg"),
         specializations: flags
             .text("spec-const")
             .unwrap_or("")

@@ -33,6 +33,19 @@ pub fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Optio
     if let (Op::ExtractElement, &[vector, index]) = (op, operands) {
         return module.constant_element(vector, module.constants.as_int(index)?);
     }
+    if let (Op::InsertElement, &[vector, lane, index]) = (op, operands) {
+        let index = module.constants.as_int(index).filter(|&index| Some(index) < module.types.element_count(ty))?;
+        return fold(module, &Op::InsertValue([index as u32].into()), ty, &[vector, lane]);
+    }
+    if let (Op::ShuffleVector, &[first, second, mask], Some(..1024)) = (op, operands, module.types.lanes(ty)) {
+        let count = module.types.lanes(module.constants.ty(first))?;
+        let picks = module.shuffle_mask(mask).into_iter().map(|pick| match pick {
+            Some(pick) => module.constant_element(if pick < count { first } else { second }, (pick % count).into()),
+            None => Some(module.poison(module.types.scalar(ty))),
+        });
+        let lanes = picks.collect::<Option<_>>()?;
+        return Some(module.aggregate(ty, lanes));
+    }
     if let (Some(lanes @ ..1024), Op::Binary(_) | Op::ICmp(_)) = (module.types.lanes(ty), op) {
         let lane = |index: u32| {
             let parts: Vec<Const> =
@@ -49,11 +62,19 @@ pub fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Optio
         let zero = module.int(Type::I8, 0);
         return fold(module, op, ty, &[zero, zero]);
     }
+    if let (Op::Binary(operation), Some(_)) = (op, module.types.float_kind(ty)) {
+        return fold_floats(module, *operation, ty, operands);
+    }
     let bits = module.types.int_bits(module.constants.ty(operands[0])).filter(|&bits| bits <= 64)?;
     let unsigned = |index: usize| module.constants.as_int(*operands.get(index)?);
     let signed = |index: usize| module.as_signed((*operands.get(index)?).into());
-    let shift = || unsigned(1).filter(|&amount| amount < bits.into());
     let value = match op {
+        Op::Binary(BinaryOp::UDiv | BinaryOp::URem | BinaryOp::SDiv | BinaryOp::SRem) if unsigned(1)? == 0 => {
+            return Some(module.poison(ty));
+        }
+        Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr) if unsigned(1)? >= bits.into() => {
+            return Some(module.poison(ty));
+        }
         Op::Select => return Some(operands[if unsigned(0)? == 1 { 1 } else { 2 }]),
         Op::Cast(CastOp::ZExt) if module.types.int_bits(ty)? <= 64 => unsigned(0)?,
         Op::Cast(CastOp::SExt) => signed(0)? as u64,
@@ -77,9 +98,9 @@ pub fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Optio
         Op::Binary(BinaryOp::URem) => unsigned(0)?.checked_rem(unsigned(1)?)?,
         Op::Binary(BinaryOp::SDiv) => signed(0)?.checked_div(signed(1)?)? as u64,
         Op::Binary(BinaryOp::SRem) => signed(0)?.checked_rem(signed(1)?)? as u64,
-        Op::Binary(BinaryOp::Shl) => unsigned(0)? << shift()?,
-        Op::Binary(BinaryOp::LShr) => unsigned(0)? >> shift()?,
-        Op::Binary(BinaryOp::AShr) => (signed(0)? >> shift()?) as u64,
+        Op::Binary(BinaryOp::Shl) => unsigned(0)? << unsigned(1)?,
+        Op::Binary(BinaryOp::LShr) => unsigned(0)? >> unsigned(1)?,
+        Op::Binary(BinaryOp::AShr) => (signed(0)? >> unsigned(1)?) as u64,
         _ => return None,
     };
     Some(module.int(ty, value as i64))
@@ -179,4 +200,24 @@ fn build(builder: &mut Builder, constant: Const, left: &SecondaryMap<Const, Opti
         };
         builder.name(next, "constexpr.ins")
     })
+}
+
+/// A `double` has room to round each of these operations on `float`s as if it were exact.
+fn fold_floats(module: &mut Module, operation: BinaryOp, ty: Type, operands: &[Const]) -> Option<Const> {
+    let number = |index: usize| match (&module.constants[*operands.get(index)?], ty) {
+        (&Constant::Float(bits), Type::FLOAT) => Some(f32::from_bits(bits as u32).into()),
+        (&Constant::Float(bits), Type::DOUBLE) => Some(f64::from_bits(bits as u64)),
+        _ => None,
+    };
+    let (left, right) = (number(0)?, number(1)?);
+    let result: f64 = match operation {
+        BinaryOp::FAdd => left + right,
+        BinaryOp::FSub => left - right,
+        BinaryOp::FMul => left * right,
+        BinaryOp::FDiv => left / right,
+        _ => return None,
+    };
+    let bits = if ty == Type::FLOAT { (result as f32).to_bits().into() } else { result.to_bits() };
+    // The bits of a NaN depend on the processor.
+    (!result.is_nan()).then(|| module.constants.intern(ty, Constant::Float(bits.into())))
 }

@@ -205,7 +205,9 @@ impl Hints {
                 }
                 Op::Load(_) => (inst.into(), operands[0]),
                 Op::Store(_) => (operands[0], operands[1]),
-                Op::Phi | Op::Select | Op::Freeze | Op::Cast(CastOp::AddrSpaceCast) if is_pointer(inst.into()) => {
+                Op::Phi | Op::Select | Op::Freeze | Op::Cast(CastOp::AddrSpaceCast | CastOp::Bitcast)
+                    if is_pointer(inst.into()) =>
+                {
                     for &operand in operands.iter().filter(|&&operand| is_pointer(operand)) {
                         self.suggest((id, inst.into()), self.known(module, function, (id, operand)));
                         self.suggest((id, operand), self.known(module, function, (id, inst.into())));
@@ -231,7 +233,8 @@ impl Hints {
                     continue;
                 }
             };
-            if is_pointer(value) && slot.as_inst().is_some_and(|slot| matches!(function[slot].op, Op::Alloca { .. })) {
+            let is_variable = slot.as_inst().is_some_and(|slot| matches!(function[slot].op, Op::Alloca { .. }));
+            if is_pointer(value) && is_variable && value != slot {
                 self.suggest((id, value), self.slots.get(&(id, slot)).copied());
                 if let Some(pointee) = self.known(module, function, (id, value)) {
                     self.slots.entry((id, slot)).or_insert(pointee);
@@ -297,9 +300,11 @@ pub fn make_typed(module: &mut Module, stated: &[(GlobalId, u32, Type)], keeps_t
                     Op::GetElementPtr { .. } => {
                         module.result_type(function, &function[inst].op, &function[inst].operands).unwrap_or(old)
                     }
-                    Op::Load(_) | Op::Phi | Op::Select | Op::Freeze | Op::Cast(_) => {
-                        hinted(module, hints.values.get(&key), old)
+                    Op::Load(_) => {
+                        let slot = hints.slots.get(&(id, function[inst].operands[0]));
+                        hinted(module, slot.or(hints.values.get(&key)), old)
                     }
+                    Op::Phi | Op::Select | Op::Freeze | Op::Cast(_) => hinted(module, hints.values.get(&key), old),
                     op => {
                         if let Some((call, callee)) = op.as_call_mut().zip(callee)
                             && old_signatures[callee] == Some(call.signature)
@@ -335,7 +340,8 @@ fn wanted_type(
         (Op::Store(_), _) => {
             let (value, held) = (at(module, 0), module.types.pointee(at(module, 1))?);
             let space = |ty| module.types.address_space(ty);
-            let stored = if space(value).is_some() && space(value) == space(held) { held } else { value };
+            let fits = space(value).is_some() && space(value) == space(held) && operands[0] != operands[1];
+            let stored = if fits { held } else { value };
             if index == 0 {
                 return Some(stored);
             }

@@ -66,7 +66,8 @@ impl Verifier<'_> {
         let external = matches!(global.linkage, Linkage::External | Linkage::ExternWeak);
         require(external || !global.is_declaration(), "a declaration must be external")?;
         match &global.kind {
-            GlobalKind::Variable(_) => {
+            GlobalKind::Variable(variable) => {
+                self.attributes(variable.attributes)?;
                 require(is_element(&module.types, global.value_type), "invalid type for a variable")
             }
             GlobalKind::Function(function) => {
@@ -96,6 +97,11 @@ impl Verifier<'_> {
         }
         let list = &self.module.attributes[id];
         require(!list.function.has("align"), "'align' does not apply to a call")?;
+        let has_zero = |attribute: &Attribute| match attribute {
+            Attribute::String(key, value) => key.as_bytes().contains(&0) || value.as_bytes().contains(&0),
+            _ => false,
+        };
+        require(!list.sets().flat_map(|set| &set.0).any(has_zero), "an attribute cannot hold a zero byte")?;
         let contradicts = list.function.has("noinline") && list.function.has("alwaysinline");
         require(!contradicts, "'noinline' and 'alwaysinline' exclude each other")?;
         let sized = list.parameters.iter().filter_map(|set| set.ty("byval")).all(|ty| self.is_sized(ty));

@@ -73,7 +73,8 @@ impl Rewriter<'_, '_> {
         };
         let (values, controls) = rest.split_at_checked(value_count)?;
         let is_legacy = matches!(name, "inc" | "dec" | "cmpxchg") || ATOMICS.iter().any(|(_, known, _)| *known == name);
-        if is_legacy && is_float && name != "xchg" {
+        let computes = ATOMICS.iter().any(|(op, _, known)| op.is_float() && *known == instruction);
+        if (is_legacy && is_float && name != "xchg") || (computes && self.is_old()) {
             return None;
         }
         let relaxes = is_legacy && !self.is_old();

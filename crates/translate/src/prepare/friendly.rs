@@ -11,6 +11,27 @@ pub fn variable_name(global: &Global) -> Option<&'static str> {
     Some(Family::Variable.entry(global.name.as_str().strip_prefix("__spirv_BuiltIn")?)?.name)
 }
 
+/// The texel's scalar type among the arguments of a template: the last for a write, and else the first that is no image.
+fn templated_texel(symbol: &str, stem: &str) -> Option<Scalar> {
+    let list = symbol.split_once(stem)?.1.strip_prefix('I')?;
+    let letter = if stem == "ImageWrite" {
+        // A texel of the coordinate's type is a substitution, such as `S1_`.
+        let types = list.split_once("Ev")?.0;
+        types
+            .rsplit_once('S')
+            .filter(|(_, index)| index.ends_with('_'))
+            .map_or(types, |(before, _)| before)
+            .chars()
+            .last()
+    } else {
+        let digits = list.find(|c: char| !c.is_ascii_digit())?;
+        let list = list.get(digits..)?.get(list[..digits].parse().unwrap_or(0)..)?;
+        list.strip_prefix("Dv").map_or(Some(list), |shape| Some(shape.split_once('_')?.1))?.chars().next()
+    };
+    // `Dh` is `half`, and `h` alone a byte.
+    builtins::demangle(&format!("_Z1f{}", letter.filter(|_| !list.contains("DhE"))?))?.params.first()?.scalar()
+}
+
 impl Rewriter<'_, '_> {
     /// A load from a built-in variable, perhaps of one component.
     pub(super) fn variable_load(&mut self) -> Outcome {
@@ -46,8 +67,32 @@ impl Rewriter<'_, '_> {
         Ok(Some(self.b.op(Op::ExtractElement, &[vector, index])))
     }
 
+    /// The sign of an image's texels is in the function's name, and SPIR-V 1.4 has an operand for it.
+    fn state_texel_sign(
+        &mut self,
+        stem: &str,
+        suffixes: &str,
+        signature: &builtins::Signature,
+        arguments: &mut Vec<Value>,
+    ) {
+        let symbol = self.b.module.callee_name(&self.old).unwrap_or("");
+        let named = suffixes.strip_prefix("_R").map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let (texel, at) = match stem {
+            "ImageRead" | "ImageSampleExplicitLod" => (named.and_then(Scalar::from_name), 2),
+            "ImageWrite" => (signature.params.get(2).and_then(builtins::Type::scalar), 3),
+            _ => return,
+        };
+        let texel = templated_texel(symbol, stem).or(texel);
+        let Some(texel) = texel.filter(|texel| !texel.is_float() && arguments.len() >= at) else { return };
+        let mask = arguments.get(at).and_then(|&mask| self.b.module.as_int(mask)).unwrap_or(0) as i64;
+        if mask & (images::SIGN_EXTEND | images::ZERO_EXTEND) == 0 {
+            let sign = if texel.is_signed() { images::SIGN_EXTEND } else { images::ZERO_EXTEND };
+            arguments.splice(at..arguments.len().min(at + 1), [self.word(mask | sign)]);
+        }
+    }
+
     /// `name` follows `__spirv_`.
-    pub(super) fn friendly(&mut self, name: &str, arguments: &[Value]) -> Outcome {
+    pub(super) fn friendly(&mut self, name: &str, signature: &builtins::Signature, arguments: &[Value]) -> Outcome {
         if let Some(variable) = name.strip_prefix("BuiltIn") {
             return Ok(self.variable(variable, arguments.first().copied()));
         }
@@ -85,15 +130,8 @@ impl Rewriter<'_, '_> {
         if let ("Load", [pointer]) | ("Load", [pointer, _, ..]) = (stem, &mut arguments[..]) {
             *pointer = self.b.pointing_to(*pointer, result);
         }
-        // The sign of the texels is in the name, and SPIR-V 1.4 has an operand for it.
-        let sign = [("_Rint", 0x1000), ("_Ruint", 0x2000)].into_iter().find(|(mark, _)| suffixes.starts_with(mark));
-        if let (Some((_, bit)), "ImageRead" | "ImageSampleExplicitLod", 2.., 4..) =
-            (sign, stem, arguments.len(), self.options.minor_limit())
-            && !self.is_old()
-        {
-            let mask =
-                self.word(arguments.get(2).and_then(|&mask| self.b.module.as_int(mask)).unwrap_or(0) as i64 | bit);
-            arguments.splice(2..arguments.len().min(3), [mask]);
+        if self.options.minor_limit() >= 4 && !self.is_old() {
+            self.state_texel_sign(stem, suffixes, signature, &mut arguments);
         }
         if matches!(stem, "Any" | "All" | "Select") && !arguments.is_empty() {
             arguments[0] = self.as_truth(arguments[0]);

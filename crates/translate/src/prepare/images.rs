@@ -7,8 +7,8 @@ use crate::table::IMAGE_FORMATS;
 const LEVEL: i64 = 2;
 const GRADIENT: i64 = 4;
 const SAMPLE: i64 = 0x40;
-const SIGN_EXTEND: i64 = 0x1000;
-const ZERO_EXTEND: i64 = 0x2000;
+pub const SIGN_EXTEND: i64 = 0x1000;
+pub const ZERO_EXTEND: i64 = 0x2000;
 
 impl Rewriter<'_, '_> {
     /// A sampler, from the bits of `sampler_t`.
@@ -43,6 +43,9 @@ impl Rewriter<'_, '_> {
         arguments: &[Value],
     ) -> Option<Value> {
         let (&handle, rest) = arguments.split_first()?;
+        // Old manglings do not give the access, which the kernel's parameter has.
+        let is_image = |ty| matches!(OpenClType::of(self.types(), ty), Some(OpenClType::Image(_)));
+        let handle = if is_image(self.b.type_of(self.uncast(handle))) { self.before_cast(handle) } else { handle };
         let OpenClType::Image(image) = OpenClType::of(self.types(), self.b.type_of(handle))? else { return None };
         let result = self.old.ty;
         if let Some((_, instruction, first)) = IMAGE_FORMATS.iter().find(|(known, ..)| *known == name) {

@@ -13,6 +13,7 @@ pub fn needs_rewriting(builder: &Builder, instruction: &Instruction) -> bool {
             types.scalar(instruction.ty) == Type::I1 && !matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
         }
         Op::Cast(CastOp::Bitcast) if types.is_pointer(instruction.ty) => undone_cast(builder, instruction).is_some(),
+        Op::Cast(CastOp::AddrSpaceCast) => is_forbidden_null_cast(builder, instruction),
         Op::Cast(_) => types.scalar(instruction.ty) == Type::I1 || first() == Type::I1,
         Op::ICmp(_) => first() == Type::I1 || types.is_pointer(first()),
         Op::FCmp(predicate) => matches!(predicate, FloatPredicate::True | FloatPredicate::False),
@@ -21,6 +22,13 @@ pub fn needs_rewriting(builder: &Builder, instruction: &Instruction) -> bool {
         Op::Freeze | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) => true,
         _ => false,
     }
+}
+
+/// SPIR-V casts only to and from generic pointers, but each space has its own null.
+fn is_forbidden_null_cast(builder: &Builder, cast: &Instruction) -> bool {
+    let is_generic = |ty| builder.module.types.address_space(ty) == Some(table::GENERIC_SPACE);
+    let is_null = cast.operands[0].as_const().is_some_and(|constant| builder.module.constants.is_zero(constant));
+    is_null && !is_generic(cast.ty) && !is_generic(builder.type_of(cast.operands[0]))
 }
 
 /// The value that a cast gives back by undoing another.
@@ -44,8 +52,7 @@ impl Rewriter<'_, '_> {
             }
             Op::FCmp(predicate) => self.b.int(ty, (predicate == FloatPredicate::True).into()),
             Op::Select
-                if self.types().lanes(first).is_some()
-                    || (self.options.minor_limit() >= 4 && !self.is_old() && !self.options.legalizes) =>
+                if self.types().lanes(first).is_some() || (self.options.minor_limit() >= 4 && self.follows_22()) =>
             {
                 return Ok(None);
             }
@@ -56,6 +63,8 @@ impl Rewriter<'_, '_> {
             Op::Binary(operation) => {
                 let one = if matches!(operation, BinaryOp::AShr | BinaryOp::SDiv | BinaryOp::SRem) { -1 } else { 1 };
                 let [left, right] = [operands[0], operands[1]].map(|value| self.widen_truth(value, words, one));
+                // The only amount that is defined is 0, and shifting right keeps the result to 0 or 1.
+                let operation = if operation == BinaryOp::Shl { BinaryOp::LShr } else { operation };
                 let mut result = self.b.binary(operation, left, right);
                 if matches!(operation, BinaryOp::Add | BinaryOp::Sub) {
                     result = self.b.binary_with(BinaryOp::And, result, 1);
@@ -65,7 +74,11 @@ impl Rewriter<'_, '_> {
             Op::Cast(CastOp::Bitcast) if self.types().is_pointer(ty) => {
                 return Ok(undone_cast(self.b, &self.old).filter(|_| !self.is_old()));
             }
-            Op::Cast(CastOp::ZExt) => self.widen_truth(operands[0], ty, 1),
+            Op::Cast(CastOp::AddrSpaceCast) => self.b.module.zero(ty).into(),
+            Op::Cast(CastOp::ZExt) => match self.shifted_truth(operands[0]) {
+                Some(number) if self.b.type_of(number) == ty => number,
+                _ => self.widen_truth(operands[0], ty, 1),
+            },
             Op::Cast(CastOp::SExt) => self.widen_truth(operands[0], ty, -1),
             Op::Cast(CastOp::Trunc) => {
                 let bit = self.b.binary_with(BinaryOp::And, operands[0], 1);
@@ -83,10 +96,8 @@ impl Rewriter<'_, '_> {
             Op::ICmp(predicate) => {
                 let is_equality = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
                 let is_truth = self.types().scalar(first) == Type::I1;
-                let has_pointer_equality = self.options.minor_limit() >= 4
-                    && !self.is_old()
-                    && !self.options.legalizes
-                    && self.types().is_pointer(first);
+                let has_pointer_equality =
+                    self.options.minor_limit() >= 4 && self.follows_22() && self.types().is_pointer(first);
                 if is_equality && (is_truth || has_pointer_equality) {
                     return Ok(None);
                 }
@@ -138,6 +149,23 @@ impl Rewriter<'_, '_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// For a shift of truth values, the 0 or 1 that its result was made from.
+    fn shifted_truth(&self, truth: Value) -> Option<Value> {
+        let made_by = |value: Value, op: Op| Some(&self.b.function[value.as_inst()?]).filter(|own| own.op == op);
+        let is = |value: Value, number| self.b.module.as_int(value) == Some(number);
+        let test = &made_by(truth, Op::ICmp(IntPredicate::Ne))?.operands;
+        let widened = &made_by(made_by(test[0], Op::Binary(BinaryOp::LShr))?.operands[0], Op::Select)?.operands;
+        let lane = |value: Value| {
+            let constants = &self.b.module.constants;
+            value.as_const().and_then(|own| match constants[own].operands() {
+                [first, rest @ ..] => rest.iter().all(|other| other == first).then_some(*first),
+                [] => Some(own),
+            })
+        };
+        let is_zero = |value: Value| value.as_const().is_some_and(|own| self.b.module.constants.is_zero(own));
+        (is_zero(test[1]) && is(lane(widened[1])?.into(), 1) && is_zero(widened[2])).then_some(test[0])
     }
 
     /// The old instruction's struct with these two members.

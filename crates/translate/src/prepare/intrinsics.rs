@@ -86,7 +86,8 @@ impl Rewriter<'_, '_> {
             }
             ("fmuladd", _, &[a, b, c]) if self.is_old() => {
                 let product = self.b.binary(FMul, a, b);
-                self.b.binary(FAdd, product, c)
+                let sum = self.b.binary(FAdd, product, c);
+                self.b.flag(sum, Flags::CONTRACT)
             }
             ("fma" | "fmuladd", ..) if self.options.allows("SPV_KHR_fma") && !self.is_old() => {
                 self.core("FmaKHR", result, arguments)

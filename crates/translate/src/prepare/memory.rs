@@ -134,8 +134,7 @@ impl Rewriter<'_, '_> {
 
     fn copy(&mut self, to: Value, from: Value, length: Value, aligns: [i64; 2]) -> Value {
         let volatile = self.old.arguments().last().and_then(|&flag| self.b.module.as_int(flag)).unwrap_or(0) as i64;
-        let separate =
-            aligns[0] != aligns[1] && !self.is_old() && !self.options.legalizes && self.options.minor_limit() >= 4;
+        let separate = aligns[0] != aligns[1] && self.follows_22() && self.options.minor_limit() >= 4;
         let mut operands = vec![to, from, length];
         for align in if separate { aligns.to_vec() } else { vec![aligns[0].min(aligns[1])] } {
             let words = [Some(volatile | i64::from(align != 0) << 1), (align != 0).then_some(align)];
@@ -151,10 +150,12 @@ impl Rewriter<'_, '_> {
             return Some(to);
         }
         if family == "memcpy" {
+            let [to, source] = [to, source].map(|own| if self.follows_22() { self.before_cast(own) } else { own });
             return Some(self.copy(to, source, length, aligns));
         }
         let (count, array) = (known?, self.b.module.types.array(Type::I8, known?));
         if family == "memset" {
+            let space = if self.follows_22() { 0 } else { 2 };
             let (byte, module) = (self.b.module.as_int(source).unwrap_or(0) as u8, &mut *self.b.module);
             let table = *self.operations.fills.entry((count, byte)).or_insert_with(|| {
                 let bytes = if byte == 0 { Constant::Zero } else { Constant::Bytes(vec![byte; count as usize].into()) };
@@ -163,7 +164,7 @@ impl Rewriter<'_, '_> {
                     is_constant: true,
                     ..Variable::default()
                 };
-                let id = module.add_global("", array, 2, GlobalKind::Variable(variable));
+                let id = module.add_global("", array, space, GlobalKind::Variable(variable));
                 module[id].linkage = Linkage::Internal;
                 id
             });

@@ -5,10 +5,13 @@ mod atomics;
 mod friendly;
 mod images;
 mod instructions;
+mod intel;
 mod intrinsics;
 mod legalize;
 mod memory;
 mod opencl;
+mod private_constants;
+mod promote;
 
 use cranelift_entity::SecondaryMap;
 use lanewise_base::{Diagnostic, Result};
@@ -18,6 +21,7 @@ use lanewise_spirv::grammar::{self, Entry};
 use rustc_hash::FxHashMap;
 
 use crate::{Era, Options};
+pub use friendly::variable_name;
 
 pub const UNTYPED_POINTERS: &str = "SPV_KHR_untyped_pointers";
 
@@ -43,7 +47,10 @@ impl Family {
         match self {
             Family::Core => grammar::opcodes().named(name),
             Family::Extended => grammar::table("OpenCL.std").named(name),
-            Family::Variable => grammar::table("BuiltIn").named(name),
+            Family::Variable => {
+                let variables = grammar::table("BuiltIn");
+                variables.named(name).or_else(|| variables.named(name.strip_suffix("KHR")?))
+            }
         }
     }
 
@@ -60,6 +67,14 @@ pub struct Operations {
     signatures: FxHashMap<GlobalId, std::rc::Rc<builtins::Signature>>,
     /// The zeros that `memset` copies from, by length and value.
     fills: FxHashMap<(u64, u8), GlobalId>,
+    /// The operands and types of casts that a use has looked through.
+    bypassed: rustc_hash::FxHashSet<(Value, Type)>,
+}
+
+impl Operations {
+    pub fn is_fill(&self, global: GlobalId) -> bool {
+        self.fills.values().any(|&fill| fill == global)
+    }
 }
 
 /// Builds in place of one instruction.
@@ -78,6 +93,11 @@ type Outcome = Result<Option<Value>>;
 impl Rewriter<'_, '_> {
     fn is_old(&self) -> bool {
         self.options.era == Some(Era::V7)
+    }
+
+    /// Whether the output follows release 22 where drivers need no such thing.
+    fn follows_22(&self) -> bool {
+        !self.is_old() && !self.options.legalizes
     }
 
     fn emit(&mut self, operation: Operation, result: Type, arguments: &[Value]) -> Value {
@@ -149,6 +169,20 @@ impl Rewriter<'_, '_> {
         }
     }
 
+    /// What a pointer was before a cast that changed only its pointee.
+    fn before_cast(&mut self, pointer: Value) -> Value {
+        let Some(Instruction { op: Op::Cast(CastOp::Bitcast), operands, ty, .. }) =
+            pointer.as_inst().map(|inst| &self.b.function[inst])
+        else {
+            return pointer;
+        };
+        if self.b.type_of(operands[0]) == *ty {
+            return pointer;
+        }
+        self.operations.bypassed.insert((operands[0], *ty));
+        operands[0]
+    }
+
     fn malformed(&self) -> Diagnostic {
         let name = self.b.module.callee_name(&self.old).unwrap_or("");
         Diagnostic::invalid(format!("the call of `{name:.100}` does not fit the built-in of that name"))
@@ -177,7 +211,11 @@ fn stated_type(module: &mut Module, ty: &builtins::Type) -> Option<Type> {
 fn opencl_type(ty: &builtins::Type) -> Option<OpenClType> {
     match ty {
         builtins::Type::Named(name) => OpenClType::of_opencl(
-            &name.strip_prefix("ocl_")?.replace("clkevent", "clk_event").replace("reserveid", "reserve_id"),
+            &name
+                .strip_prefix("ocl_")?
+                .trim_end_matches("_t")
+                .replace("clkevent", "clk_event")
+                .replace("reserveid", "reserve_id"),
         ),
         builtins::Type::Pointer(pointer) => match &pointer.pointee {
             builtins::Type::Named(name) => {
@@ -258,9 +296,9 @@ fn has_effect(instruction: &Instruction) -> bool {
     !matches!(instruction.op, Op::Cast(_) | Op::GetElementPtr { .. })
 }
 
-/// Removes the casts and addresses that only led to built-in variables or to blocks' functions, and the declarations
-/// that have been replaced.
-fn remove_leftovers(module: &mut Module, operations: &Operations) {
+/// Removes the casts and addresses that only led to built-in variables or to blocks' functions, the casts that were
+/// looked through, and the declarations that have been replaced.
+fn remove_leftovers(module: &mut Module, operations: &Operations, options: &Options) {
     let mut used: SecondaryMap<GlobalId, bool> = SecondaryMap::new();
     for id in module.order.clone() {
         module.edit(id, |module, function| {
@@ -269,6 +307,7 @@ fn remove_leftovers(module: &mut Module, operations: &Operations) {
                 |id: GlobalId| module[id].as_function().is_some() || friendly::variable_name(&module[id]).is_some();
             for (inst, instruction) in function.instructions().filter(|(_, instruction)| !has_effect(instruction)) {
                 is_left_over[inst] = match instruction.operands[0] {
+                    _ if operations.bypassed.contains(&(instruction.operands[0], instruction.ty)) => true,
                     Value::Inst(source) => is_left_over[source],
                     source => {
                         source.as_const().and_then(|source| module.global_behind(source)).is_some_and(is_replaced)
@@ -294,7 +333,7 @@ fn remove_leftovers(module: &mut Module, operations: &Operations) {
     }
     let is_builtin = |id, global: &Global| {
         global.name.starts_with("llvm.")
-            || global.name.starts_with("__spirv_")
+            || (global.name.starts_with("__spirv_") && (options.legalizes || variable_name(global).is_none()))
             || operations.signatures.contains_key(&id)
             || global.name.starts_with("_Z")
     };
@@ -309,6 +348,9 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
     }
     let (layout, mut operations) = (module.layout()?, Operations::default());
     resolve_aliases(module);
+    if options.promotes.unwrap_or(options.era == Some(Era::V7)) {
+        promote::promote_variables(module);
+    }
     lanewise_llvm_io::expand_expressions_in_functions(module);
     if !module.typed_pointers {
         type_pointers(module, options.allows(UNTYPED_POINTERS))?;
@@ -335,7 +377,10 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
     module.rewrite(|builder, inst| visit(builder, inst, true))?;
     // Helper functions have been added by now, and what the first round built may need this one.
     module.rewrite(|builder, inst| visit(builder, inst, false))?;
-    remove_leftovers(module, &operations);
+    remove_leftovers(module, &operations, options);
+    if options.era != Some(Era::V7) {
+        private_constants::copy_into_functions(module, &layout);
+    }
     Ok(operations)
 }
 
@@ -354,7 +399,7 @@ impl Rewriter<'_, '_> {
 
     fn call(&mut self) -> Outcome {
         if matches!(self.old.op, Op::Load(_)) {
-            return self.variable_load();
+            return if self.options.legalizes { self.variable_load() } else { Ok(None) };
         }
         let module = &*self.b.module;
         let Some(callee) = module.callee(&self.old).filter(|&id| module[id].is_declaration()) else { return Ok(None) };
@@ -375,7 +420,7 @@ impl Rewriter<'_, '_> {
         let signature =
             signature.or_insert_with(|| builtins::demangle(symbol.as_str()).unwrap_or_else(unknown).into()).clone();
         match name.strip_prefix("__spirv_") {
-            Some(name) => self.friendly(name, &arguments),
+            Some(name) => self.friendly(name, &signature, &arguments),
             None => self.opencl(name, &signature, &arguments),
         }
     }

@@ -45,6 +45,8 @@ impl Rewriter<'_, '_> {
                 .or_else(|| self.barrier(name, arguments))
                 .or_else(|| self.integer_dot(name, signature, arguments))
                 .or_else(|| self.direct(name, arguments))
+                .or_else(|| self.block_access(name, arguments))
+                .or_else(|| self.motion_estimation(name, arguments))
                 .or_else(|| self.image_function(name, signature, arguments))
                 .or_else(|| self.group_function(name, is_unsigned(signature, 0), arguments))
                 .or_else(|| self.enqueue(name, arguments))
@@ -64,7 +66,12 @@ impl Rewriter<'_, '_> {
             return Err(requires_extension(RELAXED, note));
         }
         let mut arguments = arguments.to_vec();
-        arguments[0] = self.b.pointing_to(arguments[0], Type::I8);
+        let count = if self.follows_22() { arguments.len() } else { 1 };
+        for argument in arguments.iter_mut().take(count) {
+            if self.types().is_pointer(self.b.type_of(*argument)) {
+                *argument = self.b.pointing_to(*argument, Type::I8);
+            }
+        }
         Ok(Family::Extended.operation("printf").map(|operation| self.emit(operation, self.old.ty, &arguments)))
     }
 
@@ -208,7 +215,7 @@ impl Rewriter<'_, '_> {
 
     fn direct(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
         let (scope, pattern) = split_scope(name);
-        let row = table::DIRECT.iter().find(|row| row.function == pattern)?;
+        let row = table::DIRECT.iter().find(|row| row.function == pattern && self.is_available(row.instruction))?;
         let mut operands: Vec<Value> =
             scope.into_iter().chain(row.group_operation).map(|number| self.word(number)).collect();
         let letters = row.shape.bytes().skip(1).chain(std::iter::repeat(b'-'));
@@ -381,7 +388,10 @@ impl Rewriter<'_, '_> {
             (_, &[pointer]) => {
                 let space = table::right(&table::SPACE_CASTS, name.trim_start_matches("__").strip_prefix("to_")?)?;
                 let class = self.word(table::right(&table::STORAGE, space)?.into());
-                let pointer = self.b.pointing_to(pointer, self.types().pointee(result).unwrap_or(Type::I8));
+                let mut pointer = self.b.pointing_to(pointer, self.types().pointee(result).unwrap_or(Type::I8));
+                if self.follows_22() && pointer == arguments[0] {
+                    pointer = self.b.typed(Op::Cast(CastOp::Bitcast), self.b.type_of(pointer), &[pointer]);
+                }
                 self.core("GenericCastToPtrExplicit", result, &[pointer, class])
             }
             _ => return None,

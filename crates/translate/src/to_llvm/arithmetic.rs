@@ -46,31 +46,83 @@ impl Reader<'_> {
         (0..count as u32).map(|index| self.member(whole, &[index])).collect()
     }
 
-    fn scaled(&mut self, vector: Value, scalar: Value) -> Value {
-        let ty = self.type_of(vector);
-        let (empty, zero) =
-            (self.module.poison(ty).into(), self.module.int(if self.is_old { Type::I32 } else { Type::I64 }, 0).into());
+    /// `scalar` in every lane of `ty`.
+    fn spread(&mut self, ty: Type, scalar: Value) -> Value {
+        let empty = if self.is_old { self.module.undef(ty) } else { self.module.poison(ty) }.into();
+        let zero = self.module.int(if self.is_old { Type::I32 } else { Type::I64 }, 0).into();
         let first = self.b().op(Op::InsertElement, &[empty, scalar, zero]);
-        let picks = vec![Some(0); self.module.types.lanes(ty).unwrap_or(1) as usize];
-        let factor = self.b().shuffle(first, empty, &picks);
         self.fresh_name(first, ".splatinsert");
-        self.fresh_name(factor, ".splat");
+        let picks = vec![Some(0); self.module.types.lanes(ty).unwrap_or(1) as usize];
+        self.b().shuffle(first, empty, &picks)
+    }
+
+    fn scaled(&mut self, vector: Value, scalar: Value, spread_name: &str) -> Value {
+        let factor = self.spread(self.type_of(vector), scalar);
+        self.fresh_name(factor, spread_name);
         let product = self.b().binary(FMul, vector, factor);
         self.fresh_name(product, "scale")
     }
 
-    fn sum(&mut self, terms: Vec<Value>, ty: Type) -> Value {
-        terms
-            .into_iter()
-            .reduce(|sum, term| self.b().binary(FAdd, sum, term))
-            .unwrap_or_else(|| self.module.zero(ty).into())
+    /// The sum of the vectors that `term` gives, each times its component of `weights`.
+    fn weighted_sum(&mut self, ty: Type, weights: Value, mut term: impl FnMut(&mut Self, u32) -> Value) -> Value {
+        let lanes = self.module.types.lanes(self.type_of(weights)).unwrap_or(0).min(16);
+        (0..lanes).fold(self.module.zero(ty).into(), |sum, index| {
+            let weight = self.b().lane(weights, index);
+            let factor = self.spread(ty, weight);
+            self.fresh_name(factor, ".splat");
+            let vector = term(self, index);
+            let product = self.b().binary(FMul, factor, vector);
+            self.b().binary(FAdd, sum, product)
+        })
     }
 
     /// A matrix is an array of its columns.
     fn matrix_times_vector(&mut self, matrix: Value, vector: Value, ty: Type) -> Value {
-        let pairs = self.members(matrix).into_iter().zip(self.members(vector));
-        let terms = pairs.map(|(column, factor)| self.scaled(column, factor)).collect();
-        self.sum(terms, ty)
+        self.weighted_sum(ty, vector, |reader, column| reader.member(matrix, &[column]))
+    }
+
+    fn vector_times_matrix(&mut self, vector: Value, matrix: Value, ty: Type) -> Value {
+        let columns = self.module.types.lanes(ty).unwrap_or(0).min(16);
+        self.weighted_sum(ty, vector, |reader, row| {
+            (0..columns).fold(reader.module.poison(ty).into(), |whole, column| {
+                let element = reader.member(matrix, &[column, row]);
+                reader.b().with_lane(whole, column, element)
+            })
+        })
+    }
+
+    fn matrix_times_matrix(&mut self, left: Value, right: Value, ty: Type) -> Value {
+        let part = self.module.types.element(ty, 0).unwrap_or(ty);
+        let columns = self.module.types.element_count(ty).unwrap_or(0).min(16) as u32;
+        (0..columns).fold(self.module.poison(ty).into(), |whole, index| {
+            let column = self.member(right, &[index]);
+            let product = self.matrix_times_vector(left, column, part);
+            self.with_member(whole, &[index], product)
+        })
+    }
+
+    /// The original builds an array in memory.
+    fn construct_in_memory(&mut self, ty: Type, parts: &[Value]) -> Value {
+        let (place, zero) = (self.temporary(ty, ""), self.word(0));
+        for (index, &part) in (0..).zip(parts) {
+            let index = self.word(index);
+            let address = self.b().gep(ty, place, &[zero, index]);
+            self.b().flag(address, Flags::INBOUNDS);
+            self.b().store(part, address, Align::NONE);
+        }
+        self.b().load(ty, place, Align::NONE)
+    }
+
+    /// `value` as a `ty`, by way of a variable.
+    fn copied(&mut self, value: Value, ty: Type) -> Result<Value> {
+        lanewise_llvm_io::check_type_limits(&self.module)?;
+        let (layout, held) = (self.module.layout()?, self.type_of(value));
+        let align =
+            if self.is_old { Align::NONE } else { Align::from_bytes(layout.preferred_align(&self.module.types, held)) };
+        let place = self.temporary(held, "");
+        self.b().store(value, place, align);
+        let place = self.pointing_to(place, ty);
+        Ok(self.b().load(ty, place, align))
     }
 
     fn matrix_operation(&mut self, name: &str, ty: Type, first: Value, second: Value) -> Value {
@@ -90,14 +142,8 @@ impl Reader<'_> {
             return self.construct(ty, &rows);
         }
         let compute = |member: Value| match name {
-            "MatrixTimesScalar" => self.scaled(member, second),
-            "OuterProduct" => self.scaled(first, member),
-            "MatrixTimesMatrix" => self.matrix_times_vector(first, member, part),
-            _ => {
-                let products = self.b().binary(FMul, first, member);
-                let terms = self.members(products);
-                self.sum(terms, part)
-            }
+            "MatrixTimesScalar" => self.scaled(member, second, ".splat"),
+            _ => self.scaled(first, member, ".splat"),
         };
         let parts: Vec<Value> = outer.into_iter().map(compute).collect();
         self.construct(ty, &parts)
@@ -176,22 +222,51 @@ impl Reader<'_> {
         self.b().select(wraps, sum, plain)
     }
 
-    /// The instructions that give a struct of two numbers.
-    fn extended_arithmetic(&mut self, name: &str, ty: Type, left: Value, right: Value) -> Value {
+    /// The two numbers that an extended addition, subtraction or multiplication gives.
+    fn extended_parts(&mut self, name: &str, left: Value, right: Value) -> [Value; 2] {
         let half = self.type_of(left);
-        let parts = if name.contains("Mul") {
+        if name.contains("Mul") {
             let shape = if name.starts_with('U') { "u" } else { "s" };
-            [self.b().binary(Mul, left, right), self.builtin("mul_hi", half, &[left, right], shape, &[])]
-        } else {
-            let low = self.b().binary(if name == "IAddCarry" { Add } else { Sub }, left, right);
-            let carries = if name == "IAddCarry" {
-                self.b().compare(IntPredicate::Ult, low, left)
-            } else {
-                self.b().compare(IntPredicate::Ult, left, right)
-            };
-            [low, self.b().cast(CastOp::ZExt, carries, half)]
-        };
-        self.construct(ty, &parts)
+            return [self.b().binary(Mul, left, right), self.builtin("mul_hi", half, &[left, right], shape, &[])];
+        }
+        let carries = self.module.types.shaped_like(half, Type::I1);
+        let pair = self.module.types.tuple(vec![half, carries], false);
+        let intrinsic = if name == "IAddCarry" { "uadd.with.overflow" } else { "usub.with.overflow" };
+        let both = self.intrinsic(intrinsic, 0..1, pair, &[left, right]);
+        let [low, carries] = [0, 1].map(|index| self.member(both, &[index]));
+        [low, self.b().cast(CastOp::ZExt, carries, half)]
+    }
+
+    /// Where the next instruction stores this one's result, if it is a plain store.
+    fn destination(&mut self, instruction: &Words) -> Result<Option<Value>> {
+        let instructions = &self.binary.instructions;
+        let next = instructions.get(instructions.partition_point(|other| other.offset <= instruction.offset));
+        match next.map(|next| (next.entry.name, next.operands)) {
+            Some(("Store", &[pointer, value, ref mask @ ..]))
+                if value == instruction.result
+                    && mask.first().is_none_or(|mask| mask & 1 == 0)
+                    && self.follows_22() =>
+            {
+                self.value(pointer).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The original gives these results through memory.
+    fn extended_arithmetic(&mut self, instruction: &Words, ty: Type, left: Value, right: Value) -> Result<Value> {
+        let (name, destination) = (instruction.entry.name, self.destination(instruction)?);
+        if name.contains("Mul") && !self.options.legalizes {
+            let place = destination.unwrap_or_else(|| self.temporary(ty, ""));
+            self.builtin(&format!("__spirv_{name}"), Type::VOID, &[place, left, right], "s", &["sret"]);
+            return Ok(self.b().load(ty, place, Align::NONE));
+        }
+        let parts = self.extended_parts(name, left, right);
+        let Some(place) = destination else { return Ok(self.construct(ty, &parts)) };
+        let plain = self.module.types.tuple(parts.map(|part| self.type_of(part)).into(), false);
+        let pair = self.construct(plain, &parts);
+        self.b().store(pair, place, Align::NONE);
+        Ok(self.b().load(ty, place, Align::NONE))
     }
 
     pub(super) fn arithmetic(&mut self, instruction: &Words, ty: Type) -> Outcome {
@@ -223,19 +298,11 @@ impl Reader<'_> {
         let is_integer = self.module.types.int_bits(self.module.types.scalar(ty)).is_some();
         Ok(Some(match (name, ids) {
             ("Undef", _) if lanewise_llvm_io::is_element(&self.module.types, ty) => self.module.undef(ty).into(),
-            ("CopyObject", &[value]) => self.value(value)?,
-            ("UMulExtended" | "SMulExtended", [_, _]) if !self.options.legalizes => {
-                let (place, values) = (self.temporary(ty, ""), self.values(ids)?);
-                self.builtin(&format!("__spirv_{name}"), Type::VOID, &[place, values[0], values[1]], "s", &["sret"]);
-                self.b().load(ty, place, Align::NONE)
-            }
-            ("CopyLogical", &[value]) => {
-                let value = self.value(value)?;
-                let place = self.temporary(self.type_of(value), "");
-                self.b().store(value, place, Align::NONE);
-                let place = self.pointing_to(place, ty);
-                self.b().load(ty, place, Align::NONE)
-            }
+            ("CopyObject", &[value]) => match self.value(value)? {
+                value if self.options.legalizes || !is_integer || self.depth > 0 => value,
+                value => self.copied(value, ty)?,
+            },
+            ("CopyLogical", &[value]) => self.value(value).and_then(|value| self.copied(value, ty))?,
             ("CompositeExtract", [whole, indices @ ..]) => {
                 self.value(*whole).map(|whole| self.member(whole, indices))?
             }
@@ -253,7 +320,11 @@ impl Reader<'_> {
                     }
                 };
                 let parts: Vec<Value> = parts.into_iter().flat_map(flatten).collect();
-                self.construct(ty, &parts)
+                let is_array = matches!(self.module.types[ty], TypeKind::Array { .. });
+                match is_array && self.follows_22() && parts.iter().any(|part| part.as_const().is_none()) {
+                    true => self.construct_in_memory(ty, &parts),
+                    false => self.construct(ty, &parts),
+                }
             }
             ("VectorShuffle", &[first, second, ref picks @ ..]) => {
                 let vectors = [self.value(first)?, self.value(second)?];
@@ -298,12 +369,14 @@ impl Reader<'_> {
                     "SMod" | "FMod" if lanewise_llvm_io::is_element(&self.module.types, ty) => {
                         self.modulo(left, right, ty)
                     }
-                    "VectorTimesScalar" => self.scaled(left, right),
+                    "VectorTimesScalar" => self.scaled(left, right, ""),
+                    "VectorTimesMatrix" => self.vector_times_matrix(left, right, ty),
+                    "MatrixTimesMatrix" => self.matrix_times_matrix(left, right, ty),
                     "MatrixTimesVector" => self.matrix_times_vector(left, right, ty),
                     _ if name.contains("Times") || name == "OuterProduct" => {
                         self.matrix_operation(name, ty, left, right)
                     }
-                    _ => self.extended_arithmetic(name, ty, left, right),
+                    _ => self.extended_arithmetic(instruction, ty, left, right)?,
                 }
             }
             _ => return self.builtin_instruction(instruction, ty),

@@ -128,10 +128,11 @@ impl Reader<'_> {
             let arguments = [vec![generic(self, pointer)], operands, controls].concat();
             return Ok(Some(self.builtin(&name, ty, &arguments, &shape, &[])));
         };
+        let object = generic(self, pointer);
         let (expected, align) =
             (self.temporary(held, "expected"), Align::from_bytes(if held == Type::I64 { 8 } else { 4 }));
         self.b().store(comparator, expected, align);
-        let (place, object) = (generic(self, expected), generic(self, pointer));
+        let place = generic(self, expected);
         self.builtin(&name, Type::I1, &[&[object, place, value], &controls[..]].concat(), "assooc", &[]);
         Ok(Some(self.b().load(held, place, align)))
     }

@@ -7,7 +7,7 @@ use super::function::Outcome;
 use super::*;
 
 /// The starts of the names of instructions that may become calls. Other instructions are refused.
-const FAMILIES: &str = "Atomic Group Subgroup Image SampledImage CooperativeMatrix Bit Is Sat Convert Get Enqueue Build \
+const FAMILIES: &str = "Atomic Group Subgroup Image SampledImage VmeImage CooperativeMatrix Bit Is Sat Convert Get Enqueue Build \
     Create Read Write Reserve Commit Retain Release Set Capture Generic Control Memory Named Any All Dot SDot UDot SUDot \
     SignBitSet LessOrGreater Ordered Unordered UConvert SConvert FConvert UntypedPrefetch UntypedGroup";
 
@@ -15,7 +15,9 @@ impl Reader<'_> {
     /// The value of a built-in variable, or of its component `index`.
     pub(super) fn variable_value(&mut self, variable: &str, index: Option<Value>, ty: Type) -> Value {
         let function = table::left(&table::VARIABLES, variable).filter(|_| self.environment != Environment::Friendly);
-        let (name, shape) = function.map_or((format!("__spirv_BuiltIn{variable}"), "s"), |name| (name.to_owned(), "u"));
+        let origin = if variable.ends_with("Mask") { "KHR" } else { "" };
+        let (name, shape) =
+            function.map_or((format!("__spirv_BuiltIn{variable}{origin}"), "s"), |name| (name.to_owned(), "u"));
         let marks: &[&str] = if self.is_old { &["readnone"] } else { &["readnone", "willreturn"] };
         let Some(lanes) = self.module.types.lanes(ty).filter(|_| table::has_dimensions(variable)) else {
             let index = index.or(table::has_dimensions(variable).then(|| self.word(0))).map(|index| {
@@ -59,7 +61,7 @@ impl Reader<'_> {
         )
     }
 
-    fn marks(name: &str) -> &'static [&'static str] {
+    pub(super) fn marks(name: &str) -> &'static [&'static str] {
         if name.contains("Group") || name.contains("Barrier") || name.starts_with("Subgroup") {
             &["convergent"]
         } else {
@@ -114,6 +116,11 @@ impl Reader<'_> {
                 table::right(&[(Some(1), "_ToGlobal"), (Some(3), "_ToLocal")], self.module.types.address_space(ty))
                     .unwrap_or("_ToPrivate")
                     .to_owned();
+        }
+        if let ("CreatePipeFromPipeStorage", Some(OpenClType::Pipe(access))) =
+            (name, OpenClType::of(&self.module.types, ty))
+        {
+            suffix = ["_read", "_write", "_read_write"][access as usize].to_owned();
         }
         let shape = match name {
             "ImageWrite" if texels_are_unsigned => "ssus",
@@ -187,17 +194,22 @@ impl Reader<'_> {
         {
             return self.friendly(instruction).map(Some);
         }
-        if let ("SampledImage", &[image, sampler]) = (name, instruction.operands) {
+        if let ("SampledImage" | "VmeImageINTEL", &[image, sampler]) = (name, instruction.operands) {
             self.meanings[instruction.result as usize] = Meaning::Sampled(self.value(image)?, self.value(sampler)?);
             return Ok(None);
         }
-        let mut value = if name.starts_with("Image") { self.image_instruction(instruction, ty)? } else { None };
+        let mut value = if name.starts_with("Image") {
+            self.image_instruction(instruction, ty)?
+        } else {
+            self.motion_estimation(instruction, ty)?
+        };
         if value.is_none() {
             let arguments = self.arguments(instruction, 0)?;
             value = match name {
                 "ControlBarrier" | "MemoryBarrier" => self.barrier(&arguments),
                 _ if name.starts_with("Atomic") => self.atomic(name, ty, &arguments)?,
                 _ => (self.direct(name, ty, &arguments))
+                    .or_else(|| self.block_access(name, ty, &arguments))
                     .or_else(|| self.group_function(name, ty, &arguments))
                     .or_else(|| self.enqueue(name, ty, &arguments))
                     .or_else(|| self.other_function(instruction, ty, &arguments)),
@@ -339,6 +351,12 @@ impl Reader<'_> {
 
     fn range(&mut self, ty: Type, sizes: [Value; 3]) -> Value {
         let dimensions = self.module.types.element_count(self.type_of(sizes[0]));
+        if self.environment == Environment::Friendly {
+            let (name, [offset, global, local]) = (format!("__spirv_BuildNDRange_{}D", dimensions.unwrap_or(1)), sizes);
+            let place = self.temporary(ty, "");
+            self.builtin(&name, Type::VOID, &[place, global, local, offset], "s", &["sret"]);
+            return self.b().load(ty, place, Align::NONE);
+        }
         let pass = |value: Value| {
             let Some(_) = dimensions else { return value };
             let (ty, zero) = (self.type_of(value), self.word(0));

@@ -216,8 +216,9 @@ impl Reader<'_> {
             }
         }
         for &(header, merge) in merges {
-            let latches = predecessors[header].iter().filter(|&&from| from >= header);
-            latches.for_each(|&latch| self.loop_hints(latch, &merge.operands[2..]));
+            let latches = predecessors[header].iter().copied().filter(|&from| from >= header);
+            let marked: Vec<Block> = if self.is_old { vec![header] } else { latches.collect() };
+            marked.into_iter().for_each(|block| self.loop_hints(block, &merge.operands[2..]));
         }
         self.function.make_names_unique();
         Ok(())
@@ -226,7 +227,12 @@ impl Reader<'_> {
     fn loop_hints(&mut self, latch: Block, mut words: &[u32]) {
         let (mask, node) = (words.split_off_first().copied().unwrap_or(0), self.module.metadata.reserve());
         let mut elements = vec![Some(node)];
-        for entry in grammar::table("LoopControl").parts(mask).flatten() {
+        let is_full = if self.is_old { mask == 1 } else { (mask, words) == (0x101, &[1]) };
+        if is_full {
+            let name = self.module.metadata.string("llvm.loop.unroll.full");
+            elements.push(Some(self.module.metadata.tuple([name])));
+        }
+        for entry in grammar::table("LoopControl").parts(mask).flatten().filter(|_| !is_full) {
             let value = words.split_off(..entry.operands().len()).and_then(|values| values.first().copied());
             if let Some(name) = table::left(&table::LOOP_HINTS, entry.number) {
                 let parts =
@@ -274,6 +280,12 @@ impl Reader<'_> {
             let operands = [left, right].map(|value| {
                 if name.starts_with("Ptr") { self.b().cast(CastOp::PtrToInt, value, Type::I64) } else { value }
             });
+            if let (Op::Binary(_), [Value::Const(left), Value::Const(right)], true) = (&op, operands, self.follows_22())
+                && operands.iter().all(|&operand| self.type_of(operand) == ty)
+                && let Some(folded) = lanewise_llvm_io::fold(&mut self.module, &op, ty, &[left, right])
+            {
+                return Ok(Some(folded.into()));
+            }
             return Ok(Some(self.b().op(op, &operands)));
         }
         match self.control(name, ids, ty)? {
@@ -446,6 +458,26 @@ impl Reader<'_> {
         )
     }
 
+    /// The component of a built-in variable that an access chain reaches from the component `start`.
+    fn component(&mut self, chain: &Words, start: Option<Value>) -> Result<Value> {
+        let (first, is_untyped) = (chain.operands[0], chain.entry.name.starts_with("Untyped"));
+        let source = if is_untyped { self.ty(first)? } else { self.pointee(first)? };
+        let index = self.value(chain.operands[chain.operands.len() - 1])?;
+        let step = self.module.types.element(source, 0).unwrap_or(source);
+        let (step, whole) = (self.module.types.int_bits(step), self.module.types.int_bits(self.size_type));
+        let start = start.map_or(Some(0), |start| self.module.as_int(start));
+        if (step == whole || self.module.types.lanes(source).is_some()) && start == Some(0) {
+            return Ok(index);
+        }
+        let known = || {
+            let (bits, whole) = (self.module.as_int(index)?.checked_mul(step?.into())?, u64::from(whole?));
+            u32::try_from(start?.checked_add(bits / whole)?).ok().filter(|_| bits % whole == 0)
+        };
+        known()
+            .map(|lane| self.word(lane))
+            .ok_or_else(|| Diagnostic::unsupported("this address within a built-in variable"))
+    }
+
     fn memory(&mut self, instruction: &Words, ty: Type) -> Outcome {
         let (name, ids) = (instruction.entry.name, instruction.operands);
         let base =
@@ -463,7 +495,7 @@ impl Reader<'_> {
                 }
                 "Load" => return Ok(Some(self.variable_value(variable, index, ty))),
                 _ if name.contains("AccessChain") && ids.len() > 1 => {
-                    Meaning::Builtin(variable, Some(self.value(ids[ids.len() - 1])?))
+                    Meaning::Builtin(variable, Some(self.component(instruction, index)?))
                 }
                 "Bitcast" | "PtrCastToGeneric" | "CopyObject" => Meaning::Builtin(variable, index),
                 _ => return Err(Diagnostic::unsupported(format!("Op{name} on a built-in variable"))),
@@ -488,6 +520,7 @@ impl Reader<'_> {
                 if let Some(value) = initializer.map(|id| self.value(id)).transpose()? {
                     self.b().store(value, variable, align);
                 }
+                self.annotate_members(variable, held, instruction.result_type);
                 variable
             }
             ("CopyMemorySized", &[to, from, length, ref rest @ ..]) => {

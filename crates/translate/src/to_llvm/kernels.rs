@@ -121,7 +121,13 @@ impl Reader<'_> {
             carried("kernel_arg_type").unwrap_or(names.clone()),
             carried("kernel_arg_type_qual").unwrap_or(qualifiers),
         );
-        let names = if self.is_old {
+        let stated = if self.options.names_image_access {
+            let pairs = stated.into_iter().zip(&names);
+            pairs.map(|(stated, own)| if own.starts_with("image") { own.clone() } else { stated }).collect()
+        } else {
+            stated
+        };
+        let names = if self.is_old && !self.options.names_image_access {
             names
                 .into_iter()
                 .map(|name| name.replace("_ro_t", "_t").replace("_wo_t", "_t").replace("_rw_t", "_t"))

@@ -21,6 +21,7 @@ impl Reader<'_> {
             );
             return match opencl.opencl_name().filter(|_| self.environment != Environment::Friendly) {
                 Some(_) if matches!(opencl, OpenClType::Pipe(_)) => C::Named("ocl_pipe".to_owned()),
+                Some(name) if matches!(opencl, OpenClType::Motion(_)) => C::Named(format!("ocl_{name}_t")),
                 Some(name) => {
                     C::Named(format!("ocl_{}", if name.starts_with("image") { name } else { name.replace('_', "") }))
                 }
@@ -123,9 +124,6 @@ impl Reader<'_> {
         let mut params: Vec<C> = arguments.iter().zip(letters).map(c_type).collect();
         if attributes.contains(&"sret") {
             params.remove(0);
-        }
-        if name.ends_with("printf") {
-            params.truncate(1);
         }
         let is_plain = name == "printf" || (name.starts_with("__") && !name.starts_with("__spirv"));
         let symbol = if is_plain {

@@ -3,15 +3,18 @@
 //! The module is built with typed pointers, which the names of built-ins need. For LLVM 22 they are made opaque at the
 //! end, so in that era pointees need not agree on the way.
 
+mod annotations;
 mod arithmetic;
 mod atomics;
 mod builtins;
 mod debug;
 mod function;
 mod images;
+mod intel;
 mod kernels;
 mod mangling;
 mod values;
+mod vector_compute;
 
 use lanewise_base::{Diagnostic, Place, Result};
 use lanewise_llvm::*;
@@ -21,6 +24,7 @@ use rustc_hash::FxHashMap;
 use crate::options::refusal;
 use crate::{Environment, Era, Options, table};
 
+const USER_SEMANTIC: u32 = 5635;
 const VECTOR_ALIGNMENTS: &str = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024";
 
 #[derive(Clone, Copy, Default)]
@@ -54,6 +58,15 @@ struct Reader<'a> {
     /// Each decoration's number and operands.
     decorations: FxHashMap<u32, Vec<&'a [u32]>>,
     entry_points: FxHashMap<u32, Text>,
+    /// Each execution mode's number and operands, by kernel.
+    modes: FxHashMap<u32, Vec<&'a [u32]>>,
+    uses_vector_compute: bool,
+    /// The source was OpenCL C++.
+    is_cpp: bool,
+    /// The texts of `UserSemantic` on members, by the id of their struct.
+    member_annotations: FxHashMap<u32, Vec<(u32, Vec<u8>)>>,
+    /// Globals with the text of their `UserSemantic`.
+    annotations: Vec<(GlobalId, Vec<u8>)>,
     /// The lists in strings of the form `NAME.KERNEL.LIST`, by `NAME.KERNEL`.
     carried_lists: FxHashMap<String, String>,
     declared: FxHashMap<(String, Type), GlobalId>,
@@ -170,6 +183,11 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
         names: FxHashMap::default(),
         decorations: FxHashMap::default(),
         entry_points: FxHashMap::default(),
+        modes: FxHashMap::default(),
+        uses_vector_compute: false,
+        is_cpp: false,
+        member_annotations: FxHashMap::default(),
+        annotations: Vec::new(),
         carried_lists: FxHashMap::default(),
         declared: FxHashMap::default(),
         function: Function::default(),
@@ -201,6 +219,11 @@ impl<'a> Reader<'a> {
             origin: self.origin,
             location: self.location,
         }
+    }
+
+    /// Whether the output follows release 22 where drivers need no such thing.
+    fn follows_22(&self) -> bool {
+        !self.is_old && !self.options.legalizes
     }
 
     fn definition(&self, id: u32) -> Result<Words<'a>> {
@@ -278,6 +301,7 @@ impl<'a> Reader<'a> {
             self.module.order.sort_by_key(|id| places.get(id));
         }
         self.kernels(head)?;
+        self.annotation_list();
         self.debug_finish(head)
     }
 
@@ -301,10 +325,14 @@ impl<'a> Reader<'a> {
                 self.module.data_layout =
                     format!("e-{pointers}{VECTOR_ALIGNMENTS}{}", if self.is_old { "" } else { "-G1" }).into();
             }
-            ("Source", &[language, version, ..])
-                if self.is_old && self.options.environment.is_none() && (language == 4 || version >= 200_000) =>
-            {
-                self.environment = Environment::OpenCl20;
+            ("Source", &[language, version, ..]) => {
+                self.is_cpp = language == 4;
+                if self.is_old && self.options.environment.is_none() && (self.is_cpp || version >= 200_000) {
+                    self.environment = Environment::OpenCl20;
+                }
+            }
+            ("MemberDecorate" | "MemberDecorateString", [id, member, USER_SEMANTIC, words @ ..]) => {
+                self.member_annotations.entry(*id).or_default().push((*member, string(words).0))
             }
             ("EntryPoint", [_, id, words @ ..]) => drop(self.entry_points.insert(*id, text(words))),
             ("String", words) if text(words).starts_with("kernel_arg_") => {
@@ -313,6 +341,8 @@ impl<'a> Reader<'a> {
                     self.carried_lists.insert(whole[..second_dot].to_owned(), whole[second_dot + 1..].to_owned());
                 }
             }
+            ("Extension", name) => self.uses_vector_compute |= text(name) == crate::vector_compute::EXTENSION,
+            ("ExecutionMode", [kernel, words @ ..]) => self.modes.entry(*kernel).or_default().push(words),
             ("Name", [id, words @ ..]) => drop(self.names.insert(*id, text(words))),
             ("Decorate" | "DecorateId" | "DecorateString", [id, words @ ..]) => {
                 self.decorations.entry(*id).or_default().push(words)

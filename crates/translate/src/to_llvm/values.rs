@@ -57,7 +57,12 @@ impl Reader<'_> {
     }
 
     pub(super) fn opaque_type(&mut self, ty: OpenClType) -> Type {
-        if self.is_old { ty.as_pointer(&mut self.module.types) } else { ty.as_target(&mut self.module.types) }
+        let types = &mut self.module.types;
+        match ty {
+            _ if !self.is_old => ty.as_target(types),
+            OpenClType::Pipe(_) if self.is_cpp => ty.as_spirv_pointer(types),
+            _ => ty.as_pointer(types),
+        }
     }
 
     fn address_space(class: u32) -> Result<u32> {
@@ -132,10 +137,16 @@ impl Reader<'_> {
             ("Image", [sampled, numbers @ ..]) => {
                 Image::from_numbers(self.ty(*sampled)?, numbers).map(OpenClType::Image)
             }
-            ("SampledImage", &[image, ..]) => match self.ty(image).map(|ty| OpenClType::of(&self.module.types, ty))? {
-                Some(OpenClType::Image(image)) => Some(OpenClType::SampledImage(image)),
-                _ => None,
-            },
+            (name @ ("SampledImage" | "VmeImageINTEL"), &[image, ..]) => {
+                match self.ty(image).map(|ty| OpenClType::of(&self.module.types, ty))? {
+                    Some(OpenClType::Image(image)) if name == "SampledImage" => Some(OpenClType::SampledImage(image)),
+                    Some(OpenClType::Image(image)) => Some(OpenClType::VmeImage(image)),
+                    _ => None,
+                }
+            }
+            ("BufferSurfaceINTEL", &[access, ..]) => {
+                return self.surface_type(access).map_or_else(|| invalid("unknown access qualifier"), Ok);
+            }
             ("Pipe", &[access @ 0..=2, ..]) => Some(OpenClType::Pipe(access)),
             (name, _) => OpenClType::of_struct(&format!("spirv.{name}")),
         };
@@ -281,8 +292,11 @@ impl Reader<'_> {
         let (is_constant, align) =
             (self.is_decorated(id, "Constant") && linkage != Linkage::Common, self.alignment(id)?);
         let stated = self.decoration_list(id);
+        let function = AttributeSet(self.vector_compute_attributes(id));
+        let attributes = self.module.attributes.intern(AttributeList { function, ..AttributeList::default() });
+        self.note_annotations(id, global);
         let own = &mut self.module[global];
-        own.kind = GlobalKind::Variable(Variable { initializer, is_constant, ..Variable::default() });
+        own.kind = GlobalKind::Variable(Variable { initializer, is_constant, attributes, ..Variable::default() });
         (own.linkage, own.align, own.origin) = (linkage, align, Origin::word(instruction.offset));
         if is_constant && matches!(self.module.types[held], TypeKind::Array { element: Type::I8, .. }) {
             self.module[global].unnamed_address = UnnamedAddress::Global;
@@ -315,11 +329,17 @@ impl Reader<'_> {
             (!is_plain, "optnone"),
         ];
         set.0.extend(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, name)| Attribute::Flag(name)));
+        set.0.extend(self.vector_compute_attributes(id));
+        self.note_annotations(id, global);
         let list =
             AttributeList { function: set, result: self.value_attributes(id, Type::I8)?, parameters: Vec::new() };
+        let is_intrinsic = self.module[global].name.starts_with("llvm.");
         self.module.edit(global, |module, function| {
-            function.convention =
-                if kernel.is_some() { CallingConvention::SPIR_KERNEL } else { CallingConvention::SPIR_FUNC };
+            function.convention = match kernel {
+                Some(_) => CallingConvention::SPIR_KERNEL,
+                None if is_intrinsic => CallingConvention::default(),
+                None => CallingConvention::SPIR_FUNC,
+            };
             function.attributes = module.attributes.intern(list);
         });
         let start = self.binary.instructions.partition_point(|other| other.offset <= instruction.offset);
@@ -379,7 +399,11 @@ impl Reader<'_> {
         let sets = parameters
             .iter()
             .zip(types)
-            .map(|(parameter, ty)| self.value_attributes(parameter.result, ty))
+            .map(|(parameter, ty)| {
+                let mut set = self.value_attributes(parameter.result, ty)?;
+                set.0.extend(self.vector_compute_attributes(parameter.result));
+                Ok(set)
+            })
             .collect::<Result<_>>()?;
         let names: Vec<Text> = parameters.iter().map(|parameter| self.name(parameter.result)).collect();
         self.module.edit(global, |module, function| {

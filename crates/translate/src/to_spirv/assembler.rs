@@ -7,9 +7,10 @@ use lanewise_spirv::grammar::{self, Entry};
 use lanewise_spirv::{MAGIC, push_string};
 use rustc_hash::FxHashMap;
 
-use crate::Options;
+use super::decorations::Decorations;
 use crate::options::{refusal, requires_extension};
 use crate::table::EXTENSIONS;
+use crate::{Era, Options};
 
 /// In the order of the module.
 #[derive(Clone, Copy)]
@@ -43,6 +44,7 @@ pub struct Assembler<'a> {
     opcodes: FxHashMap<&'static str, &'static Entry>,
     unique: FxHashMap<Vec<u32>, u32>,
     strings: FxHashMap<Vec<u8>, u32>,
+    decorations: Decorations,
     /// The first refusal. Writing goes on after it, so that not every step has to pass it up.
     pub problem: Option<Diagnostic>,
 }
@@ -65,6 +67,7 @@ impl<'a> Assembler<'a> {
             opcodes: FxHashMap::default(),
             unique: FxHashMap::default(),
             strings: FxHashMap::default(),
+            decorations: Decorations::default(),
             problem: None,
         }
     }
@@ -202,10 +205,18 @@ impl<'a> Assembler<'a> {
     pub fn decorate(&mut self, id: u32, decoration: &str, operands: &[u32]) {
         let entry = grammar::table("Decoration").named(decoration).expect("the grammar has this decoration");
         self.require(entry);
-        self.emit(Section::Decorations, "Decorate", &[id, entry.number], operands);
+        self.decorations.add(id, [&[entry.number], operands].concat());
     }
 
-    pub fn finish(mut self, generator: u32) -> Result<Vec<u32>> {
+    /// The words of the functions so far, so that they can be put in another order.
+    pub fn functions(&mut self) -> &mut Vec<u32> {
+        &mut self.sections[Section::Functions as usize]
+    }
+
+    pub fn finish(mut self, era: Era) -> Result<Vec<u32>> {
+        let decorations = std::mem::take(&mut self.decorations);
+        let decorations = if era == Era::V7 { decorations.grouped(|| self.id()) } else { decorations.one_by_one() };
+        decorations.into_iter().for_each(|(name, words)| self.emit(Section::Decorations, name, &words, &[]));
         let sections = std::mem::take(&mut self.sections);
         for number in self.capabilities.clone().into_keys() {
             self.emit(Section::Imports, "Capability", &[number], &[]);
@@ -213,7 +224,7 @@ impl<'a> Assembler<'a> {
         for name in self.extensions.clone() {
             self.emit(Section::Imports, "Extension", &words_of(&[], name.as_bytes()), &[]);
         }
-        let header = [MAGIC, 0x10000 | self.minor_version << 8, generator, self.next_id, 0];
+        let header = [MAGIC, 0x10000 | self.minor_version << 8, era.generator(), self.next_id, 0];
         self.problem.map_or_else(|| Ok([&header[..], &self.sections[0], &sections.concat()].concat()), Err)
     }
 

@@ -38,7 +38,8 @@ fn block_order(function: &Function) -> Vec<Block> {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn function(&mut self, id: GlobalId, function: &'a Function, parameters: Vec<u32>) -> Result<()> {
+    pub(super) fn function(&mut self, id: GlobalId, function: &'a Function) -> Result<()> {
+        let parameters = self.facts[id].parameters.clone().expect("the function has been declared");
         let signature = self.module[id].value_type;
         let result = self.module.types.signature(signature).map_or(Type::VOID, |signature| signature.result);
         let header = [self.ty(result), self.global(id), self.function_control(function), self.function_type(id)];
@@ -173,12 +174,18 @@ impl Body<'_, '_> {
             },
             _ => (name, self.by_grammar(Family::Core.entry(name)?, arguments)),
         };
-        if name.starts_with("Constant") {
+        if name.starts_with("Constant") && (name != "ConstantSampler" || self.w.options.legalizes || self.w.is_old) {
             return Some(self.w.out.unique(Section::Globals, name, ty, &operands));
         }
+        let is_integer = name == "SpecConstant" && module.types.int_bits(call.ty).is_some();
         let id = self.w.out.id();
-        self.w.out.emit(Section::Globals, name, &[ty, id], &operands);
-        if name != "SpecConstantComposite" {
+        self.w.out.emit(
+            if is_integer { Section::IntegerConstants } else { Section::Globals },
+            name,
+            &[ty, id],
+            &operands,
+        );
+        if !matches!(name, "SpecConstantComposite" | "ConstantSampler") {
             self.w.out.decorate(id, "SpecId", &[module.as_int(*arguments.first()?)? as u32]);
         }
         Some(id)
@@ -219,6 +226,13 @@ impl Body<'_, '_> {
             for &hint in module.metadata.elements(hints).iter().flatten() {
                 let bit = module.metadata_str(hint, 0).and_then(|name| table::right(&table::LOOP_HINTS, name));
                 let entry = bit.and_then(|bit| grammar::table("LoopControl").get(bit));
+                let partial = grammar::table("LoopControl").get(0x100).filter(|entry| self.w.out.offers(entry));
+                if let (Some("llvm.loop.unroll.full"), Some(partial), false) =
+                    (module.metadata_str(hint, 0), partial, self.w.is_old || self.w.options.legalizes)
+                {
+                    self.w.out.require(partial);
+                    parts.push((partial.number, Some(1)));
+                }
                 match (entry, module.metadata_int(hint, 1)) {
                     (Some(entry), Some(1)) if entry.number == 0x100 => parts.push((2, None)),
                     (Some(entry), _) if entry.number == 0x100 && (self.w.is_old || !self.w.out.offers(entry)) => {
@@ -357,8 +371,7 @@ impl Body<'_, '_> {
                 let is_product = |value: &Value| {
                     value.as_inst().is_some_and(|inst| self.function[inst].op == Op::Binary(BinaryOp::FMul))
                 };
-                self.w.facts[self.id].forbids_contraction |=
-                    self.w.options.legalizes || operands.iter().any(is_product);
+                self.w.facts[self.id].forbids_contraction |= !self.w.is_old || operands.iter().any(is_product);
             }
             _ => {}
         }
@@ -464,6 +477,9 @@ impl Body<'_, '_> {
                 format!("DotProductInput{input}")
             }
             "ImageWrite" | "ImageRead" if arguments.len() > 4 => "ImageMipmap".to_owned(),
+            "GroupNonUniformBroadcast" if arguments.last().is_some_and(|lane| lane.as_const().is_none()) => {
+                return self.w.out.version(if self.w.is_old { 3 } else { self.w.options.minor_limit().min(5) });
+            }
             "CopyMemorySized" if arguments.len() > 5 => return self.w.out.version(4),
             "printf" if types.address_space(first) != Some(2) => {
                 return self.w.out.extension("SPV_EXT_relaxed_printf_string_address_space");
@@ -482,6 +498,7 @@ impl Body<'_, '_> {
             return self.debug_call(module[callee].name.as_str(), call);
         }
         let Some(operation) = self.operation(call) else {
+            self.w.declare(callee);
             self.w.facts[self.id].callees.push(callee);
             let mut operands = Words::from_slice(&[self.w.global(callee)]);
             for (index, &argument) in call.arguments().iter().enumerate() {
@@ -493,8 +510,8 @@ impl Body<'_, '_> {
         };
         let entry = operation.family.entry(operation.name).expect("operations come from the grammar");
         if operation.family == Family::Variable {
-            let variable = self.w.builtin_variable(operation, call.ty);
-            self.w.facts[self.id].variables.push((variable, !self.w.is_old));
+            let (variable, is_input) = self.w.builtin_variable(operation, call.ty);
+            self.w.facts[self.id].variables.push((variable, is_input));
             self.locate(call);
             return self.result(
                 "Load",
@@ -509,6 +526,9 @@ impl Body<'_, '_> {
             return;
         }
         self.operand_capabilities(entry.name, call);
+        if entry.name.starts_with("SubgroupAvc") {
+            entry.capabilities().for_each(|name| self.w.out.capability(name));
+        }
         let mut operands = match (entry.name, call.arguments()) {
             ("CooperativeMatrixLengthKHR", &[matrix]) => Words::from_slice(&[self.w.ty(self.type_of(matrix))]),
             (_, arguments) => self.by_grammar(entry, arguments),

@@ -8,6 +8,8 @@ use crate::Contraction;
 pub struct Facts {
     /// For a variable: its initializer is being written.
     pub is_open: bool,
+    /// The ids of its parameters, once its header is written.
+    pub parameters: Option<Vec<u32>>,
     pub callees: Vec<GlobalId>,
     /// The ids of variables, each with whether it is an input.
     pub variables: Vec<(u32, bool)>,
@@ -101,9 +103,10 @@ impl<'a> Writer<'a> {
         self.simple_type("TypeFunction", &parts)
     }
 
-    /// Writes the function's type and decorations, and gives the ids of its parameters.
-    pub(super) fn function_header(&mut self, id: GlobalId, function: &Function) -> Vec<u32> {
+    /// Writes the function's type and decorations, the first time.
+    pub(super) fn declare(&mut self, id: GlobalId) {
         let (module, global) = (self.module, &self.module[id]);
+        let Some(function) = global.as_function().filter(|_| self.facts[id].parameters.is_none()) else { return };
         self.function_type(id);
         let (result, attributes) = (self.global(id), &module.attributes[function.attributes]);
         let parameters: Vec<u32> = function.parameters.iter().map(|_| self.out.id()).collect();
@@ -112,7 +115,9 @@ impl<'a> Writer<'a> {
         }
         if !is_kernel(module, id) {
             self.linkage(result, global);
+            self.float_control_decorations(result, &attributes.function);
         }
+        self.vector_compute_decorations(result, &attributes.function);
         for (index, (&parameter, own)) in parameters.iter().zip(&function.parameters).enumerate() {
             let (set, qualifiers) =
                 (attributes.parameter(index), self.argument_fact(id, "kernel_arg_type_qual", index).unwrap_or(""));
@@ -143,15 +148,15 @@ impl<'a> Writer<'a> {
                 self.out.decorate(parameter, "MaxByteOffset", &[bytes.min(u32::MAX.into()) as u32]);
             }
             let stated = module.metadata.attached(&global.attachments, "spirv.ParameterDecorations");
-            if !qualifiers.contains("volatile") {
-                self.stated_decorations(parameter, stated.and_then(|lists| module.metadata.element(lists, index)));
-            }
+            self.stated_decorations(parameter, stated.and_then(|lists| module.metadata.element(lists, index)));
+            self.vector_compute_decorations(parameter, set);
         }
         (0..2)
             .filter(|&number| attributes.result.has(table::PARAMETER_ATTRIBUTES[number as usize]))
             .for_each(|number| self.out.decorate(result, "FuncParamAttr", &[number]));
         self.stated_decorations(result, module.metadata.attached(&global.attachments, "spirv.Decorations"));
-        parameters
+        self.facts[id].parameters = Some(parameters);
+        self.declared.push(id);
     }
 
     pub(super) fn function_control(&mut self, function: &Function) -> u32 {
@@ -249,6 +254,8 @@ impl<'a> Writer<'a> {
                 modes.push(mode);
             }
             modes.extend(self.type_hint(id).map(|hint| vec![30, hint]).into_iter().chain(is_off.then(|| vec![31])));
+            let attributes = module[id].as_function().map(|function| function.attributes).unwrap_or_default();
+            modes.extend(self.vector_compute_modes(&module.attributes[attributes].function));
             let mut written = rustc_hash::FxHashSet::default();
             modes
                 .iter()

@@ -3,9 +3,11 @@
 mod assembler;
 mod auxiliary;
 mod debug;
+mod decorations;
 mod function;
 mod kernels;
 mod values;
+mod vector_compute;
 
 use cranelift_entity::SecondaryMap;
 use lanewise_base::{Diagnostic, Result};
@@ -13,7 +15,7 @@ use lanewise_llvm::*;
 use lanewise_spirv::grammar;
 
 use crate::options::{refusal, untranslatable};
-use crate::prepare::{Family, Operation, Operations, prepare};
+use crate::prepare::{Family, Operation, Operations, prepare, variable_name};
 use crate::{Era, Options, table};
 use assembler::{Assembler, Section, words_of};
 
@@ -34,6 +36,10 @@ struct Writer<'a> {
     /// Each built-in variable's name, type and id.
     variables: Vec<(&'static str, Type, u32)>,
     facts: SecondaryMap<GlobalId, kernels::Facts>,
+    /// The functions whose headers have been written, in the order that they get in the module.
+    declared: Vec<GlobalId>,
+    /// The types of the undefined values that stand in initializers.
+    undefined_fields: Vec<Type>,
     debug: debug::State,
 }
 
@@ -63,10 +69,12 @@ pub fn to_spirv(module: &mut Module, options: &Options) -> Result<Vec<u32>> {
         globals: SecondaryMap::new(),
         variables: Vec::new(),
         facts: SecondaryMap::new(),
+        declared: Vec::new(),
+        undefined_fields: Vec::new(),
         debug: debug::State::default(),
     };
     writer.module()?;
-    writer.out.finish(era.generator())
+    writer.out.finish(era)
 }
 
 impl Writer<'_> {
@@ -86,30 +94,42 @@ impl Writer<'_> {
         };
         self.out.emit(Section::Model, "MemoryModel", &[if is_wide { 2 } else { 1 }, 2], &[]);
         self.source();
-        for (id, global) in
-            module.globals().filter(|(_, global)| global.as_variable().is_some() && !global.name.starts_with("llvm."))
-        {
+        let is_listed = |id, global: &Global| !global.name.starts_with("llvm.") && !self.operations.is_fill(id);
+        let variables =
+            module.globals().filter(|&(id, global)| global.as_variable().is_some() && is_listed(id, global));
+        for (id, global) in variables.collect::<Vec<_>>() {
             self.global(id);
             self.check(global.origin)?;
         }
-        let is_written =
-            |id: GlobalId| self.operations.by_function[id].is_none() && !module[id].name.starts_with("llvm.dbg.");
-        let mut functions: Vec<(GlobalId, &Function)> = module.functions().filter(|(id, _)| is_written(*id)).collect();
-        functions.sort_by_key(|(_, function)| !function.is_declaration());
-        let mut headers = Vec::new();
-        for &(id, function) in &functions {
-            headers.push(self.function_header(id, function));
-            self.check(module[id].origin)?;
-        }
-        self.debug_units();
-        for ((id, function), parameters) in functions.into_iter().zip(headers) {
-            self.function(id, function, parameters)?;
-        }
+        self.functions()?;
         self.annotations();
         if self.options.keeps_auxiliary_data {
             self.auxiliary_data();
         }
         self.entry_points();
+        Ok(())
+    }
+
+    /// Declarations come first. A definition has the place at which it is first written or called.
+    fn functions(&mut self) -> Result<()> {
+        let module = self.module;
+        let is_written =
+            |id: GlobalId| self.operations.by_function[id].is_none() && !module[id].name.starts_with("llvm.dbg.");
+        let mut functions: Vec<(GlobalId, &Function)> = module.functions().filter(|(id, _)| is_written(*id)).collect();
+        functions.sort_by_key(|(_, function)| !function.is_declaration());
+        for &(id, _) in functions.iter().take_while(|(_, function)| function.is_declaration()) {
+            self.declare(id);
+            self.check(module[id].origin)?;
+        }
+        self.debug_units();
+        let mut bodies: SecondaryMap<GlobalId, Vec<u32>> = SecondaryMap::new();
+        for (id, function) in functions {
+            self.declare(id);
+            self.check(module[id].origin)?;
+            self.function(id, function)?;
+            bodies[id] = std::mem::take(self.out.functions());
+        }
+        self.out.functions().extend(self.declared.iter().flat_map(|&id| &bodies[id]));
         Ok(())
     }
 
@@ -218,8 +238,8 @@ impl Writer<'_> {
         let constants = &self.module.constants;
         let is_stated = |&value: &Const| {
             let is_implied = global.linkage == Linkage::Common && constants.is_zero(value);
-            let is_shown = constants[value] == Constant::Undef
-                && self.module.types.as_struct(global.value_type).is_some()
+            let is_shown = self.module.types.as_struct(global.value_type).is_some()
+                && !self.undefined_fields.contains(&global.value_type)
                 && !self.options.legalizes;
             !is_implied && (!constants.is_undefined(value) || is_shown)
         };
@@ -227,6 +247,7 @@ impl Writer<'_> {
             match self.module.types.as_struct(global.value_type).filter(|_| constants.is_undefined(value)) {
                 // An initializer cannot be `OpUndef` itself.
                 Some(body) => {
+                    self.undefined_fields.extend(&body.fields);
                     let undefined = |&field: &Type| {
                         let ty = self.ty(field);
                         self.out.unique(Section::Globals, "Undef", ty, &[])
@@ -248,6 +269,11 @@ impl Writer<'_> {
             self.out.decorate(result, "Constant", &[]);
         }
         self.alignment(result, global.align);
+        if let Some(entry) = variable_name(global).and_then(|name| Family::Variable.entry(name)) {
+            self.out.require(entry);
+            self.out.decorate(result, "BuiltIn", &[entry.number]);
+        }
+        self.vector_compute_decorations(result, &self.module.attributes[variable.attributes].function);
         self.stated_decorations(result, self.module.metadata.attached(&global.attachments, "spirv.Decorations"));
         result
     }
@@ -274,7 +300,7 @@ impl Writer<'_> {
         for &node in list.into_iter().flat_map(|list| self.module.metadata.elements(list)).flatten() {
             let entry =
                 self.module.metadata_int(node, 0).and_then(|number| grammar::table("Decoration").get(number as u32));
-            let implied = ["Alignment", "Constant", "LinkageAttributes", "FuncParamAttr", "MaxByteOffset", "BuiltIn"];
+            let implied = ["Alignment", "Constant", "LinkageAttributes", "MaxByteOffset", "BuiltIn"];
             if let Some(entry) = entry.filter(|entry| !implied.contains(&entry.name)) {
                 self.out.decorate(id, entry.name, &self.literals(node, 1));
             }
@@ -303,12 +329,16 @@ impl Writer<'_> {
         }
     }
 
-    /// The variable that `operation` loads from.
-    fn builtin_variable(&mut self, operation: Operation, ty: Type) -> u32 {
+    /// The variable that `operation` loads from, and whether it is an input.
+    fn builtin_variable(&mut self, operation: Operation, ty: Type) -> (u32, bool) {
         if let Some(&(.., id)) = self.variables.iter().find(|(name, held, _)| (*name, *held) == (operation.name, ty)) {
-            return id;
+            return (id, !self.is_old);
         }
         let (class, name) = (u32::from(!self.is_old), format!("__spirv_BuiltIn{}", operation.name));
+        let is_own = |&id: &GlobalId| variable_name(&self.module[id]).is_some() && self.module[id].value_type == ty;
+        if let Some(own) = self.module.find(&name).filter(is_own) {
+            return (self.global(own), self.module[own].address_space == table::INPUT_SPACE);
+        }
         let held = self.ty(ty);
         let pointer = self.pointer_type(class, held);
         let (id, entry) =
@@ -320,6 +350,6 @@ impl Writer<'_> {
         self.out.decorate(id, "Constant", &[]);
         self.out.decorate(id, "BuiltIn", &[entry.number]);
         self.variables.push((operation.name, ty, id));
-        id
+        (id, !self.is_old)
     }
 }

@@ -49,6 +49,9 @@ impl Writer<'_> {
         if let Some(opencl) = OpenClType::of(types, ty) {
             return self.opencl_type(opencl);
         }
+        if let Some(surface) = self.surface_type(ty) {
+            return surface;
+        }
         match &types[ty] {
             TypeKind::Void => self.simple_type("TypeVoid", &[]),
             TypeKind::Int(1) => self.simple_type("TypeBool", &[]),
@@ -82,7 +85,10 @@ impl Writer<'_> {
                 match count {
                     2..=4 => {}
                     8 | 16 => self.out.capability("Vector16"),
-                    _ if self.options.allows("SPV_EXT_long_vector") => self.out.capability("LongVectorEXT"),
+                    _ if self.options.allows("SPV_EXT_long_vector") && !self.is_old => {
+                        self.out.capability("LongVectorEXT")
+                    }
+                    _ if self.options.allows(crate::vector_compute::EXTENSION) => self.out.capability("VectorAnyINTEL"),
                     _ => return self.out.refuse(refusal(format!("Unsupported vector type with {count} elements"))),
                 }
                 if types.is_pointer(element) {
@@ -196,12 +202,16 @@ impl Writer<'_> {
                 let sampled = self.ty(image.sampled_type);
                 self.simple_type("TypeImage", &[&[sampled], &image.numbers()[..]].concat())
             }
-            OpenClType::SampledImage(image) => {
+            OpenClType::SampledImage(image) | OpenClType::VmeImage(image) => {
+                let name = if ty == OpenClType::VmeImage(image) { "TypeVmeImageINTEL" } else { "TypeSampledImage" };
                 let image = self.opencl_type(OpenClType::Image(image));
-                self.simple_type("TypeSampledImage", &[image])
+                self.simple_type(name, &[image])
             }
             OpenClType::Pipe(access) => self.simple_type("TypePipe", &[access]),
             _ => {
+                if let OpenClType::Motion(_) = ty {
+                    self.out.capability("Groups");
+                }
                 let entry =
                     Family::Core.entry(&format!("Type{}", ty.spirv_name())).expect("the grammar has OpenCL's types");
                 self.simple_type(entry.name, &[])

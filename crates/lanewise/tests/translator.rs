@@ -1,0 +1,129 @@
+//! The habits that `llvm-spirv` takes over from the Khronos translator must keep a program's meaning.
+
+use lanewise::{Argument, Buffer, Device, Program};
+
+use crate::support::Folder;
+
+const HEAD: &str = "target triple = \"spir64-unknown-unknown\"\n";
+
+fn folder(name: &str, text: &str) -> Folder {
+    let folder = Folder::with(&[(name, text)]);
+    folder.succeeds("shims bin");
+    folder
+}
+
+/// What the kernel `k` leaves in its only argument, in one work-item of a group of 1 by 1 by 1.
+fn results(module: &[u8], input: &[u32]) -> Vec<u32> {
+    let program = Program::from_ir(&Device::open("interp").unwrap(), module).unwrap();
+    let data = Buffer::from_slice(input).unwrap();
+    program.launch("k", &[1, 2, 3], Some(&[1, 1, 1]), &[Argument::buffer(&data)]).unwrap();
+    data.to_vec().unwrap()
+}
+
+/// Runs the module as it is written, and again as `-r` gives it back.
+#[track_caller]
+fn gives(folder: &Folder, input: &[u32], expected: &[u32]) {
+    folder.tool("bin/llvm-spirv -r k.spv -o back.bc");
+    assert_eq!(results(&folder.read("k.spv"), input), expected);
+    assert_eq!(results(&folder.read("back.bc"), input), expected);
+}
+
+#[test]
+fn promoted_variables_keep_their_values() {
+    let source = "kernel void k(global uint *data) {
+        if (get_global_id(1) + get_global_id(2)) return;
+        uint steps = 0, most, escapes = 7, *alias = &escapes;
+        for (uint n = most = data[0]; n != 1; steps++) {
+            if (n % 2) n = 3 * n + 1; else { n /= 2; continue; }
+            if (n > most) most = n;
+        }
+        *alias += steps;
+        data[0] = most, data[1] = escapes;
+    }";
+    let folder = folder("k.cl", source);
+    for (clang, flag) in [("clang-14", ""), ("clang-22", "--spirv-mem2reg")] {
+        folder.tool(&format!("{clang} -O0 -Xclang -disable-O0-optnone -target spir64 -c -emit-llvm k.cl"));
+        folder.tool(&format!("bin/llvm-spirv {flag} k.bc"));
+        folder.tool("spirv-val k.spv");
+        let text = folder.tool("spirv-dis k.spv");
+        assert!(text.contains("OpPhi") && text.matches("OpVariable %_ptr_Function").count() <= 2, "{text}");
+        gives(&folder, &[27, 0], &[9232, 7 + 111]);
+    }
+}
+
+#[test]
+fn private_constants_and_fills_are_copied() {
+    let body = "@squares = internal constant [4 x i32] [i32 0, i32 1, i32 4, i32 9]
+        define spir_kernel void @k(ptr addrspace(1) %data) {
+          %index = load i32, ptr addrspace(1) %data
+          %square = getelementptr i32, ptr @squares, i32 %index
+          %value = load i32, ptr %square
+          %rest = getelementptr i32, ptr addrspace(1) %data, i32 1
+          call void @llvm.memset.p1.i64(ptr addrspace(1) %rest, i8 1, i64 8, i1 false)
+          store i32 %value, ptr addrspace(1) %rest
+          ret void
+        }";
+    let folder = folder("k.ll", &format!("{HEAD}{body}"));
+    folder.tool("bin/llvm-spirv k.ll");
+    folder.tool("spirv-val k.spv");
+    gives(&folder, &[3, 0, 0], &[3, 9, 0x0101_0101]);
+}
+
+#[test]
+fn an_offset_in_bytes_picks_a_component_of_a_built_in_variable() {
+    let body = "@__spirv_BuiltInGlobalSize = external addrspace(7) constant <3 x i64>
+        define spir_kernel void @k(ptr addrspace(1) %data) {
+          %depth = load i64, ptr addrspace(7) getelementptr (i8, ptr addrspace(7) @__spirv_BuiltInGlobalSize, i64 16)
+          store i64 %depth, ptr addrspace(1) %data
+          ret void
+        }";
+    let folder = folder("k.ll", &format!("{HEAD}{body}"));
+    folder.tool("bin/llvm-spirv k.ll");
+    gives(&folder, &[0, 0], &[3, 0]);
+}
+
+#[test]
+fn matrices_and_carries_are_computed() {
+    let source = r#"OpCapability Addresses OpCapability Kernel OpCapability Matrix OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k "k"
+        %void = OpTypeVoid %int = OpTypeInt 32 0 %float = OpTypeFloat 32 %pair = OpTypeStruct %int %int
+        %ints = OpTypeVector %int 2 %floats = OpTypeVector %float 2 %matrix = OpTypeMatrix %floats 2
+        %all = OpTypeStruct %ints %ints %pair %pair %to_all = OpTypePointer CrossWorkgroup %all
+        %to_ints = OpTypePointer CrossWorkgroup %ints %to_pair = OpTypePointer CrossWorkgroup %pair
+        %i0 = OpConstant %int 0 %i1 = OpConstant %int 1 %i2 = OpConstant %int 2 %i3 = OpConstant %int 3
+        %large = OpConstant %int 4294967295
+        %f1 = OpConstant %float 1 %f2 = OpConstant %float 2 %f3 = OpConstant %float 3 %f5 = OpConstant %float 5
+        %left = OpConstantComposite %floats %f1 %f2 %right = OpConstantComposite %floats %f3 %f5
+        %m = OpConstantComposite %matrix %left %right %signature = OpTypeFunction %void %to_all
+        %k = OpFunction %void None %signature %data = OpFunctionParameter %to_all %entry = OpLabel
+        %p0 = OpAccessChain %to_ints %data %i0 %p1 = OpAccessChain %to_ints %data %i1
+        %p2 = OpAccessChain %to_pair %data %i2 %p3 = OpAccessChain %to_pair %data %i3
+        %square = OpMatrixTimesMatrix %matrix %m %m
+        %column = OpMatrixTimesVector %floats %square %left %a = OpConvertFToU %ints %column OpStore %p0 %a
+        %row = OpVectorTimesMatrix %floats %left %square %b = OpConvertFToU %ints %row OpStore %p1 %b
+        %sum = OpIAddCarry %pair %large %i3 OpStore %p2 %sum
+        %difference = OpISubBorrow %pair %i1 %i3 %copy = OpCopyObject %pair %difference OpStore %p3 %copy
+        OpReturn OpFunctionEnd"#;
+    let folder = folder("k.spvasm", source);
+    folder.tool("spirv-as --target-env spv1.0 k.spvasm -o k.spv");
+    // The square's columns are (7, 12) and (18, 31).
+    gives(&folder, &[0; 8], &[43, 74, 31, 80, 2, 1, u32::MAX - 1, 1]);
+}
+
+#[test]
+fn intels_attributes_and_functions_come_back() {
+    let source = include_str!("data/samples/intel.ll");
+    let folder = folder("k.ll", source);
+    folder.tool("bin/llvm-spirv k.ll");
+    let written = folder.tool("bin/llvm-spirv -to-text k.spv -o -");
+    assert!(
+        !written.contains("FunctionCall") && written.contains("SubgroupAvcImeConvertToMcePayloadINTEL"),
+        "{written}"
+    );
+    folder.tool("bin/llvm-spirv -r k.spv");
+    let back = folder.tool("bin/llvm-dis k.bc -o -");
+    let words = source.split([' ', '(', '\n']).filter(|word| word.starts_with("\"VC") || word.starts_with("@_Z"));
+    for word in words.filter(|word| !word.contains("ime_set_inter_shape")) {
+        assert!(back.contains(word), "{word}\n{back}");
+    }
+}
