@@ -6,7 +6,7 @@ use std::f64::consts;
 use std::fmt::Write;
 
 /// The API levels to try, the newest first. Each lacks something that scripts of its time may clash with.
-pub const API_LEVELS: [u32; 4] = [24, 20, 18, 16];
+pub const API_LEVELS: [u32; 5] = [24, 20, 18, 16, 13];
 
 /// A script may include these. The prelude has all that they held.
 pub const EMPTY_HEADERS: &str = "rs_allocation.rsh rs_allocation_create.rsh rs_allocation_data.rsh rs_atomic.rsh rs_cl.rsh \
@@ -76,12 +76,13 @@ pub fn prelude(level: u32, names: &HashMap<String, usize>) -> String {
         _ = writeln!(text, "typedef {ty} {ty}{width} __attribute__((ext_vector_type({width})));");
     }
     for row in include_str!("functions.txt").lines().filter(|row| !row.is_empty() && !row.starts_with('#')) {
-        let [since, types, widths, functions, signatures] = row.split(" | ").collect::<Vec<_>>()[..] else {
+        let [levels, types, widths, functions, signatures] = row.split(" | ").collect::<Vec<_>>()[..] else {
             unreachable!("a row has five columns")
         };
         let may_be_named = |function: &&str| function.ends_with('$') || names.contains_key(*function);
         let functions: Vec<&str> = functions.split(' ').filter(may_be_named).collect();
-        if functions.is_empty() || since.parse().is_ok_and(|since: u32| since > level) {
+        let mut ends = levels.split('-').filter_map(|end| end.parse::<u32>().ok());
+        if functions.is_empty() || !(ends.next().unwrap_or(0)..=ends.next().unwrap_or(u32::MAX)).contains(&level) {
             continue;
         }
         for (ty, width) in types.split(' ').flat_map(types_in).flat_map(|ty| widths.chars().map(move |x| (ty, x))) {

@@ -6,7 +6,7 @@
 
 use lanewise_base::Result;
 use lanewise_kir::{
-    Builder, EntityRef, Flags, FuncId, Function, GlobalId, IntCond, Module, Op, Space, Type, Value, Values,
+    Builder, EntityRef, Flags, FuncId, Function, GlobalId, IntCond, Module, Op, Query, Space, Type, Value, Values,
 };
 use lanewise_opt::{replace_params, rewrite, split_offset};
 use spirv::{BuiltIn, Capability, Decoration, StorageClass};
@@ -299,6 +299,9 @@ impl ScriptWriter<'_> {
     /// A whole variable that the kernel does not change is read as its own type.
     fn read_variables_and_sizes(&self, func: &mut Function, primitives: &mut Primitives) {
         rewrite(func, |b, data| match data.op {
+            Op::Query(Query::GlobalId, axis) => {
+                Some(Values::from_slice(&[primitives.builtin(b, BuiltIn::GlobalInvocationId)[usize::from(axis)]]))
+            }
             Op::Query(_, axis) => {
                 let size = self.launch_size(b, primitives, axis);
                 Some(Values::from_slice(&[b.cast(Op::Zext, size, b.ty(data.result()))]))

@@ -1,6 +1,6 @@
 //! Gives handles their meaning: descriptors are read from the table, and data is reached through it or a parameter.
 
-use lanewise_kir::{Align, Builder, Cfg, Flags, Function, InstData, IntCond, Op, Type, Value, Values};
+use lanewise_kir::{Align, Builder, Cfg, Flags, Function, InstData, IntCond, Op, SecondaryMap, Type, Value, Values};
 use lanewise_lower::script::{CALL_HANDLE, LOG_HANDLE, Primitive};
 use lanewise_opt::rewrite;
 use lanewise_renderscript::abi::{self, Call, Field, STATE_HANDLE};
@@ -9,6 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::split::ADDRESS;
 use super::suspend::vacate_entry;
 use super::{Holder, Linkage};
+
+const MAX_CHOICES: usize = 128;
 
 #[derive(Default)]
 pub struct Links {
@@ -30,6 +32,31 @@ pub fn holder_of(func: &Function, handle: Value) -> Option<Holder> {
     Some(Holder { in_state: func.as_const(address.args[0])? == u64::from(STATE_HANDLE), offset, shift: shift as u32 })
 }
 
+/// The values that each select or block parameter among `wanted` chooses between in the end.
+pub fn choices(func: &Function, wanted: impl Fn(&InstData) -> Option<Value>) -> FxHashMap<Value, Vec<Value>> {
+    let (order, mut sources) = (Cfg::new(func).order, SecondaryMap::<Value, Values>::new());
+    for edge in order.iter().flat_map(|&block| func.blocks[block].terminator.edges()) {
+        func.blocks[edge.block].params.iter().zip(&edge.args).for_each(|(&param, &arg)| sources[param].push(arg));
+    }
+    func.insts_in(&order)
+        .filter(|data| data.op == Op::Select)
+        .for_each(|data| sources[data.result()] = data.args[1..].into());
+    let leaves = |value: Value| {
+        let (mut seen, mut next) = (vec![value], 0);
+        while next < seen.len() && seen.len() < MAX_CHOICES {
+            for &source in &sources[seen[next]] {
+                seen.extend((!seen.contains(&source)).then_some(source));
+            }
+            next += 1;
+        }
+        let is_leaf = |&leaf: &Value| sources[leaf].is_empty() && !func.is_undef(leaf);
+        if next < seen.len() { vec![value] } else { seen.into_iter().filter(is_leaf).collect() }
+    };
+    let mut found = FxHashMap::default();
+    func.insts_in(&order).filter_map(wanted).for_each(|value| _ = found.entry(value).or_insert_with(|| leaves(value)));
+    found
+}
+
 struct Linker {
     state: Value,
     objects: Value,
@@ -38,6 +65,8 @@ struct Linker {
     call_bytes: u32,
     linkage: Linkage,
     holders: FxHashMap<Value, Holder>,
+    /// The handles that are chosen as the code runs, among those of these holders.
+    chosen: FxHashMap<Value, Vec<Holder>>,
     /// The fields of steady handles, which are read once, at the start.
     known: FxHashMap<(Holder, u64), Value>,
     links: Links,
@@ -56,11 +85,19 @@ pub fn link(func: &mut Function, linkage: Linkage, call_bytes: u32) -> Links {
         }
     }
     required.retain(|holder| !asked.contains(holder));
+    let is_data = |data: &InstData| linkage == Linkage::Direct && Primitive::of(func, data) == Some(Primitive::Inside);
+    let among_holders = |(handle, leaves): (Value, Vec<Value>)| {
+        let holders =
+            leaves.into_iter().filter(|&leaf| func.as_const(leaf) != Some(0)).map(|leaf| holder_of(func, leaf));
+        Some((handle, holders.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?))
+    };
+    let chosen =
+        choices(func, |data| is_data(data).then(|| data.args[0])).into_iter().filter_map(among_holders).collect();
     let body = vacate_entry(func);
     Builder::new(func, Function::ENTRY).jump(body, &[]);
     let [state, objects, call, log] = [(); 4].map(|()| func.add_param(Function::ENTRY, ADDRESS));
     let (known, links) = (FxHashMap::default(), Links { required, ..Links::default() });
-    let mut linker = Linker { state, objects, call, log, call_bytes, linkage, holders, known, links };
+    let mut linker = Linker { state, objects, call, log, call_bytes, linkage, holders, chosen, known, links };
     // The handles are noted by their old values, which loads keep.
     rewrite(func, |b, data| linker.replace(b, data).map(|value| Values::from_slice(&[value])));
     linker.links
@@ -101,7 +138,25 @@ impl Linker {
     }
 
     fn field(&mut self, b: &mut Builder, handle: Value, field: u64) -> Value {
-        let Some(&holder) = self.holders.get(&handle) else { return self.read_descriptor(b, handle, field) };
+        if let Some(&holder) = self.holders.get(&handle) {
+            return self.steady_field(b, holder, field);
+        }
+        let Some(holders) = self.chosen.get(&handle).filter(|_| field == Field::Data as u64).cloned() else {
+            return self.read_descriptor(b, handle, field);
+        };
+        holders[1..].iter().fold(self.steady_field(b, holders[0], field), |other, &holder| {
+            let (held, data) = (self.read_handle(b, holder), self.steady_field(b, holder, field));
+            let is_it = b.icmp(IntCond::Eq, handle, held);
+            b.select(is_it, data, other)
+        })
+    }
+
+    fn read_handle(&self, b: &mut Builder, holder: Holder) -> Value {
+        let word = load(b, Type::I32, if holder.in_state { self.state } else { self.call }, holder.offset.into());
+        b.ashr_const(word, holder.shift.into())
+    }
+
+    fn steady_field(&mut self, b: &mut Builder, holder: Holder, field: u64) -> Value {
         if let Some(&known) = self.known.get(&(holder, field)) {
             return known;
         }
@@ -110,8 +165,7 @@ impl Linker {
             b.func.add_param(Function::ENTRY, ADDRESS)
         } else {
             let b = &mut Builder::new(b.func, Function::ENTRY);
-            let word = load(b, Type::I32, if holder.in_state { self.state } else { self.call }, holder.offset.into());
-            let handle = b.ashr_const(word, holder.shift.into());
+            let handle = self.read_handle(b, holder);
             self.read_descriptor(b, handle, field)
         };
         *self.known.entry((holder, field)).or_insert(value)

@@ -23,6 +23,7 @@ use lanewise_renderscript::{Exports, Reflection};
 
 use crate::{Bounds, BuildOptions, Input, Kernel};
 pub use link::Links;
+pub(crate) use link::choices;
 pub(crate) use prepare::{Manner, prepare};
 use state::State;
 use wrap::{Callee, Callees};

@@ -109,8 +109,16 @@ impl Lowering<'_, '_> {
         let mut values = self.own_function(call.name, &signature.params, &args)?;
         if values.is_none() {
             let name = numeric::in_opencl(call.name, args.len());
-            let (signature, results) = (call.signature.clone(), call.results.clone());
+            let (signature, results, degrees) = (call.signature.clone(), call.results.clone(), args.get(1).cloned());
             values = self.opencl(&Call { name, signature, args, results, ..*call })?;
+            // Android's `rootn(x, 0)` is infinite, and OpenCL's is not a number.
+            if let (Some(roots), Some(degrees)) = (values.as_mut().filter(|_| name == "rootn"), degrees) {
+                build(&mut self.b, |site| {
+                    for (root, &degree) in roots.iter_mut().zip(&degrees) {
+                        *root = site.num(*root).unless(site.num(degree).eq(0), f64::INFINITY).value;
+                    }
+                });
+            }
         }
         Ok(values.map(|values| match destination {
             Some(address) if !values.is_empty() => {
