@@ -78,6 +78,7 @@ pub struct CpuCode {
     /// Cranelift does not tell.
     pub statistics: Option<Statistics>,
     pub by_group: bool,
+    pub lane_axis: u8,
     pub scratch_bytes: u64,
     pub gang: u32,
     pub remarks: Vec<Remark>,
@@ -95,7 +96,7 @@ fn vectorize(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Re
 }
 
 pub fn compile_for_cpu(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Result<CpuCode> {
-    let Vectorized { func, by_group, scratch_bytes, gang, remarks } = vectorize(kernel, processor, assumed)?;
+    let Vectorized { func, by_group, lane_axis, scratch_bytes, gang, remarks } = vectorize(kernel, processor, assumed)?;
     let code = match processor.back_end() {
         BackEnd::X64(isa) => Trace::get().timed("x64", || x64::compile(func, isa)).map(|code| {
             let x64::Code { bytes, frame_bytes, vector_registers, spills, text_bytes } = code;
@@ -105,7 +106,7 @@ pub fn compile_for_cpu(kernel: &Kernel, processor: Processor, assumed: &Assumpti
     };
     let (bytes, frame_bytes, statistics) =
         code.map_err(|error| error.at(kernel.module.place(kernel.function().span)))?;
-    Ok(CpuCode { bytes, frame_bytes, statistics, by_group, scratch_bytes, gang, remarks })
+    Ok(CpuCode { bytes, frame_bytes, statistics, by_group, lane_axis, scratch_bytes, gang, remarks })
 }
 
 /// The instructions that [`compile_for_cpu`] gives.

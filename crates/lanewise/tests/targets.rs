@@ -154,3 +154,15 @@ fn a_missing_vulkan_driver_is_named() {
     let words = "VK_ICD_FILENAMES=none.json run k.cl --device vulkan --launch reverse";
     Folder::with(&[("k.cl", KERNELS)]).fails(words, &["no Vulkan 1.1 device", "install"]);
 }
+
+#[test]
+fn neither_rows_nor_the_order_of_ids_cost_a_gather() {
+    let source = "kernel void columns(global float *x, int n) { x[get_global_id(0) * n + get_global_id(1)] *= 2; }
+                  kernel void rows(global float *x, global const float *all, int n) {
+                      for (int k = 0; k < n; k++) x[get_global_id(0)] += all[get_global_id(0) * n + k];
+                  }";
+    let report = Folder::with(&[("k.cl", source)]).succeeds("inspect k.cl");
+    let (columns, rows) = report.split_once("kernel rows").unwrap();
+    assert!(columns.contains("along dimension 1") && !columns.contains("gather"), "{report}");
+    assert!(rows.contains("transposed"), "{report}");
+}

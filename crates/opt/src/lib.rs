@@ -5,8 +5,10 @@
 #![forbid(unsafe_code)]
 
 mod alias;
+mod batch;
 mod block_copies;
 mod cleanup;
+mod counters;
 mod dead;
 mod divide;
 mod edit;
@@ -28,6 +30,7 @@ mod thread;
 mod unroll;
 
 pub use alias::{Access, may_alias, root_of, split_offset};
+pub use batch::Counted;
 pub use dead::{remove_dead_code, use_counts};
 pub use edit::{Copier, Substitution, replace_params, rewrite};
 pub use expand::{atomic_result, expand, pack_integers};
@@ -99,6 +102,7 @@ pub fn optimize(func: &mut Function, module: &Module) {
             break;
         }
     }
+    step("counters", func, &counters::drop_widened_counters);
     step("block_copies", func, &block_copies::expand_block_copies);
     step("invariant_loads", func, &loads::mark_invariant_loads);
     step("hoist", func, &hoist);

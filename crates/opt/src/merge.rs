@@ -5,6 +5,7 @@
 use lanewise_kir::{Align, Builder, Cfg, Function, Inst, Op, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
+use crate::alias::roots_may_alias;
 use crate::promote::components;
 use crate::{Access, Substitution, may_alias};
 
@@ -24,6 +25,8 @@ struct Group {
     /// The base, the type, and whether these are stores.
     key: (Value, Type, bool),
     parts: Vec<Part>,
+    /// The stores that a later load would move above.
+    passed: Vec<Access>,
 }
 
 /// `max_bytes` gives the longest run that is worth making from a pointer with this alignment, of values of this type.
@@ -31,7 +34,7 @@ pub fn merge_accesses(func: &mut Function, max_bytes: impl Fn(&Function, Value, 
     let (order, mut substitution, mut changed) = (Cfg::new(func).order, Substitution::default(), false);
     for &block in &order {
         let mut runs: Vec<Vec<Part>> = Vec::new();
-        for Group { key: (base, ty, _), mut parts } in groups(func, &func.blocks[block].insts) {
+        for Group { key: (base, ty, _), mut parts, .. } in groups(func, &func.blocks[block].insts) {
             parts.sort_by_key(|part| part.access.offset);
             let first_run = runs.len();
             for part in parts {
@@ -94,17 +97,22 @@ fn groups(func: &Function, insts: &[Inst]) -> Vec<Group> {
             continue;
         };
         let is_store = data.op.has_effects();
-        let conflicts = |group: &mut Group| match (group.key.2, is_store) {
-            (false, false) => false,
-            // Later loads would move above this store, and their offsets are not known yet.
-            (false, true) => crate::alias::roots_may_alias(func, group.parts[0].access.root, access.root),
-            (true, _) => group.parts.iter().any(|part| may_alias(func, &part.access, &access)),
+        let key = (access.base, components(func, data).0, is_store);
+        let meets = |other: &Access| may_alias(func, other, &access);
+        if is_store {
+            let endangered =
+                |group: &&mut Group| !group.key.2 && roots_may_alias(func, group.parts[0].access.root, access.root);
+            open.iter_mut().filter(endangered).for_each(|group| group.passed.push(access));
+        }
+        let conflicts = |group: &mut Group| match group.key.2 {
+            false => group.passed.len() > MAX_PARTS || (group.key == key && group.passed.iter().any(meets)),
+            true => group.parts.iter().map(|part| &part.access).any(meets),
         };
         closed.extend(open.extract_if(.., |group| group.parts.len() == MAX_PARTS || conflicts(group)));
-        let (key, part) = ((access.base, components(func, data).0, is_store), Part { position, inst, access, align });
+        let part = Part { position, inst, access, align };
         match open.iter_mut().find(|group| group.key == key) {
             Some(group) => group.parts.push(part),
-            None => open.push(Group { key, parts: vec![part] }),
+            None => open.push(Group { key, parts: vec![part], passed: Vec::new() }),
         }
         closed.extend((open.len() > MAX_GROUPS).then(|| open.remove(0)));
     }

@@ -68,3 +68,13 @@ fn shapes_of_addresses() {
 fn barriers_and_local_memory() {
     check("groups.cl", &[([2, 1], Some([1, 1])), ([39, 4], Some([13, 2])), ([256, 1], Some([128, 1]))]);
 }
+
+#[test]
+fn walks_along_rows() {
+    check("rows.cl", &[([35, 2], None), ([64, 1], None)]);
+}
+
+#[test]
+fn lanes_along_the_second_dimension() {
+    check("columns.cl", &[([6, 80], Some([3, 20]))]);
+}

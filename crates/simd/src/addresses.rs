@@ -5,7 +5,9 @@
 //! and a gather takes 32-bit offsets.
 
 use lanewise_kir::{Builder, Flags, Function, InstData, KnownBits, Op, Type, Value, Values};
-use lanewise_opt::{Shape, Shapes, components, merge_accesses, pack_integers, rewrite};
+use lanewise_opt::{Shapes, components, merge_accesses, pack_integers, rewrite};
+
+use crate::Target;
 
 /// A larger constant stays in the index.
 const MAX_CONSTANT: u64 = 1 << 20;
@@ -104,41 +106,52 @@ pub fn index_in_32_bits(func: &mut Function, shapes: &Shapes) -> bool {
     true
 }
 
-/// Merges the accesses that make up one work-item's element, and then moves bytes and halves as words.
-pub fn group_accesses(func: &mut Function, shapes: &Shapes) -> bool {
-    merge_accesses(func, |_, base, _, ty| match (shapes.of(base), u64::from(ty.bytes())) {
-        (Shape::Varying, size) => size.max(4),
-        (shape, size) => {
-            shape.step().map(i64::unsigned_abs).filter(|&step| step <= MAX_STRIDE * size.max(4)).unwrap_or(0)
-        }
-    });
-    let packs = |func: &Function, data: &InstData| {
-        let (ty, count) = components(func, data);
-        let (base, _) = lanewise_opt::split_offset(func, data.args[0]);
-        let step = shapes.of(base).step().unwrap_or(4);
-        let fits = |word: &Type| {
-            let size = word.bytes();
-            ty.bytes() < size && (count as u32 * ty.bytes()).is_multiple_of(size) && step % i64::from(size) == 0
-        };
-        [Type::I32, Type::I16].into_iter().find(fits).filter(|_| step != 0).map(|word| (ty, count as usize, word))
-    };
+/// The bytes between lanes, if a few vectors of elements of this type cover them all.
+fn near_step(shapes: &Shapes, pointer: Value, ty: Type) -> Option<u64> {
+    shapes.of(pointer).step().map(i64::unsigned_abs).filter(|&step| step <= MAX_STRIDE * u64::from(ty.bytes().max(4)))
+}
+
+/// Whether a load or store needs an access for each lane.
+pub fn is_far(func: &Function, shapes: &Shapes, data: &InstData) -> bool {
+    near_step(shapes, data.args[0], components(func, data).0).is_none()
+}
+
+/// Merges the accesses that make up one work-item's element, or a vector of its row, and then moves bytes and halves
+/// as words.
+pub fn group_accesses(func: &mut Function, shapes: &Shapes, target: Target) -> bool {
+    merge_accesses(func, |_, base, _, ty| near_step(shapes, base, ty).unwrap_or(4 * u64::from(target.lanes)));
     rewrite(func, |b, data| {
         let (Op::Load(align) | Op::Store(align)) = data.op else { return None };
-        let (ty, count, word) = packs(b.func, data)?;
+        let ((ty, count), (base, _)) = (components(b.func, data), lanewise_opt::split_offset(b.func, data.args[0]));
+        let (count, step) = (count as usize, near_step(shapes, base, ty));
+        let fits = |word: &Type| {
+            let (size, bytes) = (u64::from(word.bytes()), count as u64 * u64::from(ty.bytes()));
+            let suits = step.map_or(bytes >= size, |step| step != 0 && (step | bytes).is_multiple_of(size));
+            ty.bytes() < word.bytes() && suits
+        };
+        // One gather of 64 bits takes the time of one of 32.
+        let is_pair = step.is_none() && count == 2 && ty.bits() == 32 && data.op.reads_memory() && !ty.is_ptr();
+        let word = [Type::I32, Type::I16].into_iter().find(fits).or(is_pair.then_some(Type::I64))?;
         let per_word = (word.bytes() / ty.bytes()) as usize;
+        let (packed, pointer) = (count - count % per_word, data.args[0]);
+        let offset = packed as u64 * u64::from(ty.bytes());
+        let rest = (packed < count).then(|| (b.ptr_add_const(pointer, offset as i64), align.at(offset)));
         if data.op.has_effects() {
-            let words: Values = data.args[1..].chunks(per_word).map(|parts| pack_integers(b, parts, word)).collect();
-            b.store_many(data.args[0], &words, align, data.flags);
+            let (whole, left) = data.args[1..].split_at(packed);
+            let words: Values = whole.chunks(per_word).map(|parts| pack_integers(b, parts, word)).collect();
+            b.store_many(pointer, &words, align, data.flags);
+            rest.inspect(|&(pointer, align)| b.store_many(pointer, left, align, data.flags));
             return Some(Values::new());
         }
-        let words = b.load_many(word, count / per_word, data.args[0], align, data.flags);
+        let words = b.load_many(word, packed / per_word, pointer, align, data.flags);
+        let left = rest.map(|(pointer, align)| b.load_many(ty, count - packed, pointer, align, data.flags));
         let part = |index: usize| {
-            let wide = b.cast(Op::Zext, words[index / per_word], Type::I32);
+            let wide = b.cast(Op::Zext, words[index / per_word], if is_pair { word } else { Type::I32 });
             let shifted = b.lshr_const(wide, (index % per_word) as u64 * u64::from(ty.bits()));
             let bits = b.cast(Op::Trunc, shifted, ty.as_int());
             b.bitcast(bits, ty)
         };
-        Some((0..count).map(part).collect())
+        Some((0..packed).map(part).chain(left.into_iter().flatten()).collect())
     });
     true
 }

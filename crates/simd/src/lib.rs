@@ -1,9 +1,9 @@
 //! The CPU vectoriser: lanes are work-items. Internal to Lanewise: no stable interface.
 //!
 //! [`vectorize`] turns a kernel into one function that runs a box of work-items or groups (see [`abi`]):
-//! 1. `place` gives private, local and global variables their addresses.
+//! 1. `axis` chooses the dimension that lanes run along, and `place` gives private, local and global variables their addresses.
 //! 2. `barriers` cuts the kernel into pieces, each of which runs for a whole group before the next.
-//! 3. `addresses` rewrites a piece's addresses so that their shapes show.
+//! 3. `walks` batches the rounds of loops along rows, and `addresses` rewrites addresses so that their shapes show.
 //! 4. `rows` emits the loops, and `widen` emits each piece into them twice. The fast form runs a full gang of several
 //!    registers without a mask, and gives up where a guess fails, as at a clamped edge. The general form then runs
 //!    one register's worth, under a mask if the row ends there.
@@ -11,11 +11,14 @@
 
 pub mod abi;
 mod addresses;
+mod axis;
 mod barriers;
+mod cost;
 mod piece;
 mod place;
 mod rows;
 mod single;
+mod walks;
 mod widen;
 mod width;
 
@@ -45,8 +48,11 @@ pub struct Assumptions {
     pub distinct_buffers: bool,
     /// The buffers do not fit in the cache together, so what is only written should go past it.
     pub exceeds_cache: bool,
+    /// The dimensions that have at least [`LONG_AXIS`] work-items. Only the speed depends on it.
+    pub long_axes: [bool; 3],
 }
 
+pub const LONG_AXIS: u64 = 8;
 pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
 
 /// Why some code is slower than it could be.
@@ -60,6 +66,8 @@ pub struct Vectorized {
     pub func: Function,
     /// A box counts groups, not work-items.
     pub by_group: bool,
+    /// The dimension that gangs run along.
+    pub lane_axis: u8,
     /// Without the blocks of local arguments.
     pub scratch_bytes: u64,
     /// How many work-items the widest gang has.
@@ -91,10 +99,13 @@ pub fn vectorize(kernel: &Function, module: &Module, target: Target, assumed: &A
     if assumed.exceeds_cache && assumed.distinct_buffers {
         mark_streamed_stores(&mut func);
     }
+    let lane_axis = axis::choose(&func, local_size, target, assumed);
+    axis::make_first(&mut func, lane_axis);
+    let local_size = local_size.map(|size| [0, 1, 2].map(|d| size[usize::from(axis::swapped(d, lane_axis))]));
     let located = |error: Diagnostic| error.at(module.place(kernel.span));
     let mut layout = place::place_memory(&mut func, module, target, local_size).map_err(located)?;
     let pieces = barriers::cut(func, &mut layout, target).map_err(located)?;
-    let mut result = rows::emit(kernel, pieces, &layout, target, assumed).map_err(located)?;
+    let mut result = rows::emit(kernel, pieces, &layout, lane_axis, target, assumed).map_err(located)?;
     simplify(&mut result.func);
     run_pass("thread", &mut result.func, thread_jumps);
     run_pass("hoist", &mut result.func, hoist);

@@ -5,7 +5,7 @@ use lanewise_kir::{Function, InstData, IntCond, Op, Query, Terminator, Value, Va
 use lanewise_opt::{Guessing, Node, Shape, Shapes, Structured, blocks_of, remove_dead_code, run_pass, structurize};
 
 use crate::place::LANE;
-use crate::{Target, addresses};
+use crate::{Target, addresses, walks};
 
 /// The shapes of the ids: a gang runs along x.
 pub fn lane_source(func: &Function, data: &InstData) -> Option<Shape> {
@@ -23,12 +23,16 @@ pub fn shapes_of(code: &Structured, lanes: u32, restarts: bool) -> Shapes {
 
 pub fn prepare(func: &Function, target: Target, small_objects: bool) -> Result<Structured> {
     let mut code = structurize(func)?;
+    let mut shapes = shapes_of(&code, target.lanes.into(), false);
+    if let Some(batched) = walks::batch(&code, &shapes, target) {
+        code = structurize(&batched)?;
+        shapes = shapes_of(&code, target.lanes.into(), false);
+    }
     if small_objects {
-        let shapes = shapes_of(&code, target.lanes.into(), false);
         run_pass("index", &mut code.func, |func| addresses::index_in_32_bits(func, &shapes));
     }
     let shapes = shapes_of(&code, target.lanes.into(), false);
-    run_pass("group_accesses", &mut code.func, |func| addresses::group_accesses(func, &shapes));
+    run_pass("group_accesses", &mut code.func, |func| addresses::group_accesses(func, &shapes, target));
     remove_dead_code(&mut code.func);
     Ok(code)
 }

@@ -9,7 +9,7 @@ use crate::barriers::Pieces;
 use crate::piece::{self, Bound};
 use crate::place::{Binding, Layout};
 use crate::widen::{Gang, Ids, widen};
-use crate::{Assumptions, Remark, Target, Vectorized, abi, single, width};
+use crate::{Assumptions, Remark, Target, Vectorized, abi, axis, cost, single, width};
 
 /// In instructions. A larger piece is far past the instruction cache, and a second copy would only double its compile time.
 const MAX_FAST_PIECE: usize = 20_000;
@@ -39,6 +39,7 @@ pub fn emit(
     kernel: &Function,
     pieces: Pieces,
     layout: &Layout,
+    lane_axis: u8,
     target: Target,
     assumed: &Assumptions,
 ) -> Result<Vectorized> {
@@ -49,8 +50,12 @@ pub fn emit(
     let [launch, range, scratch] = func.params().try_into().expect("it has three parameters");
     let b = &mut Builder::new(&mut func, Function::ENTRY);
     let mut rows = Rows { layout, target, constants: Vec::new(), params: Values::new(), gang: 1, remarks: Vec::new() };
+    let outer = |d: u8| axis::swapped(d, lane_axis);
     for (&query, d) in Query::ALL.iter().flat_map(|query| [0, 1, 2].map(|d| (query, d))) {
-        rows.constants.extend(abi::word_of(query, d).map(|word| ((query, d), load_word(b, launch, word, Type::I64))));
+        rows.constants.extend(
+            abi::word_of(query, if query == Query::WorkDim { d } else { outer(d) })
+                .map(|word| ((query, d), load_word(b, launch, word, Type::I64))),
+        );
     }
     for (&binding, &param) in layout.bindings.iter().zip(codes[0].func.params()) {
         let ty = codes[0].func.ty(param);
@@ -65,9 +70,9 @@ pub fn emit(
         let base = b.bitcast(scratch, ty);
         rows.params.push(b.ptr_add(base, offset));
     }
-    let [first, end] = [0, 3].map(|at| [0, 1, 2].map(|d| load_word(b, range, at + d, Type::I64)));
-    let offset =
-        [0, 1, 2].map(|d| load_word(b, launch, abi::word_of(Query::GlobalOffset, d).expect("it is there"), Type::I64));
+    let [first, end] = [0, 3].map(|at| [0, 1, 2].map(|d| load_word(b, range, at + usize::from(outer(d)), Type::I64)));
+    let offset = [0, 1, 2]
+        .map(|d| load_word(b, launch, abi::word_of(Query::GlobalOffset, outer(d)).expect("it is there"), Type::I64));
     for_each(b, first[2], end[2], &[], |b, z, _| {
         for_each(b, first[1], end[1], &[], |b, y, _| match layout.local_size {
             None => {
@@ -82,7 +87,7 @@ pub fn emit(
     });
     b.ret(&[]);
     let (by_group, scratch_bytes) = (layout.local_size.is_some(), layout.scratch_bytes);
-    Ok(Vectorized { func, by_group, scratch_bytes, gang: rows.gang, remarks: rows.remarks })
+    Ok(Vectorized { func, by_group, lane_axis, scratch_bytes, gang: rows.gang, remarks: rows.remarks })
 }
 
 fn load_word(b: &mut Builder, words: Value, index: usize, ty: Type) -> Value {
@@ -185,7 +190,8 @@ impl Rows<'_> {
     fn row(&mut self, b: &mut Builder, code: &Structured, row: Row, carried: &[Value], length: Option<u32>) -> Values {
         let (lanes, args) = (u32::from(self.target.lanes), [&self.params[..], carried].concat());
         let general_shapes = piece::shapes_of(code, lanes, false);
-        if length == Some(1) || single::is_faster(code, &general_shapes, self.target) {
+        let cost = cost::of_work_item(code, &general_shapes, self.target);
+        if length == Some(1) || cost.alone < cost.in_gang {
             let text = "one work-item at a time: the row has only one, or gathers would take most of a gang's time";
             self.remarks.push(Remark { span: code.func.span, text });
             let unset: Values = code.func.result_types.iter().map(|&ty| b.func.undef(ty)).collect();

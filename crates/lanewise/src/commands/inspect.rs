@@ -48,10 +48,16 @@ impl Inspect {
             _ = writeln!(text, "  work-groups of {x}x{y}x{z}");
         }
         // As for an ordinary launch on the device `cpu`.
-        let assumed = Assumptions { local_size, small_objects: true, distinct_buffers: true, exceeds_cache: false };
+        let assumed = Assumptions {
+            local_size,
+            small_objects: true,
+            distinct_buffers: true,
+            exceeds_cache: false,
+            long_axes: [true; 3],
+        };
         for processor in [Processor::X86V4, Processor::X86V3] {
             let cpu = compile_for_cpu(&kernel, processor, &assumed)?;
-            _ = write!(text, "  cpu:{}: gangs of {}", processor.name(), cpu.gang);
+            _ = write!(text, "  cpu:{}: gangs of {} along dimension {}", processor.name(), cpu.gang, cpu.lane_axis);
             if let Some(Statistics { vector_registers, spills, text_bytes }) = cpu.statistics {
                 _ = writeln!(text, ", {vector_registers} vector registers, {spills} spills, {text_bytes} bytes");
             }

@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::{CpuCode, Kernel, Processor, compile_for_cpu};
 use lanewise_kir::Grid;
-use lanewise_simd::{Assumptions, SMALL_OBJECT_BYTES, abi};
+use lanewise_simd::{Assumptions, LONG_AXIS, SMALL_OBJECT_BYTES, abi};
 use memmap2::{Mmap, MmapMut};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
@@ -91,10 +91,13 @@ impl Loaded {
         let buffer = |param| if let &Binding::Buffer(ref buffer) = param { Some(buffer) } else { None };
         let buffers = || params.iter().filter_map(buffer);
         let is_apart = |(index, a): (usize, &Buffer)| !buffers().take(index).any(|b| a.overlaps(b));
+        let long_axes = grid.global_size.map(|size| size >= LONG_AXIS && !self.uses_groups);
         Assumptions {
             local_size: self.uses_groups.then(|| grid.local_size.map(|size| size as u32)),
             small_objects: buffers().chain(self.globals.buffers()).all(|x| x.len() as u64 <= SMALL_OBJECT_BYTES),
             exceeds_cache: buffers().map(|buffer| buffer.len() as u64).sum::<u64>() > *LAST_CACHE_BYTES,
+            // With the first alone there is no choice, and one copy of the code serves every size.
+            long_axes: if long_axes[1] || long_axes[2] { long_axes } else { [false; 3] },
             distinct_buffers: buffers().enumerate().all(is_apart),
         }
     }
@@ -139,8 +142,8 @@ impl Executable for Loaded {
         let frame = reserve(compiled.frame_bytes) as usize;
         let threads = pool::thread_count()?;
         let tiles = match compiled.by_group {
-            true => Tiles::new(grid.groups(), 1, threads),
-            false => Tiles::new(grid.global_size, compiled.gang.into(), threads),
+            true => Tiles::new(grid.groups(), compiled.lane_axis.into(), 1, threads),
+            false => Tiles::new(grid.global_size, compiled.lane_axis.into(), compiled.gang.into(), threads),
         };
         // SAFETY: the mapping holds code with this signature, for instructions that the host has.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(variant.mapping.as_ptr()) };

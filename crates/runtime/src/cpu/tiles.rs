@@ -22,12 +22,14 @@ pub struct Tiles {
 }
 
 impl Tiles {
-    /// A row is cut only at multiples of `granule`, and only if there are too few rows.
-    pub fn new(size: [u64; 3], granule: u64, threads: usize) -> Tiles {
+    /// A row runs along `row_axis`. It is cut only at multiples of `granule`, and only if there are too few rows.
+    pub fn new(size: [u64; 3], row_axis: usize, granule: u64, threads: usize) -> Tiles {
         let (mut tile, mut counts, threads) = ([0; 3], [0; 3], threads as u64);
         let mut wanted = if threads == 1 { 1 } else { TILES_PER_THREAD * threads };
-        for axis in (0..3).rev() {
-            tile[axis] = size[axis].div_ceil(wanted).next_multiple_of(if axis == 0 { granule } else { 1 });
+        let mut innermost_first = [0, 1, 2];
+        innermost_first.swap(0, row_axis);
+        for axis in innermost_first.into_iter().rev() {
+            tile[axis] = size[axis].div_ceil(wanted).next_multiple_of(if axis == row_axis { granule } else { 1 });
             counts[axis] = size[axis].div_ceil(tile[axis]);
             wanted = (wanted / counts[axis]).max(1);
         }
@@ -68,7 +70,7 @@ mod tests {
             [([1, 1, 1], 16, 2), ([1001, 1, 1], 64, 3), ([37, 9, 5], 8, 4), ([5, 300, 2], 1, 2)]
         {
             let mut seen = vec![0; (size[0] * size[1] * size[2]) as usize];
-            for [x0, y0, z0, x1, y1, z1] in Tiles::new(size, granule, threads).claim(1) {
+            for [x0, y0, z0, x1, y1, z1] in Tiles::new(size, 0, granule, threads).claim(1) {
                 assert_eq!(x0 % granule, 0);
                 for (z, y) in (z0..z1).flat_map(|z| (y0..y1).map(move |y| (z, y))) {
                     (x0..x1).for_each(|x| seen[((z * size[1] + y) * size[0] + x) as usize] += 1);

@@ -26,7 +26,7 @@ impl Widener<'_, '_> {
     }
 
     /// From vectors in memory order to one vector for each place within the stride.
-    fn split(&mut self, vectors: &[Value]) -> Values {
+    pub(super) fn split(&mut self, vectors: &[Value]) -> Values {
         let stride = vectors.len() as u64;
         if stride == 1 || !stride.is_multiple_of(2) {
             return (0..stride).map(|place| self.pick(vectors, |lane| lane * stride + place)).collect();
@@ -40,7 +40,7 @@ impl Widener<'_, '_> {
     }
 
     /// The inverse of `split`.
-    fn weave(&mut self, places: &[Value]) -> Values {
+    pub(super) fn weave(&mut self, places: &[Value]) -> Values {
         let (stride, lanes) = (places.len() as u64, u64::from(self.lanes()));
         if stride == 1 || !stride.is_multiple_of(2) {
             let source_of = |element: u64| element % stride * lanes + element / stride;

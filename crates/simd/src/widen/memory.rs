@@ -122,14 +122,12 @@ impl Widener<'_, '_> {
                 self.either_way(pointer, vectors, gather)
             }
             (step, None) => {
-                self.remark(
-                    data,
-                    step.map_or(
-                        "gather: the lanes' addresses are unrelated",
-                        |_| "gather: the lanes' addresses are far apart",
-                    ),
+                let why = step.map_or(
+                    "gather: the lanes' addresses are unrelated",
+                    |_| "gather: the lanes' addresses are far apart",
                 );
-                gather(self)
+                self.remark_unless_transposed(data, why);
+                self.if_transposable(data, Self::load_transposed, gather)
             }
         };
         for (result, chunks) in data.results().zip(chunks.chunks(self.chunk_count())) {
@@ -191,9 +189,9 @@ impl Widener<'_, '_> {
             self.either_way(pointer, vectors, scatter);
         } else {
             if self.shapes.of(pointer) != Shape::UNIFORM {
-                self.remark(data, "store lane by lane: the lanes' addresses are not close together");
+                self.remark_unless_transposed(data, "store lane by lane: the lanes' addresses are not close together");
             }
-            scatter(self);
+            self.if_transposable(data, Self::store_transposed, scatter);
         }
     }
 }

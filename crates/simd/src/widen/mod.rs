@@ -8,6 +8,7 @@ mod guards;
 mod interleave;
 mod memory;
 mod per_lane;
+mod transpose;
 
 use lanewise_kir::{
     Block, Builder, Flags, Function, InstData, Op, Query, SecondaryMap, Terminator, Type, Value, Values,
@@ -16,6 +17,7 @@ use lanewise_opt::{Shape, Shapes, Structured, blocks_of, last_block, use_counts}
 use smallvec::smallvec;
 
 pub use per_lane::access;
+pub use transpose::transposes;
 
 use crate::place::GANG;
 use crate::{Remark, Target};

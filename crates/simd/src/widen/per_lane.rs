@@ -48,6 +48,14 @@ impl Operand {
             }
         }
     }
+
+    /// One lane's address, where this operand is a signed index.
+    fn indexing(&self, b: &mut Builder, lane: Value, base: Value, scale: u8) -> Value {
+        let index = self.get(b, lane);
+        let index = b.cast(Op::Sext, index, Type::I64);
+        let offset = b.mul_const(index, scale.into());
+        b.ptr_add(base, offset)
+    }
 }
 
 /// A group runs on one thread, so atomics on its own memory need no lock.
@@ -164,6 +172,16 @@ impl Widener<'_, '_> {
         };
     }
 
+    pub(super) fn addresses_of_lanes(&mut self, pointer: Value) -> Vec<Value> {
+        let address = self.scattered(pointer);
+        let index = self.spill(&address.index);
+        let of_lane = |lane| {
+            let lane = self.b.i64(lane);
+            index.indexing(self.b, lane, address.base, address.scale)
+        };
+        (0..self.gang.mask.len() as i64 * i64::from(self.gang.target.lanes)).map(of_lane).collect()
+    }
+
     /// Gives each used result's chunks, one after another.
     pub(super) fn access_lane_by_lane(&mut self, data: &InstData) -> Values {
         let is_shared = self.shapes.is_uniform(data.args[0]);
@@ -186,10 +204,7 @@ impl Widener<'_, '_> {
         let arrays: Values = types.iter().filter(|_| is_used).map(|&ty| self.new_array(ty)).collect();
         let is_short = !is_shared && self.width() as usize * (1 + operands.len() + arrays.len()) <= 96;
         self.for_each_lane(self.is_fast_form && is_short && self.is_hot_path(data), |b, lane| {
-            let index = index.get(b, lane);
-            let index = b.cast(Op::Sext, index, Type::I64);
-            let offset = b.mul_const(index, scale.into());
-            let mut args: Values = smallvec![b.ptr_add(base, offset)];
+            let mut args: Values = smallvec![index.indexing(b, lane, base, scale)];
             args.extend(operands.iter().map(|operand| operand.get(b, lane)));
             for (result, &array) in access(b, data, &args, &types).into_iter().zip(&arrays) {
                 let (address, value) = (element(b, array, b.ty(result), lane), widened(b, result));
