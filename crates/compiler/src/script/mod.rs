@@ -120,6 +120,7 @@ impl Script {
         small_objects: true,
         distinct_buffers: true,
         exceeds_cache: false,
+        long_axes: [true, false, false],
     };
 
     /// Whether an input is a script's source, by its name.
