@@ -1,7 +1,5 @@
 //! One machine instruction, with real registers.
 
-use std::ops::{BitOr, BitOrAssign};
-
 use crate::{Format, Isa, Kind, Op};
 
 /// A register, a run of registers or a constant, by its number in a source field. M0 and NULL have the numbers of
@@ -134,42 +132,44 @@ pub enum Form {
     Scratch,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flags(u32);
-
-macro_rules! flags {
-    ($($name:ident = $bit:literal),*) => { impl Flags { $(pub const $name: Flags = Flags(1 << $bit);)* } };
+bitflags::bitflags! {
+    /// The one-bit modifiers, by their names in assembly.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u32 {
+        const GLC = 1 << 0;
+        const SLC = 1 << 1;
+        const DLC = 1 << 2;
+        const OFFEN = 1 << 3;
+        const IDXEN = 1 << 4;
+        const ADDR64 = 1 << 5;
+        const TFE = 1 << 6;
+        const LWE = 1 << 7;
+        const GDS = 1 << 8;
+        const UNORM = 1 << 9;
+        const DA = 1 << 10;
+        const R128 = 1 << 11;
+        const A16 = 1 << 12;
+        const D16 = 1 << 13;
+        const CLAMP = 1 << 14;
+        const DONE = 1 << 15;
+        const COMPR = 1 << 16;
+        const VM = 1 << 17;
+    }
 }
-flags!(GLC = 0, SLC = 1, DLC = 2, OFFEN = 3, IDXEN = 4, ADDR64 = 5, TFE = 6, LWE = 7, GDS = 8, UNORM = 9, DA = 10);
-flags!(R128 = 11, A16 = 12, D16 = 13, CLAMP = 14, DONE = 15, COMPR = 16, VM = 17);
 
 impl Flags {
-    pub const NONE: Flags = Flags(0);
+    pub const NONE: Flags = Flags::empty();
 
     pub fn has(self, other: Flags) -> bool {
-        self.0 & other.0 != 0
+        self.intersects(other)
     }
 
     pub fn without(self, other: Flags) -> Flags {
-        Flags(self.0 & !other.0)
+        self.difference(other)
     }
 
     pub fn when(self, condition: bool) -> Flags {
         if condition { self } else { Flags::NONE }
-    }
-}
-
-impl BitOr for Flags {
-    type Output = Flags;
-
-    fn bitor(self, other: Flags) -> Flags {
-        Flags(self.0 | other.0)
-    }
-}
-
-impl BitOrAssign for Flags {
-    fn bitor_assign(&mut self, other: Flags) {
-        self.0 |= other.0;
     }
 }
 

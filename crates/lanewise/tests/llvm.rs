@@ -70,6 +70,14 @@ fn text_and_bitcode_are_the_same_module_to_llvm() {
 }
 
 #[test]
+fn llvm_22_reads_the_annotations_of_a_type() {
+    let source = "!n = !{!0}\n!0 = !DIDerivedType(tag: DW_TAG_typedef, baseType: null, annotations: !{!\"kept\"})";
+    let folder = Folder::with(&[("k.ll", source)]);
+    folder.succeeds("compile k.ll --target llvm --llvm-version 22 -o k.bc");
+    assert!(folder.tool("llvm-dis-22 k.bc -o -").contains("kept"));
+}
+
+#[test]
 fn pointees_are_inferred_from_uses() {
     let source = "define void @f(ptr %p, ptr %q) {\n %v = load float, ptr %p\n store <2 x i16> zeroinitializer, ptr %q\n ret void\n}";
     let typed = Folder::with(&[("k.ll", source)]).succeeds("compile k.ll --target llvm --llvm-version 14 -o -");
@@ -84,6 +92,7 @@ fn mistakes_are_located_and_leave_no_output() {
             "define void @f() {\n  %a = add i32 %b, 1\n  %b = add i32 1, 1\n  ret void\n}",
             "k.ll:2:3: error: an operand is not defined",
         ),
+        ("declare void @f() \"a\\00b\"", "k.ll:1:1: error: an attribute cannot hold a zero byte"),
         ("%t = type { %t }", "k.ll:1:1: error: the type '%t' contains itself"),
         ("@g = global i32\u{a0}1", "k.ll:1:16: error: unexpected character U+00A0"),
     ];

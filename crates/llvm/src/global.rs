@@ -51,7 +51,6 @@ impl CallingConvention {
     pub const AMDGPU_HS: Self = Self(93);
     pub const AMDGPU_LS: Self = Self(95);
     pub const AMDGPU_ES: Self = Self(96);
-    pub const AMDGPU_GFX: Self = Self(100);
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,7 +1,5 @@
 //! Instructions: an operation with its immediate parts, and a flat list of operands.
 
-use std::ops::{BitAnd, BitOr, BitOrAssign};
-
 use smallvec::SmallVec;
 
 use crate::{Attachments, AttributesId, Block, CallingConvention, Md, Origin, Text, Type, Value, handle, keywords};
@@ -61,70 +59,51 @@ keywords!(Ordering {
 
 keywords!(TailKind { None = 0 "", Tail = 1 "tail", MustTail = 2 "musttail", NoTail = 3 "notail", });
 
-/// The keywords that qualify an instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flags(pub u32);
+bitflags::bitflags! {
+    /// The keywords that qualify an instruction.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u32 {
+        // The fast-math flags have their bit numbers from bitcode.
+        const NNAN = 1 << 1;
+        const NINF = 1 << 2;
+        const NSZ = 1 << 3;
+        const ARCP = 1 << 4;
+        const CONTRACT = 1 << 5;
+        const AFN = 1 << 6;
+        const REASSOC = 1 << 7;
+        const FAST = 0xfe;
+        /// Also on `trunc` and `getelementptr`.
+        const NUW = 1 << 8;
+        const NSW = 1 << 9;
+        const EXACT = 1 << 10;
+        const DISJOINT = 1 << 11;
+        const NNEG = 1 << 12;
+        const SAMESIGN = 1 << 13;
+        const INBOUNDS = 1 << 14;
+        /// `INBOUNDS` implies it, and then it is not set.
+        const NUSW = 1 << 15;
+        const VOLATILE = 1 << 16;
+        const WEAK = 1 << 17;
+        const INALLOCA = 1 << 18;
+        const SWIFTERROR = 1 << 19;
+        const CLEANUP = 1 << 20;
+    }
+}
 
 impl Flags {
-    pub const NONE: Flags = Flags(0);
-    // The fast-math flags have their bit numbers from bitcode.
-    pub const NNAN: Flags = Flags(1 << 1);
-    pub const NINF: Flags = Flags(1 << 2);
-    pub const NSZ: Flags = Flags(1 << 3);
-    pub const ARCP: Flags = Flags(1 << 4);
-    pub const CONTRACT: Flags = Flags(1 << 5);
-    pub const AFN: Flags = Flags(1 << 6);
-    pub const REASSOC: Flags = Flags(1 << 7);
-    pub const FAST: Flags = Flags(0xfe);
-    /// Also on `trunc` and `getelementptr`.
-    pub const NUW: Flags = Flags(1 << 8);
-    pub const NSW: Flags = Flags(1 << 9);
-    pub const EXACT: Flags = Flags(1 << 10);
-    pub const DISJOINT: Flags = Flags(1 << 11);
-    pub const NNEG: Flags = Flags(1 << 12);
-    pub const SAMESIGN: Flags = Flags(1 << 13);
-    pub const INBOUNDS: Flags = Flags(1 << 14);
-    /// `INBOUNDS` implies it, and then it is not set.
-    pub const NUSW: Flags = Flags(1 << 15);
-    pub const VOLATILE: Flags = Flags(1 << 16);
-    pub const WEAK: Flags = Flags(1 << 17);
-    pub const INALLOCA: Flags = Flags(1 << 18);
-    pub const SWIFTERROR: Flags = Flags(1 << 19);
-    pub const CLEANUP: Flags = Flags(1 << 20);
+    pub const NONE: Flags = Flags::empty();
 
     /// Whether all of `other` are set.
     pub fn has(self, other: Flags) -> bool {
-        self.0 & other.0 == other.0
+        self.contains(other)
     }
 
     pub fn without(self, other: Flags) -> Flags {
-        Flags(self.0 & !other.0)
+        self.difference(other)
     }
 
     pub fn when(self, condition: bool) -> Flags {
         if condition { self } else { Flags::NONE }
-    }
-}
-
-impl BitOr for Flags {
-    type Output = Flags;
-
-    fn bitor(self, other: Flags) -> Flags {
-        Flags(self.0 | other.0)
-    }
-}
-
-impl BitAnd for Flags {
-    type Output = Flags;
-
-    fn bitand(self, other: Flags) -> Flags {
-        Flags(self.0 & other.0)
-    }
-}
-
-impl BitOrAssign for Flags {
-    fn bitor_assign(&mut self, other: Flags) {
-        self.0 |= other.0;
     }
 }
 

@@ -165,12 +165,3 @@ impl Table {
         bits.map(|rest| self.get(if self.is_mask { rest & rest.wrapping_neg() } else { rest }))
     }
 }
-
-/// Whether some part of the grammar comes from this extension.
-pub fn knows_extension(name: &str) -> bool {
-    table("Capability")
-        .entries()
-        .iter()
-        .chain(table("Decoration").entries())
-        .any(|entry| entry.extensions().any(|known| known == name))
-}

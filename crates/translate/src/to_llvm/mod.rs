@@ -13,6 +13,7 @@ mod images;
 mod intel;
 mod kernels;
 mod mangling;
+mod memory;
 mod values;
 mod vector_compute;
 

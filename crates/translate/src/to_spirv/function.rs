@@ -534,7 +534,9 @@ impl Body<'_, '_> {
             (_, arguments) => self.by_grammar(entry, arguments),
         };
         self.locate(call);
-        if let ("AccessChain", false, [matrix, ..]) = (entry.name, module.typed_pointers, call.arguments()) {
+        if let ("AccessChain" | "UntypedAccessChainKHR", false, [matrix, ..]) =
+            (entry.name, module.typed_pointers, call.arguments())
+        {
             let held = matrix.as_inst().and_then(|inst| self.function[inst].op.named_type()).unwrap_or(Type::I8);
             operands.insert(0, self.w.ty(held));
             return self.result("UntypedAccessChainKHR", inst, call, true, &operands);

@@ -36,7 +36,7 @@ pub(super) fn flags(types: &Types, op: &Op, ty: Type, word: u64) -> Flags {
     }
     if verify::takes_fast_math(types, op, ty) {
         // Up to LLVM 5, the lowest bit stood for all.
-        return if word & 1 == 1 { Flags::FAST } else { Flags(word as u32) & Flags::FAST };
+        return if word & 1 == 1 { Flags::FAST } else { Flags::from_bits_retain(word as u32) & Flags::FAST };
     }
     let flags = tables::integer_flags(op).iter().enumerate();
     let flags = flags.fold(Flags::NONE, |all, (bit, flag)| all | flag.when(word >> bit & 1 == 1));

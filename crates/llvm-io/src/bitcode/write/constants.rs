@@ -10,7 +10,7 @@ pub(super) fn flag_word(op: &Op, mut flags: Flags) -> u64 {
     flags |= Flags::NUSW.when(flags.has(Flags::INBOUNDS));
     let bits =
         crate::tables::integer_flags(op).iter().enumerate().map(|(bit, &flag)| u64::from(flags.has(flag)) << bit);
-    bits.sum::<u64>() | u64::from((flags & Flags::FAST).0)
+    bits.sum::<u64>() | u64::from((flags & Flags::FAST).bits())
 }
 
 impl Writer<'_> {

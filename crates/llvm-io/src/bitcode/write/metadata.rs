@@ -201,6 +201,8 @@ impl Writer<'_> {
                 record[1] = bits;
                 record.extend(words);
             }
+            // LLVM 22 reads the annotations only if the word for pointer authentication follows.
+            ("DIDerivedType", Dialect::V22) => record.push(0),
             ("DIFixedPointType", _) => {
                 for (bits, words) in ["numerator", "denominator"].map(|name| self.wide_field(node, name)) {
                     record.extend([(words.len() as u64) << 32 | bits].into_iter().chain(words));

@@ -1,0 +1,224 @@
+//! Variables, addresses, loads, stores and copies.
+
+use BinaryOp::*;
+
+use super::function::Outcome;
+use super::*;
+
+impl Reader<'_> {
+    /// The flags and alignment that memory operands give, and whether the access is non-temporal.
+    fn access(words: &mut &[u32]) -> (Flags, Align, bool) {
+        let mask = words.split_off_first().copied().unwrap_or(0);
+        let bytes = if mask & 2 == 0 { 0 } else { words.split_off_first().copied().unwrap_or(0) };
+        (Flags::VOLATILE.when(mask & 1 != 0), Align::from_bytes(bytes.into()), mask & 4 != 0)
+    }
+
+    fn accessed(&mut self, mut words: &[u32], build: impl FnOnce(&mut Builder, Align) -> Value) -> Value {
+        let (flags, align, is_streamed) = Self::access(&mut words);
+        let value = build(&mut self.b(), align);
+        if let Some(inst) = value.as_inst().filter(|_| is_streamed) {
+            let one = self.number_node(Type::I32, 1);
+            let (kind, node) = (self.module.metadata.kind("nontemporal"), self.module.metadata.tuple([one]));
+            self.function[inst].attachments.set(kind, node);
+        }
+        self.b().flag(value, flags)
+    }
+
+    fn copy(&mut self, to: u32, from: u32, length: Value, mut words: &[u32]) -> Result<Value> {
+        let (flags, target_align, _) = Self::access(&mut words);
+        let source_align = if words.is_empty() { target_align } else { Self::access(&mut words).1 };
+        let (to, from, volatile) =
+            (self.value(to)?, self.value(from)?, self.module.int(Type::I1, (flags != Flags::NONE).into()).into());
+        let mut table = from;
+        while let Some(Instruction { op: Op::Cast(_), operands, .. }) = table.as_inst().map(|inst| &self.function[inst])
+        {
+            table = operands[0];
+        }
+        let variable =
+            table.as_const().and_then(|address| self.module[self.module.global_behind(address)?].as_variable());
+        let copies_zeros = variable.is_some_and(|own| {
+            own.is_constant && own.initializer.is_some_and(|value| self.module.constants.is_zero(value))
+        });
+        let to = self.pointing_to(to, Type::I8);
+        let (call, aligns) = if copies_zeros && self.is_old {
+            let (zero, types) = (self.module.int(Type::I8, 0).into(), [self.type_of(to), self.type_of(length)]);
+            (
+                self.b().intrinsic("memset", &types, Type::VOID, &[to, zero, length, volatile]),
+                [target_align, Align::NONE],
+            )
+        } else {
+            let from = self.pointing_to(from, Type::I8);
+            (self.intrinsic("memcpy", 0..3, Type::VOID, &[to, from, length, volatile]), [target_align, source_align])
+        };
+        let parameters = aligns
+            .iter()
+            .map(|align| AttributeSet(align.bytes().map(|bytes| Attribute::Int("align", bytes)).into_iter().collect()))
+            .collect();
+        let attributes = self.module.attributes.intern(AttributeList { parameters, ..AttributeList::default() });
+        call.as_inst()
+            .and_then(|inst| self.function[inst].op.as_call_mut())
+            .into_iter()
+            .for_each(|call| call.attributes = attributes);
+        Ok(call)
+    }
+
+    /// What the pointer with this id points to, by its type in SPIR-V.
+    pub(super) fn pointee(&mut self, id: u32) -> Result<Type> {
+        let pointer = self.definition(id).and_then(|own| self.ty(own.result_type))?;
+        self.module.types.pointee(pointer).map_or_else(|| invalid("expected a pointer"), Ok)
+    }
+
+    /// The size of `ty`, left for the target to work out.
+    fn stride(&mut self, ty: Type) -> Value {
+        let pointer = self.module.pointer_to(ty, 0);
+        let operands = [self.module.zero(pointer), self.module.int(Type::I32, 1)];
+        let end = self.module.expression(Op::gep(ty), Flags::NONE, pointer, &operands);
+        self.module.expression(Op::Cast(CastOp::PtrToInt), Flags::NONE, Type::I64, &[end]).into()
+    }
+
+    fn size_of(&mut self, ty: Type, result: Type) -> Result<Value> {
+        lanewise_llvm_io::check_type_limits(&self.module)?;
+        let size = self.module.layout()?.size(&self.module.types, ty);
+        self.module.types.int_bits(result).map_or_else(
+            || invalid("a size needs an integer type"),
+            |_| Ok(self.module.int(result, size as i64).into()),
+        )
+    }
+
+    /// The component of a built-in variable that an access chain reaches from the component `start`.
+    fn component(&mut self, chain: &Words, start: Option<Value>) -> Result<Value> {
+        let (first, is_untyped) = (chain.operands[0], chain.entry.name.starts_with("Untyped"));
+        let source = if is_untyped { self.ty(first)? } else { self.pointee(first)? };
+        let index = self.value(chain.operands[chain.operands.len() - 1])?;
+        let step = self.module.types.element(source, 0).unwrap_or(source);
+        let (step, whole) = (self.module.types.int_bits(step), self.module.types.int_bits(self.size_type));
+        let start = start.map_or(Some(0), |start| self.module.as_int(start));
+        if (step == whole || self.module.types.lanes(source).is_some()) && start == Some(0) {
+            return Ok(index);
+        }
+        let known = || {
+            let (bits, whole) = (self.module.as_int(index)?.checked_mul(step?.into())?, u64::from(whole?));
+            u32::try_from(start?.checked_add(bits / whole)?).ok().filter(|_| bits % whole == 0)
+        };
+        known()
+            .map(|lane| self.word(lane))
+            .ok_or_else(|| Diagnostic::unsupported("this address within a built-in variable"))
+    }
+
+    pub(super) fn memory(&mut self, instruction: &Words, ty: Type) -> Outcome {
+        let (name, ids) = (instruction.entry.name, instruction.operands);
+        let base =
+            ids.get(usize::from(name.starts_with("Untyped"))).and_then(|&id| self.meanings.get(id as usize)).copied();
+        if let (Some(Meaning::Sampler(sampler)), "Load") = (base, name) {
+            return self.value(sampler).map(Some);
+        }
+        let takes_address = name.contains("AccessChain")
+            || name.contains("Cast")
+            || matches!(name, "Load" | "Store" | "Bitcast" | "CopyObject");
+        if let Some(Meaning::Builtin(variable, index)) = base.filter(|_| takes_address) {
+            self.meanings[instruction.result as usize] = match name {
+                "Load" if self.is_old && index.is_none() && table::has_dimensions(variable) => {
+                    Meaning::Loaded(variable)
+                }
+                "Load" => return Ok(Some(self.variable_value(variable, index, ty))),
+                _ if name.contains("AccessChain") && ids.len() > 1 => {
+                    Meaning::Builtin(variable, Some(self.component(instruction, index)?))
+                }
+                "Bitcast" | "PtrCastToGeneric" | "CopyObject" => Meaning::Builtin(variable, index),
+                _ => return Err(Diagnostic::unsupported(format!("Op{name} on a built-in variable"))),
+            };
+            return Ok(None);
+        }
+        Ok(Some(match (name, ids) {
+            ("Load", [pointer, rest @ ..]) => {
+                let pointer = self.value(*pointer).map(|pointer| self.pointing_to(pointer, ty))?;
+                self.accessed(rest, |b, align| b.load(ty, pointer, align))
+            }
+            ("Store", [pointer, value, rest @ ..]) => {
+                let (value, pointer) = (self.value(*value)?, self.value(*pointer)?);
+                self.accessed(rest, |b, align| b.store(value, pointer, align))
+            }
+            ("Variable" | "UntypedVariableKHR", _) => {
+                let ((held, initializer), align) =
+                    (self.contents(instruction, ty)?, self.alignment(instruction.result)?);
+                let (one, space) = (self.word(1), self.module.types.address_space(ty).unwrap_or(0));
+                let pointer = self.module.pointer_to(held, space);
+                let variable = self.b().typed(Op::Alloca { allocated: held, align }, pointer, &[one]);
+                if let Some(value) = initializer.map(|id| self.value(id)).transpose()? {
+                    self.b().store(value, variable, align);
+                }
+                self.annotate_members(variable, held, instruction.result_type);
+                variable
+            }
+            ("CopyMemorySized", &[to, from, length, ref rest @ ..]) => {
+                self.value(length).and_then(|length| self.copy(to, from, length, rest))?
+            }
+            ("CopyMemory", &[to, from, ref rest @ ..]) => {
+                let length = self.pointee(to).and_then(|held| self.size_of(held, Type::I64))?;
+                self.copy(to, from, length, rest)?
+            }
+            ("SizeOf", &[pointer]) => {
+                let stated = self
+                    .definition(pointer)
+                    .and_then(|own| self.ty(if own.result_type == 0 { pointer } else { own.result_type }))?;
+                self.size_of(self.module.types.pointee(stated).unwrap_or(stated), ty)?
+            }
+            ("PtrDiff", &[left, _]) => {
+                let (size, pointers) = (self.pointee(left).map(|held| self.stride(held))?, self.values(ids)?);
+                let [left, right] = [0, 1].map(|index| self.b().cast(CastOp::PtrToInt, pointers[index], Type::I64));
+                let bytes = self.b().binary(Sub, left, right);
+                let count = self.b().binary(SDiv, bytes, size);
+                self.b().flag(count, Flags::EXACT);
+                self.b().resize(count, ty, true)
+            }
+            ("LifetimeStart" | "LifetimeStop", &[pointer, size]) => {
+                let (mut pointer, intrinsic) =
+                    (self.value(pointer)?, if name == "LifetimeStart" { "lifetime.start" } else { "lifetime.end" });
+                if self.is_old {
+                    let arguments = [
+                        self.module.int(Type::I64, if size == 0 { -1 } else { size.into() }).into(),
+                        self.pointing_to(pointer, Type::I8),
+                    ];
+                    return Ok(Some(self.intrinsic(intrinsic, 1..2, Type::VOID, &arguments)));
+                }
+                while let Some(Instruction { op: Op::Cast(_), operands, .. }) =
+                    pointer.as_inst().map(|inst| &self.function[inst])
+                {
+                    pointer = operands[0];
+                }
+                // LLVM 22 has the markers only for whole variables.
+                let is_variable =
+                    pointer.as_inst().is_some_and(|inst| matches!(self.function[inst].op, Op::Alloca { .. }));
+                return Ok(is_variable.then(|| self.intrinsic(intrinsic, 0..1, Type::VOID, &[pointer])));
+            }
+            (_, [first, rest @ ..]) if name.contains("AccessChain") => {
+                let (source, ids) =
+                    if name.starts_with("Untyped") { (self.ty(*first)?, rest) } else { (self.pointee(*first)?, ids) };
+                let mut operands = self.values(ids)?;
+                // LLVM cannot index into a cooperative matrix.
+                if !name.contains("Ptr")
+                    && operands.len() > 1
+                    && matches!(self.module.types[source], TypeKind::Target { .. })
+                {
+                    self.seen_as(operands[0], source);
+                    return Ok(Some(self.builtin("__spirv_AccessChain", ty, &operands, "s", &[])));
+                }
+                if !name.contains("Ptr") && !operands.is_empty() {
+                    operands.insert(1, self.word(0));
+                }
+                // LLVM counts the members of a struct in `i32`.
+                let mut reached = source;
+                for index in operands.iter_mut().skip(2) {
+                    let known = self.module.as_int(*index);
+                    if let Some(member) = known.filter(|_| self.module.types.as_struct(reached).is_some()) {
+                        *index = self.module.int(Type::I32, member as i64).into();
+                    }
+                    reached = self.module.types.element(reached, known.unwrap_or(0)).unwrap_or(Type::VOID);
+                }
+                let address = self.b().op(Op::gep(source), &operands);
+                self.b().flag(address, Flags::INBOUNDS.when(name.contains("InBounds")))
+            }
+            _ => return self.arithmetic(instruction, ty),
+        }))
+    }
+}
