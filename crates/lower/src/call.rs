@@ -47,6 +47,9 @@ impl Lowering<'_, '_> {
         let Some(id) = self.module.callee(instruction) else {
             let is_assembly = |callee| matches!(self.module.constants[callee], llvm::Constant::InlineAsm(_));
             let is_assembly = instruction.operands[0].as_const().is_some_and(is_assembly);
+            if self.program.options.is_script && !is_assembly {
+                return self.call_through_pointer(instruction);
+            }
             return Err(Diagnostic::unsupported(if is_assembly {
                 "inline assembly"
             } else {
@@ -82,7 +85,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn call_function(&mut self, callee: Symbol, args: &[Value], results: &[Type]) -> Result<Values> {
+    pub fn check_call(&self, callee: Symbol, args: &[Value], results: &[Type]) -> Result<()> {
         let (unit, global) = (&self.program.units[callee.0], self.program.global(callee));
         let misfit = || Diagnostic::invalid(format!("the call does not fit the type of `{}`", global.name));
         let signature = unit.module.types.signature(global.value_type).filter(|_| global.as_function().is_some());
@@ -94,6 +97,12 @@ impl Lowering<'_, '_> {
         if !args.iter().map(|&arg| self.b.ty(arg)).eq(params) || unit.types(signature.result)? != results {
             return Err(misfit());
         }
+        Ok(())
+    }
+
+    pub fn call_function(&mut self, callee: Symbol, args: &[Value], results: &[Type]) -> Result<Values> {
+        self.check_call(callee, args, results)?;
+        let misfit = || Diagnostic::invalid("the call passes a print buffer of another width");
         let mut args = args.to_vec();
         if let Some(ty) = self.program.print_buffer(callee)? {
             args.push(self.print_buffer.filter(|&buffer| self.b.ty(buffer) == ty).ok_or_else(misfit)?);

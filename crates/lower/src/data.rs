@@ -132,6 +132,9 @@ impl Program<'_> {
                     let unknown = || Diagnostic::unsupported(format!("a constant expression in `{}`", global.name));
                     match unit.address(constant).filter(|_| bits <= 64).ok_or_else(unknown)? {
                         (None, value) => write_bits(&mut data, at, bits, value.to_le_bytes()),
+                        (Some(target), 0) if let Some(number) = self.function_number(target) => {
+                            write_bits(&mut data, at, bits, number.to_le_bytes());
+                        }
                         (Some(target), addend) => {
                             let own = unit.module[target].address_space;
                             let number = types.address_space(ty).unwrap_or(own);

@@ -245,6 +245,9 @@ impl<'m> Lowering<'_, 'm> {
                 Ok(values)
             }
             &Constant::Global(id) => {
+                if let Some(number) = self.program.function_number(id) {
+                    return from_words(&|_| number);
+                }
                 let global = self.program.variable(self.out, (self.symbol.0, id))?;
                 let own = self.unit.pointer(self.module[id].address_space, self.out.module.globals[global].space)?;
                 let address = self.b.pure(Op::GlobalAddr(global), Flags::NONE, &[], own);

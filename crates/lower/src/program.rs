@@ -18,6 +18,8 @@ pub struct Program<'m> {
     definitions: FxHashMap<&'m [u8], Symbol>,
     /// The functions that may reach `printf`. Each takes the print buffer as a last parameter.
     printers: FxHashSet<Symbol>,
+    /// In a script, the functions whose addresses are taken.
+    pub pointed_to: Vec<llvm::GlobalId>,
 }
 
 /// What has been made so far.
@@ -45,7 +47,12 @@ impl Output {
 impl<'m> Program<'m> {
     pub fn new(modules: &[&'m llvm::Module], options: &'m Options<'m>) -> Result<Program<'m>> {
         let units = modules.iter().map(|module| Unit::new(module, options)).collect::<Result<_>>()?;
-        let mut program = Program { units, options, definitions: FxHashMap::default(), printers: FxHashSet::default() };
+        let pointed_to = match modules {
+            [module] if options.is_script => crate::script::indirect::pointed_to_functions(module),
+            _ => Vec::new(),
+        };
+        let mut program =
+            Program { units, options, definitions: FxHashMap::default(), printers: FxHashSet::default(), pointed_to };
         if modules.len() > 1 {
             program.link()?;
         }

@@ -4,6 +4,7 @@
 mod allocation;
 mod create;
 mod host;
+pub(crate) mod indirect;
 mod matrix;
 mod numeric;
 mod object;
