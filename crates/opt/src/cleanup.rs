@@ -50,7 +50,9 @@ fn skip_empty_blocks(func: &mut Function) {
             }
         }
         let is_header = cfg.predecessors(block).iter().any(|&from| cfg.position(from) >= cfg.position(block));
-        if let (Terminator::Jump(edge), true) = (&terminator, passes_on && !is_header) {
+        // Until a back end has the function, an empty block still tells which way is rare.
+        let is_hint = data.cold && !func.lowered && cfg.predecessors(block).len() == 1;
+        if let (Terminator::Jump(edge), true) = (&terminator, passes_on && !is_header && !is_hint) {
             onward[block] = Some(edge.clone());
         }
         func.blocks[block].terminator = terminator;
@@ -90,7 +92,8 @@ impl Tidy<'_> {
     fn arm(&self, edge: &Edge) -> Option<(Block, u32)> {
         let data = &self.func.blocks[edge.block];
         let Terminator::Jump(next) = &data.terminator else { return None };
-        let is_arm = self.in_edges[edge.block] == 1 && !data.cold && data.insts.len() as u32 <= MAX_SPECULATED_COST;
+        let limit = if data.cold { 0 } else { MAX_SPECULATED_COST };
+        let is_arm = self.in_edges[edge.block] == 1 && data.insts.len() as u32 <= limit;
         is_arm.then(|| (next.block, self.func.insts_in(&[edge.block]).map(speculation_cost).sum()))
     }
 

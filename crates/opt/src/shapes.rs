@@ -56,7 +56,8 @@ impl Shape {
 pub struct Guessing {
     pub lanes: u32,
     /// Until its first effect, and outside loops, a gang can be given up and run again by other code. There, a branch
-    /// on a guess is uniform, and so is a load from a guessed single address.
+    /// on a guess is uniform, and so is a load from a guessed single address. A loop's other guesses often fail in some
+    /// round, so there this holds only of a branch around a failed check: one to an empty, cold block.
     pub restarts: bool,
 }
 
@@ -99,7 +100,8 @@ impl Shapes {
         let constants = func.values().filter(|&value| func.as_const(value).is_some());
         constants.chain(func.params().iter().copied()).for_each(|value| shapes.of_value[value] = Shape::UNIFORM);
         varying_params.iter().for_each(|&param| shapes.of_value[param] = Shape::Varying);
-        let mut walk = Walk { func, shapes, guessing, source, undef_suits, may_restart: false, changed: true };
+        let mut walk =
+            Walk { func, shapes, guessing, source, undef_suits, may_restart: false, loops: 0, changed: true };
         while std::mem::take(&mut walk.changed) {
             walk.may_restart = guessing.is_some_and(|guessing| guessing.restarts);
             walk.sequence(&code.body);
@@ -128,6 +130,7 @@ struct Walk<'a> {
     source: &'a dyn Fn(&InstData) -> Option<Shape>,
     undef_suits: bool,
     may_restart: bool,
+    loops: u32,
     changed: bool,
 }
 
@@ -145,9 +148,9 @@ impl Walk<'_> {
         pairs.fold(false, |changed, (&param, &arg)| self.widen(param, self.shapes.of(arg)) | changed)
     }
 
-    fn agrees(&self, value: Value) -> bool {
+    fn agrees(&self, value: Value, is_check: bool) -> bool {
         let shape = self.shapes.of(value);
-        shape.is_uniform() || (self.may_restart && shape.step() == Some(0))
+        shape.is_uniform() || (self.may_restart && (self.loops == 0 || is_check) && shape.step() == Some(0))
     }
 
     fn sequence(&mut self, nodes: &[Node]) {
@@ -170,15 +173,17 @@ impl Walk<'_> {
                     }
                 }
                 Node::Loop(body) => {
-                    let (could_restart, latch) = (std::mem::take(&mut self.may_restart), last_block(body));
+                    let latch = last_block(body);
+                    self.may_restart = self.may_restart && !func.insts_in(&blocks_of(body)).any(InstData::must_run);
                     self.flow(last_block(&nodes[..index]), 0);
+                    self.loops += 1;
                     self.sequence(body);
+                    self.loops -= 1;
                     self.changed |= self.flow(latch, 0);
                     self.flow(latch, 1);
                     if self.shapes.divergent[latch] {
                         after().iter().for_each(|&param| _ = self.widen(param, Shape::Varying));
                     }
-                    self.may_restart = could_restart && !func.insts_in(&blocks_of(body)).any(InstData::must_run);
                 }
             }
         }
@@ -190,8 +195,10 @@ impl Walk<'_> {
             data.results().for_each(|result| _ = self.widen(result, shape));
             self.may_restart &= !data.must_run();
         }
-        if let Terminator::Branch(condition, _) = self.func.blocks[block].terminator {
-            self.shapes.divergent[block] |= !self.agrees(condition);
+        if let Terminator::Branch(condition, edges) = &self.func.blocks[block].terminator {
+            let mut targets = edges.iter().map(|edge| &self.func.blocks[edge.block]);
+            let is_check = targets.any(|target| target.cold && target.insts.is_empty());
+            self.shapes.divergent[block] |= !self.agrees(*condition, is_check);
         }
     }
 
@@ -200,7 +207,7 @@ impl Walk<'_> {
         let is_uniform = match data.op {
             Op::Atomic(..) | Op::Call(_) => false,
             // The vectoriser has given each lane's private memory its own address.
-            Op::Load(_) => self.agrees(data.args[0]) && (self.guessing.is_some() || shared(data.args[0])),
+            Op::Load(_) => self.agrees(data.args[0], false) && (self.guessing.is_some() || shared(data.args[0])),
             _ => data.args.iter().all(|&arg| self.shapes.is_uniform(arg)),
         };
         if is_uniform { Shape::UNIFORM } else { self.linear(data).unwrap_or(Shape::Varying) }

@@ -79,7 +79,10 @@ impl Widener<'_, '_> {
 
     fn uniform_condition(&mut self, block: Block) -> Value {
         let condition = condition_of(self.source, block);
+        let outside = self.gang.restart;
+        self.gang.restart = outside.or(self.restart_for_checks);
         assert!(self.rely_on(condition), "a branch on a guess is uniform only where the gang can restart");
+        self.gang.restart = outside;
         self.first(condition)
     }
 
@@ -114,7 +117,7 @@ impl Widener<'_, '_> {
             op if op.is_pure() => 1,
             _ => MAX_UNGUARDED_COST + 1,
         });
-        !self.source.blocks[*block].cold && cost.sum::<usize>() <= MAX_UNGUARDED_COST
+        cost.sum::<usize>() <= if self.source.blocks[*block].cold { 0 } else { MAX_UNGUARDED_COST }
     }
 
     fn divergent_if(&mut self, before: Block, arms: &[Vec<Node>; 2], after: Block) {
@@ -162,7 +165,10 @@ impl Widener<'_, '_> {
     fn emit_loop(&mut self, before: Block, body: &[Node]) {
         let (source, header, latch) = (self.source, first_block(body), last_block(body));
         let (back, exit) = (edge_from(source, latch, 0), edge_from(source, latch, 1));
-        let (restart, outer) = (self.gang.restart.take(), self.gang.mask.clone());
+        let has_effects = || source.insts_in(&lanewise_opt::blocks_of(body)).any(|data| data.must_run());
+        let (restart, outer) = (self.gang.restart.take().filter(|_| !has_effects()), self.gang.mask.clone());
+        let around = self.restart_for_checks;
+        self.restart_for_checks = around.or(restart);
         let (is_divergent, count) = (self.shapes.is_divergent(latch), self.chunk_count());
         // A varying value that goes round the loop can also hold the results of the lanes that have left.
         let holder = |value: &Value| {
@@ -225,7 +231,6 @@ impl Widener<'_, '_> {
         self.b.block = done;
         self.gang.mask = outer;
         self.receive_all(exit.block, &mut results.into_iter());
-        let has_effects = || source.insts_in(&lanewise_opt::blocks_of(body)).any(|data| data.must_run());
-        self.gang.restart = restart.filter(|_| !has_effects());
+        (self.gang.restart, self.restart_for_checks) = (restart, around);
     }
 }

@@ -88,6 +88,8 @@ struct Widener<'a, 'f> {
     gang: Gang<'a>,
     /// Unrolled code is worth its size.
     is_fast_form: bool,
+    /// In a loop before the first effect: where to go when a check fails for some lanes.
+    restart_for_checks: Option<Block>,
     restarts: bool,
     remarks: Vec<Remark>,
 }
@@ -95,8 +97,18 @@ struct Widener<'a, 'f> {
 pub fn widen(b: &mut Builder, code: &Structured, shapes: &Shapes, gang: Gang, args: &[Value]) -> Widened {
     let (source, is_fast_form, values) = (&code.func, gang.restart.is_some(), SecondaryMap::new());
     let use_counts = use_counts(source, &blocks_of(&code.body));
-    let mut widener =
-        Widener { b, source, shapes, use_counts, values, gang, is_fast_form, restarts: false, remarks: Vec::new() };
+    let mut widener = Widener {
+        b,
+        source,
+        shapes,
+        use_counts,
+        values,
+        gang,
+        is_fast_form,
+        restart_for_checks: None,
+        restarts: false,
+        remarks: Vec::new(),
+    };
     source.params().iter().zip(args).for_each(|(&param, &arg)| widener.values[param] = Wide::linear(arg));
     widener.sequence(&code.body);
     let Terminator::Return(returned) = &source.blocks[last_block(&code.body)].terminator else {
