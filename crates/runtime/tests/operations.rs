@@ -185,3 +185,15 @@ fn fused_sums_and_halves_round_correctly() {
         }
     }
 }
+
+#[test]
+fn doubles_round_with_all_their_digits() {
+    let steps = [-0.5, -0.25, 0.0, 0.25, 0.5, 1.5].into_iter().chain([0.5f64.next_down(), 0.5f64.next_up()]);
+    let sizes = steps.flat_map(|step| (-2..55).map(|power| 2f64.powi(power)).chain([0.0]).map(move |x| x + step));
+    let values: Vec<u64> = sizes.flat_map(|size| [size, -size].map(f64::to_bits)).collect();
+    let cases = [Op::Floor, Op::Ceil, Op::FTrunc, Op::Rint];
+    let cases = cases.map(|op| Case { op, arity: 1, result: Type::F64, constant: None });
+    for device in crate::compiled_devices() {
+        check_rows(&*device, Type::F64, 0, &cases, &[(); 3].map(|()| values.clone()));
+    }
+}

@@ -10,8 +10,41 @@ pub fn exact_float(b: &mut Builder, data: &InstData) -> Option<Values> {
         (Op::Fma, Scalar::F32 | Scalar::F64, _) if is_strict => fused_multiply_add(b, x, data.args[1], data.args[2]),
         (Op::FConvert, Scalar::F16, Scalar::F32) => from_half(b, x),
         (Op::FConvert, Scalar::F32, Scalar::F16) => to_half(b, x),
+        (Op::Floor | Op::Ceil | Op::FTrunc | Op::Rint, Scalar::F64, _) => round_double(b, data.op, x),
         _ => return None,
     }])
+}
+
+/// Vulkan lets a driver compute doubles no more exactly than floats, and Mesa 22 rounds them so.
+fn round_double(b: &mut Builder, op: Op, x: Value) -> Value {
+    let (bits, one) = (b.bitcast(x, Type::I64), 1f64.to_bits());
+    let size = b.and_const(bits, u64::MAX >> 1);
+    let (is_small, exponent) = (b.icmp_const(IntCond::Ult, size, one), b.lshr_const(size, 52));
+    let exponent = b.add_const(exponent, 1023u64.wrapping_neg());
+    let (exponent, digits, all) = (b.op_const(Op::UMin, exponent, 52), b.i64((1 << 52) - 1), b.i64(i64::MAX));
+    let fraction = b.lshr(digits, exponent);
+    let fraction = b.select(is_small, all, fraction);
+    let kept = b.not(fraction);
+    let whole = b.and(bits, kept);
+    let whole = b.bitcast(whole, Type::F64);
+    let (rest, zero) = (b.op(Op::FSub, &[x, whole]), b.float(Type::F64, 0.0));
+    let goes_outwards = match op {
+        Op::Floor => b.fcmp(FloatCond::Olt, rest, zero),
+        Op::Ceil => b.fcmp(FloatCond::Ogt, rest, zero),
+        Op::Rint => {
+            let unit = b.add_const(fraction, 1);
+            let parity = b.and(size, unit);
+            let is_even = b.icmp_const(IntCond::Eq, parity, 0);
+            let [half, below_half] = [0.5, 0.5f64.next_down()].map(|limit| b.float(Type::F64, limit));
+            let (limit, distance) = (b.select(is_even, half, below_half), b.op(Op::FAbs, &[rest]));
+            b.fcmp(FloatCond::Ogt, distance, limit)
+        }
+        _ => return whole,
+    };
+    let one = b.float(Type::F64, 1.0);
+    let step = b.op(Op::CopySign, &[one, x]);
+    let next = b.op(Op::FAdd, &[whole, step]);
+    b.select(goes_outwards, next, whole)
 }
 
 /// The rounded sum, and what the rounding lost.
