@@ -71,7 +71,10 @@ fn text_and_bitcode_are_the_same_module_to_llvm() {
 
 #[test]
 fn llvm_22_reads_the_annotations_of_a_type() {
-    let source = "!n = !{!0}\n!0 = !DIDerivedType(tag: DW_TAG_typedef, baseType: null, annotations: !{!\"kept\"})";
+    let source = r#"!n = !{!0}
+        !llvm.module.flags = !{!1}
+        !0 = !DIDerivedType(tag: DW_TAG_typedef, baseType: null, annotations: !{!"kept"})
+        !1 = !{i32 2, !"Debug Info Version", i32 3}"#;
     let folder = Folder::with(&[("k.ll", source)]);
     folder.succeeds("compile k.ll --target llvm --llvm-version 22 -o k.bc");
     assert!(folder.tool("llvm-dis-22 k.bc -o -").contains("kept"));
@@ -92,7 +95,7 @@ fn mistakes_are_located_and_leave_no_output() {
             "define void @f() {\n  %a = add i32 %b, 1\n  %b = add i32 1, 1\n  ret void\n}",
             "k.ll:2:3: error: an operand is not defined",
         ),
-        ("declare void @f() \"a\\00b\"", "k.ll:1:1: error: an attribute cannot hold a zero byte"),
+        ("declare void @f() \"a\\00b\"", "k.ll:1:14: error: an attribute cannot hold a zero byte"),
         ("%t = type { %t }", "k.ll:1:1: error: the type '%t' contains itself"),
         ("@g = global i32\u{a0}1", "k.ll:1:16: error: unexpected character U+00A0"),
     ];
