@@ -41,6 +41,10 @@ public class Allocation extends BaseObj {
     private volatile FrameSink sink;
 
     private Allocation(RenderScript rs, Type type, int usage, Allocation parent) {
+        this(rs, type, usage, parent, null);
+    }
+
+    private Allocation(RenderScript rs, Type type, int usage, Allocation parent, FrameSource shared) {
         super(rs);
         if (type == null || (usage & ~0xff) != 0) {
             throw new RSIllegalArgumentException("An allocation needs a type, and a usage of USAGE_ flags");
@@ -57,7 +61,7 @@ public class Allocation extends BaseObj {
         synchronized (Heap.LOCK) {
             slot();
         }
-        source = (usage & USAGE_IO_INPUT) == 0 ? null : new FrameSource(type);
+        source = shared != null ? shared.share() : (usage & USAGE_IO_INPUT) == 0 ? null : new FrameSource(type);
     }
 
     @Override
@@ -93,6 +97,18 @@ public class Allocation extends BaseObj {
 
     public static Allocation createTyped(RenderScript rs, Type type) {
         return createTyped(rs, type, USAGE_SCRIPT);
+    }
+
+    /** With {@code USAGE_IO_INPUT}, they take their frames from one surface. */
+    public static Allocation[] createAllocations(RenderScript rs, Type type, int usage, int count) {
+        if (count < 1) {
+            throw new RSIllegalArgumentException("The number of allocations, " + count + ", is below 1");
+        }
+        Allocation[] all = new Allocation[count];
+        for (int i = 0; i < count; i++) {
+            all[i] = new Allocation(rs, type, usage, null, i == 0 ? null : all[0].source);
+        }
+        return all;
     }
 
     public static Allocation createSized(RenderScript rs, Element element, int count, int usage) {

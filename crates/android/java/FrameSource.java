@@ -16,6 +16,7 @@ final class FrameSource {
     private static Handler notifier;
 
     private final ImageReader reader;
+    private int users = 1;
 
     FrameSource(Type type) {
         boolean isYuv = type.getYuv() != 0;
@@ -81,7 +82,14 @@ final class FrameSource {
         }
     }
 
-    void close() {
-        reader.close();
+    synchronized FrameSource share() {
+        users++;
+        return this;
+    }
+
+    synchronized void close() {
+        if (--users == 0) {
+            reader.close();
+        }
     }
 }

@@ -26,6 +26,9 @@ final class Program {
     final Map<Integer, Kernel> kernels = new HashMap<>();
     TimeZone timeZone;
 
+    /** The state of a new instance, less the zeros at its end. */
+    private final ByteBuffer firstBytes;
+
     /** The fingerprint covers all that the generated class assumes of the code. */
     Program(RenderScript rs, String name, long fingerprint, Object owner) {
         long table = Native.table();
@@ -38,13 +41,20 @@ final class Program {
         state = Heap.allocate(Slot.fieldsOfBytes(row.getInt()), owner);
         state.holdsHandles = true;
         state.program = this;
-        state.data.part(0, state.data.size).put(view(table + row.getInt(), row.getInt()));
+        firstBytes = view(table + row.getInt(), row.getInt());
+        state.data.part(0, state.data.size).put(firstBytes.duplicate());
         long firstEntry = table + row.getInt();
         entries = new Entry[row.getInt()];
         ByteBuffer rows = view(firstEntry, entries.length * Entry.ROW_BYTES);
         for (int i = 0; i < entries.length; i++) {
             entries[i] = new Entry(table, rows);
         }
+    }
+
+    ByteBuffer initialBytes(int offset, int size) {
+        ByteBuffer bytes = ByteBuffer.allocate(size).order(ByteOrder.LITTLE_ENDIAN);
+        int known = Math.min(size, firstBytes.capacity() - offset);
+        return known > 0 ? bytes.put(Memory.part(firstBytes, offset, known)) : bytes;
     }
 
     private static ByteBuffer view(long address, int bytes) {

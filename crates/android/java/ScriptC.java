@@ -56,6 +56,10 @@ public abstract class ScriptC extends Script {
         return new FieldID(this, set);
     }
 
+    protected final ByteBuffer initialBytes(int offset, int size) {
+        return program.initialBytes(offset, size);
+    }
+
     protected final void setVariable(int offset, Packer value) {
         synchronized (Heap.LOCK) {
             value.copyTo(slot().data, offset);

@@ -39,5 +39,13 @@ public final class ScriptIntrinsicBlur extends WindowFilter {
         }
     }
 
+    @Override
+    void checkShape(Allocation allocation) {
+        super.checkShape(allocation);
+        if (allocation.getType().getY() == 0) {
+            throw new RSIllegalArgumentException("A blur needs allocations of two dimensions");
+        }
+    }
+
     // @window filter
 }

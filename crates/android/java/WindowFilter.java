@@ -31,13 +31,18 @@ abstract class WindowFilter extends ScriptIntrinsic {
 
     final void takeInput(Allocation allocation) {
         checkElement(checkUsable(allocation, "input").getElement(), element);
-        checkIsFlat(allocation);
+        checkShape(allocation);
         input = allocation;
+    }
+
+    void checkShape(Allocation allocation) {
+        checkIsFlat(allocation);
     }
 
     final void filter(Allocation output, LaunchOptions options) {
         synchronized (Heap.LOCK) {
             checkElement(checkUsable(output, "output").getElement(), element);
+            checkShape(output);
             int[] range = range(options, output, checkUsable(input, "input"));
             int step = Temporaries.step(output);
             int width = step * output.getType().getX();

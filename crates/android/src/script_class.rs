@@ -72,7 +72,7 @@ fn variable(variable: &Variable, state: &[u8]) -> Option<String> {
     };
     let assigned = initial.as_ref().map_or(String::new(), |value| format!(" = {value}"));
     let mut text = format!("\n    private {class} last_{name}{assigned};\n");
-    text += &method(&format!("{class} get_{name}()"), &format!("return last_{name}"));
+    text += &block(1, &format!("public synchronized {class} get_{name}()"), &getter(variable, &format!("last_{name}")));
     if variable.is_const {
         return Some(
             text + &initial
@@ -88,6 +88,19 @@ fn variable(variable: &Variable, state: &[u8]) -> Option<String> {
             &format!("return fieldId(values -> {head}_{name}({value}))"),
         ),
     )
+}
+
+/// A table may be too large for a literal in Java, so its first value is read from the library when it is asked for.
+fn getter(Variable { ty, offset, .. }: &Variable, field: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    if matches!(ty.kind, TypeKind::Array(..) | TypeKind::Struct(_) | TypeKind::Matrix(_)) {
+        let site = Site::new(ty, field, 0);
+        lines.push(format!("if ({field} != null) return {field};"));
+        lines.push(format!("java.nio.ByteBuffer bytes = initialBytes({offset}, {});", ty.bytes));
+        lines.extend([site.initialize(), site.read()].concat());
+    }
+    lines.push(format!("return {field};"));
+    lines
 }
 
 /// A method, and its twin with options. `parameters` are types and names, and `lines` use `options`.

@@ -12,7 +12,7 @@ use crate::{BANNER, Gap};
 const OLD_PACKAGES: [&str; 3] = ["android.renderscript", "android.support.v8.renderscript", "androidx.renderscript"];
 
 /// Names of Android's API between spaces, and what is to be said of them.
-const MISSING: [(&str, &str); 9] = [
+const MISSING: [(&str, &str); 8] = [
     ("ScriptIntrinsicBLAS", "there is no BLAS"),
     (
         "RenderScriptGL RSSurfaceView RSTextureView ProgramFragment ProgramVertex ProgramRaster ProgramStore FileA3D",
@@ -22,7 +22,6 @@ const MISSING: [(&str, &str); 9] = [
     ("FieldPacker setFromFieldPacker copyToFieldPacker", "use the `ScriptField_` class or `getByteBuffer`"),
     ("generateMipmaps", "only the first level exists"),
     ("setFaces createCubemapFromBitmap createCubemapFromCubeFaces", "there are no cube maps"),
-    ("createAllocations", "make one allocation with `createTyped`"),
     ("getGlobal", "a group cannot read a script's variables"),
     ("setupDiskCache contextDump forceCompat", "nothing is compiled on the phone, so drop the call"),
 ];
@@ -49,7 +48,7 @@ pub fn survey(paths: &[PathBuf]) -> Result<Survey> {
         } else if text
             .split('#')
             .skip(1)
-            .any(|rest| ["pragma", "include"].iter().any(|word| rest.trim_start().starts_with(word)))
+            .any(|rest| ["pragma", "include", "import"].iter().any(|word| rest.trim_start().starts_with(word)))
         {
             found.scripts.push(input);
         } else {

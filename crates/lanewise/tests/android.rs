@@ -12,6 +12,8 @@ Box Entry, *packer;
 union { int i; float f; } mixed;
 const float NOT_A_NUMBER = 0.f / 0.f;
 const uint LARGEST = 4294967295u;
+struct OnlyUserData { int step; };
+void root(int *out, const struct OnlyUserData *data) { *out = data->step; }
 void synchronized(int packer, Box i0) { mixed.i = packer + i0.class; }";
 
 fn with_android_folder() -> Folder {
@@ -56,6 +58,8 @@ fn what_is_not_supported_is_listed_and_old_classes_go() {
         ("src/Main.kt", "import android.renderscript.*\nval blas = ScriptIntrinsicBLAS.create(rs)\n"),
         ("src/res/raw/lost.bc", "BC"),
         ("src/main.rs", "#[test]\nfn main() {}"),
+        ("src/start.rsh", START),
+        ("src/imports.rs", "#import \"start.rsh\"\nint RS_KERNEL one() { return 1; }"),
         ("src/build/broken.rs", "#pragma version(1)\n}"),
         ("made/java/ScriptC_gone.java", lanewise_android::BANNER),
         ("made/java/Own.java", "class Own {}"),
@@ -65,6 +69,7 @@ fn what_is_not_supported_is_listed_and_old_classes_go() {
         "Main.kt:2:12: `ScriptIntrinsicBLAS`",
         "lost.bc: bitcode",
         "main.rs: skipped",
+        "wrote 1 script ",
         "`my.own_rs` in:\n  src/Main.kt",
     ] {
         assert!(said.contains(part), "{part} in {said}");

@@ -8,6 +8,7 @@ mod library;
 mod llvm;
 mod mutations;
 mod properties;
+mod renderscript;
 mod run;
 mod spirv;
 mod support;

@@ -72,7 +72,8 @@ fn add_function(exports: &mut Exports, dialect: &Dialect, module: &Module, id: G
             by_value(&name, &parameters)? | Signature::BY_VALUE | if result.bytes > 0 { Signature::OUTPUT } else { 0 }
         }
         Some(_) if parameters.is_empty() && result.bytes > 0 => {
-            return Err(Diagnostic::unsupported("`int root()`, which belongs to RenderScript's graphics API"));
+            return Err(Diagnostic::unsupported("`int root()`, which belongs to RenderScript's graphics API")
+                .help("nothing of rs_graphics.rsh is supported; draw with OpenGL ES or Vulkan"));
         }
         _ if result.bytes > 0 || module[id].linkage.is_local() => return Ok(()),
         _ if parameters.first().is_some_and(is_pointer) => old_style(&name, &parameters)?,

@@ -8,6 +8,7 @@ mod debug_types;
 mod dialect;
 mod expand;
 mod exports;
+mod object_parameters;
 pub mod prelude;
 mod reflect;
 mod reflection;

@@ -8,11 +8,12 @@ use std::fmt::Write;
 /// The API levels to try, the newest first. Each lacks something that scripts of its time may clash with.
 pub const API_LEVELS: [u32; 5] = [24, 20, 18, 16, 13];
 
-/// A script may include these. The prelude has all that they held.
+/// A script may include these. The prelude has all that they held, but for the graphics API, which is refused where it
+/// is used: compute scripts often include its header.
 pub const EMPTY_HEADERS: &str = "rs_allocation.rsh rs_allocation_create.rsh rs_allocation_data.rsh rs_atomic.rsh rs_cl.rsh \
-    rs_convert.rsh rs_core.rsh rs_core_math.rsh rs_debug.rsh rs_element.rsh rs_for_each.rsh rs_io.rsh rs_math.rsh \
-    rs_matrix.rsh rs_object.rsh rs_object_info.rsh rs_object_types.rsh rs_quaternion.rsh rs_sampler.rsh rs_time.rsh \
-    rs_types.rsh rs_value_types.rsh rs_vector_math.rsh stdbool.h stddef.h stdint.h";
+    rs_convert.rsh rs_core.rsh rs_core_math.rsh rs_debug.rsh rs_element.rsh rs_for_each.rsh rs_graphics.rsh rs_io.rsh \
+    rs_math.rsh rs_matrix.rsh rs_object.rsh rs_object_info.rsh rs_object_types.rsh rs_quaternion.rsh rs_sampler.rsh \
+    rs_time.rsh rs_types.rsh rs_value_types.rsh rs_vector_math.rsh stdbool.h stddef.h stdint.h";
 
 const FIRST_LEVEL_WITH_HALF: u32 = 23;
 const NUMBERS: [&str; 11] =
@@ -43,7 +44,7 @@ pub fn macros() -> Vec<String> {
 /// Whether a name or a header belongs to the graphics API.
 pub fn is_graphics(name: &str) -> bool {
     name.strip_prefix("rsg").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
-        || ["rs_graphics.rsh", "rs_mesh", "rs_font", "rs_program"].iter().any(|prefix| name.starts_with(prefix))
+        || ["rs_mesh", "rs_font", "rs_program"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 fn types_in(set: &str) -> Vec<&str> {

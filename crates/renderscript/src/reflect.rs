@@ -7,7 +7,7 @@ use lanewise_llvm::{self as llvm, DataLayout, GlobalId, Module};
 
 use crate::debug_types::{self, special_struct};
 use crate::{DataType, Exports, ForEach, Invokable, Kernel, KernelSignature as Signature, MAX_INPUTS, Member};
-use crate::{ObjectKind, Reduce, Reduction, Reflection, Scalar, Struct, TypeKind, Variable};
+use crate::{ObjectKind, Reduce, Reduction, Reflection, Scalar, Struct, TypeKind, Variable, object_parameters};
 
 const MAX_DEPTH: u32 = 8;
 /// What the SDK calls the function that unpacks an invokable's arguments, before its name.
@@ -138,9 +138,33 @@ impl Reader<'_> {
             };
             return Ok(Invokable { name: exported.into(), parameters: parameters.into_iter().map(member).collect() });
         };
-        match parameters.into_iter().next().map(|(_, ty)| pointee(ty).kind) {
-            Some(TypeKind::Struct(body)) => Ok(Invokable { name: name.into(), parameters: body.members.clone() }),
-            _ => Err(misfit(exported)),
+        let Some(TypeKind::Struct(body)) = parameters.into_iter().next().map(|(_, ty)| pointee(ty).kind) else {
+            return Err(misfit(exported));
+        };
+        let mut parameters = body.members.clone();
+        self.recover_parameters(name, &mut parameters);
+        Ok(Invokable { name: name.into(), parameters })
+    }
+
+    /// A helper's struct has no names, and may not say what is an object. The function that it calls knows more.
+    fn recover_parameters(&self, name: &str, members: &mut [Member]) {
+        let Some((id, function)) = self.module.find(name).and_then(|id| Some((id, self.module[id].as_function()?)))
+        else {
+            return;
+        };
+        if function.parameters.len() != members.len() {
+            return;
+        }
+        for ((member, parameter), index) in members.iter_mut().zip(&function.parameters).zip(0..) {
+            if let Some(own) = parameter.name.as_str().split('.').next().filter(|own| !own.is_empty()) {
+                member.name = own.into();
+            }
+            if matches!(member.ty.kind, TypeKind::Array(_, 1))
+                && member.ty.bytes == 4
+                && let Some(object) = object_parameters::kind_of(self.module, id, index)
+            {
+                member.ty.kind = object;
+            }
         }
     }
 

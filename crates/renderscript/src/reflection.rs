@@ -162,7 +162,11 @@ impl Reflection {
             }
         }
         let types = (self.variables.iter().map(|variable| &variable.ty))
-            .chain(self.kernels.iter().flat_map(|kernel| kernel.inputs.iter().chain(&kernel.output)))
+            .chain(
+                self.kernels
+                    .iter()
+                    .flat_map(|kernel| kernel.inputs.iter().chain(&kernel.output).chain(&kernel.user_data)),
+            )
             .chain(self.invokables.iter().flat_map(|invokable| &invokable.parameters).map(|member| &member.ty))
             .chain(self.reductions.iter().flat_map(|reduce| reduce.inputs.iter().chain([&reduce.result])));
         let mut found = Vec::new();

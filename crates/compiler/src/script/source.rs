@@ -53,7 +53,7 @@ fn name_graphics(error: Diagnostic) -> Diagnostic {
     match error.message().split('\'').nth(1).filter(|name| prelude::is_graphics(name)) {
         Some(name) => Diagnostic::unsupported(format!("`{name}`, which belongs to RenderScript's graphics API"))
             .at(error.place().clone())
-            .help("only compute scripts run; draw with OpenGL ES or Vulkan"),
+            .help("nothing of rs_graphics.rsh is supported; draw with OpenGL ES or Vulkan"),
         None => error,
     }
 }

@@ -76,6 +76,7 @@ public final class App {
     }
 
     private static void variablesAndStructs() {
+        equal("first value", new ScriptC_photo(rs).get_steps(), new int[][] {{1, 65535, 0}, {4, 0, 0}});
         ScriptC_photo script = new ScriptC_photo(rs);
         Allocation out = Allocation.createTyped(rs, Type.createXY(rs, Element.I32(rs), 3, 2));
         Allocation table = ints(10, 20, 30);
@@ -206,7 +207,10 @@ public final class App {
 
     private static void surfaces() {
         Type type = new Type.Builder(rs, Element.YUV(rs)).setX(4).setY(2).setYuvFormat(ImageFormat.YUV_420_888).create();
-        Allocation camera = Allocation.createTyped(rs, type, Allocation.USAGE_IO_INPUT | Allocation.USAGE_SCRIPT);
+        Allocation[] queue = Allocation.createAllocations(rs, type, Allocation.USAGE_IO_INPUT | Allocation.USAGE_SCRIPT, 2);
+        Allocation camera = queue[1];
+        Surface input = queue[0].getSurface();
+        queue[0].destroy();
         camera.setOnBufferAvailableListener(Allocation::ioReceive);
         Image frame = new Image();
         frame.width = 4;
@@ -214,8 +218,8 @@ public final class App {
         frame.planes = new Image.Plane[] {
             plane(1, 5, new byte[] {1, 2, 3, 4, 0, 5, 6, 7, 8}), plane(2, 8, new byte[] {11, 0, 12}), plane(1, 8, new byte[] {21, 22}),
         };
-        camera.getSurface().frames.add(frame);
-        camera.getSurface().onFrame.run();
+        input.frames.add(frame);
+        input.onFrame.run();
         byte[] received = new byte[12];
         camera.copyTo(received);
         equal("camera", received, new byte[] {1, 2, 3, 4, 5, 6, 7, 8, 21, 11, 22, 12});
@@ -246,6 +250,8 @@ public final class App {
         fails(argument, "over 1 GiB", () -> Allocation.createTyped(rs, Type.createXY(rs, Element.I32(rs), 1 << 16, 1 << 16)));
         fails(argument, "unsigned", () -> new ScriptC_photo(rs).set_tint(new Short4((short) 256, (short) 0, (short) 0, (short) 0)));
         fails(argument, "radius", () -> ScriptIntrinsicBlur.create(rs, Element.U8(rs)).setRadius(26));
+        Allocation row = Allocation.createSized(rs, Element.U8(rs), 9);
+        fails(argument, "two dimensions", () -> ScriptIntrinsicBlur.create(rs, Element.U8(rs)).setInput(row));
         fails(state, "no input", () -> ScriptIntrinsicResize.create(rs).forEach_bicubic(floats));
         three.destroy();
         fails(state, "destroyed", () -> three.copyTo(new int[3]));

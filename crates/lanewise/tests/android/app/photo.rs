@@ -12,6 +12,7 @@ const int VERSION = -3;
 const float2 HALVES = {0.5f, 1.5f};
 float gain = 2.f;
 uchar4 tint = {1, 2, 3, 250};
+ushort steps[2][3] = {{1, 65535}, {4}};
 Spot focus;
 Spot *spots;
 int *counts;

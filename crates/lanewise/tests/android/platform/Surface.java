@@ -3,7 +3,7 @@ package android.view;
 import android.graphics.Canvas;
 
 public class Surface {
-    public final java.util.Queue<android.media.Image> frames = new java.util.ArrayDeque<>();
+    public java.util.Queue<android.media.Image> frames = new java.util.ArrayDeque<>();
     public Runnable onFrame;
     public byte[] shown;
 
