@@ -178,6 +178,22 @@ fn atomics_in_an_invokable_give_the_old_value_and_leave_the_new() {
 }
 
 #[test]
+fn a_members_name_is_cut_to_the_room_for_it() {
+    let folder = with_script(
+        "struct Pair { int left, right; } pair;
+         int lengths[3];
+         char text[4] = {1, 1, 1, 1};
+         void ask(rs_element element) {
+             lengths[0] = rsElementGetSubElementName(element, 1, text, 4);
+             lengths[1] = rsElementGetSubElementName(element, 0, NULL, 4);
+             lengths[2] = rsElementGetSubElementName(element, 2, text, 4);
+         }",
+    );
+    let files = [("a.raw", vec![3, 0, 0]), ("b.raw", vec![i32::from_le_bytes(*b"rig\0")])];
+    gives(&folder, "s.rs --invoke ask=Pair --save lengths=a.raw --save text=b.raw", &files);
+}
+
+#[test]
 fn source_may_have_a_byte_order_mark_and_other_line_ends() {
     let folder = with_script("");
     let text = format!("\u{feff}{START}#include \"twice.rsh\"\n").replace('\n', "\r\n");
@@ -225,6 +241,17 @@ fn an_apps_32_bit_bitcode_runs() {
 }
 
 #[test]
+fn a_script_of_variables_alone_becomes_a_library() {
+    let folder = with_script("const int offset_x = 7;");
+    let host = "#include \"s.h\"\nint main(void) { return *lanewise_s_variable_offset_x(lanewise_s_new()) != 7; }\n";
+    folder.write("host.c", host);
+    folder.succeeds("compile s.rs --target cpu -o libs.so --header s.h");
+    folder
+        .tool("clang-22 -std=c11 -pedantic -Wall -Wextra -Werror -pthread host.c -Wl,--no-as-needed ./libs.so -o host");
+    folder.tool("./host");
+}
+
+#[test]
 fn what_cannot_run_is_refused_with_its_place() {
     let launch = format!("{TWICE}rs_allocation a; void RS_KERNEL k(int in) {{ rsForEach(twice, a, a); }}");
     for (text, parts) in [
@@ -242,6 +269,7 @@ fn what_cannot_run_is_refused_with_its_place() {
             "rs_allocation a; void RS_KERNEL k(int in) { rsSetElementAt_int(a, in, 0); }",
             ["s.rs:3", "`a`, which is not set"],
         ),
+        ("void send(rs_allocation a) { rsAllocationIoSend(a); }", ["s.rs:3:30", "unsupported: `rsAllocationIoSend`"]),
         (&launch, ["s.rs:6:", "cannot launch a kernel"]),
     ] {
         with_script(text).fails(&format!("run s.rs --launch k --in {NUMBERS}"), &parts);

@@ -74,11 +74,13 @@ pub fn group_for(kernel: &Kernel, wanted: Option<[u32; 3]>) -> Option<[u32; 3]> 
     uses_groups(kernel.function(), &kernel.module).then_some(group)
 }
 
-/// Every byte that C does not allow in a name, and `_x`, becomes `_xNN`: so different names stay different.
+/// Every byte that C does not allow in a name becomes `_xNN`. So does the `_` of what already reads so, which keeps
+/// different names different.
 fn identifier(name: &str) -> String {
-    let is_plain = |at: usize, byte: u8| {
-        byte.is_ascii_alphanumeric() || (byte == b'_' && name.as_bytes().get(at + 1) != Some(&b'x'))
+    let is_escape = |at: usize| {
+        matches!(name.as_bytes()[at..], [_, b'x', b'0'..=b'9' | b'a'..=b'f', b'0'..=b'9' | b'a'..=b'f', ..])
     };
+    let is_plain = |at: usize, byte: u8| byte.is_ascii_alphanumeric() || (byte == b'_' && !is_escape(at));
     name.bytes()
         .enumerate()
         .map(|(at, byte)| if is_plain(at, byte) { (byte as char).into() } else { format!("_x{byte:02x}") })
@@ -87,6 +89,9 @@ fn identifier(name: &str) -> String {
 
 impl Library {
     pub fn of_kernels(kernels: &[Kernel], processor: Processor, group: Option<[u32; 3]>) -> Result<Library> {
+        if kernels.is_empty() {
+            return Err(Diagnostic::invalid("there is no kernel to compile"));
+        }
         let kernels =
             Library::compile(kernels, processor, Assumptions { local_size: group, ..Assumptions::default() })?;
         let declarations: String = kernels.iter().map(Compiled::declaration).collect();
@@ -109,9 +114,6 @@ impl Library {
 
     /// The size of groups in `assumed` is only a wish.
     fn compile(kernels: &[Kernel], processor: Processor, assumed: Assumptions) -> Result<Vec<Compiled>> {
-        if kernels.is_empty() {
-            return Err(Diagnostic::invalid("there is no kernel to compile"));
-        }
         let compile = |kernel: &Kernel| {
             let kernel = kernel.optimized();
             let (place, group) = (kernel.module.place(kernel.function().span), group_for(&kernel, assumed.local_size));
@@ -262,5 +264,16 @@ static inline int lanewise_run_{name}(const lanewise_launch *launch{signature})
 }}
 "
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_names_that_could_clash_are_escaped() {
+        assert_eq!(
+            ["blur_x", "k_xy", "a.b", "a_x2eb"].map(super::identifier),
+            ["blur_x", "k_xy", "a_x2eb", "a_x5fx2eb"]
+        );
     }
 }

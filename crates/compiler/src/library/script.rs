@@ -120,6 +120,8 @@ impl Header<'_> {
                 "        {{lanewise_code_{name}, {scratch}, {frame}, {call}, {slot}, {by_value}, {{{cells}}}}},"
             );
         }
+        // C has no empty array.
+        rows += if entries.is_empty() { "        {0, 0, 0, 0, -1, 0, {0}},\n" } else { "" };
         let known =
             &reflection.state[..reflection.state.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
         let state = listed(known.chunks(32).map(|line| format!("\n        {}", listed(line))));

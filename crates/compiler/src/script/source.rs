@@ -43,19 +43,25 @@ fn run_cached(args: &[OsString], text: &[u8], searched: &[&Path], log: &mut Stri
         return Ok(entry.output);
     }
     let (began, start) = (std::time::SystemTime::now(), log.len());
-    let output = clang.run(args, text, log).map_err(name_graphics)?;
+    let output = clang.run(args, text, log).map_err(name_unsupported)?;
     let entry = Entry { output, log: log[start..].to_owned() };
     cache.and_then(|cache| cache.put(&entry, &included(&entry.output), searched, began));
     Ok(entry.output)
 }
 
-fn name_graphics(error: Diagnostic) -> Diagnostic {
-    match error.message().split('\'').nth(1).filter(|name| prelude::is_graphics(name)) {
-        Some(name) => Diagnostic::unsupported(format!("`{name}`, which belongs to RenderScript's graphics API"))
-            .at(error.place().clone())
-            .help("nothing of rs_graphics.rsh is supported; draw with OpenGL ES or Vulkan"),
-        None => error,
-    }
+/// Clang calls a part of the API that the prelude lacks undeclared.
+fn name_unsupported(error: Diagnostic) -> Diagnostic {
+    let name = error.message().split('\'').nth(1).unwrap_or_default();
+    let (more, help) = match name {
+        "rsAllocationIoSend" | "rsAllocationIoReceive" => ("", "call `ioSend` or `ioReceive` from Java"),
+        "rsGetDt" => ("", "keep the last `rsUptimeNanos()` in a variable, and subtract it"),
+        _ if prelude::is_graphics(name) => (
+            ", which belongs to RenderScript's graphics API",
+            "nothing of rs_graphics.rsh is supported; draw with OpenGL ES or Vulkan",
+        ),
+        _ => return error,
+    };
+    Diagnostic::unsupported(format!("`{name}`{more}")).at(error.place().clone()).help(help)
 }
 
 /// The files that preprocessed text enters, by its lines `# 1 "NAME" 1`.

@@ -29,6 +29,7 @@ fn of_member<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Option<Num<'a>> {
         ("OffsetBytes", []) => m.field(member, Field::MemberOffset),
         ("NameLength", []) => m.field(name, Field::Bytes),
         ("Name", &[text, room]) => {
+            let room = room.unless(m.halves(text)[1].eq(0), 0);
             let length = (m.field(name, Field::Bytes).umin(room) - 1).max(0);
             m.copy_bytes(text, m.pointer(name, m.int(0)), length);
             (room.ne(0) & member.ne(0)).guard(|| text.offset(length).store(m.site.constant(Type::I8, 0)));
