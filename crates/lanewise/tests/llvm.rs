@@ -151,3 +151,25 @@ fn a_wrapped_script_lists_its_exports() {
     assert!(text(&folder, "k.bc.ll").contains("define void @structs("));
     assert!(folder.tool("llvm-dis-14 k.bc -o -").contains("@eight"));
 }
+
+/// Text cannot say these, and bitcode can.
+#[test]
+fn the_verifier_refuses_what_could_not_be_printed() {
+    use lanewise_llvm::{Attribute, AttributeList, Type};
+
+    let source = b"define void @f(ptr %p) {\n ret void, !a !0\n}\n!0 = !{!\"text\"}";
+    let refusal = |attribute: Option<Attribute>| {
+        let mut module = lanewise_llvm_io::read(source).unwrap();
+        let (id, mut list) = (module.globals().next().unwrap().0, AttributeList::default());
+        attribute.iter().for_each(|attribute| list.parameter_mut(0).insert(attribute.clone()));
+        let text = module.metadata.handles().find(|&node| module.metadata.as_str(node).is_some());
+        let attributes = module.attributes.intern(list);
+        let function = module[id].as_function_mut().unwrap();
+        function.attributes = attributes;
+        function.insts.values_mut().for_each(|inst| inst.location = text.filter(|_| attribute.is_none()));
+        lanewise_llvm_io::verify(&module).unwrap_err().to_string()
+    };
+    assert!(refusal(Some(Attribute::Flag("nounwind"))).contains("'nounwind' cannot stand here"));
+    assert!(refusal(Some(Attribute::Type("byref", Type::VOID))).contains("nothing can point to the type of 'byref'"));
+    assert!(refusal(None).contains("only a metadata node can be attached"));
+}

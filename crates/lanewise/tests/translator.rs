@@ -127,3 +127,10 @@ fn intels_attributes_and_functions_come_back() {
         assert!(back.contains(word), "{word}\n{back}");
     }
 }
+
+#[test]
+fn a_built_in_with_too_few_arguments_is_refused() {
+    let source = "declare spir_func i32 @_Z18__spirv_AtomicIAddi(i32)
+        define spir_kernel void @k() {\n call spir_func i32 @_Z18__spirv_AtomicIAddi(i32 1)\n ret void\n}";
+    Folder::with(&[("k.ll", source)]).fails("compile k.ll --target spirv -o k.spv", &["k.ll:3:", "too few operands"]);
+}

@@ -110,13 +110,7 @@ impl<'a> Binary<'a> {
                 return Err(invalid(offset, format!("Op{} lacks its result", entry.name)));
             };
             let instruction = Instruction { entry, offset: offset as u32, result_type, result, operands };
-            if operands.len()
-                < entry
-                    .operands()
-                    .iter()
-                    .filter(|(kind, count)| *count == Count::One && !matches!(kind, Kind::Result | Kind::ResultType))
-                    .count()
-            {
+            if operands.len() + usize::from(entry.has_type()) + usize::from(entry.has_result()) < entry.least_words() {
                 return Err(invalid(offset, format!("Op{} has too few operands", entry.name)));
             }
             binary.instructions.push(instruction);

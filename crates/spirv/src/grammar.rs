@@ -50,6 +50,11 @@ impl Entry {
         Some(u32::from(self.rest.as_bytes()[0] - b'0')).filter(|&minor| minor != 9)
     }
 
+    /// How many words must follow the opcode's.
+    pub fn least_words(&self) -> usize {
+        self.operands().iter().filter(|(_, count)| *count == Count::One).count()
+    }
+
     pub fn operands(&self) -> &[(Kind, Count)] {
         let operand = |text: &str| {
             let count = match text.as_bytes().last() {

@@ -14,6 +14,11 @@ pub fn check_metadata(module: &Module) -> Outcome {
     table.handles().filter_map(|handle| table.as_debug(handle)).try_for_each(|node| check_fields(table, node))
 }
 
+pub fn check_attached(module: &Module, location: Option<Md>, attachments: &Attachments) -> Outcome {
+    let mut attached = attachments.0.iter().map(|attachment| attachment.1).chain(location);
+    require(attached.all(|node| module.metadata[node].is_node()), "only a metadata node can be attached")
+}
+
 fn check_fields(table: &MetadataTable, node: &DebugNode) -> Outcome {
     for spec in debug::by_kind(node.kind).map_or(&[][..], |schema| schema.fields) {
         let problem = match (node.md(spec.name), spec.form) {

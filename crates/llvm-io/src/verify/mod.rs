@@ -14,6 +14,8 @@ use cranelift_entity::SecondaryMap;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::*;
 
+use crate::tables::attributes as table;
+
 pub use dominance::Dominators;
 pub(crate) use operation::takes_fast_math;
 pub use operation::{check_operation, elements_fit, is_element, is_lane};
@@ -60,6 +62,7 @@ impl Verifier<'_> {
     fn global(&mut self, id: GlobalId, global: &Global) -> Outcome {
         let module = self.module;
         require(!global.name.as_bytes().contains(&0), "a name cannot hold a zero byte")?;
+        metadata::check_attached(module, None, &global.attachments)?;
         let hidden_local = global.linkage.is_local() && global.visibility != Visibility::Default;
         require(!hidden_local, "a symbol with local linkage must have default visibility")?;
         require(!global.dso_local || global.dll_storage != DllStorage::Import, "an import cannot be dso_local")?;
@@ -104,12 +107,25 @@ impl Verifier<'_> {
         require(!list.sets().flat_map(|set| &set.0).any(has_zero), "an attribute cannot hold a zero byte")?;
         let contradicts = list.function.has("noinline") && list.function.has("alwaysinline");
         require(!contradicts, "'noinline' and 'alwaysinline' exclude each other")?;
+        let parameters = list.parameters.iter().map(|set| (set, table::PARAMETER));
+        for (set, place) in parameters.chain([(&list.function, table::FUNCTION), (&list.result, table::RESULT)]) {
+            for attribute in set.0.iter().filter(|attribute| !matches!(attribute, Attribute::String(..))) {
+                let name = attribute.name();
+                if table::by_name(name).is_some_and(|(_, row)| row.places & place == 0) {
+                    return Err(format!("the attribute '{name}' cannot stand here"));
+                }
+                if matches!(*attribute, Attribute::Type(_, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN)) {
+                    return Err(format!("nothing can point to the type of '{name}'"));
+                }
+            }
+        }
         let sized = list.parameters.iter().filter_map(|set| set.ty("byval")).all(|ty| self.is_sized(ty));
         require(sized, "'byval' needs a type that has a size")
     }
 
     fn instruction(&mut self, global: &Global, function: &Function, instruction: &Instruction) -> Outcome {
         let (module, operands) = (self.module, &instruction.operands);
+        metadata::check_attached(module, instruction.location, &instruction.attachments)?;
         check_operation(module, function, &instruction.op, instruction.flags, instruction.ty, operands)?;
         let first = operands.first().map_or(Type::VOID, |&operand| module.type_of(function, operand));
         let needs_size = match &instruction.op {

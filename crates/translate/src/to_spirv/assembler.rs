@@ -166,12 +166,15 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn emit(&mut self, section: Section, name: &'static str, head: &[u32], operands: &[u32]) {
-        let (opcode, count) = (self.opcode(name).number, 1 + head.len() + operands.len());
+        let (entry, count) = (self.opcode(name), 1 + head.len() + operands.len());
+        if count <= entry.least_words() {
+            self.refuse(Diagnostic::invalid(format!("Op{name} gets too few operands")));
+        }
         if count > 0xffff {
             self.refuse(Diagnostic::limit(format!("Op{name} would need more than 65535 words")));
         }
         let words = &mut self.sections[section as usize];
-        words.push((count as u32) << 16 | opcode);
+        words.push((count as u32) << 16 | entry.number);
         words.extend_from_slice(head);
         words.extend_from_slice(operands);
     }
