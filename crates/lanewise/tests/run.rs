@@ -221,3 +221,15 @@ fn the_cache_notices_headers_and_survives_damage() {
     folder.write("n.h", "#define N 3");
     assert_eq!(run(), (3, 4));
 }
+
+#[test]
+fn one_stray_read_in_a_loop_is_found_among_full_gangs() {
+    let source = "kernel void k(global int *to, global const int *from, int n) {
+        int i = get_global_id(0), sum = 0;
+        for (int k = 0; k < n; k++) sum += from[i + k];
+        to[i] = sum;
+    }";
+    let (folder, run) = (Folder::with(&[("k.cl", source)]), "run k.cl --in int:300 --size 256 --out to.raw --set n=");
+    folder.succeeds(&format!("{run}45"));
+    folder.fails(&format!("{run}46"), &["k.cl:3:", "work-item (255, 0, 0)", "at offset 1200"]);
+}

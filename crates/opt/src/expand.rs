@@ -4,7 +4,7 @@
 //! The rules work on any number of lanes. An operation without a rule stays.
 
 use lanewise_kir::{
-    AtomicOp, Builder, Flags, FloatCond, Function, InstData, IntCond, Op, Scalar, Signature, Type, Value,
+    AtomicOp, Builder, Flags, FloatCond, Function, InstData, IntCond, Op, Scalar, Signature, Type, Value, float_value,
 };
 use smallvec::smallvec;
 
@@ -345,8 +345,20 @@ fn float(b: &mut Builder, data: &InstData, from: Type, ty: Type) -> Option<Value
     })
 }
 
+/// The limits of a float that was clamped between constants, and so is a number.
+fn clamped_range(func: &Function, x: Value) -> Option<[f64; 2]> {
+    let (raised, high) = func.made_with_const(x, Op::FMin)?;
+    let (_, low) = func.made_with_const(raised, Op::FMax)?;
+    Some([low, high].map(|bits| float_value(func.ty(x), bits)))
+}
+
 fn saturate(b: &mut Builder, x: Value, ty: Type, signed: bool) -> Value {
     let (from, max) = (b.ty(x), ty.mask() >> u32::from(signed));
+    let fitting = 0.0..=max.min(i32::MAX as u64) as f64;
+    if clamped_range(b.func, x).is_some_and(|limits| limits.iter().all(|limit| fitting.contains(limit))) {
+        let whole = b.cast(Op::FToS, x, Type::I32);
+        return b.resize(whole, ty, false);
+    }
     let low = b.float(from, if signed { -(ty.sign_bit() as f64) } else { 0.0 });
     let raised = b.op(Op::FMax, &[x, low]);
     let result = if ty.bits() < 32 {

@@ -7,6 +7,9 @@ use lanewise_kir::{Block, Flags, Function, InstData, KnownBits, Op, SecondaryMap
 
 use crate::{Node, Structured, blocks_of, first_block, last_block};
 
+/// In instructions.
+const MAX_FAILURE_LENGTH: usize = 12;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Shape {
     /// `undef`: whatever suits.
@@ -56,14 +59,15 @@ impl Shape {
 pub struct Guessing {
     pub lanes: u32,
     /// Until its first effect, and outside loops, a gang can be given up and run again by other code. There, a branch
-    /// on a guess is uniform, and so is a load from a guessed single address. A loop's other guesses often fail in some
-    /// round, so there this holds only of a branch around a failed check: one to an empty, cold block.
+    /// on a guess is uniform, and so is a load from a guessed single address. A loop's guesses often fail in some round,
+    /// so there a gang is given up only for a failed check: see [`Shapes::passing_arm`].
     pub restarts: bool,
 }
 
 pub struct Shapes {
     of_value: SecondaryMap<Value, Shape>,
     divergent: SecondaryMap<Block, bool>,
+    passing_arms: SecondaryMap<Block, Option<usize>>,
 }
 
 impl Shapes {
@@ -95,7 +99,8 @@ impl Shapes {
         source: &dyn Fn(&InstData) -> Option<Shape>,
         undef_suits: bool,
     ) -> Shapes {
-        let mut shapes = Shapes { of_value: SecondaryMap::new(), divergent: SecondaryMap::new() };
+        let (of_value, divergent, passing_arms) = Default::default();
+        let mut shapes = Shapes { of_value, divergent, passing_arms };
         let func = &code.func;
         let constants = func.values().filter(|&value| func.as_const(value).is_some());
         constants.chain(func.params().iter().copied()).for_each(|value| shapes.of_value[value] = Shape::UNIFORM);
@@ -120,6 +125,11 @@ impl Shapes {
     /// Whether lanes may part at the branch that ends `block`.
     pub fn is_divergent(&self, block: Block) -> bool {
         self.divergent[block]
+    }
+
+    /// If `block` ends in a check, the arm that all lanes take. The gang must be given up if any lane would not.
+    pub fn passing_arm(&self, block: Block) -> Option<usize> {
+        self.passing_arms[block]
     }
 }
 
@@ -148,9 +158,24 @@ impl Walk<'_> {
         pairs.fold(false, |changed, (&param, &arg)| self.widen(param, self.shapes.of(arg)) | changed)
     }
 
-    fn agrees(&self, value: Value, is_check: bool) -> bool {
+    fn agrees(&self, value: Value) -> bool {
         let shape = self.shapes.of(value);
-        shape.is_uniform() || (self.may_restart && (self.loops == 0 || is_check) && shape.step() == Some(0))
+        shape.is_uniform() || (self.may_restart && self.loops == 0 && shape.step() == Some(0))
+    }
+
+    /// A failed check is a cold arm that at most notes some integers. An empty one is as cheap under a mask, and may be
+    /// common if it depends on data.
+    fn passing_arm(&self, before: Block, arms: &[Vec<Node>; 2]) -> Option<usize> {
+        let func = self.func;
+        let is_varying = func.blocks[before].terminator.operands().iter().any(|&x| self.shapes.of(x) == Shape::Varying);
+        let is_plain = |data: &InstData| data.op.is_pure() && !func.ty(data.result()).is_float();
+        let is_failure = |arm: &Vec<Node>| {
+            let [Node::Block(block)] = arm[..] else { return false };
+            let length = func.blocks[block].insts.len();
+            let is_short = (usize::from(is_varying)..=MAX_FAILURE_LENGTH).contains(&length);
+            func.blocks[block].cold && is_short && func.insts_in(&[block]).all(is_plain)
+        };
+        arms.iter().position(is_failure).filter(|_| self.may_restart).map(|failure| 1 - failure)
     }
 
     fn sequence(&mut self, nodes: &[Node]) {
@@ -160,10 +185,17 @@ impl Walk<'_> {
             match node {
                 Node::Block(block) => self.block(*block),
                 Node::If(arms) => {
+                    let before = last_block(&nodes[..index]);
+                    self.shapes.passing_arms[before] = self.passing_arm(before, arms);
+                    if let Some(side) = self.shapes.passing_arms[before] {
+                        self.sequence(&arms[side]);
+                        self.flow(last_block(&arms[side]), 0);
+                        continue;
+                    }
                     arms.iter().for_each(|arm| self.sequence(arm));
                     let ends = arms.each_ref().map(|arm| last_block(arm));
                     ends.into_iter().for_each(|end| _ = self.flow(end, 0));
-                    if self.shapes.divergent[last_block(&nodes[..index])] {
+                    if self.shapes.divergent[before] {
                         let [first, second] = ends.map(|end| &func.blocks[end].terminator.edges()[0].args);
                         for (&param, (&x, &y)) in after().iter().zip(first.iter().zip(second)) {
                             if x != y && !(self.undef_suits && (func.is_undef(x) || func.is_undef(y))) {
@@ -195,10 +227,8 @@ impl Walk<'_> {
             data.results().for_each(|result| _ = self.widen(result, shape));
             self.may_restart &= !data.must_run();
         }
-        if let Terminator::Branch(condition, edges) = &self.func.blocks[block].terminator {
-            let mut targets = edges.iter().map(|edge| &self.func.blocks[edge.block]);
-            let is_check = targets.any(|target| target.cold && target.insts.is_empty());
-            self.shapes.divergent[block] |= !self.agrees(*condition, is_check);
+        if let Terminator::Branch(condition, _) = self.func.blocks[block].terminator {
+            self.shapes.divergent[block] |= !self.agrees(condition);
         }
     }
 
@@ -207,7 +237,7 @@ impl Walk<'_> {
         let is_uniform = match data.op {
             Op::Atomic(..) | Op::Call(_) => false,
             // The vectoriser has given each lane's private memory its own address.
-            Op::Load(_) => self.agrees(data.args[0], false) && (self.guessing.is_some() || shared(data.args[0])),
+            Op::Load(_) => self.agrees(data.args[0]) && (self.guessing.is_some() || shared(data.args[0])),
             _ => data.args.iter().all(|&arg| self.shapes.is_uniform(arg)),
         };
         if is_uniform { Shape::UNIFORM } else { self.linear(data).unwrap_or(Shape::Varying) }

@@ -10,8 +10,13 @@ use lanewise_runtime::{Argument, Buffer, Device, Program, Range, open_device};
 const BYTES: usize = 1 << 16;
 const UNTOUCHED: u8 = 0xcd;
 
-fn run(device: &Arc<dyn Device>, module: &lanewise_llvm::Module, ranges: &[Range]) -> Vec<(String, Vec<u8>)> {
-    let program = Program::new(device.clone(), std::slice::from_ref(module), "", &BuildOptions::default()).unwrap();
+fn run(
+    device: &Arc<dyn Device>,
+    module: &lanewise_llvm::Module,
+    options: &BuildOptions,
+    ranges: &[Range],
+) -> Vec<(String, Vec<u8>)> {
+    let program = Program::new(device.clone(), std::slice::from_ref(module), "", options).unwrap();
     let noise: Vec<u8> = (0..BYTES as u32)
         .map(|i| (i.wrapping_mul(0x9e37_79b9).rotate_left(13).wrapping_mul(i | 1) >> 24) as u8)
         .collect();
@@ -29,9 +34,10 @@ fn run(device: &Arc<dyn Device>, module: &lanewise_llvm::Module, ranges: &[Range
     launches.map(launch).collect()
 }
 
-fn check(file: &str, shapes: &[([u64; 2], Option<[u64; 2]>)]) {
+fn check(file: &str, options: &str, shapes: &[([u64; 2], Option<[u64; 2]>)]) {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels").join(file);
-    let module = Input::read(&path).and_then(|input| input.load(&BuildOptions::default(), &mut String::new()));
+    let options = &BuildOptions::parse(options).unwrap();
+    let module = Input::read(&path).and_then(|input| input.load(options, &mut String::new()));
     let module = module.unwrap_or_else(|error| panic!("{error}"));
     let range = |&([x, y], group): &([u64; 2], Option<[u64; 2]>)| Range {
         dimensions: 2,
@@ -40,12 +46,12 @@ fn check(file: &str, shapes: &[([u64; 2], Option<[u64; 2]>)]) {
         group: group.map(|[x, y]| [x, y, 1]),
     };
     let ranges: Vec<Range> = shapes.iter().map(range).collect();
-    let expected = run(&open_device("interp").unwrap(), &module, &ranges);
+    let expected = run(&open_device("interp").unwrap(), &module, options, &ranges);
     for (name, bytes) in &expected {
         assert!(bytes.iter().any(|&byte| byte != UNTOUCHED), "{name} writes nothing");
     }
     for device in crate::compiled_devices() {
-        for ((name, right), (_, got)) in expected.iter().zip(run(&device, &module, &ranges)) {
+        for ((name, right), (_, got)) in expected.iter().zip(run(&device, &module, options, &ranges)) {
             let first = right.iter().zip(&got).position(|(a, b)| a != b);
             assert_eq!(first, None, "{name} differs at this byte on {}", device.info().description);
         }
@@ -56,25 +62,35 @@ const FREE: [([u64; 2], Option<[u64; 2]>); 4] = [([1, 1], None), ([13, 2], None)
 
 #[test]
 fn divergent_control_flow() {
-    check("control.cl", &FREE);
+    check("control.cl", "", &FREE);
 }
 
 #[test]
 fn shapes_of_addresses() {
-    check("memory.cl", &FREE);
+    check("memory.cl", "", &FREE);
 }
 
 #[test]
 fn barriers_and_local_memory() {
-    check("groups.cl", &[([2, 1], Some([1, 1])), ([39, 4], Some([13, 2])), ([256, 1], Some([128, 1]))]);
+    check("groups.cl", "", &[([2, 1], Some([1, 1])), ([39, 4], Some([13, 2])), ([256, 1], Some([128, 1]))]);
 }
 
 #[test]
 fn walks_along_rows() {
-    check("rows.cl", &[([35, 2], None), ([64, 1], None)]);
+    check("rows.cl", "", &[([35, 2], None), ([64, 1], None)]);
 }
 
 #[test]
 fn lanes_along_the_second_dimension() {
-    check("columns.cl", &[([6, 80], Some([3, 20]))]);
+    check("columns.cl", "", &[([6, 80], Some([3, 20]))]);
+}
+
+#[test]
+fn accesses_out_of_bounds_read_zero() {
+    check("strays.cl", "-lanewise-bounds=zero", &FREE);
+}
+
+#[test]
+fn checks_that_pass_change_nothing() {
+    check("control.cl", "-lanewise-bounds=report", &FREE[3..]);
 }

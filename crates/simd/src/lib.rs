@@ -18,6 +18,7 @@ mod piece;
 mod place;
 mod rows;
 mod single;
+mod updates;
 mod walks;
 mod widen;
 mod width;
@@ -35,6 +36,13 @@ pub struct Target {
     pub registers: u32,
     /// Masks have registers of their own, and work on 8- and 16-bit memory too.
     pub mask_registers: bool,
+}
+
+impl Target {
+    /// Shuffles are cheap only within each half of a register, or of whole halves, as on AVX2.
+    fn has_halves(self) -> bool {
+        self.lanes == 8 && !self.mask_registers
+    }
 }
 
 /// What holds of every launch that the code will serve.

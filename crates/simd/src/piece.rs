@@ -5,7 +5,7 @@ use lanewise_kir::{Function, InstData, IntCond, Op, Query, Terminator, Value, Va
 use lanewise_opt::{Guessing, Node, Shape, Shapes, Structured, blocks_of, remove_dead_code, run_pass, structurize};
 
 use crate::place::LANE;
-use crate::{Target, addresses, walks};
+use crate::{Target, addresses, updates, walks};
 
 /// The shapes of the ids: a gang runs along x.
 pub fn lane_source(func: &Function, data: &InstData) -> Option<Shape> {
@@ -28,6 +28,7 @@ pub fn prepare(func: &Function, target: Target, small_objects: bool) -> Result<S
         code = structurize(&batched)?;
         shapes = shapes_of(&code, target.lanes.into(), false);
     }
+    run_pass("updates", &mut code.func, |func| updates::fuse(func, &shapes));
     if small_objects {
         run_pass("index", &mut code.func, |func| addresses::index_in_32_bits(func, &shapes));
     }

@@ -225,7 +225,7 @@ impl Rows<'_> {
         let mut needs_general = !has_fast_form || !fills_gangs;
         if has_fast_form {
             let (fast, shapes) = (b.func.add_block(), piece::shapes_of(code, width, true));
-            b.block = fast;
+            (b.block, b.func.blocks[general].cold) = (fast, true);
             let gang = Gang { target: self.target, ids: &ids, mask: smallvec![all; chunks], restart: Some(general) };
             let widened = widen(b, code, &shapes, gang, &args);
             advance(b, width, &widened.results);

@@ -237,6 +237,9 @@ pub const VPERMD: Opcode = simd(P66, 2, 0x36);
 pub const VPERMT2D: Opcode = simd(P66, 2, 0x7e);
 pub const VPERMQ: Opcode = simd(P66, 3, 0x00).w(true);
 pub const VSHUFPS: Opcode = simd(NO_PREFIX, 1, 0xc6);
+pub const VPERM2I128: Opcode = simd(P66, 3, 0x46);
+/// The one for the high words is next.
+pub const VUNPCKLPS: Opcode = simd(NO_PREFIX, 1, 0x14);
 pub const VPSHUFB: Opcode = simd(P66, 2, 0x00);
 pub const VPBLENDD: Opcode = simd(P66, 3, 0x02);
 pub const VPBLENDM: Opcode = simd(P66, 2, 0x64);

@@ -69,3 +69,24 @@ KERNEL(atomics) {
     if (in[ID] & 4)
         out[100 + atomic_inc(out + 9) - 0xcdcdcdcd] = 1;
 }
+
+KERNEL(private_histograms) {
+    uint counts[40] = {0};
+    float weights[8] = {0};
+    uchar small[16] = {0};
+    for (int k = 0; k < 9 + X % 5; k++) {
+        uint value = in[ID + k];
+        counts[value % 40] += value;
+        weights[value >> 29] += value & 0xff;
+        small[value >> 8 & 15] += 200;
+        uint old = counts[value % 7];
+        counts[value % 3] = 1;
+        counts[value % 7] = old + 2;
+    }
+    out[ID] = counts[in[ID] % 40] + counts[X % 7] + (uint)weights[X % 8] + small[X % 16];
+}
+
+KERNEL(a_clamped_float_is_converted) {
+    float x = X % 9 ? (int)in[ID] / 4e6f : NAN;
+    out[ID] = convert_uint_sat(fmin(fmax(x, 0.0f), 255.5f)) + convert_char_sat(fmin(fmax(x, 1.0f), 200.0f)) * 1000;
+}

@@ -24,6 +24,12 @@ impl Widener<'_, '_> {
             match node {
                 Node::Block(block) => self.block(*block),
                 Node::If(arms) => match (last_block(&nodes[..index]), first_block(&nodes[index + 1..])) {
+                    (before, after) if let Some(side) = self.shapes.passing_arm(before) => {
+                        self.require(condition_of(self.source, before), side == 0);
+                        self.sequence(&arms[side]);
+                        let passed = self.pass_all(edge_from(self.source, last_block(&arms[side]), 0));
+                        self.receive_all(after, &mut passed.into_iter());
+                    }
                     (before, after) if self.shapes.is_divergent(before) => self.divergent_if(before, arms, after),
                     (before, after) => self.uniform_if(before, arms, after),
                 },
@@ -79,10 +85,7 @@ impl Widener<'_, '_> {
 
     fn uniform_condition(&mut self, block: Block) -> Value {
         let condition = condition_of(self.source, block);
-        let outside = self.gang.restart;
-        self.gang.restart = outside.or(self.restart_for_checks);
         assert!(self.rely_on(condition), "a branch on a guess is uniform only where the gang can restart");
-        self.gang.restart = outside;
         self.first(condition)
     }
 

@@ -25,31 +25,72 @@ impl Widener<'_, '_> {
         })
     }
 
+    /// Shuffles each run of `length` lanes as if it were a whole vector.
+    fn shuffle_runs(&mut self, a: Value, b: Value, length: u64, source_of: impl Fn(u64) -> u64) -> Value {
+        let lanes = u64::from(self.lanes());
+        self.shuffle(a, b, |lane| {
+            let source = source_of(lane % length);
+            source / length * lanes + lane / length * length + source % length
+        })
+    }
+
+    /// A vector of two halves, each of which is counted through all `inputs` in a row.
+    fn halves(&mut self, inputs: &[Value], [low, high]: [usize; 2]) -> Value {
+        let half = u64::from(self.lanes()) / 2;
+        let start = |index: u64| [low % 2, 2 + high % 2][index as usize] as u64 * half;
+        self.shuffle(inputs[low / 2], inputs[high / 2], |lane| start(lane / half) + lane % half)
+    }
+
+    fn goes_by_halves(&self, stride: usize) -> bool {
+        self.gang.target.has_halves() && stride > 1 && stride.is_power_of_two()
+    }
+
     /// From vectors in memory order to one vector for each place within the stride.
     pub(super) fn split(&mut self, vectors: &[Value]) -> Values {
+        let (stride, lanes) = (vectors.len(), u64::from(self.lanes()));
+        if !self.goes_by_halves(stride) {
+            return self.split_runs(vectors, lanes);
+        }
+        let sorted: Values = (0..stride).map(|index| self.halves(vectors, [index, stride + index])).collect();
+        self.split_runs(&sorted, lanes / 2)
+    }
+
+    fn split_runs(&mut self, vectors: &[Value], length: u64) -> Values {
         let stride = vectors.len() as u64;
         if stride == 1 || !stride.is_multiple_of(2) {
             return (0..stride).map(|place| self.pick(vectors, |lane| lane * stride + place)).collect();
         }
         let [even, odd] = [0, 1].map(|parity| {
-            let half: Values =
-                vectors.chunks(2).map(|pair| self.shuffle(pair[0], pair[1], |lane| 2 * lane + parity)).collect();
-            self.split(&half)
+            let of_pair = |pair: &[Value]| self.shuffle_runs(pair[0], pair[1], length, |lane| 2 * lane + parity);
+            let half: Values = vectors.chunks(2).map(of_pair).collect();
+            self.split_runs(&half, length)
         });
         even.into_iter().zip(odd).flat_map(<[Value; 2]>::from).collect()
     }
 
     /// The inverse of `split`.
     pub(super) fn weave(&mut self, places: &[Value]) -> Values {
-        let (stride, lanes) = (places.len() as u64, u64::from(self.lanes()));
+        let (stride, lanes) = (places.len(), u64::from(self.lanes()));
+        if !self.goes_by_halves(stride) {
+            return self.weave_runs(places, lanes);
+        }
+        let (sorted, place) = (self.weave_runs(places, lanes / 2), |half: usize| half % stride * 2 + half / stride);
+        (0..stride).map(|index| self.halves(&sorted, [2 * index, 2 * index + 1].map(place))).collect()
+    }
+
+    fn weave_runs(&mut self, places: &[Value], length: u64) -> Values {
+        let stride = places.len() as u64;
         if stride == 1 || !stride.is_multiple_of(2) {
+            let lanes = u64::from(self.lanes());
             let source_of = |element: u64| element % stride * lanes + element / stride;
             return (0..stride).map(|vector| self.pick(places, |lane| source_of(vector * lanes + lane))).collect();
         }
-        let [even, odd] =
-            [0, 1].map(|parity| self.weave(&places.iter().copied().skip(parity).step_by(2).collect::<Values>()));
-        let halves = even.into_iter().zip(odd).flat_map(|pair| [(pair, 0), (pair, lanes / 2)]);
-        halves.map(|((a, b), start)| self.shuffle(a, b, |lane| start + lane / 2 + lane % 2 * lanes)).collect()
+        let [even, odd] = [0, 1]
+            .map(|parity| self.weave_runs(&places.iter().copied().skip(parity).step_by(2).collect::<Values>(), length));
+        let halves = even.into_iter().zip(odd).flat_map(|pair| [(pair, 0), (pair, length / 2)]);
+        halves
+            .map(|((a, b), start)| self.shuffle_runs(a, b, length, |lane| start + lane / 2 + lane % 2 * length))
+            .collect()
     }
 
     fn reversed_if(&mut self, reverse: bool, value: Value) -> Value {

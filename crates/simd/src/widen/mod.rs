@@ -3,6 +3,7 @@
 //! A gang is one or more chunks of the target's lane count, and a varying value is one vector for each chunk. Code
 //! that touches one address for all lanes runs only when some lane is on.
 
+mod checks;
 mod control;
 mod guards;
 mod interleave;

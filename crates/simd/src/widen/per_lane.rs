@@ -59,22 +59,24 @@ impl Operand {
 }
 
 /// A group runs on one thread, so atomics on its own memory need no lock.
-fn plain_atomic(b: &mut Builder, op: AtomicOp, args: &[Value], ty: Type) -> Option<Values> {
-    b.ty(args[0]).space().filter(|space| matches!(space, Space::Local | Space::Private))?;
+fn needs_no_lock(pointer: Type) -> bool {
+    matches!(pointer.space(), Some(Space::Local | Space::Private))
+}
+
+fn plain_atomic(b: &mut Builder, op: AtomicOp, args: &[Value], ty: Type) -> Values {
     let align = Align::of(ty.bytes().into());
     let old = b.load(ty, args[0], align);
     let new = atomic_result(b, op, old, &args[1..]);
     b.store(args[0], new, align);
-    Some(smallvec![old])
+    smallvec![old]
 }
 
 /// The instruction, for one work-item.
 pub fn access(b: &mut Builder, data: &InstData, args: &[Value], types: &[Type]) -> Values {
-    let plain = match (data.op, types) {
-        (Op::Atomic(op, ..), &[ty]) => plain_atomic(b, op, args, ty),
-        _ => None,
-    };
-    plain.unwrap_or_else(|| b.emit(data.op, data.flags, args, types))
+    match (data.op, types) {
+        (Op::Atomic(op, ..), &[ty]) if needs_no_lock(b.ty(args[0])) => plain_atomic(b, op, args, ty),
+        _ => b.emit(data.op, data.flags, args, types),
+    }
 }
 
 impl Widener<'_, '_> {
@@ -224,12 +226,13 @@ impl Widener<'_, '_> {
 
     /// A locked instruction costs far more than a loop around it.
     fn is_hot_path(&self, data: &InstData) -> bool {
-        !matches!(data.op, Op::Atomic(..)) || self.source.ty(data.args[0]).space() == Some(Space::Local)
+        !matches!(data.op, Op::Atomic(..)) || needs_no_lock(self.source.ty(data.args[0]))
     }
 
     pub(super) fn atomic(&mut self, data: &InstData, op: AtomicOp) {
         let chunks = self.combined_atomic(data, op).unwrap_or_else(|| {
-            self.remark(data, "atomic operation lane by lane");
+            let is_plain = needs_no_lock(self.source.ty(data.args[0]));
+            self.remark(data, if is_plain { "update lane by lane" } else { "atomic operation lane by lane" });
             self.access_lane_by_lane(data)
         });
         if let Some(result) = data.results().next() {

@@ -13,6 +13,24 @@ fn logic(op: Op, a: u8, b: u8) -> Option<u8> {
     [(Op::And, a & b), (Op::Or, a | b), (Op::Xor, a ^ b)].into_iter().find(|row| row.0 == op).map(|row| row.1)
 }
 
+/// The AVX2 instruction that picks these words of two registers, if one does so with no vector of indices.
+fn shuffle_by_immediate(indices: &[usize]) -> Option<Opcode> {
+    let (low, high) = indices.split_at(4);
+    let half = |words: &[usize]| (0..4).find(|half| words.iter().copied().eq(4 * half..4 * half + 4));
+    if let Some((low, high)) = half(low).zip(half(high)) {
+        return Some(if (low, high) == (0, 2) { VINSERTI128 } else { VPERM2I128.imm8((low | high << 4) as u8) });
+    }
+    match *low {
+        _ if !low.iter().zip(high).all(|(low, &high)| low % 8 < 4 && low + 4 == high) => None,
+        [0, 8, 1, 9] => Some(VUNPCKLPS),
+        [2, 10, 3, 11] => Some(VUNPCKLPS.plus(1)),
+        [a @ 0..4, b @ 0..4, c @ 8..12, d @ 8..12] => {
+            Some(VSHUFPS.imm8((a | b << 2 | (c - 8) << 4 | (d - 8) << 6) as u8))
+        }
+        _ => None,
+    }
+}
+
 impl Selector<'_> {
     /// One instruction for each part, which `select` may later redo under a mask.
     pub(super) fn each_part(&mut self, result: Value, mut one: impl FnMut(&mut Self, usize) -> VReg) -> Parts {
@@ -231,6 +249,9 @@ impl Selector<'_> {
         if indices.iter().copied().eq(0..indices.len()) {
             return source;
         }
+        if let Some(opcode) = shuffle_by_immediate(indices).filter(|_| self.isa == Isa::Avx2) {
+            return self.binary(opcode, source, source);
+        }
         let indices = self.index_vector(indices.iter().copied());
         self.binary(VPERMD, indices, source)
     }
@@ -240,6 +261,9 @@ impl Selector<'_> {
         if self.isa == Isa::Avx512 {
             let indices = self.index_vector(indices.iter().copied());
             return self.updating(VPERMT2D, first, Some(indices), second);
+        }
+        if let Some(opcode) = shuffle_by_immediate(indices) {
+            return self.binary(opcode, first, second);
         }
         if let Some(parity) = (0..2).find(|&parity| indices.iter().copied().eq((parity..2 * lanes).step_by(2))) {
             let in_halves = self.binary(VSHUFPS.imm8([0x88, 0xdd][parity]), first, second);
