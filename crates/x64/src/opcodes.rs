@@ -240,6 +240,8 @@ pub const VSHUFPS: Opcode = simd(NO_PREFIX, 1, 0xc6);
 pub const VPERM2I128: Opcode = simd(P66, 3, 0x46);
 /// The one for the high words is next.
 pub const VUNPCKLPS: Opcode = simd(NO_PREFIX, 1, 0x14);
+pub const VPACKUSDW: Opcode = simd(P66, 2, 0x2b);
+pub const VPACKUSWB: Opcode = simd(P66, 1, 0x67);
 pub const VPSHUFB: Opcode = simd(P66, 2, 0x00);
 pub const VPBLENDD: Opcode = simd(P66, 3, 0x02);
 pub const VPBLENDM: Opcode = simd(P66, 2, 0x64);

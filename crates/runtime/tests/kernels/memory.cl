@@ -90,3 +90,11 @@ KERNEL(a_clamped_float_is_converted) {
     float x = X % 9 ? (int)in[ID] / 4e6f : NAN;
     out[ID] = convert_uint_sat(fmin(fmax(x, 0.0f), 255.5f)) + convert_char_sat(fmin(fmax(x, 1.0f), 200.0f)) * 1000;
 }
+
+KERNEL(bytes_and_halves_in_a_row) {
+    global const uchar *bytes = (global const uchar *)in;
+    ((global uchar *)out)[ID] = bytes[ID] * 3 + bytes[ID + 1];
+    ((global uchar *)out)[1000 + ID] = add_sat(bytes[ID], bytes[ID + 7]);
+    ((global short *)out)[1000 + ID] = in[ID] >> 3;
+    ((global ushort *)out)[2000 + ID] = in[ID] >> 16;
+}

@@ -10,6 +10,7 @@ mod lanes;
 mod mask;
 mod memory;
 mod operands;
+mod packed;
 
 use std::ops::Range;
 
@@ -103,9 +104,7 @@ pub fn select(func: &Function, isa: Isa) -> Result<Program> {
         let successors: Vec<usize> = edges.iter().map(number).collect();
         selector.begin_block(&successors, data.cold);
         selector.take_params(block);
-        for inst in func.insts_in(&[block]) {
-            selector.inst(inst)?;
-        }
+        selector.body(block)?;
         selector.terminator(&data.terminator);
         for edge in edges.iter().filter(|edge| needs_block(block, edge)) {
             selector.begin_block(&[numbers[edge.block]], data.cold || func.blocks[edge.block].cold);
