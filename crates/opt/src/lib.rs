@@ -29,7 +29,7 @@ mod structure;
 mod thread;
 mod unroll;
 
-pub use alias::{Access, may_alias, root_of, split_offset};
+pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
 pub use batch::Counted;
 pub use dead::{remove_dead_code, use_counts};
 pub use edit::{Copier, Substitution, replace_params, rewrite};

@@ -14,6 +14,7 @@ mod addresses;
 mod axis;
 mod barriers;
 mod cost;
+mod deferred;
 mod piece;
 mod place;
 mod rows;
@@ -107,6 +108,7 @@ pub fn vectorize(kernel: &Function, module: &Module, target: Target, assumed: &A
     if assumed.exceeds_cache && assumed.distinct_buffers {
         mark_streamed_stores(&mut func);
     }
+    let defers = run_pass("mark_deferred", &mut func, deferred::mark);
     let lane_axis = axis::choose(&func, local_size, target, assumed);
     axis::make_first(&mut func, lane_axis);
     let local_size = local_size.map(|size| [0, 1, 2].map(|d| size[usize::from(axis::swapped(d, lane_axis))]));
@@ -114,6 +116,9 @@ pub fn vectorize(kernel: &Function, module: &Module, target: Target, assumed: &A
     let mut layout = place::place_memory(&mut func, module, target, local_size).map_err(located)?;
     let pieces = barriers::cut(func, &mut layout, target).map_err(located)?;
     let mut result = rows::emit(kernel, pieces, &layout, lane_axis, target, assumed).map_err(located)?;
+    if defers {
+        run_pass("defer", &mut result.func, deferred::add_table);
+    }
     simplify(&mut result.func);
     run_pass("thread", &mut result.func, thread_jumps);
     run_pass("hoist", &mut result.func, hoist);

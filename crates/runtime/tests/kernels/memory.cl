@@ -98,3 +98,23 @@ KERNEL(bytes_and_halves_in_a_row) {
     ((global short *)out)[1000 + ID] = in[ID] >> 3;
     ((global ushort *)out)[2000 + ID] = in[ID] >> 16;
 }
+
+KERNEL(counts_that_nobody_reads) {
+    for (int k = 0; k < 1 + X % 6; k++) {
+        atomic_add(out + in[ID + k] % 5000, k + 2);
+        atomic_dec(out + in[ID] % 3 * 1024);
+    }
+    atomic_inc(out + 7);
+}
+
+KERNEL(a_count_that_its_owner_reads) {
+    for (int k = 0; k < 3; k++) {
+        out[1000 + ID] += out[ID];
+        atomic_add(out + ID, in[ID + k]);
+    }
+}
+
+KERNEL(a_count_and_then_a_maximum) {
+    atomic_add(out + ID, in[ID]);
+    atomic_max(out + ID, in[ID + 1]);
+}

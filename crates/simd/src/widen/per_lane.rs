@@ -145,15 +145,21 @@ impl Widener<'_, '_> {
         self.with_fallback(blocks[1], unmasked, partial)
     }
 
-    /// Runs `step` for each lane that is on, lowest first.
-    fn for_each_lane(&mut self, unrolled: bool, step: impl Fn(&mut Builder, Value)) {
+    /// Runs `step` for each lane that is on, lowest first, on what `fetch` gives for that lane.
+    fn for_each_lane(
+        &mut self,
+        unrolled: bool,
+        fetch: impl Fn(&mut Builder, Value) -> Values,
+        step: impl Fn(&mut Builder, Value, &[Value]),
+    ) {
         let looped = |this: &mut Self| {
             let bits = this.mask_bits();
             let any = this.b.icmp_const(IntCond::Ne, bits, 0);
             this.b.if_then(any, &[], |b| {
                 b.do_while(&[bits], |b, left| {
                     let (lane, below) = (b.op(Op::Ctz, left), b.sub_const(left[0], 1));
-                    step(b, lane);
+                    let fetched = fetch(b, lane);
+                    step(b, lane, &fetched);
                     let rest = b.and(left[0], below);
                     (b.icmp_const(IntCond::Ne, rest, 0), smallvec![rest])
                 });
@@ -161,9 +167,11 @@ impl Widener<'_, '_> {
             })
         };
         let straight = |this: &mut Self| {
-            for lane in 0..this.width() {
-                let lane = this.b.i64(lane);
-                step(this.b, lane);
+            let lanes: Values = (0..this.width()).map(|lane| this.b.i64(lane)).collect();
+            // A load may wait for the addresses of all stores before it, so several lanes' loads go first.
+            for lanes in lanes.chunks(4) {
+                let fetched: Vec<Values> = lanes.iter().map(|&lane| fetch(this.b, lane)).collect();
+                lanes.iter().zip(fetched).for_each(|(&lane, fetched)| step(this.b, lane, &fetched));
             }
             Values::new()
         };
@@ -205,10 +213,13 @@ impl Widener<'_, '_> {
         let is_used = data.results().any(|result| self.use_counts[result] > 0) || data.op.reads_memory();
         let arrays: Values = types.iter().filter(|_| is_used).map(|&ty| self.new_array(ty)).collect();
         let is_short = !is_shared && self.width() as usize * (1 + operands.len() + arrays.len()) <= 96;
-        self.for_each_lane(self.is_fast_form && is_short && self.is_hot_path(data), |b, lane| {
+        let fetch = |b: &mut Builder, lane| {
             let mut args: Values = smallvec![index.indexing(b, lane, base, scale)];
             args.extend(operands.iter().map(|operand| operand.get(b, lane)));
-            for (result, &array) in access(b, data, &args, &types).into_iter().zip(&arrays) {
+            args
+        };
+        self.for_each_lane(self.is_fast_form && is_short && self.is_hot_path(data), fetch, |b, lane, args| {
+            for (result, &array) in access(b, data, args, &types).into_iter().zip(&arrays) {
                 let (address, value) = (element(b, array, b.ty(result), lane), widened(b, result));
                 b.store(address, value, Align::of(4));
             }
