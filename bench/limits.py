@@ -28,6 +28,7 @@ PRODUCTS: dict[str, Callable[[list[Any]], float]] = {
     "monte_carlo": lambda args: 30 * args[1],
     "nbody": lambda args: 13 * args[2],
     "sgemm_naive": lambda args: args[4],
+    "sgemm_rows": lambda args: args[4],
     "sgemm_tiled": lambda args: args[4],
 }
 

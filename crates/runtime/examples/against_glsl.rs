@@ -12,8 +12,9 @@ use lanewise_runtime::vulkan::{Bound, Dispatch, Gpu, Loaded, Pipeline, Region};
 use lanewise_runtime::{Binding, Buffer};
 
 const ROUNDS: usize = 7;
-/// Each kernel's name, size, group and two values.
-const CASES: [(&str, [u64; 2], [u64; 2], [u32; 2]); 3] = [
+/// A kernel's name, size, group and two values.
+type Case = (&'static str, [u64; 2], [u64; 2], [u32; 2]);
+const CASES: [Case; 3] = [
     ("saxpy", [1 << 21, 1], [128, 1], [2.5f32.to_bits(), 1 << 21]),
     ("convolve5x5", [640, 360], [128, 1], [640, 360]),
     ("sgemm_tiled", [192, 192], [16, 16], [192, 192]),

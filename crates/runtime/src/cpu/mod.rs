@@ -88,8 +88,7 @@ fn no_memory(error: std::io::Error) -> Diagnostic {
 
 impl Loaded {
     fn assumptions(&self, grid: &Grid, params: &[Binding]) -> Assumptions {
-        let buffer = |param| if let &Binding::Buffer(ref buffer) = param { Some(buffer) } else { None };
-        let buffers = || params.iter().filter_map(buffer);
+        let buffers = || params.iter().filter_map(|param| if let Binding::Buffer(x) = param { Some(x) } else { None });
         let is_apart = |(index, a): (usize, &Buffer)| !buffers().take(index).any(|b| a.overlaps(b));
         let long_axes = grid.global_size.map(|size| size >= LONG_AXIS && !self.uses_groups);
         Assumptions {
