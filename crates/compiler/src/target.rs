@@ -75,6 +75,10 @@ impl Request {
                 let form = if self.as_text { Form::Text } else { Form::Bitcode };
                 lanewise_llvm_io::write(&mut module, form, dialect).map(Compiled::from)
             }
+            Target::Spirv | Target::Amdgcn(_) if Script::is_source(input) => {
+                let error = Diagnostic::unsupported("RenderScript for this target");
+                Err(error.help("scripts compile to `cpu`, `vulkan` and `llvm`"))
+            }
             Target::Spirv => {
                 // Source code gets line tables only for the sake of our own messages.
                 if input.is_opencl_c() {

@@ -10,6 +10,8 @@ use rmp::decode as msgpack;
 use crate::memory::IMAGE_BASE;
 
 const LARGEST_IMAGE: u64 = 1 << 30;
+/// Between all segments.
+const LARGEST_PADDING: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub struct CodeObject {
@@ -149,6 +151,11 @@ impl CodeObject {
             let end = segment.address().saturating_add(segment.size().max(data.len() as u64));
             if end > LARGEST_IMAGE {
                 return Err(Diagnostic::limit("the code object's segments take more than 1 GiB"));
+            }
+            // Only variables may be larger than the file says, so a few bytes cannot ask for a vast program.
+            let fixed_end = if segment.permissions().writable() { segment.address() } else { end };
+            if fixed_end > bytes.len() as u64 + LARGEST_PADDING {
+                return Err(damaged("its code and constants are larger than the file"));
             }
             image.resize(image.len().max(end as usize), 0);
             image[segment.address() as usize..][..data.len()].copy_from_slice(data);

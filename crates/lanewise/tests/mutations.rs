@@ -96,4 +96,9 @@ fn code_objects() {
         folder.read("k.hsaco")
     });
     holds(|bytes, _| properties::code_object(bytes), damage_binary, &objects);
+
+    // The size in memory of the first segment that is loaded.
+    let mut vast = objects[0].clone();
+    vast[64 + 56 + 40..][..8].copy_from_slice(&(1u64 << 29).to_le_bytes());
+    assert!(!properties::code_object(&vast));
 }

@@ -275,3 +275,11 @@ fn what_cannot_run_is_refused_with_its_place() {
         with_script(text).fails(&format!("run s.rs --launch k --in {NUMBERS}"), &parts);
     }
 }
+
+#[test]
+fn a_target_without_a_host_for_scripts_names_those_with_one() {
+    let folder = with_script("int RS_KERNEL k(int in) { return in; }");
+    for target in ["spirv", "amdgcn:gfx900"] {
+        folder.fails(&format!("compile s.rs --target {target} -o out"), &["s.rs", "`cpu`, `vulkan` and `llvm`"]);
+    }
+}
