@@ -41,7 +41,10 @@ def ours(build: Path, source: str) -> bytes:
 
 def khronos(source: str) -> bytes:
     bitcode = through(["clang-14", "-O1", *CLANG], source.encode())
-    return through(["llvm-spirv-15", "-o", "-"], bitcode)
+    try:
+        return through(["llvm-spirv-15", "-o", "-"], bitcode)
+    except RuntimeError:  # it refuses some optimised code, such as `freeze`
+        return through(["llvm-spirv-15", "-o", "-"], through(["clang-14", "-O0", *CLANG], source.encode()))
 
 
 def benchmark(cl: Any, queue: Any, name: str, translate: Callable[[str], bytes]) -> str:
