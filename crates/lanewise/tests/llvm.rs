@@ -171,5 +171,6 @@ fn the_verifier_refuses_what_could_not_be_printed() {
     };
     assert!(refusal(Some(Attribute::Flag("nounwind"))).contains("'nounwind' cannot stand here"));
     assert!(refusal(Some(Attribute::Type("byref", Type::VOID))).contains("nothing can point to the type of 'byref'"));
+    assert!(refusal(Some(Attribute::Int("captures", 2))).contains("the value of 'captures' has no meaning"));
     assert!(refusal(None).contains("only a metadata node can be attached"));
 }

@@ -182,3 +182,15 @@ pub const FLOAT_CLASSES: [(&str, u64); 16] = [
 
 pub const ALLOCATION_KINDS: [(&str, u64); 6] =
     [("alloc", 1), ("realloc", 2), ("free", 4), ("uninitialized", 8), ("zeroed", 16), ("aligned", 32)];
+
+/// Whether text can spell this value of an attribute that holds a set.
+pub fn is_spelled(name: &str, bits: u64) -> bool {
+    match name {
+        // Each second bit includes the one below it.
+        "captures" => bits < 0x100 && (bits & 0xaa) >> 1 & !bits == 0,
+        "nofpclass" => (1..0x400).contains(&bits),
+        "allockind" => (1..0x40).contains(&bits),
+        "uwtable" => (1..=2).contains(&bits),
+        _ => true,
+    }
+}

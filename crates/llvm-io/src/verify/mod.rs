@@ -114,6 +114,9 @@ impl Verifier<'_> {
                 if table::by_name(name).is_some_and(|(_, row)| row.places & place == 0) {
                     return Err(format!("the attribute '{name}' cannot stand here"));
                 }
+                if matches!(*attribute, Attribute::Int(_, bits) if !table::is_spelled(name, bits)) {
+                    return Err(format!("the value of '{name}' has no meaning"));
+                }
                 if matches!(*attribute, Attribute::Type(_, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN)) {
                     return Err(format!("nothing can point to the type of '{name}'"));
                 }
