@@ -95,6 +95,17 @@ fn floats_come_apart_exactly() {
     );
 }
 
+/// AVX2's estimate takes a denormal as zero.
+#[test]
+fn reciprocal_roots_keep_denormals() {
+    check(
+        "isnan(rsqrt(V(-0x1p-133f))) == 1
+        rsqrt(V(0x1p-140f)) == 0x1p70f
+        rsqrt(V(-0.0f)) == -INFINITY
+        rsqrt(V(INFINITY)) == 0",
+    );
+}
+
 #[test]
 fn geometry_survives_extreme_lengths() {
     check(

@@ -160,8 +160,8 @@ pub fn rsqrt(x: Num, relaxed: bool) -> Num {
     }
     let guess = x.unary(Op::RsqrtEstimate);
     let error = (-(x * guess)).fma(guess, 1.0);
-    // Zero, infinity and whatever is not normal make the error a NaN or minus infinity.
-    let is_special = error.binary(Op::Fcmp(FloatCond::Ult), -0.5);
+    // Zero, infinity and whatever is not normal make the error a NaN or infinite.
+    let is_special = error.abs().binary(Op::Fcmp(FloatCond::Ugt), 0.5);
     if relaxed {
         return (guess * 0.5).mad(error, guess).unless(is_special, guess);
     }
