@@ -83,6 +83,7 @@ pub struct Constants {
 impl Index<Const> for Constants {
     type Output = Constant;
 
+    #[inline]
     fn index(&self, constant: Const) -> &Constant {
         &self.entries[constant].1
     }
@@ -93,6 +94,7 @@ impl Constants {
         *self.unique.entry((ty, constant)).or_insert_with_key(|entry| self.entries.push(entry.clone()))
     }
 
+    #[inline]
     pub fn ty(&self, constant: Const) -> Type {
         self.entries[constant].0
     }

@@ -99,12 +99,14 @@ pub struct Function {
 impl Index<Inst> for Function {
     type Output = Instruction;
 
+    #[inline]
     fn index(&self, inst: Inst) -> &Instruction {
         &self.insts[inst]
     }
 }
 
 impl IndexMut<Inst> for Function {
+    #[inline]
     fn index_mut(&mut self, inst: Inst) -> &mut Instruction {
         &mut self.insts[inst]
     }
@@ -120,6 +122,7 @@ impl Function {
         self.layout.iter().flat_map(|&block| &self.blocks[block].insts).map(|&inst| (inst, &self.insts[inst]))
     }
 
+    #[inline]
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
         self.blocks[block].insts.last().into_iter().flat_map(|&last| self.insts[last].successors())
     }

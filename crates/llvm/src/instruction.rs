@@ -290,6 +290,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn is_terminator(&self) -> bool {
         use Op::*;
         matches!(self, Ret | Br | Switch | IndirectBr | Unreachable | Invoke(_) | CallBr(_) | Resume)
@@ -297,6 +298,7 @@ impl Op {
     }
 
     /// Of `call`, `invoke` and `callbr`.
+    #[inline]
     pub fn as_call(&self) -> Option<&Call> {
         match self {
             Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) => Some(call),
@@ -373,11 +375,13 @@ impl Instruction {
     }
 
     /// A call's arguments; nothing for other instructions.
+    #[inline]
     pub fn arguments(&self) -> &[Value] {
         self.op.as_call().map_or(&[], |call| &self.operands[1..=call.argument_count as usize])
     }
 
     /// A terminator's targets, in the order of its operands, with repeats.
+    #[inline]
     pub fn successors(&self) -> impl Iterator<Item = Block> + '_ {
         let operands = if self.op.is_terminator() { &self.operands[self.arguments().len()..] } else { &[] };
         operands.iter().filter_map(|operand| operand.as_block())

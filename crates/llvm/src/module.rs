@@ -66,12 +66,14 @@ pub struct Module {
 impl Index<GlobalId> for Module {
     type Output = Global;
 
+    #[inline]
     fn index(&self, id: GlobalId) -> &Global {
         &self.globals[id]
     }
 }
 
 impl IndexMut<GlobalId> for Module {
+    #[inline]
     fn index_mut(&mut self, id: GlobalId) -> &mut Global {
         &mut self.globals[id]
     }
@@ -172,6 +174,7 @@ impl Module {
         self.types.pointer(self.typed_pointers.then_some(pointee), space)
     }
 
+    #[inline]
     pub fn type_of(&self, function: &Function, value: Value) -> Type {
         match value {
             Value::Inst(inst) => function.insts[inst].ty,
@@ -272,6 +275,7 @@ impl Module {
     }
 
     /// The global that a call names, perhaps under pointer casts.
+    #[inline]
     pub fn callee(&self, instruction: &Instruction) -> Option<GlobalId> {
         instruction.op.as_call()?;
         self.global_behind(instruction.operands[0].as_const()?)

@@ -145,6 +145,7 @@ impl Default for Types {
 impl Index<Type> for Types {
     type Output = TypeKind;
 
+    #[inline]
     fn index(&self, ty: Type) -> &TypeKind {
         &self.kinds[ty]
     }
@@ -223,6 +224,7 @@ impl Types {
     }
 
     /// A vector's element type; any other type itself.
+    #[inline]
     pub fn scalar(&self, ty: Type) -> Type {
         match self[ty] {
             TypeKind::Vector { element, .. } => element,
@@ -230,6 +232,7 @@ impl Types {
         }
     }
 
+    #[inline]
     pub fn lanes(&self, ty: Type) -> Option<u32> {
         match self[ty] {
             TypeKind::Vector { count, .. } => Some(count),
@@ -237,6 +240,7 @@ impl Types {
         }
     }
 
+    #[inline]
     pub fn int_bits(&self, ty: Type) -> Option<u32> {
         match self[ty] {
             TypeKind::Int(bits) => Some(bits),
@@ -266,6 +270,7 @@ impl Types {
         }
     }
 
+    #[inline]
     pub fn signature(&self, ty: Type) -> Option<&Signature> {
         match &self[ty] {
             TypeKind::Function(signature) => Some(signature),

@@ -51,10 +51,12 @@ impl Entry {
     }
 
     /// How many words must follow the opcode's.
+    #[inline]
     pub fn least_words(&self) -> usize {
         self.operands().iter().filter(|(_, count)| *count == Count::One).count()
     }
 
+    #[inline]
     pub fn operands(&self) -> &[(Kind, Count)] {
         let operand = |text: &str| {
             let count = match text.as_bytes().last() {
@@ -90,10 +92,12 @@ impl Entry {
         self.list(3)
     }
 
+    #[inline]
     pub fn has_type(&self) -> bool {
         matches!(self.operands().first(), Some((Kind::ResultType, _)))
     }
 
+    #[inline]
     pub fn has_result(&self) -> bool {
         matches!(self.operands().get(usize::from(self.has_type())), Some((Kind::Result, _)))
     }

@@ -8,6 +8,7 @@ use lanewise_compiler::Input;
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form, Wrapper};
 
+use super::until_exit;
 use super::{Flags, Shim, wanted_dialect};
 use crate::output;
 
@@ -24,11 +25,13 @@ fn read(input: &Input) -> Result<Module> {
     lanewise_llvm_io::read(&input.bytes).map_err(|error| error.in_file(&input.name()))
 }
 
-fn encode(input: &Input, module: &mut Module, form: Form) -> Result<Vec<u8>> {
-    let bytes =
-        lanewise_llvm_io::write(module, form, wanted_dialect()?).map_err(|error| error.in_file(&input.name()))?;
-    let title = format!("; ModuleID = '{}'\n", input.name().escape_debug());
-    Ok(if form == Form::Text { [title.as_bytes(), &bytes].concat() } else { bytes })
+fn encode(input: &Input, module: Module, form: Form) -> Result<Vec<u8>> {
+    let mut bytes = lanewise_llvm_io::write(until_exit(module), form, wanted_dialect()?)
+        .map_err(|error| error.in_file(&input.name()))?;
+    if form == Form::Text {
+        bytes.splice(..0, format!("; ModuleID = '{}'\n", input.name().escape_debug()).into_bytes());
+    }
+    Ok(bytes)
 }
 
 /// `x.old` becomes `x.new`; any other name gets `.new` added.
@@ -56,7 +59,7 @@ fn deliver(flags: &Flags, path: &Path, bytes: &[u8]) -> Result<()> {
 
 fn assemble(flags: &Flags) -> Result<()> {
     let input = flags.input()?;
-    let bitcode = encode(&input, &mut read(&input)?, Form::Bitcode)?;
+    let bitcode = encode(&input, read(&input)?, Form::Bitcode)?;
     deliver(flags, &flags.output(|path| renamed(path, "ll", "bc")), &bitcode)
 }
 
@@ -76,7 +79,7 @@ fn disassemble(flags: &Flags) -> Result<()> {
     if !lanewise_llvm_io::is_bitcode(&input.bytes) {
         return Err(Diagnostic::invalid("this is not LLVM bitcode").in_file(&input.name()));
     }
-    let text = encode(&input, &mut read(&input)?, Form::Text)?;
+    let text = encode(&input, read(&input)?, Form::Text)?;
     deliver(flags, &flags.output(|path| renamed(path, "bc", "ll")), &text)
 }
 
@@ -99,6 +102,6 @@ fn optimize(flags: &Flags) -> Result<()> {
     if flags.has("kernelexp") || passes.contains(&"kernelexp") {
         lanewise_renderscript::expand_kernels(&mut module).map_err(|error| error.in_file(&input.name()))?;
     }
-    let bytes = encode(&input, &mut module, if flags.has("S") { Form::Text } else { Form::Bitcode })?;
+    let bytes = encode(&input, module, if flags.has("S") { Form::Text } else { Form::Bitcode })?;
     deliver(flags, &flags.output(|_| "-".into()), &bytes)
 }

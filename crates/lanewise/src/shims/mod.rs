@@ -69,3 +69,8 @@ fn wanted_dialect() -> Result<Option<Dialect>> {
     Dialect::for_release(release.ok_or_else(|| Diagnostic::invalid("LANEWISE_LLVM must be a number, such as 14"))?)
         .map(Some)
 }
+
+/// A tool handles one module and ends, and freeing it would take a tenth of the time.
+fn until_exit(module: lanewise_llvm::Module) -> &'static mut lanewise_llvm::Module {
+    Box::leak(Box::new(module))
+}

@@ -7,6 +7,7 @@ use lanewise_llvm_io::{Dialect, Form};
 use lanewise_spirv::{from_bytes, from_translator_text, to_bytes, to_translator_text};
 use lanewise_translate::{Contraction, DebugFormat, Environment, Era, Options};
 
+use super::until_exit;
 use super::{Flags, Shim, wanted_dialect};
 use crate::output;
 
@@ -148,9 +149,9 @@ fn translate(
             (to_bytes(&words), "spv")
         }
         Some("r") => {
-            let mut module = lanewise_translate::to_llvm(&words()?, options)?;
-            let dialect = dialect.unwrap_or(Dialect::of(&module));
-            (lanewise_llvm_io::write(&mut module, Form::Bitcode, Some(dialect))?, "bc")
+            let module = until_exit(lanewise_translate::to_llvm(&words()?, options)?);
+            let dialect = dialect.unwrap_or(Dialect::of(module));
+            (lanewise_llvm_io::write(module, Form::Bitcode, Some(dialect))?, "bc")
         }
         Some("s") => {
             if !lanewise_llvm_io::is_bitcode(input) {
@@ -176,7 +177,7 @@ fn translate(
             )
         }
         None => {
-            let words = lanewise_translate::to_spirv(&mut lanewise_llvm_io::read(input)?, options)?;
+            let words = lanewise_translate::to_spirv(until_exit(lanewise_llvm_io::read(input)?), options)?;
             if is_text { (to_translator_text(&words)?, "spt") } else { (to_bytes(&words), "spv") }
         }
     })

@@ -157,7 +157,7 @@ impl<'a> Cursor<'a> {
         (0..count).map(encoding).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self, encoding: Encoding) -> Option<u64> {
         const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
         match encoding {

@@ -41,6 +41,9 @@ fn promotable(module: &Module, function: &Function) -> SecondaryMap<Inst, bool> 
         let Instruction { op, operands, .. } = &function[inst];
         is_promoted[inst] = matches!(op, Op::Alloca { .. }) && module.as_int(operands[0]) == Some(1);
     }
+    if !is_promoted.values().any(|&is_variable| is_variable) {
+        return is_promoted;
+    }
     let described = function.local_metadata.values().flat_map(|local| &local.values);
     described.filter_map(|value| value.as_inst()).for_each(|inst| is_promoted[inst] = false);
     for (_, Instruction { op, ty, flags, operands, .. }) in function.instructions() {

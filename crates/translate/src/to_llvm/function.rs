@@ -108,6 +108,7 @@ impl Reader<'_> {
         }
         self.function = self.module[id].as_function().cloned().unwrap_or_default();
         self.body = header.offset + 1..body.last().map_or(0, |last| last.offset + 1);
+        self.function.insts.reserve(body.len());
         let mut arguments = (0..self.function.parameters.len() as u32).map(Value::Argument);
         for instruction in body {
             self.meanings[instruction.result as usize] = match instruction.entry.name {
@@ -118,7 +119,7 @@ impl Reader<'_> {
         }
         self.debug_enter(id, header.result)?;
         (self.taken_names, self.name_count) =
-            (body.iter().filter_map(|own| self.names.get(&own.result).cloned()).collect(), 0);
+            (body.iter().map(|own| self.name(own.result)).filter(|name| !name.is_empty()).collect(), 0);
         let (mut is_inside, mut merges) = (false, Vec::new());
         for instruction in body {
             self.origin = Origin::word(instruction.offset);
@@ -154,8 +155,8 @@ impl Reader<'_> {
         }
         self.meanings[id as usize] = Meaning::Value(value);
         let Some(inst) = value.as_inst().filter(|&inst| inst >= first_new) else { return Ok(()) };
-        if let Some(name) = self.names.get(&id) {
-            self.function[inst].name = name.clone();
+        if !self.names[id as usize].is_empty() {
+            self.function[inst].name = self.name(id);
         }
         if self.decorations.contains_key(&id) {
             let mask =

@@ -55,7 +55,8 @@ struct Reader<'a> {
     size_type: Type,
     meanings: Vec<Meaning>,
     depth: u32,
-    names: FxHashMap<u32, Text>,
+    /// By id, as words.
+    names: Vec<&'a [u32]>,
     /// Each decoration's number and operands.
     decorations: FxHashMap<u32, Vec<&'a [u32]>>,
     entry_points: FxHashMap<u32, Text>,
@@ -181,7 +182,7 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
         size_type: Type::I64,
         meanings: vec![Meaning::Unknown; binary.id_count()],
         depth: 0,
-        names: FxHashMap::default(),
+        names: vec![&[]; binary.id_count()],
         decorations: FxHashMap::default(),
         entry_points: FxHashMap::default(),
         modes: FxHashMap::default(),
@@ -232,7 +233,7 @@ impl<'a> Reader<'a> {
     }
 
     fn name(&self, id: u32) -> Text {
-        self.names.get(&id).cloned().unwrap_or_default()
+        self.names.get(id as usize).copied().map_or_else(Text::default, text)
     }
 
     /// The operands of each decoration of this kind on `id`.
@@ -307,7 +308,6 @@ impl<'a> Reader<'a> {
     }
 
     fn preamble(&mut self, instruction: &Words<'a>) -> Result<()> {
-        let text = |words: &[u32]| Text::from(&string(words).0[..]);
         match (instruction.entry.name, instruction.operands) {
             ("Capability", &[1, ..])
                 if !self
@@ -344,7 +344,7 @@ impl<'a> Reader<'a> {
             }
             ("Extension", name) => self.uses_vector_compute |= text(name) == crate::vector_compute::EXTENSION,
             ("ExecutionMode", [kernel, words @ ..]) => self.modes.entry(*kernel).or_default().push(words),
-            ("Name", [id, words @ ..]) => drop(self.names.insert(*id, text(words))),
+            ("Name", [id, words @ ..]) => self.names.get_mut(*id as usize).into_iter().for_each(|name| *name = words),
             ("Decorate" | "DecorateId" | "DecorateString", [id, words @ ..]) => {
                 self.decorations.entry(*id).or_default().push(words)
             }
@@ -357,4 +357,8 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+fn text(words: &[u32]) -> Text {
+    Text::from(&string(words).0[..])
 }

@@ -50,7 +50,8 @@ pub struct Assembler<'a> {
 }
 
 pub fn words_of(head: &[u32], text: &[u8]) -> Vec<u32> {
-    let mut words = head.to_vec();
+    let mut words = Vec::with_capacity(head.len() + text.len() / 4 + 1);
+    words.extend_from_slice(head);
     push_string(&mut words, text);
     words
 }
@@ -228,7 +229,8 @@ impl<'a> Assembler<'a> {
             self.emit(Section::Imports, "Extension", &words_of(&[], name.as_bytes()), &[]);
         }
         let header = [MAGIC, 0x10000 | self.minor_version << 8, era.generator(), self.next_id, 0];
-        self.problem.map_or_else(|| Ok([&header[..], &self.sections[0], &sections.concat()].concat()), Err)
+        let parts = [&header[..], &self.sections[0]].into_iter().chain(sections.iter().map(Vec::as_slice));
+        self.problem.map_or_else(|| Ok(parts.collect::<Vec<_>>().concat()), Err)
     }
 
     pub fn minor_version(&self) -> u32 {

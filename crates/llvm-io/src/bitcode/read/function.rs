@@ -51,6 +51,9 @@ impl Reader<'_> {
         }
         let is_whole = progress.block == self.function.layout.len() && progress.block > 0;
         (is_whole && self.awaited_values.is_empty() && self.awaited_metadata.is_empty()).then_some(())?;
+        // Memory that the next function can use again saves page faults.
+        self.function.insts.shrink_to_fit();
+        self.function.blocks.shrink_to_fit();
         self.values.truncate(values);
         self.metadata.truncate(metadata);
         *self.module[id].as_function_mut()? = std::mem::take(&mut self.function);
