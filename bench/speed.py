@@ -256,8 +256,10 @@ def plot(ratios: dict[str, float], path: Path) -> None:
         color=["C0" if ratios[name] >= 1 else "C3" for name in names],
     )
     axes.bar_label(bars, [f" {ratios[name]:.2f} " for name in names])
-    axes.set(xscale="log", xlim=(0.5, 40), xlabel="the fastest peer's time over Lanewise's")
-    axes.set_xticks([0.5, 1, 2, 4, 8, 16, 32], ["0.5", "1", "2", "4", "8", "16", "32"])
+    axes.set(xscale="log", xlabel="the fastest peer's time over Lanewise's")
+    ticks = [2.0**power for power in range(-6, 7)]
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xlim(min(1, *ratios.values()) / 1.6, max(1, *ratios.values()) * 1.6)
     figure.savefig(path, dpi=90)
 
 
