@@ -96,6 +96,10 @@ fn mistakes_are_located_and_leave_no_output() {
             "k.ll:2:3: error: an operand is not defined",
         ),
         ("declare void @f() \"a\\00b\"", "k.ll:1:14: error: an attribute cannot hold a zero byte"),
+        (
+            "define ptr @f() {\nentry:\n  ret ptr blockaddress(@f, %entry)\n}",
+            "k.ll:1:12: error: the address of an entry block cannot be taken",
+        ),
         ("%t = type { %t }", "k.ll:1:1: error: the type '%t' contains itself"),
         ("@g = global i32\u{a0}1", "k.ll:1:16: error: unexpected character U+00A0"),
     ];

@@ -43,6 +43,15 @@ pub fn verify(module: &Module) -> Result<()> {
             verifier.body(global, function).map_err(|(inst, problem)| located(function[inst].origin, problem))?;
         }
     }
+    for constant in module.constants.handles() {
+        if let Constant::BlockAddress(id, block) = module.constants[constant]
+            && module[id].as_function().is_some_and(|function| function.layout.first() == Some(&block))
+        {
+            return Err(
+                Diagnostic::invalid("the address of an entry block cannot be taken").at(module[id].origin.place())
+            );
+        }
+    }
     metadata::check_metadata(module).map_err(Diagnostic::invalid)
 }
 
