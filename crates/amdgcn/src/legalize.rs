@@ -1,7 +1,7 @@
 //! Rewrites the operations that have no instruction: division, roots, wide conversions, rounding on generation 6, and
 //! the rarer atomics. `opt` and `math` do the rest.
 
-use lanewise_kir::{Align, AtomicOp, Builder, Flags, FloatCond, Function, InstData, IntCond, KnownBits, MathFn, Op};
+use lanewise_kir::{AtomicOp, Builder, Flags, FloatCond, Function, InstData, IntCond, KnownBits, MathFn, Op};
 use lanewise_kir::{Ordering, Signature, Space, Type, Value, Values};
 use lanewise_math::{Num, Operand, build};
 use lanewise_opt as opt;
@@ -291,7 +291,6 @@ fn round_double(op: Op, x: Num<'_>) -> Num<'_> {
 fn atomic(b: &mut Builder, op: AtomicOp, data: &InstData, generation: u8) -> Option<Values> {
     let (pointer, operands) = (data.args[0], &data.args[1..]);
     let (ty, space) = (b.ty(data.results().next()?), b.ty(pointer).space()?);
-    let align = Align::of(ty.bytes().into());
     let is_native = match op {
         AtomicOp::Load => true,
         _ if ty.bits() < 32 || space == Space::Private => false,
@@ -304,10 +303,7 @@ fn atomic(b: &mut Builder, op: AtomicOp, data: &InstData, generation: u8) -> Opt
         return None;
     }
     if space == Space::Private {
-        let old = b.load(ty, pointer, align);
-        let new = opt::atomic_result(b, op, old, operands);
-        b.store(pointer, new, align);
-        return Some(Values::from_slice(&[old]));
+        return Some(Values::from_slice(&[opt::plain_atomic(b, op, &data.args, ty)]));
     }
     // A loop that compares and swaps the whole dword around a narrow value.
     let (word, number) = (if ty.bits() == 64 { Type::I64 } else { Type::I32 }, b.ty(pointer).as_int());

@@ -4,7 +4,8 @@
 //! The rules work on any number of lanes. An operation without a rule stays.
 
 use lanewise_kir::{
-    AtomicOp, Builder, Flags, FloatCond, Function, InstData, IntCond, Op, Scalar, Signature, Type, Value, float_value,
+    Align, AtomicOp, Builder, Flags, FloatCond, Function, InstData, IntCond, Op, Scalar, Signature, Type, Value,
+    float_value,
 };
 use smallvec::smallvec;
 
@@ -40,6 +41,17 @@ pub fn pack_integers(b: &mut Builder, parts: &[Value], ty: Type) -> Value {
         (whole, shift) = (b.or(whole, shifted), shift + u64::from(b.ty(part).bits()));
     }
     whole
+}
+
+/// An atomic operation on memory that no other thread touches, as a load and a store. Gives the old value.
+pub fn plain_atomic(b: &mut Builder, op: AtomicOp, args: &[Value], ty: Type) -> Value {
+    let align = Align::of(ty.bytes().into());
+    let old = b.load(ty, args[0], align);
+    if op != AtomicOp::Load {
+        let new = atomic_result(b, op, old, &args[1..]);
+        b.store(args[0], new, align);
+    }
+    old
 }
 
 /// What an atomic operation leaves in memory, built from plain operations.

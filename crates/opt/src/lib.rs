@@ -33,7 +33,7 @@ pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
 pub use batch::Counted;
 pub use dead::{remove_dead_code, use_counts};
 pub use edit::{Copier, Substitution, replace_params, rewrite};
-pub use expand::{atomic_result, expand, pack_integers};
+pub use expand::{atomic_result, expand, pack_integers, plain_atomic};
 pub use hoist::hoist;
 pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
 pub use merge::merge_accesses;

@@ -1,8 +1,10 @@
 //! Finds sums into scattered places of private or local memory, as in a histogram. One step for each lane then takes
 //! the place of a gather and a store lane by lane.
 
-use lanewise_kir::{AtomicOp, Block, Cfg, Flags, Function, Inst, Op, Ordering, Scope, Space, Value, ValueDef};
+use lanewise_kir::{AtomicOp, Block, Cfg, Flags, Function, Inst, Op, Ordering, Scope, Value, ValueDef};
 use lanewise_opt::{Shape, Shapes, use_counts};
+
+use crate::widen::needs_no_lock;
 
 /// Turns each such store into an atomic operation, which needs no lock in those spaces.
 pub fn fuse(func: &mut Function, shapes: &Shapes) -> bool {
@@ -36,7 +38,7 @@ fn update(
 ) -> Option<(AtomicOp, Value)> {
     let store = &func.insts[store];
     let (Op::Store(_), &[pointer, value]) = (store.op, &store.args[..]) else { return None };
-    let is_own = matches!(func.ty(pointer).space(), Some(Space::Private | Space::Local));
+    let is_own = needs_no_lock(func.ty(pointer));
     let sum = func.producer(value).filter(|_| is_own && is_only_use(value) && !store.flags.has(Flags::VOLATILE))?;
     let op = match sum.op {
         Op::Add if func.ty(value).bits() >= 8 => AtomicOp::Add,

@@ -36,9 +36,7 @@ pub fn push_string(words: &mut Vec<u32>, text: &[u8]) {
 
 /// The string at the start of `words`, and the words after it.
 pub fn string(words: &[u32]) -> (Vec<u8>, &[u32]) {
-    let last = words.iter().position(|word| word.to_le_bytes().contains(&0));
-    let mut text = to_bytes(last.map_or(words, |last| &words[..=last]));
-    text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
+    let text: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
     let rest = words.get(text.len() / 4 + 1..).unwrap_or_default();
     (text, rest)
 }

@@ -1,10 +1,10 @@
 //! Gives an inlined part of a script the arithmetic of a phone, and its random numbers.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_kir::{Align, AtomicOp, Builder, Cfg, Flags, Function, InstData, Module, Op, Query, Type, Value, Values};
+use lanewise_kir::{Align, Builder, Cfg, Flags, Function, InstData, Module, Op, Query, Type, Value, Values};
 use lanewise_lower::script::{Machine, Primitive};
 use lanewise_math::{Num, build};
-use lanewise_opt::{atomic_result, rewrite};
+use lanewise_opt::{plain_atomic, rewrite};
 use lanewise_renderscript::abi::{Call, Request};
 
 #[derive(Clone, Copy)]
@@ -56,13 +56,7 @@ pub fn prepare(func: &mut Function, module: &Module, manner: Manner) -> Result<(
     rewrite(func, |b, data| {
         let value = match (data.op, Primitive::of(b.func, data)) {
             (Op::Atomic(op, ..), _) if !manner.is_parallel && data.results().len() == 1 => {
-                let (ty, pointer) = (b.ty(data.result()), data.args[0]);
-                let old = b.load(ty, pointer, Align::of(ty.bytes().into()));
-                if op != AtomicOp::Load {
-                    let new = atomic_result(b, op, old, &data.args[1..]);
-                    b.store(pointer, new, Align::of(ty.bytes().into()));
-                }
-                old
+                plain_atomic(b, op, &data.args, b.ty(data.result()))
             }
             (Op::FToS | Op::FToU, _) if !data.flags.has(Flags::NO_NAN) => as_on_arm(b, data),
             // A script has one address space, so a variable's address needs no cast.

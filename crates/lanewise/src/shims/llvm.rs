@@ -8,8 +8,7 @@ use lanewise_compiler::Input;
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form, Wrapper};
 
-use super::until_exit;
-use super::{Flags, Shim, wanted_dialect};
+use super::{Flags, Shim, until_exit, wanted_dialect};
 use crate::output;
 
 pub const AS: Shim = Shim { name: "llvm-as", flags: "o= f disable-output", main: assemble };

@@ -70,7 +70,7 @@ fn wanted_dialect() -> Result<Option<Dialect>> {
         .map(Some)
 }
 
-/// A tool handles one module and ends, and freeing it would take a tenth of the time.
+/// A tool handles one module and ends, so freeing it is wasted time.
 fn until_exit(module: lanewise_llvm::Module) -> &'static mut lanewise_llvm::Module {
     Box::leak(Box::new(module))
 }

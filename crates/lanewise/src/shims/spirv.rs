@@ -7,8 +7,7 @@ use lanewise_llvm_io::{Dialect, Form};
 use lanewise_spirv::{from_bytes, from_translator_text, to_bytes, to_translator_text};
 use lanewise_translate::{Contraction, DebugFormat, Environment, Era, Options};
 
-use super::until_exit;
-use super::{Flags, Shim, wanted_dialect};
+use super::{Flags, Shim, until_exit, wanted_dialect};
 use crate::output;
 
 pub const SHIM: Shim = Shim {

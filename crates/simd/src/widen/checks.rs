@@ -17,11 +17,8 @@ impl Widener<'_, '_> {
                 pending.extend(halves);
                 continue;
             }
-            for test in self.tests(part, wanted) {
-                let next = self.b.func.add_block();
-                self.b.branch(test, next, restart);
-                self.b.block = next;
-            }
+            let tests = self.tests(part, wanted);
+            self.leave_unless(&tests, restart);
         }
         self.restarts = true;
     }

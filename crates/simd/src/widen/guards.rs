@@ -113,7 +113,12 @@ impl Widener<'_, '_> {
 
     /// Goes on where the guess about `value` is right, and to `otherwise` where it is not.
     pub(super) fn test_guess(&mut self, value: Value, otherwise: Block) {
-        for guard in self.values[value].guards.clone() {
+        self.leave_unless(&self.values[value].guards.clone(), otherwise);
+    }
+
+    /// Goes on where every guard is true, and to `otherwise` at the first that is not.
+    pub(super) fn leave_unless(&mut self, guards: &[Value], otherwise: Block) {
+        for &guard in guards {
             let next = self.b.func.add_block();
             self.b.branch(guard, next, otherwise);
             self.b.block = next;

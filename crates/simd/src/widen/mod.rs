@@ -17,7 +17,7 @@ use lanewise_kir::{
 use lanewise_opt::{Shape, Shapes, Structured, blocks_of, last_block, use_counts};
 use smallvec::smallvec;
 
-pub use per_lane::access;
+pub use per_lane::{access, needs_no_lock};
 pub use transpose::transposes;
 
 use crate::place::GANG;

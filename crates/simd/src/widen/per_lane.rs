@@ -1,7 +1,7 @@
 //! What no vector instruction does: scattered stores and atomics. The lanes go through memory, one after another.
 
 use lanewise_kir::{Align, AtomicOp, Builder, Flags, InstData, IntCond, Op, Space, Type, Value, Values};
-use lanewise_opt::{atomic_result, pack_integers};
+use lanewise_opt::{pack_integers, plain_atomic};
 use smallvec::smallvec;
 
 use super::{Wide, Widener};
@@ -59,22 +59,14 @@ impl Operand {
 }
 
 /// A group runs on one thread, so atomics on its own memory need no lock.
-fn needs_no_lock(pointer: Type) -> bool {
+pub fn needs_no_lock(pointer: Type) -> bool {
     matches!(pointer.space(), Some(Space::Local | Space::Private))
-}
-
-fn plain_atomic(b: &mut Builder, op: AtomicOp, args: &[Value], ty: Type) -> Values {
-    let align = Align::of(ty.bytes().into());
-    let old = b.load(ty, args[0], align);
-    let new = atomic_result(b, op, old, &args[1..]);
-    b.store(args[0], new, align);
-    smallvec![old]
 }
 
 /// The instruction, for one work-item.
 pub fn access(b: &mut Builder, data: &InstData, args: &[Value], types: &[Type]) -> Values {
     match (data.op, types) {
-        (Op::Atomic(op, ..), &[ty]) if needs_no_lock(b.ty(args[0])) => plain_atomic(b, op, args, ty),
+        (Op::Atomic(op, ..), &[ty]) if needs_no_lock(b.ty(args[0])) => smallvec![plain_atomic(b, op, args, ty)],
         _ => b.emit(data.op, data.flags, args, types),
     }
 }
