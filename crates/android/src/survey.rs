@@ -42,7 +42,7 @@ pub fn survey(paths: &[PathBuf]) -> Result<Survey> {
         |path: &Path, known: &[&str]| path.extension().is_some_and(|own| known.iter().any(|x| own == *x));
     for path in files.iter().filter(|path| has_extension(path, &["rs", "rscript", "fs", "java", "kt"])) {
         let input = Input::read(path)?;
-        let text = String::from_utf8_lossy(&input.bytes).replace('\0', "");
+        let text = String::from_utf8_lossy(&lanewise_base::decode_text(&input.bytes)).into_owned();
         if !Script::is_source(&input) {
             found.read_class(path, &text);
         } else if text

@@ -1,10 +1,12 @@
-//! Diagnostics, source places and pass tracing. Internal to Lanewise: no stable interface.
+//! Diagnostics, source places, text decoding and pass tracing. Internal to Lanewise: no stable interface.
 #![forbid(unsafe_code)]
 
 mod diagnostic;
 mod span;
+mod text;
 mod trace;
 
 pub use diagnostic::{Diagnostic, Kind, Result};
 pub use span::{Place, Position, SourceFiles, Span};
+pub use text::decode_text;
 pub use trace::Trace;

@@ -7,16 +7,21 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use lanewise_base::decode_text;
+
 use crate::Clang;
 
-const FORMAT: &[u8] = b"lanewise clang cache 1";
+const FORMAT: &[u8] = b"lanewise clang cache 2";
 /// The key picks one of this many files, which bounds the cache without any bookkeeping.
 const SLOTS: u64 = 1 << 13;
 /// File times come from a clock that can lag the one we read by a tick.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
+/// Where clang looks unasked. It seeks its own header for OpenCL C in the working folder first.
+const IMPLIED_FOLDERS: [&str; 3] = ["", "/usr/local/include", "/usr/include"];
 
 pub struct Entry {
     pub output: Vec<u8>,
@@ -48,20 +53,23 @@ fn take_field<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
 
 /// Changes when the file is written or replaced; empty if there is no such file.
 fn fingerprint(path: &Path) -> Vec<u8> {
-    use std::os::unix::fs::MetadataExt;
     let Ok(file) = path.metadata() else { return Vec::new() };
-    [file.len() as i64, file.ino() as i64, file.ctime(), file.ctime_nsec()].map(i64::to_le_bytes).concat()
+    [file.len() as i64, file.dev() as i64, file.ino() as i64, file.ctime(), file.ctime_nsec()]
+        .map(i64::to_le_bytes)
+        .concat()
+}
+
+/// Whether the file, or the link to it, may have been written after `time`. Some file systems count whole seconds.
+fn may_have_changed_since(path: &Path, time: SystemTime) -> bool {
+    let latest = |file: std::fs::Metadata| UNIX_EPOCH + Duration::from_secs(file.ctime().max(0) as u64 + 1);
+    [path.metadata(), path.symlink_metadata()].into_iter().flatten().any(|file| latest(file) + CLOCK_TICK > time)
 }
 
 /// Text whose meaning depends on more than the files that clang lists.
 fn is_volatile(text: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(text);
-    ["__TIME", "__DATE__", "__has_include"].iter().any(|word| text.contains(word))
-}
-
-/// These change only with clang.
-pub fn is_clangs_header(path: &Path) -> bool {
-    path.ends_with("opencl-c-base.h") || path.ends_with("opencl-c.h")
+    let text = decode_text(text);
+    let text = String::from_utf8_lossy(&text);
+    ["__TIME", "__DATE__", "__has_include", "__has_embed", "#embed"].iter().any(|word| text.contains(word))
 }
 
 fn folder() -> Option<PathBuf> {
@@ -81,6 +89,7 @@ impl Cache {
         for field in [FORMAT, clang.path().as_os_str().as_encoded_bytes(), &fingerprint(clang.path())] {
             push_field(&mut key, field);
         }
+        push_field(&mut key, &clang.version().to_le_bytes());
         push_field(&mut key, std::env::current_dir().ok()?.as_os_str().as_encoded_bytes());
         args.iter().for_each(|arg| push_field(&mut key, arg.as_encoded_bytes()));
         push_field(&mut key, source);
@@ -108,15 +117,14 @@ impl Cache {
         for field in [&self.key, entry.log.as_bytes(), &entry.output] {
             push_field(&mut bytes, field);
         }
-        let read: Vec<&Path> = read.iter().map(PathBuf::as_path).filter(|path| !is_clangs_header(path)).collect();
-        for path in &read {
-            let changed = std::os::unix::fs::MetadataExt::ctime(&path.metadata().ok()?);
-            let maybe_since = UNIX_EPOCH + Duration::from_secs(changed as u64 + 1) + CLOCK_TICK > began;
-            (!maybe_since && !is_volatile(&std::fs::read(path).ok()?)).then_some(())?;
+        for path in read {
+            (!is_volatile(&std::fs::read(path).ok()?)).then_some(())?;
         }
-        for path in watched(&read, searched) {
+        for path in watched(read, searched) {
             push_field(&mut bytes, path.to_str()?.as_bytes());
             push_field(&mut bytes, &fingerprint(&path));
+            // The fingerprint must be of what clang saw, not of a header that came while it ran.
+            (!may_have_changed_since(&path, began)).then_some(())?;
         }
         let folder = self.file.parent()?;
         std::fs::create_dir_all(folder).ok()?;
@@ -127,15 +135,15 @@ impl Cache {
 }
 
 /// The files that were read, and every place where a new header would hide one of them.
-fn watched(read: &[&Path], searched: &[&Path]) -> BTreeSet<PathBuf> {
-    let plain = |path: &Path| path.strip_prefix(".").unwrap_or(path).to_owned();
+fn watched(read: &[PathBuf], searched: &[&Path]) -> BTreeSet<PathBuf> {
     let beside = read.iter().filter_map(|path| path.parent());
-    let folders: BTreeSet<PathBuf> = searched.iter().copied().chain(beside).map(plain).collect();
-    let mut paths: BTreeSet<PathBuf> = read.iter().map(|path| plain(path)).collect();
-    for path in paths.clone() {
-        for name in folders.iter().filter_map(|folder| path.strip_prefix(folder).ok()) {
-            paths.extend(folders.iter().map(|folder| folder.join(name)));
-        }
+    let folders: BTreeSet<&Path> =
+        searched.iter().copied().chain(IMPLIED_FOLDERS.map(Path::new)).chain(beside).collect();
+    // Clang does not say how `#include` spelt a name, so it may be any tail of the path.
+    let mut names = BTreeSet::new();
+    for path in read {
+        names.extend(path.ancestors().skip(1).filter_map(|folder| path.strip_prefix(folder).ok()));
     }
-    paths
+    let places = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    places.chain(read.iter().cloned()).collect()
 }

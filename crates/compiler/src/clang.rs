@@ -1,16 +1,14 @@
 //! Finds and runs the installed clang, which only parses: no LLVM pass ever runs.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{PipeReader, Read, Seek, Write};
-use std::net::Shutdown;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
 
-use lanewise_base::{Diagnostic, Place, Result, Trace};
+use lanewise_base::{Diagnostic, Place, Result, Trace, decode_text};
+use tempfile::NamedTempFile;
 
 const OLDEST: u32 = 14;
 const ADVICE: &str = "install clang 14 or later (Debian and Ubuntu: `apt install clang`), or set LANEWISE_CLANG to its \
@@ -71,75 +69,77 @@ impl Clang {
         self.version
     }
 
-    /// Runs clang and returns its standard output. All that it says goes to `log`; the error is its first error.
+    /// Runs `clang -cc1` and returns its standard output. All that it says goes to `log`; the error is its first error.
     pub fn run(&self, args: &[impl AsRef<OsStr>], stdin: &[u8], log: &mut String) -> Result<Vec<u8>> {
-        let mut started = self.start(args)?;
-        started.feed(stdin);
-        started.finish(log)
+        let failed = |error| Diagnostic::environment(format!("cannot run `{}`: {error}", self.path.display()));
+        let mut args: Vec<OsString> = args.iter().map(|arg| arg.as_ref().into()).collect();
+        let mut decoded: Vec<(String, NamedTempFile)> = Vec::new();
+        loop {
+            let finished = Trace::get().timed("clang", || self.run_once(&args, stdin)).map_err(failed)?;
+            let error = finished.error();
+            // Only clang knows which files it opens, and it reads nothing but UTF-8. It gets a copy of each other one.
+            let refused = error.as_ref().and_then(file_in_utf16);
+            let Some(name) = refused.filter(|name| decoded.iter().all(|(known, _)| known != name)) else {
+                log.push_str(&finished.said);
+                return error.map_or(Ok(finished.output), Err);
+            };
+            let copy = decoded_copy(name).map_err(failed)?;
+            let mut mapping = OsString::from(format!("{name};"));
+            mapping.push(copy.path());
+            args.extend(["-remap-file".into(), mapping]);
+            decoded.push((name.to_owned(), copy));
+        }
     }
 
-    pub(crate) fn start(&self, args: &[impl AsRef<OsStr>]) -> Result<Started> {
-        let start = || {
-            let ((input, their_input), (output, their_output)) = (UnixStream::pair()?, std::io::pipe()?);
-            let (errors, mut command) = (tempfile::tempfile()?, Command::new(&self.path));
-            command.args(args).stdin(OwnedFd::from(their_input)).stdout(their_output).stderr(errors.try_clone()?);
-            Ok(Started { child: command.spawn()?, parent: std::process::id(), input, output, errors })
-        };
-        start().map_err(|error: std::io::Error| {
-            Diagnostic::environment(format!("cannot run `{}`: {error}", self.path.display()))
-        })
+    /// Clang's streams are files: a pipe could raise SIGPIPE in the host, or be held open by a fork of the host.
+    fn run_once(&self, args: &[OsString], stdin: &[u8]) -> std::io::Result<Finished> {
+        let mut input = tempfile::tempfile()?;
+        input.write_all(stdin)?;
+        input.rewind()?;
+        let output = tempfile::tempfile()?;
+        let errors = tempfile::tempfile()?;
+        let mut command = Command::new(&self.path);
+        command.args(args).stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+        let status = command.spawn()?.wait().ok();
+        Ok(Finished { status, output: contents(output)?, said: String::from_utf8_lossy(&contents(errors)?).into() })
     }
 }
 
-/// A running clang. Dropping it ends it.
-pub(crate) struct Started {
-    child: Child,
-    parent: u32,
-    /// Unlike a pipe, a socket raises no SIGPIPE in the host, and can be shut even if the host has forked.
-    input: UnixStream,
-    output: PipeReader,
-    errors: File,
+struct Finished {
+    /// A host that ignores SIGCHLD, or reaps every child, leaves no status to wait for.
+    status: Option<ExitStatus>,
+    output: Vec<u8>,
+    said: String,
 }
 
-impl Drop for Started {
-    fn drop(&mut self) {
-        // A fork of the host leaves its parent's clang alone.
-        if self.parent == std::process::id() && matches!(self.child.try_wait(), Ok(None)) {
-            _ = self.child.kill().and_then(|()| self.child.wait());
+impl Finished {
+    fn error(&self) -> Option<Diagnostic> {
+        let first = self.said.lines().find_map(located_error);
+        match self.status {
+            Some(status) if status.success() => None,
+            Some(status) => first.or_else(|| Some(Diagnostic::environment(format!("clang failed: {status}")))),
+            None => first.or_else(|| self.output.is_empty().then(|| Diagnostic::environment("clang wrote nothing"))),
         }
     }
 }
 
-impl Started {
-    pub fn if_running(mut self) -> Option<Started> {
-        matches!(self.child.try_wait(), Ok(None)).then_some(self)
-    }
+fn contents(mut file: File) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
 
-    /// Clang reads all of its input before it writes. If it stops early, its status says why.
-    pub fn feed(&mut self, stdin: &[u8]) {
-        _ = self.input.write_all(stdin);
-        _ = self.input.shutdown(Shutdown::Write);
-    }
+/// Reads `UTF-16 (LE) byte order mark detected in 'NAME', but encoding is not supported`.
+fn file_in_utf16(error: &Diagnostic) -> Option<&str> {
+    let (_, rest) = error.message().strip_prefix("UTF-16")?.split_once(" detected in '")?;
+    Some(rest.rsplit_once("', but")?.0)
+}
 
-    pub fn finish(mut self, log: &mut String) -> Result<Vec<u8>> {
-        let (mut output, mut said) = (Vec::new(), Vec::new());
-        let status =
-            Trace::get().timed("clang", || self.output.read_to_end(&mut output).and_then(|_| self.child.wait()));
-        let status = status
-            .and_then(|status| self.errors.rewind().and_then(|()| self.errors.read_to_end(&mut said)).and(Ok(status)));
-        let said = String::from_utf8_lossy(&said);
-        log.push_str(&said);
-        match status {
-            Ok(status) if status.success() => Ok(output),
-            Ok(status) => Err(said
-                .lines()
-                .find_map(located_error)
-                .unwrap_or_else(|| Diagnostic::environment(format!("clang failed: {status}")))),
-            // A host that ignores SIGCHLD leaves no status to wait for.
-            Err(_) if !output.is_empty() => Ok(output),
-            Err(error) => Err(Diagnostic::environment(format!("cannot hear from clang: {error}"))),
-        }
-    }
+fn decoded_copy(name: &str) -> std::io::Result<NamedTempFile> {
+    let mut copy = NamedTempFile::new()?;
+    copy.write_all(&decode_text(&std::fs::read(name)?))?;
+    Ok(copy)
 }
 
 fn candidates(folder: &Path) -> Vec<PathBuf> {
@@ -154,7 +154,7 @@ fn candidates(folder: &Path) -> Vec<PathBuf> {
 
 /// Reads `FILE:LINE:COLUMN: error: TEXT`, or `error: TEXT`.
 fn located_error(line: &str) -> Option<Diagnostic> {
-    if let Some(message) = line.strip_prefix("error: ") {
+    if let Some(message) = line.strip_prefix("error: ").or_else(|| line.strip_prefix("fatal error: ")) {
         return Some(Diagnostic::invalid(message));
     }
     let (place, message) = line.split_once(": error: ").or_else(|| line.split_once(": fatal error: "))?;

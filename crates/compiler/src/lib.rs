@@ -16,7 +16,6 @@ mod options;
 mod pipeline;
 mod rsov;
 pub mod script;
-mod standby;
 mod target;
 mod usage;
 mod vulkan;

@@ -5,9 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Result};
 
-use crate::cache::{Cache, Entry, is_clangs_header};
+use crate::cache::{Cache, Entry};
 use crate::depfile::prerequisites;
-use crate::{BuildOptions, Clang, standby};
+use crate::{BuildOptions, Clang};
 
 /// The language extensions that every device has.
 pub const EXTENSIONS: [&str; 10] = [
@@ -77,7 +77,7 @@ pub fn parse_opencl_c(source: Source, options: &BuildOptions, log: &mut String) 
     let (began, start) = (std::time::SystemTime::now(), log.len());
     let mut output = match source {
         Source::File(..) => clang.run(&args, &[], log)?,
-        Source::Text(..) => standby::run(clang, &args, text, log)?,
+        Source::Text(..) => clang.run(&args, text, log)?,
     };
     let rule = output.windows(RULE.len()).rposition(|part| part == RULE.as_bytes()).map(|at| output.split_off(at));
     let entry = Entry { output, log: log[start..].to_owned() };
@@ -96,7 +96,7 @@ pub(crate) fn headers_of_opencl_c(path: &Path, options: &BuildOptions) -> Result
     args.push(as_operand(path));
     let rule = Clang::find()?.run(&args, &[], &mut String::new())?;
     let mut files = prerequisites(String::from_utf8_lossy(&rule).trim_start_matches("output:"));
-    files.retain(|file| !is_clangs_header(file));
+    files.retain(|file| !file.ends_with("opencl-c-base.h") && !file.ends_with("opencl-c.h"));
     Ok(files.split_off(files.len().min(1)))
 }
 

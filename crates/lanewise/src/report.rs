@@ -48,7 +48,7 @@ fn marked_line(error: &Diagnostic) -> Option<String> {
         "<stdin>" => STANDARD_INPUT.take(),
         path => Path::new(path).is_file().then(|| std::fs::read(path).ok())??,
     };
-    let source = lanewise_llvm_io::decode(&bytes).ok()?;
+    let source = String::from_utf8_lossy(&lanewise_base::decode_text(&bytes)).into_owned();
     let text = source.lines().nth((line as usize).checked_sub(1)?)?;
     let mark = text.floor_char_boundary((column as usize).saturating_sub(1));
     let start = text.floor_char_boundary(mark.saturating_sub(CONTEXT_BYTES));

@@ -15,12 +15,9 @@ mod tables;
 mod upgrade;
 mod verify;
 
-use std::borrow::Cow;
 use std::fmt::Write;
-use std::io::Read;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use lanewise_base::{Diagnostic, Place, Result};
+use lanewise_base::{Diagnostic, Place, Result, decode_text};
 use lanewise_llvm::{Module, Op};
 
 pub use bitcode::wrapper::Wrapper;
@@ -92,7 +89,7 @@ pub fn read(bytes: &[u8]) -> Result<Module> {
         let mut module = bitcode::read::read(bytes)?;
         return finish(&mut module).map(|()| module).map_err(|error| error.at(Place::byte(bytes.len() as u64)));
     }
-    parse::parse(&decode(bytes)?, finish)
+    parse::parse(&escape_raw_bytes(&decode_text(bytes)), finish)
 }
 
 /// Refuses types that contain themselves or nest too deeply.
@@ -113,18 +110,12 @@ fn finish(module: &mut Module) -> Result<()> {
     verify(module)
 }
 
-/// The text without its byte-order mark. Bytes that are not UTF-8 become the escapes that mean the same in a string.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    if let Some(plain) = str::from_utf8(bytes).ok().filter(|text| !text.starts_with('\u{feff}')) {
-        return Ok(plain.into());
-    }
-    let mut decoded = Vec::new();
-    let mut reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    reader.read_to_end(&mut decoded).map_err(|error| Diagnostic::invalid(error.to_string()))?;
-    let mut text = String::with_capacity(decoded.len());
-    for chunk in decoded.utf8_chunks() {
+/// A string may hold any bytes. Those that are not UTF-8 become the escapes that mean the same.
+fn escape_raw_bytes(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
         chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\{byte:02X}"));
     }
-    Ok(text.into())
+    text
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use lanewise_base::{Diagnostic, Place, Result};
+use lanewise_base::{Diagnostic, Place, Result, decode_text};
 use rustc_hash::FxHashMap;
 
 use crate::binary::{HEADER_WORDS, IMPORT, Walk, table_for_import};
@@ -121,7 +121,8 @@ fn number(token: &[u8], names: Option<&Table>) -> Option<u32> {
 }
 
 pub fn from_translator_text(text: &[u8]) -> Result<Vec<u32>> {
-    let mut tokens = Tokens { rest: text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text), line: 1 };
+    let text = decode_text(text);
+    let mut tokens = Tokens { rest: &text, line: 1 };
     let header = |_| {
         tokens.next().and_then(|token| number(token, None)).ok_or_else(|| tokens.expected("a number of the header"))
     };

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use lanewise_base::{Diagnostic, Kind, Result};
+use lanewise_base::{Diagnostic, Kind, Result, decode_text};
 use lanewise_llvm::Module;
 use lanewise_renderscript::{Dialect, Exports, SOURCE_TRIPLE, prelude};
 
@@ -102,15 +102,14 @@ fn preprocess(input: &Input, options: &BuildOptions, log: &mut String) -> Result
     args.extend(preprocessor_arguments(options));
     let home = input.path.parent().unwrap_or(Path::new(""));
     let searched: Vec<&Path> = options.include_folders.iter().map(PathBuf::as_path).chain([home]).collect();
-    let is_utf16 = matches!(input.bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    if !is_utf16 && input.path.is_file() && std::fs::read(&input.path).is_ok_and(|bytes| bytes == input.bytes) {
+    if input.path.is_file() && std::fs::read(&input.path).is_ok_and(|bytes| bytes == input.bytes) {
         args.push(as_operand(&input.path));
-        return run_cached(&args, &input.bytes, &searched, log);
+        return run_cached(&args, &decode_text(&input.bytes), &searched, log);
     }
     args.extend(["-iquote".into(), Path::new(".").join(home).into(), "-".into()]);
     let name: String = input.name().bytes().map(|byte| format!("\\{byte:03o}")).collect();
-    let text = format!("#line 1 \"{name}\"\n{}", lanewise_llvm_io::decode(&input.bytes)?);
-    run_cached(&args, text.as_bytes(), &searched, log)
+    let text = [format!("#line 1 \"{name}\"\n").into_bytes(), decode_text(&input.bytes)].concat();
+    run_cached(&args, &text, &searched, log)
 }
 
 pub fn headers(input: &Input, options: &BuildOptions) -> Result<Vec<PathBuf>> {
