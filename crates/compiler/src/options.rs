@@ -80,7 +80,11 @@ const WITHOUT_EFFECT: [&str; 5] =
 impl BuildOptions {
     /// Reads the options string of `clBuildProgram`.
     pub fn parse(text: &str) -> Result<BuildOptions> {
-        let mut options = BuildOptions::default();
+        BuildOptions::parse_over(BuildOptions::default(), text)
+    }
+
+    /// What `text` does not mention stays as it is in `options`.
+    pub fn parse_over(mut options: BuildOptions, text: &str) -> Result<BuildOptions> {
         let mut words = split_words(text)?.into_iter();
         while let Some(word) = words.next() {
             let mut operand = |joined: &str| match joined {

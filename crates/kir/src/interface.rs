@@ -59,7 +59,8 @@ pub enum Param {
     /// How many bytes lie at an argument's address. Only kernels with bounds checks take it.
     Size { argument: usize },
     /// A pointer to [`PRINT_BUFFER_BYTES`] of zeros in global memory. The first `i32` counts the bytes claimed after
-    /// the first 8. A record is slots of 8 bytes: one more than the index of its format, then each value.
+    /// the first 8, and the second is 1 if a record found no room. A record is slots of 8 bytes: one more than the
+    /// index of its format, then each value.
     PrintBuffer,
     /// A pointer to zeros in global memory, where a kernel with bounds checks describes its first fault.
     FaultBuffer,

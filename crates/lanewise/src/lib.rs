@@ -1,7 +1,8 @@
 //! Compiles compute kernels and runs them, from Rust.
 //!
 //! A [`Program`] is OpenCL C (parsed by an installed clang), LLVM IR or SPIR-V, built for one [`Device`]. Every access
-//! of a kernel is checked: one outside its buffer makes the launch fail, and harms nothing.
+//! of a kernel is checked: one outside its buffer makes the launch fail, and harms nothing. The build option
+//! `-lanewise-bounds=off` gives that up for speed: a stray access can then corrupt the process, as it can in C.
 //!
 //! ```
 //! use lanewise::{Argument, Buffer, Device, Program};
@@ -138,48 +139,57 @@ impl<'a> Argument<'a> {
 }
 
 /// Kernels, each compiled when it is first launched.
-pub struct Program(runtime::Program);
+pub struct Program {
+    built: runtime::Program,
+    warnings: String,
+}
 
 impl Program {
     fn build(
         device: &Device,
         name: &str,
         options: &str,
-        load: impl FnOnce(&BuildOptions) -> lanewise_base::Result<lanewise_llvm::Module> + Send,
+        load: impl FnOnce(&BuildOptions, &mut String) -> lanewise_base::Result<lanewise_llvm::Module> + Send,
     ) -> Result<Program> {
-        let mut options = BuildOptions::parse(options).map_err(Error)?;
-        if options.bounds == Bounds::Off {
-            options.bounds = Bounds::Report;
-        }
-        let build = || runtime::Program::new(device.0.clone(), &[load(&options)?], name, &options);
-        runtime::on_large_stack(build).map(Program).map_err(Error)
+        let checked = BuildOptions { bounds: Bounds::Report, ..BuildOptions::default() };
+        let options = BuildOptions::parse_over(checked, options).map_err(Error)?;
+        let mut warnings = String::new();
+        let build = || runtime::Program::new(device.0.clone(), &[load(&options, &mut warnings)?], name, &options);
+        let built = runtime::on_large_stack(build).map_err(Error)?;
+        Ok(Program { built, warnings })
     }
 
     /// OpenCL C, with OpenCL's build options.
     pub fn from_source(device: &Device, source: &str, options: &str) -> Result<Program> {
-        Program::build(device, "<source>", options, |options| {
-            read_ir(&parse_opencl_c(Source::Text(source.as_bytes(), &[]), options, &mut String::new())?)
+        Program::build(device, "<source>", options, |options, log| {
+            read_ir(&parse_opencl_c(Source::Text(source.as_bytes(), &[]), options, log)?)
         })
     }
 
     /// LLVM text, LLVM bitcode or SPIR-V.
     pub fn from_ir(device: &Device, bytes: &[u8]) -> Result<Program> {
-        Program::build(device, "<input>", "", |_| read_ir(bytes))
+        Program::build(device, "<input>", "", |_, _| read_ir(bytes))
     }
 
     /// A `.cl` file, with OpenCL's build options; or a file of IR.
     pub fn from_file(device: &Device, path: impl AsRef<Path>, options: &str) -> Result<Program> {
         let input = Input::read(path.as_ref()).map_err(Error)?;
-        Program::build(device, &input.name(), options, |options| input.load(options, &mut String::new()))
+        Program::build(device, &input.name(), options, |options, log| input.load(options, log))
+    }
+
+    /// Clang's warnings about source code.
+    pub fn warnings(&self) -> &str {
+        &self.warnings
     }
 
     /// The kernels' names.
     pub fn kernels(&self) -> Vec<&str> {
-        self.0.kernels().iter().map(|kernel| kernel.name()).collect()
+        self.built.kernels().iter().map(|kernel| kernel.name()).collect()
     }
 
     /// Runs a kernel to its end on `size` work-items, in one to three dimensions. `group` is the size of work-groups;
-    /// without it, the device chooses. What the kernel prints goes to standard output.
+    /// without it, the device chooses. What the kernel prints goes to standard output; if that is more than
+    /// the 1 MiB buffer holds, the rest is lost and the launch is an error.
     pub fn launch(&self, kernel: &str, size: &[usize], group: Option<&[usize]>, arguments: &[Argument]) -> Result<()> {
         let is_countable = size.iter().try_fold(1usize, |all, &one| all.checked_mul(one)).is_some();
         if !(1..=3).contains(&size.len()) || group.is_some_and(|group| group.len() != size.len()) || !is_countable {
@@ -194,7 +204,7 @@ impl Program {
         };
         let arguments: Vec<runtime::Argument> = arguments.iter().map(|argument| argument.0.clone()).collect();
         let mut printed = Vec::new();
-        let outcome = self.0.kernel(kernel).and_then(|kernel| kernel.bind(&range, &arguments)?.run(&mut printed));
+        let outcome = self.built.kernel(kernel).and_then(|kernel| kernel.bind(&range, &arguments)?.run(&mut printed));
         // As with C's printf, output that cannot be written is no failure of the program.
         _ = std::io::stdout().write_all(&printed);
         outcome.map_err(Error)

@@ -38,21 +38,26 @@ impl Unit<'_> {
             match *op {
                 Op::Cast(CastOp::Bitcast | CastOp::AddrSpaceCast | CastOp::PtrToInt | CastOp::IntToPtr) => {}
                 Op::Binary(BinaryOp::Add) => offset = offset.wrapping_add(signed(operands[1])?),
-                Op::GetElementPtr { source: mut ty, .. } => {
-                    for (position, &index) in operands[1..].iter().enumerate() {
-                        let index = signed(index)? as u64;
-                        let step = match position {
-                            0 => self.size(ty).wrapping_mul(index),
-                            _ => self.layout.offset(&module.types, ty, index),
-                        };
-                        ty = if position == 0 { ty } else { module.types.element(ty, index)? };
-                        offset = offset.wrapping_add(step as i64);
-                    }
+                Op::GetElementPtr { source, .. } => {
+                    let indices = operands[1..].iter().map(|&index| index.into());
+                    offset = offset.wrapping_add(self.known_offset(source, indices)?);
                 }
                 _ => return None,
             }
             constant = operands[0];
         }
+    }
+
+    /// The bytes that a `getelementptr` over `ty` adds, if all its indices are constants.
+    pub fn known_offset(&self, mut ty: llvm::Type, mut indices: impl Iterator<Item = llvm::Value>) -> Option<i64> {
+        let known = |index| Some(self.module.as_signed(index)? as u64);
+        let mut offset = self.size(ty).wrapping_mul(indices.next().map_or(Some(0), known)?);
+        for index in indices {
+            let index = known(index)?;
+            offset = offset.wrapping_add(self.layout.offset(&self.module.types, ty, index));
+            ty = self.module.types.element(ty, index)?;
+        }
+        Some(offset as i64)
     }
 }
 

@@ -297,6 +297,11 @@ impl Lowering<'_, '_> {
                         let ops = if op == Op::Add { [Op::UAddSat, Op::SAddSat] } else { [Op::USubSat, Op::SSubSat] };
                         one(self.b.op(ops[usize::from(signed)], &[x[0], args[1][0]]))
                     }
+                    ("sat", Op::Add) if parts[0].ty.is_bool() => one(self.b.op(Op::Or, &[x[0], args[1][0]])),
+                    ("sat", Op::Sub) if parts[0].ty.is_bool() => {
+                        let is_kept = self.b.not(args[1][0]);
+                        one(self.b.and(x[0], is_kept))
+                    }
                     _ => None,
                 }
             }

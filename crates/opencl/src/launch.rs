@@ -57,7 +57,7 @@ fn enqueue(enqueue: Enqueue, command: cl_command_type, kernel: Ref<Kernel>, rang
         let staged = || used.iter().filter_map(|used| Some((&used.memory, used.staged.as_ref()?)));
         staged().for_each(|(image, copy)| copy.copy_from(&image.data));
         let mut printed = Vec::new();
-        let outcome = launch.run(&mut printed);
+        let outcome = launch.run_with_lossy_printf(&mut printed);
         staged()
             .filter(|(image, _)| image.flags & CL_MEM_READ_ONLY == 0)
             .for_each(|(image, copy)| image.data.copy_from(copy));
@@ -65,7 +65,10 @@ fn enqueue(enqueue: Enqueue, command: cl_command_type, kernel: Ref<Kernel>, rang
             // As with C's printf, output that cannot be written is no failure of the program.
             _ = std::io::stdout().write_all(&printed).and_then(|()| std::io::stdout().flush());
         }
-        outcome.map_err(failed)
+        if let Some(loss) = outcome.map_err(failed)? {
+            kernel.program.context.report(&loss);
+        }
+        Ok(())
     })
 }
 

@@ -234,19 +234,26 @@ impl Launch {
         }
     }
 
-    /// Runs the kernel to its end, and appends what it printed to `printed`.
+    /// Runs the kernel to its end, and appends what it printed to `printed`. It is an error if some of that was lost.
     pub fn run(self, printed: &mut Vec<u8>) -> Result<()> {
+        self.run_with_lossy_printf(printed)?.map_or(Ok(()), Err)
+    }
+
+    /// For OpenCL, where a full `printf` buffer does not fail a launch. Returns what was lost.
+    pub fn run_with_lossy_printf(self, printed: &mut Vec<u8>) -> Result<Option<Diagnostic>> {
         if self.grid.global_size.contains(&0) {
-            return Ok(());
+            return Ok(None);
         }
         let outcome = self.executable.launch(&self.grid, &self.params);
+        let mut loss = None;
         if let Some(buffer) = self.own_buffer(Param::PrintBuffer) {
             buffer.fetch()?;
-            printed.extend(
-                buffer.with_bytes(|bytes| print::format_records(bytes, &self.kernel.interface().print_formats)),
-            );
+            let output =
+                buffer.with_bytes(|bytes| print::format_records(bytes, &self.kernel.interface().print_formats));
+            printed.extend(output.text);
+            loss = output.loss.map(|loss| self.kernel.located(loss));
         }
         let fault = self.own_buffer(Param::FaultBuffer).and_then(|buffer| self.kernel.source.fault(&buffer.to_vec()));
-        fault.map_or(outcome, Err).map_err(|error| self.kernel.located(error))
+        fault.map_or(outcome, Err).map(|()| loss).map_err(|error| self.kernel.located(error))
     }
 }

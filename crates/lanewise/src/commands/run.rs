@@ -104,7 +104,9 @@ impl Run {
     pub fn run(self) -> Result<()> {
         let device = open_device(&self.device.unwrap_or_else(default_device_name))?;
         let loaded = self.job.load()?;
-        let bounds = self.bounds.unwrap_or(if loaded.is_script() { Bounds::Zero } else { Bounds::Report });
+        let bounds = if loaded.is_script() { Bounds::Zero } else { Bounds::Report };
+        let stated = BuildOptions::parse_over(BuildOptions { bounds, ..Default::default() }, &self.job.build_options)?;
+        let bounds = self.bounds.unwrap_or(stated.bounds);
         write_files(&loaded.execute_aloud(device, bounds)?)
     }
 }
