@@ -15,6 +15,7 @@
 mod attribute;
 mod builder;
 mod constant;
+mod float_class;
 mod function;
 mod global;
 mod instruction;

@@ -3,6 +3,9 @@
 mod downgrade;
 mod expressions;
 mod modernize;
+mod old_intrinsics;
+mod old_layout;
+mod old_metadata;
 mod pointers;
 
 use lanewise_base::Result;
@@ -25,7 +28,7 @@ pub fn convert(module: &mut Module, dialect: Dialect) -> Result<()> {
         downgrade::downgrade(module, dialect)?;
         if !module.typed_pointers {
             pointers::make_typed(module, &[], false)?;
-            downgrade::rename_intrinsics(module);
+            old_intrinsics::name_pointees(module);
         }
     }
     crate::verify(module)

@@ -12,6 +12,9 @@ use rustc_hash::FxHashMap;
 /// Stands for the result among the indices of parameters.
 pub const RESULT: u32 = u32::MAX;
 
+/// Enough for a hint to cross a few unoptimised calls, and few enough to keep the time linear.
+const MAX_ROUNDS: u32 = 12;
+
 type TypeMap = SecondaryMap<Type, Option<Type>>;
 
 /// The counterpart of every type. Named structs keep their handles and get new fields.
@@ -48,8 +51,11 @@ fn cast_constant(module: &mut Module, mut constant: Const, to: Type) -> Const {
     }
     match module.constants[constant].clone() {
         _ if module.constants.ty(constant) == to => constant,
-        plain @ (Constant::Zero | Constant::Undef | Constant::Poison | Constant::InlineAsm(_)) => {
-            module.constants.intern(to, plain)
+        plain @ (Constant::Zero | Constant::Undef | Constant::Poison) => module.constants.intern(to, plain),
+        Constant::InlineAsm(mut assembly) => {
+            let pointee = module.types.pointee(to).filter(|&ty| module.types.signature(ty).is_some());
+            assembly.signature = pointee.unwrap_or(assembly.signature);
+            module.constants.intern(to, Constant::InlineAsm(assembly))
         }
         _ => module.expression(Op::Cast(CastOp::Bitcast), Flags::NONE, to, &[constant]),
     }
@@ -170,11 +176,7 @@ impl Hints {
         stated.iter().for_each(|&(id, index, pointee)| hints.suggest((id, Value::Argument(index)), Some(pointee)));
         for (id, function) in module.functions() {
             for (index, set) in (0..).zip(&module.attributes[function.attributes].parameters) {
-                let named = set
-                    .0
-                    .iter()
-                    .find_map(|attribute| if let Attribute::Type(_, ty) = attribute { Some(*ty) } else { None });
-                hints.suggest((id, Value::Argument(index)), named);
+                hints.suggest((id, Value::Argument(index)), stated_pointee(set));
             }
             for (_, Instruction { op, operands, ty, .. }) in function.instructions() {
                 match op {
@@ -189,8 +191,12 @@ impl Hints {
             }
         }
         // A hint moves one step in each round: through a variable, a call, or a choice between pointers.
-        for _ in 0..3 {
+        for _ in 0..MAX_ROUNDS {
+            let known = hints.values.len() + hints.slots.len();
             module.functions().for_each(|(id, function)| hints.spread(module, id, function));
+            if hints.values.len() + hints.slots.len() == known {
+                break;
+            }
         }
         hints
     }
@@ -283,8 +289,15 @@ pub fn make_typed(module: &mut Module, stated: &[(GlobalId, u32, Type)], keeps_t
     }
     apply(module, &map);
     for id in module.order.clone() {
-        if let GlobalKind::Alias(target) = module[id].kind {
-            module[id].kind = GlobalKind::Alias(cast_constant(module, target, module.constants.ty(module[id].address)));
+        let address = module.constants.ty(module[id].address);
+        match module[id].kind {
+            GlobalKind::Alias(target) => module[id].kind = GlobalKind::Alias(cast_constant(module, target, address)),
+            GlobalKind::IFunc(resolver) => {
+                let signature = module.types.function(address, Vec::new());
+                let wanted = pointing_like(module, module.constants.ty(resolver), signature);
+                module[id].kind = GlobalKind::IFunc(cast_constant(module, resolver, wanted));
+            }
+            _ => {}
         }
         let Some(signature) = module.types.signature(module[id].value_type).cloned() else { continue };
         module.edit(id, |module, function| {
@@ -311,16 +324,92 @@ pub fn make_typed(module: &mut Module, stated: &[(GlobalId, u32, Type)], keeps_t
                         {
                             call.signature = module[callee].value_type;
                         }
+                        op.as_call_mut().into_iter().for_each(|call| state_pointees(module, call));
                         op.as_call()
                             .and_then(|call| module.types.signature(call.signature))
                             .map_or(old, |signature| signature.result)
                     }
                 };
             }
+            split_edges_for_casts(function);
             insert_casts(module, function, signature.result);
         });
     }
+    type_constructor_lists(module);
     Ok(())
+}
+
+/// The type that `byval`, `sret` or their kin give to what an argument points to.
+fn stated_pointee(set: &AttributeSet) -> Option<Type> {
+    set.0.iter().find_map(|attribute| if let Attribute::Type(_, ty) = attribute { Some(*ty) } else { None })
+}
+
+/// Makes the signature of a call agree with its attributes.
+fn state_pointees(module: &mut Module, call: &mut Call) {
+    let Some(mut signature) = module.types.signature(call.signature).cloned() else { return };
+    for (index, parameter) in signature.parameters.iter_mut().enumerate() {
+        if let Some(pointee) = stated_pointee(module.attributes[call.attributes].parameter(index)) {
+            *parameter = pointing_like(module, *parameter, pointee);
+        }
+    }
+    call.signature = module.types.intern(TypeKind::Function(signature));
+}
+
+/// The result of an `invoke` exists only on its edge. A `phi` that needs it cast gets a block on that edge.
+fn split_edges_for_casts(function: &mut Function) {
+    for from in function.layout.clone() {
+        let Some(&invoke) = function.blocks[from].insts.last() else { continue };
+        let Op::Invoke(call) = &function[invoke].op else { continue };
+        let slot = 1 + call.argument_count as usize;
+        let Some(to) = function[invoke].operands[slot].as_block() else { continue };
+        let phis: Vec<Inst> =
+            function.blocks[to].insts.iter().copied().take_while(|&inst| function[inst].op == Op::Phi).collect();
+        let needs_cast = |&phi: &Inst| {
+            function[phi].ty != function[invoke].ty && function[phi].pairs().any(|pair| pair == (invoke.into(), from))
+        };
+        if !phis.iter().any(needs_cast) {
+            continue;
+        }
+        let edge = function.append_block("");
+        let branch = Instruction::new(Op::Br, Type::VOID, [to.into()]).placed_like(&function[invoke]);
+        function.append(edge, branch);
+        function[invoke].operands[slot] = edge.into();
+        for phi in phis {
+            let sources = function[phi].operands.iter_mut().filter(|operand| **operand == from.into());
+            sources.for_each(|operand| *operand = edge.into());
+        }
+    }
+}
+
+/// LLVM demands that these lists hold pointers to `void ()`.
+fn type_constructor_lists(module: &mut Module) {
+    for id in ["llvm.global_ctors", "llvm.global_dtors"].map(|name| module.find(name)).into_iter().flatten() {
+        let Some((ty, list)) = typed_constructor_list(module, id) else { continue };
+        let pointer = module.pointer_to(ty, module[id].address_space);
+        module[id].address = module.constants.intern(pointer, Constant::Global(id));
+        module[id].value_type = ty;
+        module[id].constants_mut().for_each(|initializer| *initializer = list);
+    }
+}
+
+fn typed_constructor_list(module: &mut Module, id: GlobalId) -> Option<(Type, Const)> {
+    let old = module[id].as_variable()?.initializer?;
+    let TypeKind::Array { element, count: count @ ..0x100_0000 } = module.types[module[id].value_type] else {
+        return None;
+    };
+    let &[priority, function, data] = &module.types.as_struct(element)?.fields[..] else { return None };
+    let signature = module.types.function(Type::VOID, Vec::new());
+    let function = pointing_like(module, function, signature);
+    let entry_type = module.types.tuple(vec![priority, function, data], false);
+    let entry = |index| {
+        let entry = module.constant_element(old, index)?;
+        let mut fields: Vec<Const> = (0..3).map(|at| module.constant_element(entry, at)).collect::<Option<_>>()?;
+        fields[1] = cast_constant(module, fields[1], function);
+        Some(module.aggregate(entry_type, fields))
+    };
+    let entries = (0..count).map(entry).collect::<Option<_>>()?;
+    let ty = module.types.array(entry_type, count);
+    Some((ty, module.aggregate(ty, entries)))
 }
 
 /// The type that operand `index` must have, where that involves a pointee.
@@ -358,7 +447,13 @@ fn wanted_type(
             module.types.pointee(module.types.scalar(*ty))?
         }
         (_, 0) => op.as_call()?.signature,
-        _ => return module.types.signature(op.as_call()?.signature)?.parameters.get(index - 1).copied(),
+        _ => {
+            let call = op.as_call()?;
+            match module.types.signature(call.signature)?.parameters.get(index - 1) {
+                Some(&parameter) => return Some(parameter),
+                None => stated_pointee(module.attributes[call.attributes].parameter(index - 1))?,
+            }
+        }
     };
     Some(pointing_like(module, own, pointee))
 }
