@@ -75,7 +75,7 @@ impl Rewriter<'_, '_> {
                 result,
                 value.as_const().is_some_and(|constant| self.b.module.global_behind(constant).is_none()).into(),
             ),
-            ("is", "fpclass", &[value, classes]) => self.float_class(value, self.b.module.as_int(classes)?),
+            ("is", "fpclass", &[value, classes]) => self.b.float_class(value, self.b.module.as_int(classes)?)?,
             ("lifetime", _, &[ref size @ .., pointer]) => {
                 let size = size.first().and_then(|&size| self.b.module.as_int(size)).unwrap_or(0);
                 self.lifetime(if variant == "start" { "LifetimeStart" } else { "LifetimeStop" }, pointer, size)
@@ -249,41 +249,6 @@ impl Rewriter<'_, '_> {
             _ => return None,
         };
         Some(self.pair(value, overflows))
-    }
-
-    /// `llvm.is.fpclass`, from the bits: each class is a range of magnitudes.
-    fn float_class(&mut self, value: Value, classes: u64) -> Value {
-        let (ty, bits) = (self.b.type_of(value), self.lane_bits(self.b.type_of(value)).clamp(16, 64));
-        let fraction =
-            [(16, 10), (32, 23)].into_iter().find(|(width, _)| *width == bits).map_or(52, |(_, fraction)| fraction);
-        let lane = self.b.module.types.int(bits as u32);
-        let integers = self.b.module.types.shaped_like(ty, lane);
-        let (pattern, largest) = (self.b.cast(CastOp::Bitcast, value, integers), i64::MAX >> (64 - bits));
-        let (magnitude, is_negative) =
-            (self.b.binary_with(And, pattern, largest), self.b.compare_with(Slt, pattern, 0));
-        let (normal, infinity) = (1 << fraction, largest >> fraction << fraction);
-        let quiet = infinity | normal >> 1;
-        // The bits for a negative and a positive member, and the range.
-        let ranges = [
-            (0, 0, infinity + 1, quiet - 1),
-            (1, 1, quiet, largest),
-            (2, 9, infinity, infinity),
-            (3, 8, normal, infinity - 1),
-            (4, 7, 1, normal - 1),
-            (5, 6, 0, 0),
-        ];
-        let mut result = self.b.int(self.old.ty, 0);
-        for (negative, positive, low, high) in ranges.into_iter().filter(|(a, b, ..)| classes & (1 << a | 1 << b) != 0)
-        {
-            let above = self.b.binary_with(Sub, magnitude, low);
-            let inside = self.b.compare_with(Ule, above, high - low);
-            let [negative, positive] =
-                [negative, positive].map(|bit| self.b.int(self.old.ty, (classes >> bit & 1) as i64));
-            let wanted = self.b.select(is_negative, negative, positive);
-            let member = self.b.binary(And, inside, wanted);
-            result = self.b.binary(Or, result, member);
-        }
-        result
     }
 
     fn constrained(&mut self, operation: &str, arguments: &[Value]) -> Option<Value> {

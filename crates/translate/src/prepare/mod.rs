@@ -12,6 +12,7 @@ mod memory;
 mod opencl;
 mod private_constants;
 mod promote;
+mod truths;
 
 use cranelift_entity::SecondaryMap;
 use lanewise_base::{Diagnostic, Result};
@@ -357,6 +358,7 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
         lanewise_llvm_io::expand_expressions_in_functions(module);
     }
     memory::expand_moves(module, &layout)?;
+    truths::rewrite_truths(module, options)?;
     if options.legalizes {
         legalize::legalize(module, &layout, &mut operations, options)?;
     }

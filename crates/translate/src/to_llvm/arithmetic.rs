@@ -291,6 +291,7 @@ impl Reader<'_> {
                 && !name.contains("Ptr")
                 && self.module.types.lanes(ty).is_some()
                 && self.environment != Environment::Friendly
+                && self.depth == 0
                 && !self.options.legalizes);
         if let (&[value], false, Some(_)) = (ids, is_call, table::left(&table::CASTS, name)) {
             return self.value(value).map(|value| self.cast(name, value, ty));

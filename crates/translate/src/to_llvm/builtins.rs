@@ -410,7 +410,10 @@ impl Reader<'_> {
                     &[],
                 )
             }
-            ("BitCount", [_]) => self.builtin("popcount", first, arguments, "s", &[]),
+            ("BitCount", [_]) => {
+                let count = self.builtin("popcount", first, arguments, "s", &[]);
+                self.b().resize(count, ty, false)
+            }
             ("BuildNDRange", &[global, local, offset]) => self.range(ty, [offset, global, local]),
             ("GroupAsyncCopy", [_, rest @ ..]) => {
                 self.builtin("async_work_group_strided_copy", ty, rest, "skuus", Self::marks(name))

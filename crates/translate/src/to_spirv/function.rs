@@ -130,11 +130,13 @@ impl Body<'_, '_> {
             Value::Argument(index) => self.parameters[index as usize],
             Value::Block(block) => self.labels[block],
             Value::Const(constant) => {
-                let id = self.w.constant(constant);
-                if let Constant::Global(global) = module.constants[constant] {
-                    self.w.facts[self.id].variables.push((id, module[global].address_space == table::INPUT_SPACE));
+                if matches!(
+                    module.constants[constant],
+                    Constant::Global(_) | Constant::Expr { .. } | Constant::Aggregate(_)
+                ) {
+                    self.w.facts[self.id].constants.push(constant);
                 }
-                id
+                self.w.constant(constant)
             }
             Value::Metadata(_) | Value::LocalMetadata(_) => {
                 self.w.out.refuse(untranslatable("metadata as an argument"))
@@ -298,7 +300,6 @@ impl Body<'_, '_> {
             }
             Op::Br => ("BranchConditional", &[0, 1, 2], Words::new()),
             Op::Unreachable => ("Unreachable", &[], Words::new()),
-            Op::Switch if first == Type::I1 => return self.w.out.fail(untranslatable("a switch on a truth value")),
             Op::Switch => {
                 let mut cases = Words::new();
                 for (value, target) in instruction.pairs() {
@@ -358,14 +359,10 @@ impl Body<'_, '_> {
                     self.emit("LoopMerge", &[&[self.labels[merge], self.labels[latch]], &control[..]].concat());
                 }
             }
-            // A cast between address spaces must keep the pointee.
-            Op::Cast(CastOp::AddrSpaceCast) if module.types.pointee(first) != module.types.pointee(*ty) => {
-                let (class, pointee) = (
-                    self.w.storage_class(module.types.address_space(first).unwrap_or(0)),
-                    self.w.ty(module.types.pointee(*ty).unwrap_or(Type::I8)),
-                );
-                let between = self.w.pointer_type(class, pointee);
-                literals[0] = self.bitcast(literals[0], between);
+            Op::Cast(_) => {
+                if let Some(between) = self.w.type_before_cast(op, first, *ty) {
+                    literals[0] = self.bitcast(literals[0], between);
+                }
             }
             Op::Binary(BinaryOp::FAdd | BinaryOp::FSub) if !flags.has(Flags::CONTRACT) => {
                 let is_product = |value: &Value| {

@@ -11,7 +11,9 @@ pub struct Facts {
     /// The ids of its parameters, once its header is written.
     pub parameters: Option<Vec<u32>>,
     pub callees: Vec<GlobalId>,
-    /// The ids of variables, each with whether it is an input.
+    /// The operands that may lead to variables.
+    pub constants: Vec<Const>,
+    /// The ids of built-in variables, each with whether it is an input.
     pub variables: Vec<(u32, bool)>,
     pub forbids_contraction: bool,
 }
@@ -213,6 +215,26 @@ impl<'a> Writer<'a> {
         Some(module.types.lanes(ty).unwrap_or(0) << 16 | lane as u32)
     }
 
+    /// The variables that constants name, also through initializers, each with whether it is an input.
+    fn variables_behind(&self, mut pending: Vec<Const>) -> Vec<(u32, bool)> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut variables = Vec::new();
+        while let Some(constant) = pending.pop() {
+            match &self.module.constants[constant] {
+                _ if !seen.insert(constant) => {}
+                &Constant::Global(id) => {
+                    let global = &self.module[id];
+                    if let Some(variable) = global.as_variable() {
+                        variables.push((self.globals[id], global.address_space == table::INPUT_SPACE));
+                        pending.extend(variable.initializer);
+                    }
+                }
+                other => pending.extend(other.operands()),
+            }
+        }
+        variables
+    }
+
     pub(super) fn entry_points(&mut self) {
         let module = self.module;
         let kernels: Vec<GlobalId> = module.order.iter().copied().filter(|&id| is_kernel(module, id)).collect();
@@ -227,7 +249,9 @@ impl<'a> Writer<'a> {
                 next += 1;
             }
             let variables = reached.iter().flat_map(|&function| &self.facts[function].variables);
-            interfaces.push(variables.copied().collect::<std::collections::BTreeSet<_>>());
+            let constants = reached.iter().flat_map(|&function| &self.facts[function].constants).copied().collect();
+            let variables = variables.copied().chain(self.variables_behind(constants));
+            interfaces.push(variables.collect::<std::collections::BTreeSet<_>>());
             let forbids = |&function: &GlobalId| {
                 self.facts[function].forbids_contraction || (module[function].is_declaration() && !self.is_old)
             };

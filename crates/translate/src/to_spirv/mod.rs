@@ -32,6 +32,8 @@ struct Writer<'a> {
     /// The structs whose fields are being written, and the pointers to them that have been promised.
     open_structs: Vec<(Type, Vec<Type>)>,
     constants: SecondaryMap<Const, u32>,
+    /// The aggregates that hold an address or an expression, at any depth.
+    is_computed: SecondaryMap<Const, bool>,
     globals: SecondaryMap<GlobalId, u32>,
     /// Each built-in variable's name, type and id.
     variables: Vec<(&'static str, Type, u32)>,
@@ -66,6 +68,7 @@ pub fn to_spirv(module: &mut Module, options: &Options) -> Result<Vec<u32>> {
         types: SecondaryMap::new(),
         open_structs: Vec::new(),
         constants: SecondaryMap::new(),
+        is_computed: SecondaryMap::new(),
         globals: SecondaryMap::new(),
         variables: Vec::new(),
         facts: SecondaryMap::new(),

@@ -252,14 +252,14 @@ impl Writer<'_> {
                 ("ConstantComposite", bytes.iter().map(|&byte| self.integer(Type::I8, byte.into())).collect())
             }
             Constant::Aggregate(elements) => {
-                let is_computed =
-                    |&element: &Const| matches!(module.constants[element], Constant::Expr { .. } | Constant::Global(_));
-                let name = if elements.iter().any(is_computed) && !self.is_old {
-                    "SpecConstantComposite"
-                } else {
-                    "ConstantComposite"
+                let ids = elements.iter().map(|&element| self.constant(element)).collect();
+                let is_computed = |&element: &Const| match module.constants[element] {
+                    Constant::Global(_) => !self.is_old,
+                    Constant::Expr { .. } => true,
+                    _ => self.is_computed[element],
                 };
-                (name, elements.iter().map(|&element| self.constant(element)).collect())
+                self.is_computed[constant] = elements.iter().any(is_computed);
+                (if self.is_computed[constant] { "SpecConstantComposite" } else { "ConstantComposite" }, ids)
             }
             Constant::Expr { op, flags, operands } => {
                 let name = self.opcode(op, *flags, module.constants.ty(operands[0]), own);
@@ -267,20 +267,29 @@ impl Writer<'_> {
                     return self.out.refuse(untranslatable(format_args!("the constant expression {}", op.keyword())));
                 };
                 let source = op.named_type().filter(|_| !module.typed_pointers).map(|source| self.ty(source));
-                (
-                    "SpecConstantOp",
-                    [entry.number]
-                        .into_iter()
-                        .chain(source)
-                        .chain(operands.iter().map(|&operand| self.constant(operand)))
-                        .collect(),
-                )
+                let mut ids: Vec<u32> = operands.iter().map(|&operand| self.constant(operand)).collect();
+                if let Some(between) = self.type_before_cast(op, module.constants.ty(operands[0]), own) {
+                    let bitcast = Family::Core.entry("Bitcast").expect("the grammar has this instruction").number;
+                    ids[0] = self.out.unique(Section::Globals, "SpecConstantOp", between, &[bitcast, ids[0]]);
+                }
+                ("SpecConstantOp", [entry.number].into_iter().chain(source).chain(ids).collect())
             }
             Constant::WideInt(_) => return self.ty(own),
             _ => return self.out.refuse(untranslatable("inline assembly, or the address of code")),
         };
         let ty = self.ty(own);
         self.out.unique(Section::Globals, name, ty, &operands)
+    }
+
+    /// A cast between address spaces must keep the pointee. If this one does not, the type to cast to first.
+    pub(super) fn type_before_cast(&mut self, op: &Op, from: Type, to: Type) -> Option<u32> {
+        let types = &self.module.types;
+        if *op != Op::Cast(CastOp::AddrSpaceCast) || types.pointee(from) == types.pointee(to) {
+            return None;
+        }
+        let class = self.storage_class(types.address_space(from).unwrap_or(0));
+        let pointee = self.ty(types.pointee(to).unwrap_or(Type::I8));
+        Some(self.pointer_type(class, pointee))
     }
 
     /// The instruction for an operation that takes its operands as they are.

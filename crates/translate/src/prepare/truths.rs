@@ -1,0 +1,114 @@
+//! SPIR-V's truth values are not numbers. This rewrites the uses of `i1` as a number that are no plain arithmetic:
+//! intrinsics, indices, selectors, addresses and bits in memory. `instructions` does the arithmetic.
+
+use BinaryOp::*;
+
+use super::*;
+
+fn is_truth(b: &Builder, ty: Type) -> bool {
+    b.module.types.scalar(ty) == Type::I1
+}
+
+fn widened(b: &mut Builder, cast: CastOp, truth: Value) -> Value {
+    let ty = b.module.types.shaped_like(b.type_of(truth), Type::I32);
+    match b.module.as_int(truth) {
+        Some(bit) => b.int(ty, if cast == CastOp::SExt { -(bit as i64) } else { bit as i64 }),
+        None => b.cast(cast, truth, ty),
+    }
+}
+
+fn not(b: &mut Builder, truth: Value) -> Value {
+    b.binary_with(Xor, truth, 1)
+}
+
+pub fn rewrite_truths(module: &mut Module, options: &Options) -> Result<()> {
+    module.rewrite(|b, inst| {
+        let Instruction { ty, ref operands, .. } = b.function[inst];
+        if !is_truth(b, ty) && !operands.iter().any(|&operand| is_truth(b, b.type_of(operand))) {
+            return Ok(Rewrite::Keep);
+        }
+        let old = b.function[inst].clone();
+        let (first_number, cast) = match old.op {
+            Op::Switch => (0, CastOp::ZExt),
+            Op::GetElementPtr { .. } => (1, CastOp::SExt),
+            Op::ExtractElement => (1, CastOp::ZExt),
+            Op::InsertElement => (2, CastOp::ZExt),
+            Op::Cast(CastOp::IntToPtr) => (0, CastOp::ZExt),
+            _ => return Ok(replacement(b, &old, options).map_or(Rewrite::Keep, Rewrite::Replace)),
+        };
+        for (index, &operand) in old.operands.iter().enumerate().skip(first_number) {
+            if is_truth(b, b.type_of(operand)) {
+                b.function[inst].operands[index] = widened(b, cast, operand);
+            }
+        }
+        Ok(Rewrite::Keep)
+    })
+}
+
+fn replacement(b: &mut Builder, old: &Instruction, options: &Options) -> Option<Value> {
+    // A vector of truth values lies in memory as the bits of an integer.
+    let bits = |b: &mut Builder, ty| b.module.types.lanes(ty).map(|lanes| b.module.types.int(lanes));
+    Some(match old.op {
+        Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr) => {
+            let words = b.module.types.shaped_like(old.ty, Type::I32);
+            let address = b.cast(CastOp::PtrToInt, old.operands[0], words);
+            b.cast(CastOp::Trunc, address, old.ty)
+        }
+        Op::Load(access) if options.legalizes => {
+            let integer = bits(b, old.ty)?;
+            let pointer = b.pointing_to(old.operands[0], integer);
+            let loaded = b.typed(Op::Load(access), integer, &[pointer]);
+            b.flag(loaded, old.flags);
+            b.cast(CastOp::Bitcast, loaded, old.ty)
+        }
+        Op::Store(access) if options.legalizes => {
+            let integer = bits(b, b.type_of(old.operands[0]))?;
+            let value = b.cast(CastOp::Bitcast, old.operands[0], integer);
+            let pointer = b.pointing_to(old.operands[1], integer);
+            let store = b.typed(Op::Store(access), Type::VOID, &[value, pointer]);
+            b.flag(store, old.flags)
+        }
+        Op::Call(_) => {
+            let name = b.module.callee_name(old)?.strip_prefix("llvm.")?.to_owned();
+            intrinsic(b, &name, old)?
+        }
+        _ => return None,
+    })
+}
+
+/// As a signed number, true is -1.
+fn intrinsic(b: &mut Builder, name: &str, call: &Instruction) -> Option<Value> {
+    let mut parts = name.split('.');
+    let family = parts.next()?;
+    let variant = parts.next().unwrap_or("");
+    let first = *call.arguments().first()?;
+    if let ("fptosi" | "fptoui", "sat") = (family, variant) {
+        let words = b.module.types.shaped_like(call.ty, Type::I32);
+        let number = b.intrinsic(&format!("{family}.sat"), &[words, b.type_of(first)], words, &[first]);
+        return Some(b.compare_with(if family == "fptosi" { IntPredicate::Slt } else { IntPredicate::Ne }, number, 0));
+    }
+    is_truth(b, b.type_of(first)).then_some(())?;
+    Some(match (family, variant, call.arguments()) {
+        ("abs" | "ctpop" | "bitreverse" | "fshl", ..) | ("ushl" | "sshl", "sat", _) => first,
+        ("fshr", _, &[_, second, _]) => second,
+        ("ctlz" | "cttz", ..) => not(b, first),
+        ("smin" | "umax", _, &[_, second]) | ("uadd" | "sadd", "sat", &[_, second]) => b.binary(Or, first, second),
+        ("smax" | "umin", _, &[_, second]) => b.binary(And, first, second),
+        ("usub" | "ssub", "sat", &[_, second]) => {
+            let is_kept = not(b, second);
+            b.binary(And, first, is_kept)
+        }
+        (_, "with", &[_, second]) => {
+            let value = b.binary(if family.ends_with("mul") { And } else { Xor }, first, second);
+            let overflows = match family {
+                "umul" => b.int(b.type_of(first), 0),
+                "usub" | "ssub" => b.binary(And, value, second),
+                _ => b.binary(And, first, second),
+            };
+            let empty = b.module.undef(call.ty).into();
+            let half = b.op(Op::InsertValue([0].into()), &[empty, value]);
+            b.op(Op::InsertValue([1].into()), &[half, overflows])
+        }
+        _ => return None,
+    })
+}
