@@ -18,3 +18,23 @@ fn a_wrong_launch_is_an_error_and_the_program_stays_usable() {
     program.launch("fill", &[3, 2], Some(&[3, 1]), &arguments).unwrap();
     assert_eq!((program.kernels(), to.to_vec::<i32>().unwrap()), (vec!["fill"], vec![0, 1, 2, 20, 21, 22]));
 }
+
+#[test]
+fn warnings_are_kept() {
+    let device = Device::open("cpu").unwrap();
+    let program = Program::from_source(&device, "kernel void k(global char *p) { *p = 300; }", "").unwrap();
+    assert!(program.warnings().contains("changes value from 300"), "{}", program.warnings());
+}
+
+#[test]
+fn bounds_checks_can_be_turned_off() {
+    // The stray access only reads, and stays beside the kernel's local memory.
+    let source =
+        "kernel void k(global int *p, int n) { local int a[4], b[4]; a[0] = b[0] = 1; barrier(1); *p = a[n] + b[0]; }";
+    let launch = |options| {
+        let program = Program::from_source(&Device::open("cpu").unwrap(), source, options).unwrap();
+        program.launch("k", &[1], None, &[Argument::buffer(&Buffer::zeroed(4).unwrap()), Argument::value(&[4i32])])
+    };
+    assert!(launch("").unwrap_err().to_string().contains("out of bounds"));
+    launch("-lanewise-bounds=off").unwrap();
+}

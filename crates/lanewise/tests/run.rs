@@ -223,6 +223,22 @@ fn the_cache_notices_headers_and_survives_damage() {
 }
 
 #[test]
+fn a_header_that_appears_while_clang_runs_is_not_missed() {
+    let source = "#include <deep/n.h>\nkernel void k(global int *to) { *to = N; }";
+    let racing = "#!/bin/sh\nclang-22 \"$@\" || exit\ncase $1 in -cc1) mkdir -p early/deep; cp -n next.h early/deep/n.h;; esac\nexit 0\n";
+    let files = [("k.cl", source), ("late/deep/n.h", "#define N 1"), ("next.h", "#define N 2"), ("racing", racing)];
+    let folder = Folder::with(&files);
+    std::fs::set_permissions(folder.path("racing"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    // Until then, the files are too new to be cached at all.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    for expected in [1, 2] {
+        folder.succeeds("LANEWISE_CLANG=./racing compile k.cl -I early -I late --target spirv -o k.spv");
+        folder.succeeds("run k.spv --size 1 --out to.raw");
+        assert_eq!(folder.ints("to.raw"), [expected]);
+    }
+}
+
+#[test]
 fn one_stray_read_in_a_loop_is_found_among_full_gangs() {
     let source = "kernel void k(global int *to, global const int *from, int n) {
         int i = get_global_id(0), sum = 0;

@@ -94,6 +94,91 @@ fn odd_vectors_and_intrinsics_are_expanded() {
 }
 
 #[test]
+fn truth_values_work_as_numbers() {
+    let check = |rest: &str, table: [u64; 4]| {
+        let body = format!("%c = trunc i64 %a to i1; %d = trunc i64 %b to i1; {rest}; %r = zext i1 %e to i64");
+        survives(&body, |a, b| table[(a % 2 * 2 + b % 2) as usize]);
+    };
+    let binary = [
+        ("smin", [0, 1, 1, 1]),
+        ("smax", [0, 0, 0, 1]),
+        ("umin", [0, 0, 0, 1]),
+        ("umax", [0, 1, 1, 1]),
+        ("sadd.sat", [0, 1, 1, 1]),
+        ("usub.sat", [0, 0, 1, 0]),
+        ("ctlz", [1, 1, 0, 0]),
+        ("abs", [0, 0, 1, 1]),
+    ];
+    for (name, table) in binary {
+        let second = if matches!(name, "ctlz" | "abs") { "false" } else { "%d" };
+        check(&format!("%e = call i1 @llvm.{name}.i1(i1 %c, i1 {second})"), table);
+    }
+    for (name, table) in [("sadd", [0, 0, 0, 1]), ("ssub", [0, 1, 0, 0]), ("umul", [0; 4]), ("smul", [0, 0, 0, 1])] {
+        let call = format!("%s = call {{i1, i1}} @llvm.{name}.with.overflow.i1(i1 %c, i1 %d)");
+        check(&format!("{call}; %e = extractvalue {{i1, i1}} %s, 1"), table);
+    }
+    check("%e = call i1 @llvm.fshr.i1(i1 %c, i1 %d, i1 %c)", [0, 1, 0, 1]);
+    check(
+        "%v = insertelement <2 x i1> <i1 0, i1 1>, i1 1, i1 %c; %e = extractelement <2 x i1> %v, i1 %d",
+        [1, 1, 0, 1],
+    );
+    let switch = "switch i1 %c, label %no [i1 1, label %yes]; no:; br label %end; yes:; br label %end; end:";
+    check(&format!("{switch}; %e = phi i1 [%d, %no], [0, %yes]"), [0, 1, 0, 0]);
+    let behind = "store i64 %a, ptr %p; %q = getelementptr i64, ptr %p, i64 1; store i64 %b, ptr %q; \
+        %c = trunc i64 %a to i1; %s = getelementptr i64, ptr %q, i1 %c; %r = load i64, ptr %s";
+    survives(behind, |a, b| if a % 2 == 1 { a } else { b });
+    let stored = "%c = trunc i64 %a to i32; %m = bitcast i32 %c to <32 x i1>; store i64 %b, ptr %p; \
+        store <32 x i1> %m, ptr %p; %r = load i64, ptr %p";
+    survives(stored, |a, b| a & 0xffff_ffff | b >> 32 << 32);
+}
+
+#[test]
+fn variables_may_point_into_variables() {
+    // The comparison of pointers raises `llvm-spirv`'s version to 1.4, whose entry points list every variable.
+    let source = "constant int slots[4] = {4, 5, 6, 7};
+        typedef struct { constant int *at; constant char *name; } Row;
+        constant Row rows[2] = {{&slots[2], \"lane\"}, {slots, &\"lane\"[1]}};
+        kernel void k(global int *to) { int i = get_global_id(0); to[i] = *rows[i].at + *rows[i].name + (rows[i].at == 0); }";
+    let folder = Folder::with(&[("k.cl", source)]);
+    folder.succeeds("shims bin");
+    folder.tool("clang-22 -O2 -target spir64 -c -emit-llvm k.cl -o k.bc");
+    folder.tool("bin/llvm-spirv k.bc -o shim.spv");
+    folder.succeeds("compile k.bc --target spirv -o k.spv");
+    for module in ["shim.spv", "k.spv"] {
+        folder.tool(&format!("spirv-val {module}"));
+        assert!(!folder.tool(&format!("spirv-dis {module}")).contains("OpConstantComposite %_arr_struct"));
+        folder.succeeds(&format!("run {module} --size 2 --out to.raw"));
+        assert_eq!(folder.ints("to.raw"), [6 + i32::from(b'l'), 4 + i32::from(b'a')]);
+    }
+}
+
+#[test]
+fn a_count_of_bits_may_have_another_width() {
+    let source = r#"OpCapability Addresses
+        OpCapability Kernel
+        OpCapability Int64
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k "k"
+        %void = OpTypeVoid
+        %int = OpTypeInt 32 0
+        %long = OpTypeInt 64 0
+        %pointer = OpTypePointer CrossWorkgroup %int
+        %signature = OpTypeFunction %void %pointer
+        %bits = OpConstant %long 0xff00000007
+        %k = OpFunction %void None %signature
+        %to = OpFunctionParameter %pointer
+        %entry = OpLabel
+        %count = OpBitCount %int %bits
+        OpStore %to %count
+        OpReturn
+        OpFunctionEnd"#;
+    let folder = Folder::with(&[("k.spvasm", source)]);
+    folder.tool("spirv-as --target-env spv1.0 k.spvasm -o k.spv");
+    folder.succeeds("run k.spv --size 1 --out to.raw");
+    assert_eq!(folder.ints("to.raw"), [11]);
+}
+
+#[test]
 fn optimised_kernels_are_valid_and_come_back() {
     let folder = Folder::with(&[]);
     folder.for_each_benchmark(|| {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
@@ -293,6 +294,25 @@ static void leaks(void) {
     CHECK(resident_kib() - before < 2048);
 }
 
+static void children(void) {
+    cl_mem buffer = ints(1);
+    kernel_of("kernel void k(global int *p) { *p = 1; }", "", buffer);
+    kernel_of("kernel void k(global int *p) { *p = 2; }", "", buffer);
+    CHECK(waitpid(-1, NULL, WNOHANG) == -1);
+    // Now clang's status is lost.
+    signal(SIGCHLD, SIG_IGN);
+    kernel_of("kernel void k(global int *p) { *p = 3; }", "", buffer);
+    CHECK(clBuildProgram(from_source("kernel void k() { 1 +; }"), 0, NULL, "", NULL, NULL) == CL_BUILD_PROGRAM_FAILURE);
+}
+
+static void printing(void) {
+    cl_mem buffer = ints(1);
+    cl_kernel kernel = kernel_of("kernel void k(global int *p) { atomic_add(p, printf(\"%v16ld\", (long16)(1))); }", "", buffer);
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, SIZES(7713), NULL, NO_EVENTS));
+    OK(clFinish(queue));
+    CHECK(at(buffer, 0) == -3 && strstr(reported, "filled its buffer"));
+}
+
 int main(int count, char **words) {
     cl_platform_id platform;
     OK(clGetPlatformIDs(1, &platform, NULL));
@@ -301,7 +321,7 @@ int main(int count, char **words) {
     queue = clCreateCommandQueue(context, device, 0, NULL);
 #define SCENARIO(name) if (count == 2 && !strcmp(words[1], #name)) return name(), 0;
     SCENARIO(buffers) SCENARIO(images) SCENARIO(events) SCENARIO(unordered)
-    SCENARIO(programs) SCENARIO(spirv)
+    SCENARIO(programs) SCENARIO(spirv) SCENARIO(children) SCENARIO(printing)
     SCENARIO(rebuilds) SCENARIO(faults) SCENARIO(threads) SCENARIO(leaks)
     return 2;
 }

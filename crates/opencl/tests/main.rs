@@ -30,4 +30,4 @@ macro_rules! scenarios {
     )*};
 }
 
-scenarios!(buffers images events unordered programs spirv rebuilds faults threads leaks);
+scenarios!(buffers images events unordered programs spirv children printing rebuilds faults threads leaks);

@@ -1,0 +1,116 @@
+//! Today's IR for old releases of LLVM. The judges are LLVM 14's own verifier and code generator.
+
+use crate::support::Folder;
+
+/// Takes `new.bc` through LLVM 14 to a program, and returns what that prints.
+#[track_caller]
+fn run_with_14(folder: &Folder) -> String {
+    folder.succeeds("compile new.bc --target llvm --llvm-version 14 -o old.ll");
+    folder.tool("llvm-as-14 old.ll -o text.bc");
+    folder.succeeds("compile new.bc --target llvm --llvm-version 14 -o old.bc");
+    folder.tool("llc-14 -O0 -relocation-model=pic -filetype=obj old.bc -o old.o");
+    folder.tool("clang++-22 old.o -o old");
+    folder.tool("./old")
+}
+
+#[track_caller]
+fn prints(name: &str, source: &str, expected: &str) {
+    let folder = Folder::with(&[(name, source)]);
+    for level in ["-O0", "-O2"] {
+        folder.tool(&format!("clang-22 {level} -g -fPIC -emit-llvm -c {name} -o new.bc"));
+        assert_eq!(run_with_14(&folder), expected, "{level}");
+        // LLVM drops debug information that it finds invalid, and goes on.
+        assert!(folder.tool("llvm-dis-14 old.bc -o -").contains("!DISubprogram"), "{level}");
+    }
+}
+
+#[test]
+fn everyday_c_runs() {
+    let source = r#"
+        #include <stdarg.h>
+        int printf(const char *, ...);
+        struct Big { long a[5]; };
+        _Thread_local int own = 3;
+        static long pick(int n, ...) { va_list a; va_start(a, n); struct Big b = va_arg(a, struct Big); va_end(a); return b.a[n]; }
+        static long first(struct Big b) { return b.a[0]; }
+        __attribute__((constructor)) static void start(void) { printf("start "); }
+        int main(int n, char **words) {
+            long (*volatile indirect)(struct Big) = first;
+            int sum = 0;
+            for (int i = 1; i < n + 3; i++) { volatile int row[i]; row[i - 1] = i; sum += row[i - 1]; }
+            __asm__("incl %0" : "+m"(sum));
+            if (__builtin_expect(n > 5, 0)) printf("many");
+            printf("%d%d ", __builtin_isnan(n * __builtin_nan("")), __builtin_isnormal(n * 1e-40f));
+            printf("%ld %ld %d %d", pick(n, (struct Big){{1, 2}}), indirect((struct Big){{7}}), sum, own);
+        }"#;
+    prints("k.c", source, "start 10 2 7 7 3");
+}
+
+#[test]
+fn everyday_cpp_runs() {
+    let source = r#"
+        extern "C" int printf(const char *, ...);
+        namespace far { int away = 2; }
+        struct Box { static const int size = 5; int v; Box() : v(printf("made ")) {} };
+        const Box box;
+        int main() {
+            using far::away;
+            try { throw 7; } catch (float) { return 1; } catch (int v) { printf("%d %d", v, Box::size + box.v + away); }
+        }"#;
+    prints("k.cpp", source, "made 7 12");
+}
+
+#[test]
+fn wide_members_stay_where_they_were() {
+    let source = r#"
+        int printf(const char *, ...);
+        struct Row { char tag; __int128 big; int last; } rows[2] = {{1, 2, 3}, {4, 5, 6}};
+        int *inner = &rows[1].last;
+        __attribute__((noinline)) int sum(struct Row row) { return row.tag + row.big + row.last; }
+        int main(int n, char **words) {
+            struct Row copy = rows[n];
+            printf("%d %d %d %d", rows[n].last, *inner, sum(copy), ((char *)rows)[48 * n + 16]);
+        }"#;
+    prints("k.c", source, "6 6 15 5");
+}
+
+#[test]
+fn the_result_of_an_invoke_is_cast_on_its_edge() {
+    let source = r#"
+        @text = constant [3 x i8] c"ok\00"
+        @maker = global ptr @make
+        declare i32 @printf(ptr, ...)
+        declare i32 @__gxx_personality_v0(...)
+        define ptr @make() { ret ptr @text }
+        define i32 @main(i32 %n) personality ptr @__gxx_personality_v0 {
+          %f = load ptr, ptr @maker
+          %a = invoke ptr %f() to label %join unwind label %pad
+        join:
+          %p = phi ptr [ %a, %0 ]
+          %status = phi i32 [ 0, %0 ]
+          %seen = load volatile i16, ptr %p
+          call i32 (ptr, ...) @printf(ptr %p)
+          ret i32 %status
+        pad:
+          %e = landingpad { ptr, i32 } cleanup
+          ret i32 1
+        }"#;
+    let folder = Folder::with(&[("k.ll", source)]);
+    folder.tool("llvm-as-22 k.ll -o new.bc");
+    assert_eq!(run_with_14(&folder), "ok");
+}
+
+#[test]
+fn an_intrinsic_that_the_release_lacks_is_refused() {
+    let calls = [
+        ("llvm.masked.load.v2i32.p0", "<2 x i32>", "ptr %p, i32 4, <2 x i1> zeroinitializer, <2 x i32> poison"),
+        ("llvm.allow.ubsan.check", "i1", "i8 0"),
+        ("llvm.stacksave.p5", "ptr addrspace(5)", ""),
+        ("llvm.amdgcn.readfirstlane.p0", "ptr", "ptr %p"),
+    ];
+    for (name, result, arguments) in calls {
+        let source = format!("define void @f(ptr %p) {{\n  %r = call {result} @{name}({arguments})\n  ret void\n}}");
+        Folder::with(&[("k.ll", &source)])
+            .fails("compile k.ll --target llvm --llvm-version 14 -o out.bc", &["k.ll:2:3", name]);
+    }
+}
