@@ -27,6 +27,7 @@ pub use cpu::{CpuCode, Processor, Statistics, compile_for_cpu};
 pub use depfile::depfile;
 pub use driver_object::DriverObject;
 pub use input::{Format, Input, read_ir};
+pub use lanewise_vulkan::ScriptInterface;
 pub use library::{Library, empty_object, group_for, host_constants, link};
 pub use opencl_c::{EXTENSIONS, Source, parse_opencl_c};
 pub use options::{Bounds, BuildOptions};

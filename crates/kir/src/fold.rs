@@ -201,7 +201,9 @@ impl Builder<'_> {
                 let divisor = second.filter(|divisor| divisor.is_normal())?;
                 let inverse = float_value(ty, float_bits(ty, 1.0 / divisor));
                 let exact = divisor.to_bits() << 12 == 0 && inverse * divisor == 1.0;
-                (exact || flags.has(Flags::RECIPROCAL) && inverse.is_normal()).then(|| {
+                // A device may flush a denormal factor to zero.
+                let is_normal = if ty.bits() == 32 { (inverse as f32).is_normal() } else { inverse.is_normal() };
+                (is_normal && (exact || flags.has(Flags::RECIPROCAL))).then(|| {
                     let inverse = self.float(ty, inverse);
                     self.op_with(Op::FMul, flags, &[x, inverse])
                 })

@@ -17,3 +17,4 @@ mod support;
 mod targets;
 mod text_input;
 mod translator;
+mod vulkan;

@@ -1,6 +1,6 @@
 //! What only the Vulkan device has: limits, and scripts in RSoV's layout.
 
-use lanewise_compiler::{BuildOptions, compile_script_for_vulkan, read_ir};
+use lanewise_compiler::{BuildOptions, ScriptInterface, compile_script_for_vulkan, read_ir};
 use lanewise_runtime::vulkan::{Bound, Dispatch, Gpu, Pipeline, Region};
 use lanewise_runtime::{Argument, Buffer, Program, Range, open_device};
 
@@ -127,17 +127,21 @@ fn a_script_runs_with_its_variables_and_allocations() {
     let input: Vec<f32> = (0..4 * 5 * 3).map(|i| i as f32).collect();
     let expected: Vec<f32> =
         input.iter().enumerate().map(|(i, cell)| cell * 1.5 * tint[i % 4] + table[i / 4 % 5 % 3 * 4 + i % 4]).collect();
-    for one_cell_groups in [true, false] {
-        let shader = compile_script_for_vulkan(&read_ir(SCRIPT.as_bytes()).unwrap(), "", one_cell_groups).unwrap();
+    let module = read_ir(SCRIPT.as_bytes()).unwrap();
+    for (interface, optimize) in
+        [(ScriptInterface::Rsov, true), (ScriptInterface::Sized, true), (ScriptInterface::Sized, false)]
+    {
+        let options = BuildOptions { optimize, ..BuildOptions::default() };
+        let shader = compile_script_for_vulkan(&module, "", interface, &options).unwrap();
         let mut buffers: Vec<Buffer> = (0..13).map(|_| Buffer::zeroed(0).unwrap()).collect();
         buffers[0] = floats(&[&[1.5, 0.0], &tint[..]].concat());
         buffers[1] = floats(&[0, 16, 3, 0, 0].map(f32::from_bits));
         (buffers[2], buffers[3], buffers[12]) = (floats(&[0.0; 60]), floats(&input), floats(&table));
         let pipeline =
             Pipeline::new(&Gpu::open().unwrap(), &shader.words, "entry_shade", &[], buffers.len()).unwrap().into();
-        let region = match one_cell_groups {
-            true => Region { groups: [5, 3, 1], pushed: Vec::new() },
-            false => Region { groups: [1; 3], pushed: [5u32, 3, 1].map(u32::to_le_bytes).concat() },
+        let region = match interface {
+            ScriptInterface::Rsov => Region { groups: [5, 3, 1], pushed: Vec::new() },
+            ScriptInterface::Sized => Region { groups: [1; 3], pushed: [5u32, 3, 1].map(u32::to_le_bytes).concat() },
         };
         let bound = buffers.iter().map(|buffer| Bound { buffer: buffer.clone(), is_written: true }).collect();
         Dispatch { pipeline, buffers: bound, regions: vec![region] }.run().unwrap();

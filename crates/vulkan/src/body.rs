@@ -10,10 +10,7 @@ use spirv::{Capability, MemorySemantics as Semantics, Op as Spv, StorageClass};
 use crate::objects::{Objects, Storage};
 use crate::primitive::{Primitive, Primitives, Typed};
 use crate::writer::{Id, Writer};
-use crate::{arithmetic, float, memory};
-
-/// SPIR-V's own limit.
-const MAX_NESTING: u32 = 1023;
+use crate::{Driver, LoopWatch, SpecialValues, arithmetic, float, memory, zeros};
 
 /// What the passes and the emitter share for one function.
 #[derive(Default)]
@@ -22,6 +19,10 @@ pub struct Unit {
     pub primitives: Primitives,
     /// What every call in the function calls.
     pub callee: Option<Id>,
+    /// The first binding that the function's interface leaves free.
+    pub free_binding: u32,
+    /// Made at the first loop, if the driver needs it.
+    pub loop_watch: Option<LoopWatch>,
 }
 
 /// Leaves one root for each pointer that has one. Run it before the objects are listed.
@@ -43,6 +44,9 @@ pub fn write_function(
     opt::run_pass("exact_floats", &mut func, |func| opt::rewrite(func, float::exact_float));
     opt::expand(&mut func, arithmetic::lacks);
     opt::simplify(&mut func);
+    if w.options.driver == Driver::Lavapipe && w.options.special_values == SpecialValues::Preserved {
+        opt::run_pass("hide_zeros", &mut func, |func| zeros::hide_zeros(func, unit));
+    }
     let code = opt::structurize(&func)?;
     let func = &code.func;
 
@@ -59,6 +63,9 @@ pub fn write_function(
     let label = body.w.id();
     body.begin(label);
     body.sequence(&code.body)?;
+    if let Some(watch) = body.unit.loop_watch {
+        watch.check(body.w, body.label);
+    }
     match body.values(func.blocks[last_block(&code.body)].terminator.operands())[..] {
         [] => w.code.add(Spv::Return, &[]),
         [only] => w.code.add(Spv::ReturnValue, &[only]),
@@ -122,8 +129,9 @@ impl Body<'_> {
     }
 
     fn sequence(&mut self, nodes: &[Node]) -> Result<()> {
-        if self.depth > MAX_NESTING {
-            return Err(Diagnostic::limit(format!("control flow nests over {MAX_NESTING} deep, which SPIR-V forbids")));
+        let (limit, authority) = self.w.options.driver.nesting_limit();
+        if self.depth > limit {
+            return Err(Diagnostic::limit(format!("control flow nests over {limit} deep, which {authority} forbids")));
         }
         self.depth += 1;
         for (index, node) in nodes.iter().enumerate() {
@@ -166,6 +174,9 @@ impl Body<'_> {
     fn repeat(&mut self, before: Block, body: &[Node], after: Block) -> Result<()> {
         let (func, entry, latch) = (self.func, self.label, last_block(body));
         let (carried, results) = (&func.blocks[first_block(body)].params, &func.blocks[after].params);
+        if self.w.options.driver == Driver::Lavapipe && self.unit.loop_watch.is_none() {
+            self.unit.loop_watch = Some(LoopWatch::new(self.w, self.unit.free_binding));
+        }
         let mut first = self.edge_args(before, 0);
         first.extend(results.iter().map(|&result| self.w.constant(func.ty(result), 0)));
         let ([header, start, next_round, merge], yes) = ([(); 4].map(|()| self.w.id()), self.w.constant(Type::I1, 1));
@@ -182,7 +193,11 @@ impl Body<'_> {
         self.w.code.add(Spv::BranchConditional, &[runs, start, merge]);
         self.begin(start);
         self.sequence(body)?;
-        let next = [vec![self.condition(latch)], self.edge_args(latch, 0), self.edge_args(latch, 1)].concat();
+        let mut goes_on = self.condition(latch);
+        if let Some(watch) = self.unit.loop_watch.filter(|_| goes_on == yes) {
+            goes_on = watch.opaque_true(self.w);
+        }
+        let next = [vec![goes_on], self.edge_args(latch, 0), self.edge_args(latch, 1)].concat();
         holes.into_iter().zip(next).for_each(|(hole, id)| self.w.code.words[hole] = id);
         self.w.code.add(Spv::Branch, &[next_round]);
         self.begin(next_round);

@@ -17,7 +17,7 @@ use crate::memory::repack;
 use crate::objects::{Root, Storage, address_of};
 use crate::primitive::{Primitive, Primitives, Typed};
 use crate::writer::{Id, Writer, text};
-use crate::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
+use crate::{EntryPoint, LaunchValue, Options, Place, Shader, WORK_DIM_SPEC_ID};
 
 /// What every Vulkan device has.
 const PUSH_CONSTANT_BYTES: u32 = 128;
@@ -63,7 +63,7 @@ fn launch_value(query: Query) -> Option<LaunchValue> {
 }
 
 /// Each kernel is optimised, has its math expanded, and is alone in its module with the globals that it uses.
-pub fn compile_kernels(kernels: &[(&Module, &Interface)]) -> Result<Shader> {
+pub fn compile_kernels(kernels: &[(&Module, &Interface)], options: Options) -> Result<Shader> {
     if kernels.is_empty() {
         return Err(Diagnostic::invalid("there is no kernel, and a Vulkan module needs an entry point"));
     }
@@ -76,7 +76,7 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)]) -> Result<Shader> {
     let needed: BTreeSet<LaunchValue> = queries.iter().copied().filter_map(launch_value).collect();
     let launch_values: Vec<(LaunchValue, u32)> = needed.into_iter().zip((0..).step_by(16)).collect();
     let mut shader = Kernels {
-        w: Writer::default(),
+        w: Writer::new(options),
         launch_values,
         next_local: FIRST_LOCAL_SPEC_ID,
         next_address: FIRST_ADDRESS_SPEC_ID,
@@ -108,7 +108,14 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)]) -> Result<Shader> {
         .for_each(|((_, interface), (id, entry))| shader.reflect_kernel(*id, interface, entry));
     let (capabilities, entry_points) =
         (shader.w.capabilities.iter().copied().collect(), compiled.into_iter().map(|x| x.1).collect());
-    Ok(Shader { words: shader.w.finish()?, capabilities, launch_values: shader.launch_values, entry_points })
+    let preserved_widths = shader.w.preserved_widths.iter().copied().collect();
+    Ok(Shader {
+        words: shader.w.finish()?,
+        capabilities,
+        preserved_widths,
+        launch_values: shader.launch_values,
+        entry_points,
+    })
 }
 
 /// The module for a driver that does not know non-semantic instructions.
@@ -197,12 +204,13 @@ impl Kernels {
         let fits = lay_out_values(interface, &func, launch_bytes).2 <= PUSH_CONSTANT_BYTES;
         let (argument_offsets, offsets, end) = lay_out_values(interface, &func, if fits { launch_bytes } else { 0 });
         let (mut objects, mut next_binding) = (Vec::new(), 0);
-        for ((&param, attributes), offset) in func.params().iter().zip(&func.param_attributes).zip(&offsets) {
-            let space = func.ty(param).space().filter(|_| offset.is_none());
-            objects.push(
-                space.map(|space| self.add_argument(&mut unit, param, space, !attributes.no_alias, &mut next_binding)),
-            );
+        for (index, &param) in func.params().iter().enumerate() {
+            let space = func.ty(param).space().filter(|_| offsets[index].is_none());
+            let is_users = matches!(interface.params[index], Param::Pointer { .. });
+            let may_alias = is_users && !func.param_attributes.get(index).is_some_and(|x| x.no_alias);
+            objects.push(space.map(|space| self.add_argument(&mut unit, param, space, may_alias, &mut next_binding)));
         }
+        unit.free_binding = next_binding + u32::from(!fits);
         unit.objects.add_variables(&func, module)?;
         let push_constant_bytes = if fits { end } else { launch_bytes };
         let pushed = WordBlock::push_constants(&mut self.w, push_constant_bytes);
@@ -238,6 +246,7 @@ impl Kernels {
             group_size,
             push_constant_bytes,
             value_buffer: (!fits).then_some((next_binding, end)),
+            watches_loops: unit.loop_watch.is_some(),
             local_bytes: unit.objects.all.iter().map(|object| local_size(&object.storage)).sum(),
             named: name_places(interface, &argument_offsets, &params),
             params,

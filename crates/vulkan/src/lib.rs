@@ -14,12 +14,19 @@ mod float;
 mod kernels;
 mod memory;
 mod objects;
+mod options;
 mod primitive;
 mod reflection;
 mod script;
+mod watch;
 mod writer;
+mod zeros;
 
 pub use kernels::{compile_kernels, without_reflection};
+pub use options::{Driver, Options, SpecialValues};
 pub use reflection::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
-pub use script::{ALLOCATION_SIZE, Cell, CellType, Member, Script, ScriptKernel, ScriptParam, compile_script};
+pub use script::{
+    ALLOCATION_SIZE, Cell, CellType, Member, Script, ScriptInterface, ScriptKernel, ScriptParam, compile_script,
+};
 pub use spirv::Capability;
+pub use watch::LoopWatch;

@@ -25,7 +25,7 @@ pub fn access_words(func: &mut Function, objects: &mut Objects, primitives: &mut
         for index in known.map_or_else(|| objects.reachable_by(func.ty(data.args[0])), |index| vec![index]) {
             let object = &mut objects.all[index];
             object.is_written |= data.op.has_effects();
-            object.is_coherent |= synchronises || data.flags.has(Flags::VOLATILE);
+            object.is_synchronised |= synchronises || data.flags.has(Flags::VOLATILE);
             if matches!(data.op, Op::Atomic(..)) && atomic_type(func, data).bits() == 64 && object.is_shared() {
                 object.word = Type::I64;
             }

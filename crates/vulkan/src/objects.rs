@@ -44,7 +44,7 @@ pub struct Object {
     pub word: Type,
     pub is_written: bool,
     /// Work-items must see each other's writes.
-    pub is_coherent: bool,
+    pub is_synchronised: bool,
     /// The constant through which the host may give it another address, and whether any code reads that.
     pub address_spec_id: Option<u32>,
     pub address_is_used: bool,
@@ -80,7 +80,7 @@ impl Objects {
             space,
             word: Type::I32,
             is_written: false,
-            is_coherent: false,
+            is_synchronised: false,
             address_spec_id: None,
             address_is_used: false,
             variable: None,
@@ -165,9 +165,16 @@ impl Objects {
     }
 
     pub fn variable(&mut self, writer: &mut Writer, index: usize) -> Id {
-        let object = &mut self.all[index];
-        let variable = object.variable.unwrap_or_else(|| object.declare(writer));
-        *object.variable.insert(variable)
+        let object = &self.all[index];
+        let variable = object.variable.unwrap_or_else(|| object.declare(writer, self));
+        *self.all[index].variable.insert(variable)
+    }
+
+    /// A binding that is only read must bypass the caches too, if the same buffer may be written through another.
+    fn needs_coherence(&self, object: &Object) -> bool {
+        let aliases = self.all.iter().filter(|other| object.may_alias() && other.may_alias());
+        let mut same_memory = aliases.chain([object]);
+        same_memory.clone().any(|other| other.is_written) && same_memory.any(|other| other.is_synchronised)
     }
 }
 
@@ -184,14 +191,17 @@ impl Object {
         self.class() != StorageClass::Private
     }
 
-    fn declare(&self, writer: &mut Writer) -> Id {
+    fn may_alias(&self) -> bool {
+        matches!(self.storage, Storage::Buffer { may_alias: true, .. })
+    }
+
+    fn declare(&self, writer: &mut Writer, objects: &Objects) -> Id {
         let (word, size) = (writer.exact_type(self.word), self.word.bytes());
         let mut words_for = |bytes: u64| writer.uint(bytes.div_ceil(size.into()).max(1) as u32);
         let length = match self.storage {
             Storage::Buffer { binding, class, may_alias, .. } => {
                 let variable = writer.array_buffer(class, word, size, binding);
-                let marks =
-                    [(may_alias, Decoration::Aliased), (self.is_coherent && self.is_written, Decoration::Coherent)];
+                let marks = [(may_alias, Decoration::Aliased), (objects.needs_coherence(self), Decoration::Coherent)];
                 marks.into_iter().filter(|mark| mark.0).for_each(|mark| writer.decorate(variable, mark.1, &[]));
                 return variable;
             }

@@ -10,7 +10,10 @@ pub const WORK_DIM_SPEC_ID: u32 = 999;
 
 pub struct Shader {
     pub words: Vec<u32>,
+    /// Those for which the host must enable a feature.
     pub capabilities: Vec<Capability>,
+    /// The widths of the floats whose NaNs, infinities and signed zeros the device must preserve.
+    pub preserved_widths: Vec<u32>,
     /// Three 32-bit numbers each, at these offsets in the push constants.
     pub launch_values: Vec<(LaunchValue, u32)>,
     pub entry_points: Vec<EntryPoint>,
@@ -51,6 +54,8 @@ pub struct EntryPoint {
     pub push_constant_bytes: u32,
     /// The binding and size of the buffer that holds the values, if they do not fit in push constants.
     pub value_buffer: Option<(u32, u32)>,
+    /// It takes the buffer of a [`crate::LoopWatch`], at the binding after all others.
+    pub watches_loops: bool,
     /// Bytes of local variables, without the arguments.
     pub local_bytes: u64,
     /// Each argument or variable by its name.
@@ -109,6 +114,7 @@ impl Shader {
         let all = json!({
             "version": FORMAT_VERSION,
             "capabilities": self.capabilities.iter().map(|capability| format!("{capability:?}")).collect::<Vec<_>>(),
+            "signed_zero_inf_nan_preserve": self.preserved_widths,
             "work_dim_spec_id": WORK_DIM_SPEC_ID,
             "launch_values": self.launch_values.iter().map(launch_value).collect::<Vec<_>>(),
             "entry_points": self.entry_points.iter().map(entry_point).collect::<Vec<_>>(),

@@ -16,7 +16,7 @@ use crate::kernels::WordBlock;
 use crate::objects::{Root, Storage};
 use crate::primitive::{Primitive, Primitives, Typed};
 use crate::writer::{Id, Writer};
-use crate::{EntryPoint, LaunchValue, Place, Shader};
+use crate::{EntryPoint, LaunchValue, Options, Place, Shader, SpecialValues};
 
 /// The intrinsic (allocation's number, field) that gives an element's size, or the size in x, y or z.
 pub const ALLOCATION_SIZE: &str = "allocation_size";
@@ -83,10 +83,21 @@ pub struct Script {
     pub kernels: Vec<ScriptKernel>,
 }
 
-/// With `one_cell_groups`, as in RSoV, the host dispatches one group for each cell. Otherwise it pushes the launch's
-/// size, and the work-items beyond that do nothing.
-pub fn compile_script(script: &Script, one_cell_groups: bool) -> Result<Shader> {
-    let mut w = Writer::default();
+/// Who launches the shader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScriptInterface {
+    /// Android's driver, which dispatches one group for each cell and enables no float controls.
+    Rsov,
+    /// A host that pushes the launch's size. The work-items beyond that do nothing.
+    Sized,
+}
+
+pub fn compile_script(script: &Script, interface: ScriptInterface) -> Result<Shader> {
+    let special_values = match interface {
+        ScriptInterface::Rsov => SpecialValues::DriversChoice,
+        ScriptInterface::Sized => SpecialValues::Preserved,
+    };
+    let mut w = Writer::new(Options { special_values, ..Options::default() });
     w.string(&format!(
         ".rsov.ExportedVars:{}",
         script.exported_offsets.iter().map(|at| format!("{at};")).collect::<String>()
@@ -94,7 +105,7 @@ pub fn compile_script(script: &Script, one_cell_groups: bool) -> Result<Shader> 
     w.string(&format!(".rsov.GlobalSize:{}", script.variable_bytes));
     let variables = (!script.members.is_empty()).then(|| declare_variables(&mut w, script));
     let sizes = (!script.allocations.is_empty()).then(|| declare_sizes(&mut w));
-    let pushed = (!one_cell_groups).then(|| {
+    let pushed = (interface == ScriptInterface::Sized).then(|| {
         w.specialise_group_size(DEFAULT_GROUP);
         WordBlock::push_constants(&mut w, 12)
     });
@@ -104,7 +115,8 @@ pub fn compile_script(script: &Script, one_cell_groups: bool) -> Result<Shader> 
     let entry_points = script.kernels.iter().map(entry_point).collect::<Result<_>>()?;
     let (launch_values, capabilities) =
         (Vec::from_iter(pushed.map(|_| (LaunchValue::GlobalSize, 0))), writer.w.capabilities.iter().copied().collect());
-    Ok(Shader { words: writer.w.finish()?, capabilities, launch_values, entry_points })
+    let preserved_widths = writer.w.preserved_widths.iter().copied().collect();
+    Ok(Shader { words: writer.w.finish()?, capabilities, preserved_widths, launch_values, entry_points })
 }
 
 impl CellType {
@@ -138,7 +150,10 @@ impl CellType {
 
     fn buffer(self, w: &mut Writer, binding: u32) -> Id {
         let element = self.declare(w);
-        w.array_buffer(CLASS, element, self.bytes(), binding)
+        let variable = w.array_buffer(CLASS, element, self.bytes(), binding);
+        // One allocation may be the input, the output and a variable's too.
+        w.decorate(variable, Decoration::Aliased, &[]);
+        variable
     }
 }
 
@@ -243,6 +258,7 @@ impl ScriptWriter<'_> {
             group_size,
             push_constant_bytes: self.pushed.map_or(0, |_| 12),
             value_buffer: self.variables.map(|_| (VARIABLES, script.variable_bytes)),
+            watches_loops: false,
             local_bytes: 0,
             named: buffers.chain(variables).collect(),
             params: Vec::new(),

@@ -7,6 +7,8 @@ use lanewise_kir::{Scalar, Type};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
+use crate::{Options, SpecialValues};
+
 pub type Id = u32;
 
 const VERSION_1_3: u32 = 0x0001_0300;
@@ -34,6 +36,7 @@ pub fn text(text: &str) -> Vec<u32> {
 
 #[derive(Default)]
 pub struct Writer {
+    pub options: Options,
     last_id: Id,
     pub capabilities: BTreeSet<Capability>,
     pub extensions: BTreeSet<&'static str>,
@@ -51,9 +54,17 @@ pub struct Writer {
     pub inputs: Vec<Id>,
     /// The constant that holds the work-group's size.
     pub group_size: Option<[Id; 3]>,
+    /// The widths of the floats that were used since the last entry point.
+    float_widths: BTreeSet<u32>,
+    /// The widths for which some entry point has special values preserved.
+    pub preserved_widths: BTreeSet<u32>,
 }
 
 impl Writer {
+    pub fn new(options: Options) -> Writer {
+        Writer { options, ..Writer::default() }
+    }
+
     pub fn id(&mut self) -> Id {
         self.last_id += 1;
         self.last_id
@@ -114,6 +125,7 @@ impl Writer {
             _ => None,
         };
         self.capabilities.extend(capability);
+        self.float_widths.extend(ty.is_float().then(|| ty.bits()));
         if ty.is_float() { self.ty(Op::TypeFloat, &[ty.bits()]) } else { self.ty(Op::TypeInt, &[ty.bits(), 0]) }
     }
 
@@ -249,9 +261,19 @@ impl Writer {
         if let Some([x, y, z]) = group_size {
             self.modes.add(Op::ExecutionMode, &[function, spirv::ExecutionMode::LocalSize as u32, x, y, z]);
         }
+        let widths = std::mem::take(&mut self.float_widths);
+        if self.options.special_values == SpecialValues::Preserved {
+            let mode = spirv::ExecutionMode::SignedZeroInfNanPreserve as u32;
+            widths.iter().for_each(|&width| self.modes.add(Op::ExecutionMode, &[function, mode, width]));
+            self.preserved_widths.extend(widths);
+        }
     }
 
-    pub fn finish(self) -> Result<Vec<u32>> {
+    pub fn finish(mut self) -> Result<Vec<u32>> {
+        if !self.preserved_widths.is_empty() {
+            self.capabilities.insert(Capability::SignedZeroInfNanPreserve);
+            self.extensions.insert("SPV_KHR_float_controls");
+        }
         let mut head =
             Section { words: vec![spirv::MAGIC_NUMBER, VERSION_1_3, 0, self.last_id + 1, 0], is_overlong: false };
         [Capability::Shader].iter().chain(&self.capabilities).for_each(|&x| head.add(Op::Capability, &[x as u32]));

@@ -11,8 +11,8 @@ use lanewise_opt::{rewrite, simplify, split_offset};
 use lanewise_renderscript::abi::{Call, Field};
 use lanewise_vulkan::ALLOCATION_SIZE;
 
-use crate::optimize;
 use crate::script::choices;
+use crate::{BuildOptions, optimize};
 
 /// A variable that holds an allocation or a bound pointer.
 pub struct Holder {
@@ -58,8 +58,28 @@ fn launch_fact(b: &mut Builder, load: &InstData) -> Option<Value> {
     }
 }
 
-/// Adds a parameter for each holder's data, and optimises the function.
-pub fn bind_allocations(func: &mut Function, module: &Module, holders: &[Holder], pointer: Type) -> Result<()> {
+/// Adds a parameter for each holder's data, and makes the function ready for the back end.
+pub fn bind_allocations(
+    func: &mut Function,
+    module: &Module,
+    holders: &[Holder],
+    pointer: Type,
+    options: &BuildOptions,
+) -> Result<()> {
+    if !options.optimize {
+        let mut plain = func.clone();
+        lanewise_opt::prepare(&mut plain);
+        // Sometimes only the optimiser can show which variable a handle comes from.
+        if bind(&mut plain, module, holders, pointer, options).is_ok() {
+            *func = plain;
+            return Ok(());
+        }
+    }
+    lanewise_opt::optimize(func, module);
+    bind(func, module, holders, pointer, options)
+}
+
+fn bind(func: &mut Function, module: &Module, holders: &[Holder], pointer: Type, options: &BuildOptions) -> Result<()> {
     let params: Vec<Value> = holders.iter().map(|_| func.add_param(Function::ENTRY, pointer)).collect();
     let holder_at = |func: &Function, address| {
         let (base, offset) = split_offset(func, address);
@@ -68,7 +88,6 @@ pub fn bind_allocations(func: &mut Function, module: &Module, holders: &[Holder]
             offset,
         ))
     };
-    lanewise_opt::optimize(func, module);
     rewrite(func, |b, data| {
         let address = *data.args.first().filter(|_| matches!(data.op, Op::Load(_)))?;
         let Some((index, offset)) = holder_at(b.func, address) else {
@@ -124,7 +143,7 @@ pub fn bind_allocations(func: &mut Function, module: &Module, holders: &[Holder]
             .or_else(|| refuse("questions about an object other than its size"))
     });
     fault.map_or(Ok(()), Err)?;
-    optimize(func, module, true);
+    optimize(func, module, options.optimize);
     let uses_holder = |data: &&InstData| {
         data.args.iter().any(|&arg| {
             func.producer(arg).is_some_and(|x| holders.iter().any(|holder| x.op == Op::GlobalAddr(holder.global)))

@@ -9,11 +9,17 @@ use lanewise_llvm::{self as llvm, DataLayout, TypeKind};
 use lanewise_lower::{Call, Library, Options, Root, lower};
 use lanewise_opt::inline_calls;
 use lanewise_renderscript::{Exports, ForEach, Kernel, KernelSignature as Signature, Reflection};
-use lanewise_vulkan::{Cell, CellType, Member, Script, ScriptKernel, ScriptParam, Shader};
+use lanewise_vulkan::{Cell, CellType, Member, Script, ScriptInterface, ScriptKernel, ScriptParam, Shader};
 
+use crate::BuildOptions;
 use crate::script::{Manner, prepare};
 
-pub fn compile_script_for_vulkan(module: &llvm::Module, file: &str, one_cell_groups: bool) -> Result<Shader> {
+pub fn compile_script_for_vulkan(
+    module: &llvm::Module,
+    file: &str,
+    interface: ScriptInterface,
+    build: &BuildOptions,
+) -> Result<Shader> {
     let (exports, layout) = (Exports::read(module)?, module.layout()?);
     let defined =
         |kernel: &Kernel| Some((kernel.clone(), module.find(&kernel.name).filter(|&id| !module[id].is_declaration())?));
@@ -79,12 +85,12 @@ pub fn compile_script_for_vulkan(module: &llvm::Module, file: &str, one_cell_gro
         let mut func = inline_calls(&script.module, function)?;
         func.is_kernel = true;
         prepare(&mut func, &script.module, manner)?;
-        bind::bind_allocations(&mut func, &script.module, &handles, pointer)?;
+        bind::bind_allocations(&mut func, &script.module, &handles, pointer, build)?;
         script.kernels.push(ScriptKernel { func, params, returns });
     }
     // The back end takes any other variable as a constant, and no code reads these any more.
     handles.iter().for_each(|handle| script.module.globals[handle.global].read_only = true);
-    lanewise_vulkan::compile_script(&script, one_cell_groups)
+    lanewise_vulkan::compile_script(&script, interface)
 }
 
 fn cell_type(module: &llvm::Module, ty: llvm::Type) -> Option<CellType> {

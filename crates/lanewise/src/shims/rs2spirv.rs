@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::{Input, compile_script_for_vulkan, read_ir};
+use lanewise_compiler::{BuildOptions, Input, ScriptInterface, compile_script_for_vulkan, read_ir};
 
 use super::{Flags, Shim};
 use crate::output;
@@ -14,7 +14,9 @@ pub const SHIM: Shim = Shim { name: "rs2spirv", flags: "o=", main: translate };
 pub const TEST_DRIVER: Shim = Shim { name: "rs2spirv_lit_driver.sh", flags: "", main: translate_and_show };
 
 fn compile(input: &Input) -> Result<Vec<u8>> {
-    let shader = read_ir(&input.bytes).and_then(|module| compile_script_for_vulkan(&module, &input.name(), true));
+    let shader = read_ir(&input.bytes).and_then(|module| {
+        compile_script_for_vulkan(&module, &input.name(), ScriptInterface::Rsov, &BuildOptions::default())
+    });
     Ok(shader.map_err(|error| error.in_file(&input.name()))?.bytes())
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ash::vk;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_vulkan::Capability;
+use lanewise_vulkan::{Capability, Driver};
 
 use super::queue::Queue;
 
@@ -23,6 +23,8 @@ pub struct Gpu {
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
     pub(super) has_non_semantic_info: bool,
     capabilities: Vec<Capability>,
+    /// The widths of the floats whose NaNs, infinities and signed zeros it can preserve.
+    preserved_widths: Vec<u32>,
     /// One launch runs at a time.
     queue: Mutex<Queue>,
     pub(super) resident_bytes: AtomicU64,
@@ -97,7 +99,11 @@ impl Gpu {
             let has = |name| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
             let (has_atomics, has_non_semantic_info) =
                 (has(vk::KHR_SHADER_ATOMIC_INT64_NAME), has(vk::KHR_SHADER_NON_SEMANTIC_INFO_NAME));
-            let wanted = [vk::KHR_SHADER_ATOMIC_INT64_NAME, vk::KHR_SHADER_NON_SEMANTIC_INFO_NAME];
+            let wanted = [
+                vk::KHR_SHADER_ATOMIC_INT64_NAME,
+                vk::KHR_SHADER_NON_SEMANTIC_INFO_NAME,
+                vk::KHR_SHADER_FLOAT_CONTROLS_NAME,
+            ];
             let extensions: Vec<_> = wanted.into_iter().filter(|&name| has(name)).map(|name| name.as_ptr()).collect();
             let mut atomics = vk::PhysicalDeviceShaderAtomicInt64Features::default();
             if has_atomics {
@@ -106,6 +112,15 @@ impl Gpu {
                     &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut atomics),
                 );
             }
+            let mut controls = vk::PhysicalDeviceFloatControlsProperties::default();
+            if has(vk::KHR_SHADER_FLOAT_CONTROLS_NAME) {
+                let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut controls);
+                instance.handle.get_physical_device_properties2(physical, &mut properties);
+            }
+            let preserved = [
+                (controls.shader_signed_zero_inf_nan_preserve_float32, 32),
+                (controls.shader_signed_zero_inf_nan_preserve_float64, 64),
+            ];
             let all = instance.handle.get_physical_device_features(physical);
             let (robust_buffer_access, shader_int64, shader_float64) =
                 (all.robust_buffer_access, all.shader_int64, all.shader_float64);
@@ -134,6 +149,7 @@ impl Gpu {
                 memory: instance.handle.get_physical_device_memory_properties(physical),
                 has_non_semantic_info,
                 capabilities: capabilities.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
+                preserved_widths: preserved.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
                 queue: Mutex::new(Queue {
                     handle: device.get_device_queue(family, 0),
                     pool,
@@ -162,6 +178,20 @@ impl Gpu {
             .map(|heap| heap.size)
             .max()
             .unwrap_or(0)
+    }
+
+    /// By its name, which a virtual GPU passes on as well.
+    pub(super) fn driver(&self) -> Driver {
+        if self.name().contains("llvmpipe") { Driver::Lavapipe } else { Driver::Any }
+    }
+
+    pub(super) fn require_special_values(&self, width: u32) -> Result<()> {
+        if self.preserved_widths.contains(&width) {
+            return Ok(());
+        }
+        let what =
+            format!("NaNs, infinities and signed zeros of {width} bits, which {} does not preserve", self.name());
+        Err(Diagnostic::unsupported(what).help("a kernel that needs none can be built with -cl-fast-relaxed-math"))
     }
 
     pub fn require(&self, capability: Capability) -> Result<()> {

@@ -12,7 +12,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::Kernel;
 use lanewise_kir::Grid;
-use lanewise_vulkan::{EntryPoint, Place, Shader, WORK_DIM_SPEC_ID, compile_kernels};
+use lanewise_vulkan::{
+    EntryPoint, LoopWatch, Options, Place, Shader, SpecialValues, WORK_DIM_SPEC_ID, compile_kernels,
+};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
 pub use dispatch::{Bound, Dispatch};
@@ -73,10 +75,12 @@ pub struct Loaded {
 impl Loaded {
     pub fn new(gpu: &Arc<Gpu>, kernel: &Kernel) -> Result<Loaded> {
         let shader = crate::on_large_stack(|| {
+            let special_values = SpecialValues::needed_by([kernel.function()]);
             let kernel = kernel.optimized();
-            compile_kernels(&[(&kernel.module, &kernel.interface)])
+            compile_kernels(&[(&kernel.module, &kernel.interface)], Options { special_values, driver: gpu.driver() })
         })?;
         shader.capabilities.iter().try_for_each(|&capability| gpu.require(capability))?;
+        shader.preserved_widths.iter().try_for_each(|&width| gpu.require_special_values(width))?;
         Ok(Loaded { gpu: gpu.clone(), shader, pipelines: Mutex::default() })
     }
 
@@ -159,6 +163,9 @@ impl Loaded {
             buffers.push(Bound { buffer: Buffer::from_bytes(&values)?, is_written: false });
             values = vec![0; entry.push_constant_bytes as usize];
         }
+        if entry.watches_loops {
+            buffers.push(Bound { buffer: Buffer::from_bytes(&LoopWatch::INITIAL_BYTES)?, is_written: true });
+        }
         let regions = self.regions(grid, &values)?;
         Ok(Dispatch { pipeline: self.pipeline(constants, buffers.len())?, buffers, regions })
     }
@@ -177,6 +184,14 @@ impl Executable for Loaded {
     }
 
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
-        self.dispatch(grid, params)?.run()
+        let dispatch = self.dispatch(grid, params)?;
+        dispatch.run()?;
+        let watch = dispatch.buffers.last().filter(|_| self.entry().watches_loops);
+        if watch.is_some_and(|watch| LoopWatch::saw_a_cut(&watch.buffer.to_vec())) {
+            let name = &self.entry().name;
+            let fault = format!("lavapipe cut the loops of `{name}` short: together they may run about 65,000 rounds");
+            return Err(Diagnostic::limit(fault).help("use the `cpu` device, or give each work-item less to do"));
+        }
+        Ok(())
     }
 }
