@@ -41,7 +41,10 @@ fn main(flags: &Flags) -> Result<()> {
     let checksum = checksum.map_err(|_| Diagnostic::invalid("-build-checksum needs up to 8 hexadecimal digits"))?;
     let info =
         flags.has("embedRSInfo").then(|| checksum.map_or(String::new(), |sum| format!("buildChecksum: {sum:08x}\n")));
-    let optimize = !flags.has("O0") && flags.text("O") != Some("0");
+    let optimize = flags.optimizes()?;
+    for flag in ["unroll-runtime", "scalarize-load-store"].into_iter().filter(|flag| flags.has(flag)) {
+        flags.warn_of_no_effect(flag);
+    }
     let request = DriverObject { file: &input.name(), library: library.as_ref(), is_aarch64, optimize, info };
     let object = request.compile(module).map_err(|error| error.in_file(&input.name()))?;
     let [folder, name] = [("output_path", "."), ("o", "bcc_output")]

@@ -9,7 +9,19 @@ use lanewise_compiler::Input;
 
 use super::Shim;
 
+/// What may follow a flag's name in [`Shim::flags`].
+const MARKS: [char; 2] = ['=', '?'];
+
+fn truth(value: &OsStr) -> Option<bool> {
+    match value.to_str()?.to_ascii_lowercase().as_str() {
+        "" | "1" | "true" => Some(true),
+        "0" | "false" => Some(false),
+        _ => None,
+    }
+}
+
 pub struct Flags {
+    tool: &'static str,
     /// In order. A switch has a value only if one was joined to it.
     given: Vec<(&'static str, Option<OsString>)>,
     input: Option<PathBuf>,
@@ -17,7 +29,7 @@ pub struct Flags {
 
 impl Flags {
     pub fn parse(shim: &Shim, arguments: &[OsString]) -> Result<Flags> {
-        let mut flags = Flags { given: Vec::new(), input: None };
+        let mut flags = Flags { tool: shim.name, given: Vec::new(), input: None };
         let mut words = arguments.iter();
         while let Some(word) = words.next() {
             let (b"-", flag @ [_, ..]) = word.as_bytes().split_at(word.len().min(1)) else {
@@ -29,7 +41,7 @@ impl Flags {
             let mut parts = flag.strip_prefix(b"-").unwrap_or(flag).splitn(2, |&byte| byte == b'=');
             let (name, mut value) = (parts.next().unwrap_or_default(), parts.next().map(OsStr::from_bytes));
             let mut known = shim.flags.split_whitespace().chain(["help", "h", "version"]);
-            let Some(known) = known.find(|known| known.trim_end_matches('=').as_bytes() == name) else {
+            let Some(known) = known.find(|known| known.trim_end_matches(MARKS).as_bytes() == name) else {
                 let what = format!("the flag `{}` of {}", word.display(), shim.name);
                 return Err(Diagnostic::unsupported(what).help("-help lists the flags that Lanewise implements"));
             };
@@ -37,7 +49,10 @@ impl Flags {
                 let missing = || Diagnostic::invalid(format!("the flag `{}` needs a value", word.display()));
                 value = Some(words.next().ok_or_else(missing)?);
             }
-            flags.given.push((known.trim_end_matches('='), value.map(OsStr::to_owned)));
+            if !known.ends_with(MARKS) && value.is_some_and(|value| truth(value).is_none()) {
+                return Err(Diagnostic::invalid(format!("in `{}`, the value must be true or false", word.display())));
+            }
+            flags.given.push((known.trim_end_matches(MARKS), value.map(OsStr::to_owned)));
         }
         Ok(flags)
     }
@@ -45,7 +60,7 @@ impl Flags {
     /// The last setting of a switch, which `=false` or `=0` turns off.
     pub fn switch(&self, name: &str) -> Option<bool> {
         let (_, value) = self.given.iter().rfind(|(known, _)| *known == name)?;
-        Some(value.as_ref().is_none_or(|value| value != "0" && !value.eq_ignore_ascii_case("false")))
+        Some(value.as_deref().and_then(truth).unwrap_or(true))
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -59,6 +74,25 @@ impl Flags {
     /// The last value of a flag. Bytes that are not UTF-8 make it empty.
     pub fn text(&self, name: &str) -> Option<&str> {
         Some(self.values(name).last()?.to_str().unwrap_or_default())
+    }
+
+    /// Whether the last of `-O0` to `-O3` and `-O=N` asks for optimisation, as having none does.
+    pub fn optimizes(&self) -> Result<bool> {
+        let mut optimizes = true;
+        for (name, value) in &self.given {
+            optimizes = match (*name, value.as_deref().and_then(OsStr::to_str)) {
+                ("O0", _) | ("O", Some("0")) => false,
+                ("O1" | "O2" | "O3", _) | ("O", Some("1" | "2" | "3")) => true,
+                ("O", _) => return Err(Diagnostic::invalid("-O takes 0, 1, 2 or 3")),
+                _ => optimizes,
+            };
+        }
+        Ok(optimizes)
+    }
+
+    /// For a flag that only tunes the original tool.
+    pub fn warn_of_no_effect(&self, flag: &str) {
+        crate::report::warn(&format!("{}: warning: -{flag} has no effect in Lanewise\n", self.tool));
     }
 
     /// Standard input unless a file is named.

@@ -19,7 +19,8 @@ use flags::Flags;
 
 pub struct Shim {
     pub name: &'static str,
-    /// The flags that it takes, between spaces. A final `=` marks one that needs a value.
+    /// The flags that it takes, between spaces. A final `=` marks one that needs a value, and `?` one that may
+    /// have any.
     flags: &'static str,
     main: fn(&Flags) -> Result<()>,
 }
@@ -52,7 +53,10 @@ impl Shim {
         if flags.has("version") {
             crate::output::write(Path::new("-"), version.as_bytes())?;
         } else if flags.has("help") || flags.has("h") {
-            let list = self.flags.split_whitespace().map(|flag| format!("  -{}\n", flag.replace('=', " VALUE")));
+            let list = self
+                .flags
+                .split_whitespace()
+                .map(|flag| format!("  -{}\n", flag.replace('=', " VALUE").replace('?', "[=VALUE]")));
             let help = format!("{version}Usage: {} [FLAG...] [FILE]\n{}", self.name, list.collect::<String>());
             crate::output::write(Path::new("-"), help.as_bytes())?;
         } else {

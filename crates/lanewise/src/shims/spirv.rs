@@ -14,7 +14,7 @@ pub const SHIM: Shim = Shim {
     name: "llvm-spirv",
     flags: "o= r s spirv-text to-text to-binary spirv-ext= spirv-max-version= spirv-target-env= \
             spirv-ocl-builtins-version= spirv-debug-info-version= \
-            spirv-allow-unknown-intrinsics spirv-fp-contract= spirv-builtin-format= spirv-gen-kernel-arg-name-md \
+            spirv-allow-unknown-intrinsics? spirv-fp-contract= spirv-builtin-format= spirv-gen-kernel-arg-name-md \
             preserve-ocl-kernel-arg-type-metadata-through-string spirv-no-deref-attr spirv-mem2reg spec-const= \
             spec-const-info spirv-preserve-auxdata spirv-gen-image-type-acc-postfix",
     main,
