@@ -1,11 +1,12 @@
-//! Gives branches their offsets. One that cannot reach hops along islands of `s_branch`, which needs no register.
+//! Fixes what depends on its place in the code: addresses relative to the program counter, and branches. A branch that
+//! cannot reach hops along islands of `s_branch`, which needs no register.
 
 use std::collections::BTreeMap;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Isa, Op};
+use lanewise_gcn_isa::{Inst, Isa, Op, Operand};
 
-use crate::mir::{Line, Reference};
+use crate::mir::{Line, Part, Reference};
 
 /// In dwords. A branch reaches 32,767; the difference is room for the islands themselves.
 const LONGEST_HOP: usize = 24_000;
@@ -19,7 +20,7 @@ pub struct Listing {
 
 impl Listing {
     /// The dword at which each line starts, and the end.
-    fn offsets(&self, isa: Isa) -> Vec<usize> {
+    pub fn offsets(&self, isa: Isa) -> Vec<usize> {
         let ends = self.lines.iter().scan(0, |end, line| {
             *end += line.inst.dwords(isa);
             Some(*end)
@@ -73,11 +74,28 @@ impl Listing {
     }
 }
 
+/// Reads the program counter, and adds the symbol's distance to each half.
+fn address_sequence(get_counter: Inst, symbol: u32) -> [Line; 3] {
+    let add = |op, half, part| {
+        let register = Operand::new(get_counter.dst[0].code + half, 1);
+        let mut inst = Inst::new(op);
+        inst.dst[0] = register;
+        inst.src[..2].copy_from_slice(&[register, Operand::new(Operand::LITERAL, 1)]);
+        Line { inst, reference: Reference::Symbol(symbol, part) }
+    };
+    [get_counter.into(), add(Op::s_add_u32, 0, Part::RelativeLow), add(Op::s_addc_u32, 1, Part::RelativeHigh)]
+}
+
 pub fn resolve(blocks: Vec<Vec<Line>>, isa: Isa) -> Result<Listing> {
     let mut listing = Listing { lines: Vec::with_capacity(blocks.iter().map(Vec::len).sum()), labels: Vec::new() };
     for block in blocks {
         listing.labels.push(listing.lines.len());
-        listing.lines.extend(block);
+        for line in block {
+            match line.reference {
+                Reference::Address(symbol) => listing.lines.extend(address_sequence(line.inst, symbol)),
+                _ => listing.lines.push(line),
+            }
+        }
     }
     let mut offsets = listing.offsets(isa);
     if offsets[listing.lines.len()] > i16::MAX as usize {

@@ -4,6 +4,8 @@
 //! it keeps its name, without `llvm.` and the type suffixes, for selection. Work-item functions other than the ids
 //! become loads from the dispatch data.
 
+use std::cell::Cell;
+
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
     Align, AtomicOp, Builder, Effects, Flags, FloatCond, Function, InstData, IntCond, MathFn, Module, Op,
@@ -77,6 +79,8 @@ pub fn instruction(b: &mut Builder, name: &str, args: &[Value], results: &[Type]
 struct Normalizer<'a> {
     entry: &'a Entry,
     target: &'a Target,
+    /// A size was worked out as if every group were whole.
+    reads_sizes: Cell<bool>,
 }
 
 impl Normalizer<'_> {
@@ -89,6 +93,9 @@ impl Normalizer<'_> {
 
     fn query(&self, b: &mut Builder, query: Query, axis: u8, ty: Type) -> Value {
         let index = i64::from(axis);
+        self.reads_sizes.update(|earlier| earlier || matches!(query, Query::LocalSize | Query::NumGroups));
+        // The dispatch packet has what the hidden arguments lack.
+        let from_packet = self.target.abi != Abi::Bare && !self.target.has_hidden_sizes();
         let (table, offset, stored) = match (query, self.target.abi, self.entry.required_group) {
             (Query::LocalId, _, Some(sizes)) if sizes[usize::from(axis)] == 1 => return b.constant(ty, 0),
             (Query::LocalId | Query::GroupId, ..) => {
@@ -105,22 +112,18 @@ impl Normalizer<'_> {
                 let id = b.resize(id, ty, false);
                 return b.add(id, offset);
             }
-            (Query::GlobalSize, Abi::Hsa, _) | (Query::NumGroups, Abi::Mesa, _) => {
-                let (op, other) = if query == Query::GlobalSize {
-                    (Op::Mul, Query::NumGroups)
-                } else {
-                    (Op::UDiv, Query::GlobalSize)
-                };
-                let operands = [other, Query::LocalSize].map(|query| self.query(b, query, axis, Type::I32));
-                let result = b.op(op, &operands);
-                return b.resize(result, ty, false);
+            (Query::NumGroups, ..) if from_packet => {
+                return self.with_group_size(b, Op::UDiv, Query::GlobalSize, axis, ty);
             }
+            (Query::LocalSize, ..) if from_packet => ("dispatch.ptr", 4 + 2 * index, Type::I16),
+            (Query::GlobalSize, ..) if from_packet => ("dispatch.ptr", 12 + 4 * index, Type::I32),
+            (Query::GlobalOffset, Abi::Hsa, _) if from_packet => ("implicitarg.ptr", 8 * index, ty),
+            (Query::WorkDim, Abi::Hsa, _) if from_packet => ("dispatch.ptr", 2, Type::I16),
+            (Query::GlobalSize, Abi::Hsa, _) => return self.with_group_size(b, Op::Mul, Query::NumGroups, axis, ty),
             (Query::NumGroups, Abi::Hsa, _) => ("implicitarg.ptr", 4 * index, Type::I32),
             (Query::LocalSize, Abi::Hsa, _) => ("implicitarg.ptr", 12 + 2 * index, Type::I16),
             (Query::GlobalOffset, Abi::Hsa, _) => ("implicitarg.ptr", 40 + 8 * index, ty),
             (Query::WorkDim, Abi::Hsa, _) => ("implicitarg.ptr", 64, Type::I16),
-            (Query::LocalSize, Abi::Mesa, _) => ("dispatch.ptr", 4 + 2 * index, Type::I16),
-            (Query::GlobalSize, Abi::Mesa, _) => ("dispatch.ptr", 12 + 4 * index, Type::I32),
             (Query::NumGroups, ..) => ("kernarg.segment.ptr", 4 * index, Type::I32),
             (Query::GlobalSize, ..) => ("kernarg.segment.ptr", 12 + 4 * index, Type::I32),
             (Query::LocalSize, ..) => ("kernarg.segment.ptr", 24 + 4 * index, Type::I32),
@@ -128,6 +131,12 @@ impl Normalizer<'_> {
             (Query::GlobalOffset, ..) => ("implicitarg.ptr", 4 + 4 * index, Type::I32),
         };
         Self::field(b, table, offset, stored, ty)
+    }
+
+    fn with_group_size(&self, b: &mut Builder, op: Op, query: Query, axis: u8, ty: Type) -> Value {
+        let operands = [query, Query::LocalSize].map(|query| self.query(b, query, axis, Type::I32));
+        let result = b.op(op, &operands);
+        b.resize(result, ty, false)
     }
 
     fn work_item_function(name: &str) -> Option<(Query, u8)> {
@@ -285,8 +294,9 @@ impl Normalizer<'_> {
     }
 }
 
-pub fn normalize(func: &mut Function, module: &Module, entry: &Entry, target: &Target) -> Result<()> {
-    let (normalizer, mut misfit) = (Normalizer { entry, target }, None);
+pub fn normalize(func: &mut Function, module: &Module, entry: &mut Entry, target: &Target) -> Result<()> {
+    let normalizer = Normalizer { entry, target, reads_sizes: Cell::new(false) };
+    let mut misfit = None;
     let rule = |b: &mut Builder, data: &InstData| {
         let values = match data.op {
             Op::Query(query, axis) => Values::from_slice(&[normalizer.query(b, query, axis, b.ty(data.result()))]),
@@ -307,5 +317,6 @@ pub fn normalize(func: &mut Function, module: &Module, entry: &Entry, target: &T
         Some(values)
     };
     run_pass("intrinsics", func, |func| rewrite(func, rule));
+    entry.needs_whole_groups |= normalizer.reads_sizes.get();
     misfit.map_or(Ok(()), Err)
 }

@@ -6,9 +6,11 @@
 
 mod allocate;
 mod branches;
+mod features;
 mod finish;
 mod flow;
 mod hazards;
+mod hidden;
 mod intrinsics;
 mod legalize;
 mod mir;
@@ -17,9 +19,12 @@ mod output;
 mod prune;
 mod schedule;
 mod select;
+mod spaces;
 mod target;
+mod verify;
 mod waits;
 
+pub use features::Effect;
 use lanewise_base::{Result, Trace};
 pub use lanewise_gcn_isa::Syntax;
 use lanewise_gcn_isa::{Inst, Op};
@@ -27,7 +32,7 @@ use lanewise_kir::{Align, Function, Module, Space, Type, Value};
 use lanewise_opt as opt;
 pub use output::Program;
 use output::{Compiled, Usage};
-pub use target::{Abi, Convention, Entry, Parameter, Stage, Target};
+pub use target::{Abi, CodeObjectVersion, Convention, Entry, Parameter, Resource, Stage, Target};
 
 /// Compiles each entry that the module defines, with all its calls inlined. `exported` names the visible variables.
 pub fn compile(
@@ -39,21 +44,25 @@ pub fn compile(
     let mut program = Program::new(target);
     for entry in entries.iter().filter(|entry| !module.functions[entry.function].external) {
         let located = |error: lanewise_base::Diagnostic| error.at(module.place(module.functions[entry.function].span));
-        let func = prepare(module, entry, target).map_err(located)?;
-        program.add_function(generate(module, entries, entry, target, &func).map_err(located)?);
+        let mut entry = entry.clone();
+        let func = prepare(module, &mut entry, target).map_err(located)?;
+        program.add_function(generate(module, entries, &entry, target, &func).map_err(located)?);
     }
     program.add_variables(module, exported)?;
     program.check_names().map(|()| program)
 }
 
 /// Leaves only operations that selection knows.
-fn prepare(module: &Module, entry: &Entry, target: &Target) -> Result<Function> {
+fn prepare(module: &Module, entry: &mut Entry, target: &Target) -> Result<Function> {
     let mut func = Trace::get().timed("inline", || opt::inline_calls(module, entry.function))?;
     intrinsics::normalize(&mut func, module, entry, target)?;
     if target.optimize {
         opt::optimize(&mut func, module);
     } else {
         opt::prepare(&mut func);
+    }
+    if opt::run_pass("spaces", &mut func, spaces::reach_private_memory_directly) {
+        opt::simplify(&mut func);
     }
     let exposed = target.optimize && opt::run_pass("offsets", &mut func, offsets::expose_offsets);
     if legalize::legalize(&mut func, target) || exposed {
@@ -97,10 +106,17 @@ fn generate(module: &Module, entries: &[Entry], entry: &Entry, target: &Target, 
     trace.timed("hazards", || hazards::separate_hazards(&mut blocks, target));
     let listing = branches::resolve(blocks, isa)?;
     if target.verify || trace.verifies() {
-        for line in &listing.lines {
-            line.inst.check(isa).unwrap_or_else(|rule| panic!("machine verifier: {rule}: {}", line.inst.text(isa)));
-        }
+        verify::verify(&listing, isa).unwrap_or_else(|fault| panic!("machine verifier: {fault}"));
     }
     let usage = Usage::of(&listing, &code, &allocation, &interface, target);
-    Ok(Compiled { name: func.name.clone(), entry: entry.clone(), listing, symbols: code.symbols, interface, usage })
+    let hidden_reads = hidden::Reads::of(func, entry.hidden_offset(target.abi));
+    Ok(Compiled {
+        name: func.name.clone(),
+        entry: entry.clone(),
+        listing,
+        symbols: code.symbols,
+        interface,
+        usage,
+        hidden_reads,
+    })
 }

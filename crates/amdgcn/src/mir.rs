@@ -102,6 +102,9 @@ pub enum Reference {
     Block(u32),
     /// Indexes [`Code::symbols`].
     Symbol(u32, Part),
+    /// On `s_getpc_b64`: the whole sequence that gives this symbol's address, and overwrites SCC. It stays one
+    /// instruction until [`crate::branches::resolve`], so that no pass can put another inside it.
+    Address(u32),
     /// The bytes of the frame, in the stack pointer's unit.
     FrameSize,
 }
@@ -161,14 +164,14 @@ impl Node {
         self.src.iter().filter_map(|arg| arg.reg())
     }
 
-    /// It depends on the scalar instruction before it, through SCC or the program counter. Only spill code, which
-    /// leaves SCC alone, may come between the two.
+    /// It depends on the scalar instruction before it, through SCC. Only spill code, which leaves SCC alone, may come
+    /// between the two.
     pub fn follows_previous(&self) -> bool {
         use Op::*;
         matches!(
             self.inst.op,
             s_addc_u32 | s_subb_u32 | s_cselect_b32 | s_cselect_b64 | s_cbranch_scc0 | s_cbranch_scc1
-        ) || matches!(self.reference, Reference::Symbol(_, Part::RelativeLow))
+        )
     }
 
     /// Whether its results must not share registers with its sources.

@@ -6,7 +6,7 @@ use lanewise_kir::{FuncId, Space, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Abi {
-    /// `amdgcn-amd-amdhsa`, code object version 5.
+    /// `amdgcn-amd-amdhsa`.
     Hsa,
     /// `amdgcn-mesa-mesa3d`.
     Mesa,
@@ -14,11 +14,20 @@ pub enum Abi {
     Bare,
 }
 
+/// Of an HSA code object. It fixes the layout of the hidden arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CodeObjectVersion {
+    V4 = 4,
+    V5 = 5,
+    V6 = 6,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     pub processor: &'static Processor,
     pub isa: Isa,
     pub abi: Abi,
+    pub version: CodeObjectVersion,
     pub syntax: Syntax,
     /// Generations 7 and 8 can reach global memory through flat or through buffer instructions.
     pub flat_for_global: bool,
@@ -41,6 +50,7 @@ impl Target {
             processor,
             isa: processor.isa(),
             abi,
+            version: CodeObjectVersion::V5,
             syntax: Syntax::Current,
             flat_for_global: processor.generation == 8,
             xnack: None,
@@ -49,22 +59,9 @@ impl Target {
         })
     }
 
-    /// Applies one of `llc`'s `-mattr` features. Those that only tune or permit something are ignored.
-    pub fn set_feature(&mut self, name: &str, on: bool) -> Result<()> {
-        let generation = self.isa.generation;
-        match name {
-            "flat-for-global" => self.flat_for_global = on && generation >= 7,
-            "xnack" if self.processor.has_xnack => self.xnack = Some(on),
-            "wavefrontsize32" | "wavefrontsize64" if on => {
-                let wave32 = name.ends_with("32");
-                if wave32 != self.isa.wave32 && generation != 10 {
-                    return Err(Diagnostic::unsupported(format!("+{name} on {}", self.processor.names[0])));
-                }
-                self.isa.wave32 = wave32;
-            }
-            _ => {}
-        }
-        Ok(())
+    /// Whether the hidden arguments hold the launch's sizes and the apertures, as well as its offset.
+    pub(crate) fn has_hidden_sizes(&self) -> bool {
+        self.abi == Abi::Hsa && self.version != CodeObjectVersion::V4
     }
 
     pub(crate) fn replays_accesses(&self) -> bool {
@@ -100,6 +97,8 @@ impl Target {
             Space::Local => align.min(if generation >= 7 { 16 } else { 8 }),
             // Lanes are interleaved dword by dword in the scratch buffer.
             Space::Private if generation < 11 => 4,
+            // A flat access may land there too, and only from generation 9 does the hardware divide it.
+            Space::Generic if generation < 9 => 4,
             _ => 16,
         }
     }
@@ -132,6 +131,15 @@ pub enum Convention {
     Callable,
 }
 
+/// A kernel's parameter for which the runtime passes a descriptor of its own making.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resource {
+    Image { readable: bool, writable: bool },
+    Sampler,
+    Pipe,
+    Queue,
+}
+
 /// A parameter as the source has it. In `kir` it is one or more scalars.
 #[derive(Clone, Debug, Default)]
 pub struct Parameter {
@@ -143,6 +151,7 @@ pub struct Parameter {
     /// The one scalar is a pointer to the parameter's bytes, which are on the stack.
     pub by_reference: bool,
     pub points_to: Option<Space>,
+    pub resource: Option<Resource>,
     pub in_sgprs: bool,
     /// Two 16-bit elements of a vector share a register.
     pub is_vector: bool,
@@ -161,6 +170,10 @@ pub struct Entry {
     /// The most work-items in a group.
     pub largest_group: u32,
     pub required_group: Option<[u32; 3]>,
+    /// The code is right only if the group's size divides the launch's.
+    pub needs_whole_groups: bool,
+    /// What follows `amdgpu-no-` in the function's attributes.
+    pub denied_inputs: Vec<String>,
     /// The pixel inputs that keep their registers even if unused, a bit for each.
     pub kept_pixel_inputs: u32,
 }
@@ -175,6 +188,8 @@ impl Entry {
             weak: false,
             largest_group: 1024,
             required_group: None,
+            needs_whole_groups: false,
+            denied_inputs: Vec::new(),
             kept_pixel_inputs: 0,
         }
     }

@@ -119,6 +119,7 @@ impl Request {
         let mut target = amdgcn::Target::new(processor, Abi::Hsa)?;
         target.abi = if amdgcn::has_shaders(&module) { Abi::Bare } else { Abi::Hsa };
         target.optimize = self.options.optimize;
+        amdgcn::take_wave_size(&module, &mut target)?;
         let program = amdgcn::compile_module(module, file, &target)?;
         if self.as_text { Ok(program.text().into_bytes()) } else { program.loadable() }
     }

@@ -206,7 +206,10 @@ impl Wave {
                 within(&mut memory.lds, address, size, "local memory")
             }
             Place::Scratch(offset) => {
-                aligned(offset, if generation < 9 { size.min(4) } else { 1 })?;
+                if generation < 9 && size > 4 {
+                    return Err(format!("an access of {size} bytes to scratch, whose lanes are interleaved by dwords"));
+                }
+                aligned(offset, if generation < 9 { size } else { 1 })?;
                 let per_lane = self.scratch.len() / self.isa.lanes() as usize;
                 within(&mut self.scratch[lane * per_lane..][..per_lane], offset, size, "scratch")
             }

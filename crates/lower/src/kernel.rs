@@ -148,7 +148,8 @@ impl<'m> Lowering<'_, 'm> {
                     Values::from_slice(&[slot])
                 }
                 ArgumentKind::Value => self.fields(ty, &mut field)?,
-                ArgumentKind::Sampler => {
+                // In a target's own code, a sampler may be the address of its descriptor.
+                ArgumentKind::Sampler if !(self.program.options.keeps_unknown && self.module.types.is_pointer(ty)) => {
                     let (bits, parts) = (field(self, Type::I32, 0), self.unit.parts(ty)?);
                     repack(&mut self.b, &[bits], &[Part::whole(Type::I32)], &parts)
                 }

@@ -25,7 +25,7 @@ use lanewise_base::Result;
 use lanewise_kir as kir;
 use lanewise_llvm as llvm;
 
-pub use amd::TypeShapes;
+pub use amd::{RocmPrinting, TypeShapes, predates_amd_calls};
 pub use call::Call;
 pub use kernel::kernels_of;
 pub use target::{Library, Numbering, Options};
@@ -48,6 +48,8 @@ pub struct Lowered {
     pub kernels: Vec<kir::Interface>,
     /// One for each root that is a kernel or a function, in order.
     pub functions: Vec<kir::FuncId>,
+    /// With [`Options::rocm_printing`], the metadata's entry for each call of `printf`.
+    pub rocm_formats: Vec<String>,
 }
 
 /// Links the modules by name, and lowers what the roots reach.

@@ -27,6 +27,7 @@ pub struct Program<'m> {
 pub struct Output {
     pub module: kir::Module,
     pub print_formats: Vec<kir::PrintFormat>,
+    pub rocm_formats: Vec<String>,
     pub variables: FxHashMap<Symbol, kir::GlobalId>,
     pub variables_to_fill: Vec<(Symbol, kir::GlobalId)>,
     functions: FxHashMap<Symbol, FuncId>,
@@ -56,7 +57,7 @@ impl<'m> Program<'m> {
         if modules.len() > 1 {
             program.link()?;
         }
-        if modules.iter().any(|module| module.find("printf").is_some()) {
+        if options.rocm_printing.is_none() && modules.iter().any(|module| module.find("printf").is_some()) {
             program.find_printers();
         }
         Ok(program)
@@ -175,6 +176,6 @@ impl<'m> Program<'m> {
         for kernel in kernels.iter_mut().filter(|kernel| kernel.params.contains(&kir::Param::PrintBuffer)) {
             kernel.print_formats = out.print_formats.clone();
         }
-        Ok(Lowered { module: out.module, kernels, functions })
+        Ok(Lowered { module: out.module, kernels, functions, rocm_formats: out.rocm_formats })
     }
 }

@@ -4,7 +4,7 @@ use lanewise_base::Result;
 use lanewise_kir::{Builder, Space, Values};
 use lanewise_llvm as llvm;
 
-use crate::Call;
+use crate::{Call, RocmPrinting};
 
 /// What the numbers of address spaces mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,8 +20,8 @@ pub enum Numbering {
 impl Numbering {
     pub fn of(module: &llvm::Module) -> Numbering {
         match module.triple.as_str().split('-').next().unwrap_or("") {
-            "amdgcn" if module.data_layout.as_str().split('-').any(|part| part == "A5") => Numbering::Amd,
-            "amdgcn" | "r600" => Numbering::OldAmd,
+            "amdgcn" => Numbering::proven_for_amd(module).unwrap_or(Numbering::Amd),
+            "r600" => Numbering::proven_for_amd(module).unwrap_or(Numbering::OldAmd),
             name if name.is_empty() || name.starts_with("spir") => Numbering::Spir,
             _ => Numbering::Flat,
         }
@@ -54,6 +54,8 @@ pub struct Options<'a> {
     /// Unknown `llvm.*` functions become `kir` intrinsics, and other undefined symbols stay external.
     /// Without this, both are errors.
     pub keeps_unknown: bool,
+    /// `printf` writes to ROCm's buffer, and kernels take none of their own.
+    pub rocm_printing: Option<RocmPrinting>,
     pub library: Option<&'a dyn Library>,
     /// The built-in functions are RenderScript's. They leave [`crate::script::Primitive`]s in the code.
     pub is_script: bool,

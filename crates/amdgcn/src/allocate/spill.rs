@@ -4,7 +4,7 @@
 use lanewise_gcn_isa::{Flags, Form, Inst, Isa, Op, Operand};
 use rustc_hash::FxHashMap;
 
-use crate::mir::{Arg, Code, File, Frame, Node, Reference, Reg, Role};
+use crate::mir::{Arg, Code, File, Frame, Node, Reg, Role};
 
 pub fn inline_integer(value: u32) -> Arg {
     Arg::Fixed(Operand::new(128 + value as u16, 1))
@@ -115,10 +115,7 @@ pub fn spill(code: &mut Code, temps: &[u32], lanes: &mut Lanes, isa: Isa) {
     for block in 0..spiller.code.blocks.len() {
         let mut waiting = Vec::new();
         for mut node in std::mem::take(&mut spiller.code.blocks[block].nodes) {
-            // An address relative to the program counter counts on its three instructions being adjacent.
-            if !matches!(node.reference, Reference::Symbol(..)) {
-                waiting.drain(..).for_each(|(fresh, reg, home)| spiller.transfer(fresh, reg, home, true));
-            }
+            waiting.drain(..).for_each(|(fresh, reg, home)| spiller.transfer(fresh, reg, home, true));
             let redundant = node.role == Role::Copy && node.src[0] == Arg::Undef;
             if node
                 .dst

@@ -7,11 +7,10 @@ use crate::allocate::Allocation;
 use crate::branches::Listing;
 use crate::mir::Code;
 use crate::select::Interface;
-use crate::{Abi, Convention, Stage, Target};
+use crate::{Abi, CodeObjectVersion, Convention, Stage, Target};
 
 /// The scratch that a kernel reserves for callees that it cannot see.
 const CALLEE_STACK_BYTES: u32 = 16384;
-const HSA_HIDDEN_BYTES: u32 = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Usage {
@@ -75,9 +74,10 @@ const RSRC2: u32 = 52 * 8;
 const PROPERTIES: u32 = 56 * 8;
 
 impl Compiled {
-    pub(super) fn argument_bytes(&self, abi: Abi) -> u32 {
+    pub(super) fn argument_bytes(&self, target: &Target) -> u32 {
+        let abi = target.abi;
         match self.interface.uses_hidden_arguments {
-            true => self.entry.hidden_offset(abi) + if abi == Abi::Hsa { HSA_HIDDEN_BYTES } else { 16 },
+            true => self.entry.hidden_offset(abi) + if abi == Abi::Hsa { target.version.hidden_bytes() } else { 16 },
             false => self.entry.argument_offsets(abi).1.next_multiple_of(4),
         }
     }
@@ -105,13 +105,12 @@ impl Compiled {
         let everywhere = [
             ("group_segment_fixed_size", 0, interface.lds_bytes),
             ("private_segment_fixed_size", 32, self.usage.scratch_bytes),
-            ("kernarg_size", 64, self.argument_bytes(target.abi)),
+            ("kernarg_size", 64, self.argument_bytes(target)),
             ("user_sgpr_count", RSRC2 + 1, u32::from(interface.user_sgprs).min(31)),
             ("user_sgpr_dispatch_ptr", PROPERTIES + 1, kind(1)),
             ("user_sgpr_queue_ptr", PROPERTIES + 2, kind(2)),
             ("user_sgpr_kernarg_segment_ptr", PROPERTIES + 3, kind(3)),
             ("user_sgpr_dispatch_id", PROPERTIES + 4, kind(4)),
-            ("uses_dynamic_stack", PROPERTIES + 11, self.usage.has_calls.into()),
             (scratch, RSRC2, self.usage.uses_scratch.into()),
             ("system_sgpr_workgroup_id_x", RSRC2 + 7, interface.group_ids[0].into()),
             ("system_sgpr_workgroup_id_y", RSRC2 + 8, interface.group_ids[1].into()),
@@ -132,8 +131,14 @@ impl Compiled {
             ("memory_ordered", RSRC1 + 30, 1),
             ("forward_progress", RSRC1 + 31, 1),
         ];
-        [&everywhere[..], if generation < 11 { &older } else { &[] }, if generation >= 10 { &newer } else { &[] }]
-            .concat()
+        let dynamic_stack = [("uses_dynamic_stack", PROPERTIES + 11, self.usage.has_calls.into())];
+        [
+            &everywhere[..],
+            if target.version == CodeObjectVersion::V4 { &[] } else { &dynamic_stack },
+            if generation < 11 { &older } else { &[] },
+            if generation >= 10 { &newer } else { &[] },
+        ]
+        .concat()
     }
 
     /// Without the entry's offset, which a relocation gives.
@@ -197,7 +202,7 @@ impl Compiled {
         // Private elements of 4 bytes, 64-bit pointers, and whether the stack is dynamic.
         words[14] = self.descriptor(target)[14] & 0x47f | 1 << 17 | 1 << 19 | u32::from(self.usage.has_calls) << 20;
         (words[15], words[16], words[18]) =
-            (self.usage.scratch_bytes, self.interface.lds_bytes, self.argument_bytes(target.abi));
+            (self.usage.scratch_bytes, self.interface.lds_bytes, self.argument_bytes(target));
         words[21] = self.total_sgprs(target) | self.usage.vgprs << 16;
         (words[25], words[26]) = (0x0004_0404 | target.isa.lanes().ilog2() << 24, u32::MAX);
         Some(words)

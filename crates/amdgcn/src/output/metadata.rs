@@ -6,7 +6,7 @@ use lanewise_kir::Space;
 use rmp::encode as msgpack;
 
 use super::{Compiled, Program};
-use crate::{Abi, Target};
+use crate::{Abi, CodeObjectVersion, Resource};
 
 pub enum Metadata {
     Number(u32),
@@ -18,17 +18,6 @@ pub enum Metadata {
 
 use Metadata::*;
 
-/// The hidden arguments that code may read: kind, offset, size, and whether there is one for each axis.
-const HIDDEN: [(&str, u32, u32, bool); 7] = [
-    ("block_count", 0, 4, true),
-    ("group_size", 12, 2, true),
-    ("remainder", 18, 2, true),
-    ("global_offset", 40, 8, true),
-    ("grid_dims", 64, 2, false),
-    ("private_base", 192, 4, false),
-    ("shared_base", 196, 4, false),
-];
-
 fn name(text: &str) -> Metadata {
     Text(text.to_owned())
 }
@@ -37,15 +26,27 @@ fn argument(offset: u32, size: u32, kind: &str) -> Vec<(&'static str, Metadata)>
     vec![(".offset", Number(offset)), (".size", Number(size)), (".value_kind", name(kind))]
 }
 
-fn arguments(kernel: &Compiled, target: &Target) -> Vec<Metadata> {
+fn arguments(kernel: &Compiled, program: &Program) -> Vec<Metadata> {
     let mut list = Vec::new();
     for (parameter, offset) in kernel.entry.parameters.iter().zip(kernel.entry.argument_offsets(Abi::Hsa).0) {
-        let kind = match parameter.points_to {
-            None => "by_value",
-            Some(Space::Local) => "dynamic_shared_pointer",
-            Some(_) => "global_buffer",
+        let kind = match (parameter.resource, parameter.points_to) {
+            (Some(Resource::Image { .. }), _) => "image",
+            (Some(Resource::Sampler), _) => "sampler",
+            (Some(Resource::Pipe), _) => "pipe",
+            (Some(Resource::Queue), _) => "queue",
+            (None, None) => "by_value",
+            (None, Some(Space::Local)) => "dynamic_shared_pointer",
+            (None, Some(_)) => "global_buffer",
         };
         let mut fields = argument(offset, parameter.size, kind);
+        if let Some(Resource::Image { readable, writable }) = parameter.resource {
+            let access = match (readable, writable) {
+                (true, true) => "read_write",
+                (true, false) => "read_only",
+                (false, _) => "write_only",
+            };
+            fields.push((".access", name(access)));
+        }
         fields.extend(parameter.points_to.map(|space| (".address_space", name(space.name()))));
         fields.extend((parameter.points_to == Some(Space::Local)).then_some((".pointee_align", Number(128))));
         fields.extend(
@@ -54,52 +55,52 @@ fn arguments(kernel: &Compiled, target: &Target) -> Vec<Metadata> {
         fields.sort_by_key(|field| field.0);
         list.push(Map(fields));
     }
-    let count = if !kernel.interface.uses_hidden_arguments {
-        0
-    } else if target.isa.generation < 9 {
-        7
-    } else {
-        5
-    };
-    for &(kind, offset, size, per_axis) in &HIDDEN[..count] {
-        for (axis, suffix) in (0..).zip(if per_axis { &["_x", "_y", "_z"][..] } else { &[""] }) {
-            let offset = kernel.entry.hidden_offset(Abi::Hsa) + offset + axis * size;
-            list.push(Map(argument(offset, size, &format!("hidden_{kind}{suffix}"))));
-        }
+    if kernel.interface.uses_hidden_arguments {
+        let start = kernel.entry.hidden_offset(Abi::Hsa);
+        let declared = kernel.hidden_reads.declared(&kernel.entry, &program.target, &program.print_formats);
+        list.extend(declared.iter().map(|x| Map(argument(start + x.offset, x.size, &format!("hidden_{}", x.kind)))));
     }
     list
 }
 
-fn kernel(kernel: &Compiled, target: &Target) -> Metadata {
+fn kernel(kernel: &Compiled, program: &Program) -> Metadata {
+    let target = &program.target;
     let (usage, entry) = (&kernel.usage, &kernel.entry);
     let mut fields = vec![
         (".group_segment_fixed_size", Number(kernel.interface.lds_bytes)),
         (".kernarg_segment_align", Number(entry.parameters.iter().map(|x| x.align).fold(16, u32::max))),
-        (".kernarg_segment_size", Number(kernel.argument_bytes(Abi::Hsa))),
+        (".kernarg_segment_size", Number(kernel.argument_bytes(target))),
         (".max_flat_workgroup_size", Number(entry.largest_group)),
         (".name", name(&kernel.name)),
         (".private_segment_fixed_size", Number(usage.scratch_bytes)),
         (".sgpr_count", Number(kernel.total_sgprs(target))),
         (".sgpr_spill_count", Number(usage.spilled_sgprs)),
         (".symbol", Text(format!("{}.kd", kernel.name))),
-        (".uses_dynamic_stack", Flag(usage.has_calls)),
         (".vgpr_count", Number(usage.vgprs)),
         (".vgpr_spill_count", Number(usage.spilled_vgprs)),
         (".wavefront_size", Number(target.isa.lanes())),
     ];
-    fields.extend(Some(arguments(kernel, target)).filter(|list| !list.is_empty()).map(|list| (".args", List(list))));
+    fields.extend(Some(arguments(kernel, program)).filter(|list| !list.is_empty()).map(|list| (".args", List(list))));
     fields.extend(entry.required_group.map(|sizes| (".reqd_workgroup_size", List(sizes.map(Number).into()))));
-    fields.extend((target.isa.generation >= 10).then_some((".workgroup_processor_mode", Number(1))));
+    if target.version != CodeObjectVersion::V4 {
+        fields.push((".uses_dynamic_stack", Flag(usage.has_calls)));
+        fields.extend(entry.needs_whole_groups.then_some((".uniform_work_group_size", Number(1))));
+        fields.extend((target.isa.generation >= 10).then_some((".workgroup_processor_mode", Number(1))));
+    }
     fields.sort_by_key(|field| field.0);
     Map(fields)
 }
 
 impl Program {
     pub(super) fn metadata(&self) -> Option<Metadata> {
-        let kernels = List(self.hsa_kernels().map(|function| kernel(function, &self.target)).collect());
-        let version = List(vec![Number(1), Number(2)]);
-        let fields =
+        let kernels = List(self.hsa_kernels().map(|function| kernel(function, self)).collect());
+        let minor = if self.target.version == CodeObjectVersion::V4 { 1 } else { 2 };
+        let version = List(vec![Number(1), Number(minor)]);
+        let mut fields =
             vec![("amdhsa.kernels", kernels), ("amdhsa.target", Text(self.target.id())), ("amdhsa.version", version)];
+        if !self.print_formats.is_empty() {
+            fields.insert(1, ("amdhsa.printf", List(self.print_formats.iter().map(|format| name(format)).collect())));
+        }
         (self.target.abi == Abi::Hsa).then_some(Map(fields))
     }
 }
@@ -140,7 +141,7 @@ impl Metadata {
                 out.push_str(text)
             }
             Text(text) => {
-                let plain = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+                let plain = |c: char| c.is_ascii_alphanumeric() || "_.-:% ,=".contains(c);
                 let escaped: String = text
                     .chars()
                     .map(|c| if plain(c) { c.into() } else { format!("\\U{:08x}", u32::from(c)) })

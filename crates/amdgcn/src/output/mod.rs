@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use crate::branches::Listing;
 use crate::select::Interface;
-use crate::{Abi, Convention, Entry, Target};
+use crate::{Abi, Convention, Entry, Target, hidden};
 
 /// Variables are stored in full, zeros too.
 const LARGEST_DATA: u64 = 1 << 28;
@@ -27,6 +27,7 @@ pub struct Compiled {
     pub symbols: Vec<String>,
     pub interface: Interface,
     pub usage: Usage,
+    pub hidden_reads: hidden::Reads,
 }
 
 struct Variable {
@@ -43,6 +44,8 @@ pub struct Program {
     target: Target,
     functions: Vec<Compiled>,
     variables: Vec<Variable>,
+    /// The entries of `amdhsa.printf`, by which the runtime reads what the kernels print.
+    pub print_formats: Vec<String>,
 }
 
 impl Compiled {
@@ -53,7 +56,7 @@ impl Compiled {
 
 impl Program {
     pub(crate) fn new(target: &Target) -> Program {
-        Program { target: *target, functions: Vec::new(), variables: Vec::new() }
+        Program { target: *target, functions: Vec::new(), variables: Vec::new(), print_formats: Vec::new() }
     }
 
     pub(crate) fn add_function(&mut self, function: Compiled) {

@@ -93,7 +93,7 @@ impl Program {
     fn header(&self) -> Object {
         let (target, processor) = (&self.target, self.target.processor);
         let (os_abi, abi_version, xnack) = match target.abi {
-            Abi::Hsa => (64, 3, target.xnack.map_or(0x100, |on| if on { 0x300 } else { 0x200 })),
+            Abi::Hsa => (64, target.version as u8 - 2, target.xnack.map_or(0x100, |on| if on { 0x300 } else { 0x200 })),
             abi => (if abi == Abi::Mesa { 66 } else { 0 }, 0, 0x100 * u32::from(target.replays_accesses())),
         };
         let sramecc = if target.abi == Abi::Hsa { 0x400 } else { 0x200 };

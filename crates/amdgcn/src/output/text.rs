@@ -16,7 +16,12 @@ impl Program {
 
     fn write_text(&self, out: &mut String) -> fmt::Result {
         if self.target.abi == Abi::Hsa {
-            writeln!(out, "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5", self.target.id())?;
+            writeln!(
+                out,
+                "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version {}",
+                self.target.id(),
+                self.target.version as u8
+            )?;
         }
         let configuration = self.configuration();
         if !configuration.is_empty() {

@@ -7,12 +7,12 @@ use lanewise_gcn_isa::{Flags as Modifiers, Form, Format, Inst, Op::*, Operand};
 use lanewise_kir::{Block, InstData, Op, Slot, Space, Value};
 use lanewise_opt::{root_of, split_offset};
 
-use super::operands::{Key, LITERAL};
+use super::operands::Key;
 use super::words::{ONES, Shift, ZERO};
 use super::{Input, Selector, Val};
-use crate::Abi;
 use crate::allocate::inline_integer;
-use crate::mir::{Arg, File, KNOWN_GLOBAL, Node, Part, Reference, Role, STACK_POINTER};
+use crate::hidden;
+use crate::mir::{Arg, File, KNOWN_GLOBAL, Node, Reference, Role, STACK_POINTER};
 
 /// The largest frame that a wave's share of scratch can hold on every generation.
 const LARGEST_FRAME: u64 = 131_056;
@@ -122,24 +122,19 @@ impl Selector<'_> {
         Ok(start as u32)
     }
 
-    pub(super) fn symbol(&mut self, name: &str, part: Part) -> Reference {
+    pub(super) fn symbol(&mut self, name: &str) -> u32 {
         let symbols = &mut self.code.symbols;
         let index = symbols.iter().position(|known| known == name).unwrap_or_else(|| {
             symbols.push(name.to_owned());
             symbols.len() - 1
         });
-        Reference::Symbol(index as u32, part)
+        index as u32
     }
 
     pub(super) fn symbol_address(&mut self, name: &str) -> Arg {
-        let [counter, address] = [(); 2].map(|()| self.code.temp(File::Scalar, 2));
-        self.code.info(counter).spillable = false;
-        self.push(Node::new(Role::Pure, Inst::new(s_getpc_b64), &[counter], &[]));
-        for (half, op, part) in [(0, s_add_u32, Part::RelativeLow), (1, s_addc_u32, Part::RelativeHigh)] {
-            let node = Node::new(Role::Pure, Inst::new(op), &[address.part(half)], &[counter.part(half), LITERAL]);
-            let reference = self.symbol(name, part);
-            self.push(Node { reference, ..node });
-        }
+        let address = self.code.temp(File::Scalar, 2);
+        let reference = Reference::Address(self.symbol(name));
+        self.push(Node { reference, ..Node::new(Role::Pure, Inst::new(s_getpc_b64), &[address], &[]) });
         address
     }
 
@@ -153,12 +148,13 @@ impl Selector<'_> {
         if self.generation() == 6 {
             return Err(self.lacking("a flat pointer to local or private memory"));
         }
-        let (table, offset) = match self.job.target.abi {
-            Abi::Hsa => (self.input(Input::HiddenArguments)?, if is_local { 196 } else { 192 }),
-            _ => (self.input(Input::Queue)?, if is_local { 0x40 } else { 0x44 }),
+        let (table, offset) = if self.job.target.has_hidden_sizes() {
+            (self.input(Input::HiddenArguments)?, if is_local { hidden::SHARED_BASE } else { hidden::PRIVATE_BASE })
+        } else {
+            (self.input(Input::Queue)?, if is_local { 0x40 } else { 0x44 })
         };
         let aperture = self.code.temp(File::Scalar, 1);
-        Ok(self.emit(Node::new(Role::Load, Inst::with_imm(s_load_dword, offset), &[aperture], &[table])))
+        Ok(self.emit(Node::new(Role::Load, Inst::with_imm(s_load_dword, offset as i32), &[aperture], &[table])))
     }
 
     /// A segment's null is all ones where its pointers have 32 bits.

@@ -205,6 +205,14 @@ impl Selector<'_> {
         pieces
     }
 
+    /// The space whose rules cut an access into pieces. An atomic one must stay whole, as in global memory.
+    fn space_for_plan(&self, data: &InstData) -> Space {
+        match (data.op, self.space_of(data.args[0])) {
+            (Op::Atomic(..), Space::Generic) => Space::Global,
+            (_, space) => space,
+        }
+    }
+
     fn space_of(&self, pointer: Value) -> Space {
         self.func.ty(pointer).space().expect("a pointer")
     }
@@ -271,7 +279,7 @@ impl Selector<'_> {
     }
 
     fn load(&mut self, data: &InstData, align: Align, role: Role, flags: Modifiers) -> Result<()> {
-        let plan = self.plan(self.space_of(data.args[0]), self.loaded_bytes(data), align);
+        let plan = self.plan(self.space_for_plan(data), self.loaded_bytes(data), align);
         let pieces = plan
             .into_iter()
             .map(|piece| self.load_piece(data.args[0], piece, role, flags))
@@ -337,7 +345,7 @@ impl Selector<'_> {
     fn store(&mut self, data: &InstData, align: Align, flags: Modifiers) -> Result<()> {
         let (pointer, values) = (data.args[0], &data.args[1..]);
         for (offset, bytes) in
-            self.plan(self.space_of(pointer), self.func.ty(values[0]).bytes() * values.len() as u32, align)
+            self.plan(self.space_for_plan(data), self.func.ty(values[0]).bytes() * values.len() as u32, align)
         {
             let (registers, address) =
                 (self.stored_piece(values, offset, bytes), self.address(pointer, offset.into())?);

@@ -322,7 +322,7 @@ impl Selector<'_> {
         if !is_given {
             for (index, name) in [(0, "SCRATCH_RSRC_DWORD0"), (1, "SCRATCH_RSRC_DWORD1")] {
                 let node = Node::new(Role::Effect, Inst::new(s_mov_b32), &[resource.part(index)], &[LITERAL]);
-                let reference = self.symbol(name, Part::Absolute);
+                let reference = Reference::Symbol(self.symbol(name), Part::Absolute);
                 self.push(Node { reference, ..node });
             }
             // Lanes interleaved by dwords, over the wave's size.

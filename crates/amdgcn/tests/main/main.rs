@@ -1,8 +1,10 @@
 //! The back end against the interpreter and LLVM's tools, and the simulator against `llc-22`'s code.
 
+mod eras;
 mod operations;
 mod peers;
 mod pressure;
+mod runtime;
 mod text;
 
 use std::io::Write;

@@ -1,7 +1,7 @@
 //! `llc`, for AMD GPUs.
 
 use lanewise_base::{Diagnostic, Result, Trace};
-use lanewise_compiler::amdgcn::{self, Abi, Syntax, Target};
+use lanewise_compiler::amdgcn::{self, Abi, Effect, Syntax, Target};
 use lanewise_llvm::Module;
 
 use super::{Flags, Shim};
@@ -27,6 +27,14 @@ fn target(flags: &Flags, module: &Module) -> Result<Target> {
         Some(_) => return Err(Diagnostic::unsupported("the ABI amdpal")),
         None => Abi::Bare,
     };
+    // A misspelt system means the bare ABI, whose arguments lie elsewhere.
+    let parts =
+        ["", "amd", "amdhsa", "mesa", "mesa3d", "unknown", "none", "amdgiz", "amdgizcl", "opencl", "hcc", "elf"];
+    if let Some(part) = flags.text("mtriple").and_then(|triple| triple.split('-').skip(1).find(|x| !parts.contains(x)))
+        && abi == Abi::Bare
+    {
+        crate::report::warn(&format!("llc: warning: `{part}` in the triple is unknown, so the ABI is amdgcn--\n"));
+    }
     let stated = module
         .functions()
         .find_map(|(_, function)| module.attributes[function.attributes].function.string("target-cpu"));
@@ -42,12 +50,21 @@ fn target(flags: &Flags, module: &Module) -> Result<Target> {
     if architecture == "r600" {
         target.syntax = Syntax::Llvm36;
     }
-    for feature in flags.values("mattr").filter_map(|list| list.to_str()).flat_map(|list| list.split(',')) {
-        target.set_feature(feature.trim_start_matches(['+', '-']), !feature.starts_with('-'))?;
+    amdgcn::take_wave_size(module, &mut target)?;
+    for list in flags.values("mattr").map(|list| list.to_string_lossy()) {
+        for feature in list.split(',').filter(|feature| !feature.is_empty()) {
+            if target.set_feature(feature)? == Effect::None {
+                flags.warn_of_no_effect(&format!("mattr={feature}"));
+            }
+        }
     }
-    target.optimize = !flags.has("O0") && flags.text("O") != Some("0");
+    target.optimize = flags.optimizes()?;
     target.verify = flags.has("verify-machineinstrs");
     Ok(target)
+}
+
+fn without_comments(text: &str) -> String {
+    text.split_inclusive('\n').filter(|line| !line.starts_with(';')).collect()
 }
 
 fn main(flags: &Flags) -> Result<()> {
@@ -57,6 +74,11 @@ fn main(flags: &Flags) -> Result<()> {
         "null" => None,
         other => return Err(Diagnostic::invalid(format!("-filetype is asm, obj or null, not `{other}`"))),
     };
+    // The code is always independent of its position, which suits each of these.
+    let models = ["default", "static", "pic", "dynamic-no-pic"];
+    if let Some(model) = flags.text("relocation-model").filter(|model| !models.contains(model)) {
+        return Err(Diagnostic::unsupported(format!("the relocation model `{model}`")).help("use pic or static"));
+    }
     let input = flags.input()?;
     let compile = || {
         let mut module = Trace::get().timed("read", || lanewise_llvm_io::read(&input.bytes))?;
@@ -69,7 +91,11 @@ fn main(flags: &Flags) -> Result<()> {
     };
     let program = compile().map_err(|error| error.in_file(&input.name()))?;
     let Some(extension) = extension else { return Ok(()) };
-    let bytes = Trace::get()
-        .timed("write", || if extension == "s" { program.text().into_bytes() } else { program.relocatable() });
+    let write = || match (extension, flags.switch("asm-verbose")) {
+        ("s", Some(false)) => without_comments(&program.text()).into_bytes(),
+        ("s", _) => program.text().into_bytes(),
+        _ => program.relocatable(),
+    };
+    let bytes = Trace::get().timed("write", write);
     output::write(&flags.output(|path| path.with_extension(extension)), &bytes)
 }

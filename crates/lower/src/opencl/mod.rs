@@ -5,6 +5,7 @@ mod atomic;
 mod componentwise;
 mod image;
 mod print;
+mod rocm_print;
 mod vector;
 mod work_item;
 
@@ -22,7 +23,10 @@ type Args<'a> = [Vec<Num<'a>>];
 impl Lowering<'_, '_> {
     pub fn opencl(&mut self, call: &Call) -> Result<Option<Values>> {
         if call.symbol == "printf" {
-            return self.print(call).map(Some);
+            return match self.program.options.rocm_printing {
+                Some(printing) => self.print_for_rocm(call, printing).map(Some),
+                None => self.print(call).map(Some),
+            };
         }
         // No built-in takes an empty struct, or one of mixed types.
         let is_vector =

@@ -16,7 +16,7 @@ use crate::function::Lowering;
 const STRING_SLOTS: usize = 32;
 
 /// The letter that ends each conversion of a format.
-fn conversion_letters(format: &[u8]) -> Vec<u8> {
+pub(super) fn conversion_letters(format: &[u8]) -> Vec<u8> {
     let (mut bytes, mut letters) = (format.iter().copied(), Vec::new());
     while bytes.any(|byte| byte == b'%') {
         letters.extend(bytes.find(|byte| !b"-+ #.0123456789vhlz".contains(byte)).filter(|&letter| letter != b'%'));
@@ -34,7 +34,7 @@ fn copy_string<'a>(from: Num<'a>, to: Num<'a>) {
 
 impl Lowering<'_, '_> {
     /// The string that `value` points to, if it is a literal.
-    fn literal(&self, mut value: llvm::Value) -> Option<Vec<u8>> {
+    pub(super) fn literal(&self, mut value: llvm::Value) -> Option<Vec<u8>> {
         let mut offset = 0i64;
         while let Some(instruction) = value.as_inst().map(|inst| &self.source[inst]) {
             match instruction.op {

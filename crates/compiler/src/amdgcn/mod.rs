@@ -1,11 +1,13 @@
 //! From an LLVM module, or a lowered kernel, to AMD GPU code: which functions are entries, and of what kind.
 
-pub use lanewise_amdgcn::{Abi, Program, Syntax, Target};
+mod runtime;
+
+pub use lanewise_amdgcn::{Abi, Effect, Program, Syntax, Target};
 use lanewise_amdgcn::{Convention, Entry, Parameter, Stage};
 use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_kir::{self as kir, ArgumentKind, Interface, Param, Space};
 use lanewise_llvm::{self as llvm, Attribute, CallingConvention, GlobalId, Linkage, Module};
-use lanewise_lower::{Numbering, Options, Root, TypeShapes};
+use lanewise_lower::{Numbering, Options, RocmPrinting, Root, TypeShapes};
 use rustc_hash::FxHashMap;
 
 use crate::Kernel;
@@ -38,29 +40,33 @@ pub fn has_shaders(module: &Module) -> bool {
     module.functions().any(|(_, function)| stage(module, function).is_some())
 }
 
-/// Whether the module is from before callable functions, when one without a calling convention was a kernel.
+/// The target's own syntax may say what the module does not.
 fn is_from_before_calls(module: &Module, target: &Target) -> bool {
-    let is_marked = |function: &llvm::Function| function.convention.0 >= CallingConvention::AMDGPU_VS.0;
-    let functions = || module.functions().map(|(_, function)| function);
-    let has_old_intrinsics = || module.globals().any(|(_, global)| global.name.as_str().starts_with("llvm.r600.read."));
-    let looks_old =
-        module.has_implicit_types || functions().any(|function| attribute(module, function, "ShaderType").is_some());
-    (target.syntax == Syntax::Llvm36 || looks_old || has_old_intrinsics()) && !functions().any(is_marked)
+    let is_marked = |(_, function): (_, &llvm::Function)| function.convention.0 >= CallingConvention::AMDGPU_VS.0;
+    lanewise_lower::predates_amd_calls(module) || target.syntax == Syntax::Llvm36 && !module.functions().any(is_marked)
 }
 
-/// Few inputs state their layout, and some state a stale one, so the stack's address space has the last word.
-fn numbering(module: &Module, is_old: bool) -> Numbering {
-    let instructions = module.functions().flat_map(|(_, function)| function.instructions());
-    let stack = instructions
-        .filter(|(_, inst)| matches!(inst.op, llvm::Op::Alloca { .. }))
-        .find_map(|(_, inst)| module.types.address_space(inst.ty));
-    let layout = module.data_layout.as_str();
-    match stack {
-        Some(5) => Numbering::Amd,
-        _ if layout.split('-').any(|part| part == "A5") => Numbering::Amd,
-        _ if stack.is_some() || is_old || layout.starts_with("e-p:32:32") => Numbering::OldAmd,
-        _ => Numbering::Amd,
+/// Takes the wave size that the module's functions were written for.
+pub fn take_wave_size(module: &Module, target: &mut Target) -> Result<()> {
+    for (id, function) in module.functions().filter(|(_, function)| !function.is_declaration()) {
+        let features = attribute(module, function, "target-features").unwrap_or_default().split(',');
+        for feature in features.filter(|&feature| matches!(feature, "+wavefrontsize32" | "+wavefrontsize64")) {
+            target.set_feature(feature).map_err(|error| error.at(module[id].origin.place()))?;
+        }
     }
+    Ok(())
+}
+
+/// What the attributes of a function in the target's own code promise.
+fn apply_attributes(module: &Module, function: &llvm::Function, entry: &mut Entry) {
+    let sizes = attribute(module, function, "amdgpu-flat-work-group-size");
+    let largest = sizes.and_then(|sizes| sizes.rsplit(',').next()?.parse::<u32>().ok());
+    entry.largest_group = largest.map_or(entry.largest_group, |largest| largest.clamp(1, entry.largest_group));
+    entry.needs_whole_groups = attribute(module, function, "uniform-work-group-size").is_some_and(|x| x != "false");
+    let services =
+        ["hostcall-ptr", "multigrid-sync-arg", "heap-ptr", "default-queue", "completion-action", "queue-ptr"];
+    let is_denied = |name: &&str| attribute(module, function, &format!("amdgpu-no-{name}")).is_some();
+    entry.denied_inputs = services.into_iter().filter(is_denied).map(str::to_owned).collect();
 }
 
 /// The parameters that no source has, such as the print buffer, follow the others.
@@ -163,11 +169,31 @@ pub fn compile_module(mut module: Module, file: &str, target: &Target) -> Result
     modernize_shaders(&mut module);
     let (module, is_foreign) = (&module, is_for_another_target(&module));
     let is_old = !is_foreign && is_from_before_calls(module, target);
-    let numbering = if is_foreign { Numbering::of(module) } else { numbering(module, is_old) };
+    let numbering = if is_foreign {
+        Numbering::of(module)
+    } else {
+        Numbering::proven_for_amd(module).unwrap_or(if is_old { Numbering::OldAmd } else { Numbering::Amd })
+    };
+    let mut target = *target;
+    if target.abi == Abi::Hsa && !is_foreign {
+        target.version = runtime::code_object_version(module)?;
+    }
+    let stated_formats = runtime::stated_formats(module);
+    let printing = RocmPrinting {
+        buffer_offset: target.version.print_buffer_offset(),
+        first_format: runtime::first_free_number(&stated_formats),
+    };
     let layout = format!("{}-{VECTORS}", if numbering == Numbering::OldAmd { OLD_POINTERS } else { NEW_POINTERS });
     let data_layout = (!is_foreign).then_some(layout.as_str());
-    let options =
-        Options { numbering: Some(numbering), data_layout, keeps_unknown: !is_foreign, file, ..Options::default() };
+    let options = Options {
+        numbering: Some(numbering),
+        data_layout,
+        keeps_unknown: !is_foreign,
+        rocm_printing: Some(printing),
+        library: Some(&runtime::Refusals(target.abi)),
+        file,
+        ..Options::default()
+    };
 
     let is_exported = |global: &llvm::Global| {
         let is_optional = matches!(
@@ -219,19 +245,24 @@ pub fn compile_module(mut module: Module, file: &str, target: &Target) -> Result
             Some(interface) => kernel_entry(interface, &lowered.module.functions[function]),
             None => function_entry(module, &shapes, id, function)?,
         };
-        let sizes =
-            module[id].as_function().and_then(|source| attribute(module, source, "amdgpu-flat-work-group-size"));
-        let largest = sizes.and_then(|sizes| sizes.rsplit(',').next()?.parse::<u32>().ok());
-        entry.largest_group = largest.map_or(entry.largest_group, |largest| largest.clamp(1, entry.largest_group));
+        if let Some(interface) = interfaces.get(&function) {
+            runtime::mark_resources(&mut entry, interface);
+        }
+        if let Some(source) = module[id].as_function() {
+            apply_attributes(module, source, &mut entry);
+        }
         entry.weak = matches!(module[id].linkage, Linkage::Weak | Linkage::WeakOdr);
         entries.push(entry);
     }
-    lanewise_amdgcn::compile(&lowered.module, &entries, target, |name| {
+    let mut program = lanewise_amdgcn::compile(&lowered.module, &entries, &target, |name| {
         module.find(name).is_some_and(|id| is_exported(&module[id]))
-    })
+    })?;
+    program.print_formats = [stated_formats, lowered.rocm_formats].concat();
+    Ok(program)
 }
 
-/// Also gives the entry, whose parameters say where each of the function's own goes.
+/// For the simulator, which passes print buffers and images as Lanewise's other devices do. Also gives the entry, whose
+/// parameters say where each of the function's own goes.
 pub fn compile_kernel(kernel: &Kernel, target: &Target) -> Result<(Program, Entry)> {
     let entries = [kernel_entry(&kernel.interface, kernel.function())];
     let mut module = kernel.module.clone();
