@@ -144,38 +144,65 @@ fn variables_may_point_into_variables() {
     folder.tool("clang-22 -O2 -target spir64 -c -emit-llvm k.cl -o k.bc");
     folder.tool("bin/llvm-spirv k.bc -o shim.spv");
     folder.succeeds("compile k.bc --target spirv -o k.spv");
+    let expected = [6 + i32::from(b'l'), 4 + i32::from(b'a')];
     for module in ["shim.spv", "k.spv"] {
         folder.tool(&format!("spirv-val {module}"));
         assert!(!folder.tool(&format!("spirv-dis {module}")).contains("OpConstantComposite %_arr_struct"));
         folder.succeeds(&format!("run {module} --size 2 --out to.raw"));
-        assert_eq!(folder.ints("to.raw"), [6 + i32::from(b'l'), 4 + i32::from(b'a')]);
+        assert_eq!(folder.ints("to.raw"), expected);
     }
+    folder.tool("bin/llvm-spirv --spirv-ext=+SPV_KHR_untyped_pointers k.bc -o untyped.spv");
+    folder.succeeds("run untyped.spv --set to=int:2 --size 2 --save to=untyped.raw");
+    assert_eq!(folder.ints("untyped.raw"), expected);
 }
 
-#[test]
-fn a_count_of_bits_may_have_another_width() {
-    let source = r#"OpCapability Addresses
+/// The `%result` that a kernel in SPIR-V's assembly makes.
+#[track_caller]
+fn assembled_result(globals: &str, body: &str) -> i32 {
+    let source = format!(
+        r#"OpCapability Addresses
         OpCapability Kernel
         OpCapability Int64
         OpMemoryModel Physical64 OpenCL
         OpEntryPoint Kernel %k "k"
         %void = OpTypeVoid
         %int = OpTypeInt 32 0
-        %long = OpTypeInt 64 0
         %pointer = OpTypePointer CrossWorkgroup %int
         %signature = OpTypeFunction %void %pointer
-        %bits = OpConstant %long 0xff00000007
+        {globals}
         %k = OpFunction %void None %signature
         %to = OpFunctionParameter %pointer
         %entry = OpLabel
-        %count = OpBitCount %int %bits
-        OpStore %to %count
+        {body}
+        OpStore %to %result
         OpReturn
-        OpFunctionEnd"#;
-    let folder = Folder::with(&[("k.spvasm", source)]);
+        OpFunctionEnd"#
+    );
+    let folder = Folder::with(&[("k.spvasm", &source)]);
     folder.tool("spirv-as --target-env spv1.0 k.spvasm -o k.spv");
+    folder.tool("spirv-val k.spv");
     folder.succeeds("run k.spv --size 1 --out to.raw");
-    assert_eq!(folder.ints("to.raw"), [11]);
+    folder.ints("to.raw")[0]
+}
+
+#[test]
+fn a_count_of_bits_may_have_another_width() {
+    let globals = "%long = OpTypeInt 64 0\n%bits = OpConstant %long 0xff00000007";
+    assert_eq!(assembled_result(globals, "%result = OpBitCount %int %bits"), 11);
+}
+
+#[test]
+fn an_initializer_may_compute_with_floats() {
+    let globals = "%float = OpTypeFloat 32
+        %seven = OpConstant %int 7
+        %divisor = OpConstant %float 3
+        %converted = OpSpecConstantOp %float ConvertUToF %seven
+        %negated = OpSpecConstantOp %float FNegate %converted
+        %modulus = OpSpecConstantOp %float FMod %negated %divisor
+        %bits = OpSpecConstantOp %int Bitcast %modulus
+        %constant = OpTypePointer UniformConstant %int
+        %variable = OpVariable %constant UniformConstant %bits";
+    assert_eq!(assembled_result(globals, "%result = OpLoad %int %variable"), 2f32.to_bits() as i32);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod downgrade;
 mod expressions;
+mod fold;
 mod modernize;
 mod old_intrinsics;
 mod old_layout;
@@ -13,7 +14,8 @@ use lanewise_llvm::*;
 use rustc_hash::FxHashMap;
 
 use crate::Dialect;
-pub use expressions::{expand_expressions, expand_expressions_in_functions, fold};
+pub use expressions::{expand_expressions, expand_expressions_in_functions};
+pub use fold::fold;
 pub use pointers::{RESULT, make_opaque, make_typed};
 
 /// What is only a hint to optimisers is dropped if `dialect` lacks it. What has a meaning is rewritten or refused.

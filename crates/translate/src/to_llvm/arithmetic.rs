@@ -194,6 +194,14 @@ impl Reader<'_> {
         if picks.is_empty() { invalid("a shuffle needs components") } else { Ok(self.b().shuffle(left, right, &picks)) }
     }
 
+    fn with_sign_of(&mut self, value: Value, model: Value, ty: Type) -> Value {
+        let zero = self.module.zero(ty).into();
+        let [own, wanted] = [value, model].map(|number| self.b().op(Op::FCmp(FloatPredicate::Olt), &[number, zero]));
+        let differs = self.b().binary(Xor, own, wanted);
+        let negated = self.b().op(Op::FNeg, &[value]);
+        self.b().select(differs, negated, value)
+    }
+
     /// The remainder with the divisor's sign.
     fn modulo(&mut self, left: Value, right: Value, ty: Type) -> Value {
         let is_float = self.module.types.float_kind(self.module.types.scalar(ty)).is_some();
@@ -201,6 +209,8 @@ impl Reader<'_> {
         self.fresh_name(remainder, if is_float { "frem.res" } else { "srem.res" });
         let (plain, wraps) = if is_float {
             let signed = match self.is_old {
+                // A constant cannot hold a call.
+                _ if self.depth > 0 => self.with_sign_of(remainder, right, ty),
                 true => self.builtin("copysign", ty, &[remainder, right], "s", &[]),
                 false => self.intrinsic("copysign", 0..1, ty, &[remainder, right]),
             };

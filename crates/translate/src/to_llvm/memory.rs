@@ -206,6 +206,10 @@ impl Reader<'_> {
                 if !name.contains("Ptr") && !operands.is_empty() {
                     operands.insert(1, self.word(0));
                 }
+                // A constant is checked at once, while pointers still have their pointees.
+                if let Some(base) = operands.first_mut().filter(|_| self.depth > 0) {
+                    *base = self.b().pointing_to(*base, source);
+                }
                 // LLVM counts the members of a struct in `i32`.
                 let mut reached = source;
                 for index in operands.iter_mut().skip(2) {

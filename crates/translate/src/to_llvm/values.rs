@@ -186,7 +186,8 @@ impl Reader<'_> {
             ("ConstantNull", _) => self.module.zero(ty),
             ("Undef", _) => self.module.undef(ty),
             ("ConstantComposite", elements) if !matches!(self.module.types[ty], TypeKind::Target { .. }) => {
-                let elements = elements.iter().map(|&element| self.constant(element)).collect::<Result<Vec<_>>>()?;
+                let member = |(index, &element)| self.constituent(element, self.module.types.element(ty, index));
+                let elements = (0..).zip(elements).map(member).collect::<Result<Vec<_>>>()?;
                 if !elements_fit(&self.module, ty, &elements) {
                     return invalid("the constituents do not fit the type");
                 }
@@ -205,6 +206,17 @@ impl Reader<'_> {
             _ => return invalid(format_args!("the id {id} is not available here")),
         };
         Ok(Meaning::Value(constant.into()))
+    }
+
+    /// An untyped pointer is read with the pointee that made it, which the composite's type may not have.
+    fn constituent(&mut self, id: u32, wanted: Option<Type>) -> Result<Const> {
+        let constant = self.constant(id)?;
+        let own = self.module.constants.ty(constant);
+        let space = |ty| self.module.types.address_space(ty);
+        Ok(match wanted.filter(|&wanted| wanted != own && space(own).is_some() && space(own) == space(wanted)) {
+            Some(wanted) => self.module.expression(Op::Cast(CastOp::Bitcast), Flags::NONE, wanted, &[constant]),
+            None => constant,
+        })
     }
 
     /// Translates an instruction on constants, and turns what that builds into constants.

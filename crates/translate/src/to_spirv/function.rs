@@ -343,7 +343,7 @@ impl Body<'_, '_> {
                 let Some(name) = self.w.opcode(op, *flags, first, *ty) else {
                     return self.w.out.fail(untranslatable(op.keyword()));
                 };
-                let source = op.named_type().filter(|_| !module.typed_pointers).map(|source| self.w.ty(source));
+                let source = op.named_type().filter(|_| !module.typed_pointers).map(|source| self.w.step_type(source));
                 (name, &[], source.into_iter().chain(operands.iter().map(|&value| self.value(value))).collect())
             }
         };

@@ -37,6 +37,15 @@ impl Writer<'_> {
         self.integer(Type::I32, value.into())
     }
 
+    /// The base type of an untyped access chain. It cannot be a pointer, so an integer of that size stands in.
+    pub(super) fn step_type(&mut self, source: Type) -> u32 {
+        match self.module.types.address_space(source).map(|space| self.layout.pointer_bits(space)) {
+            Some(64) => self.ty(Type::I64),
+            Some(32) => self.ty(Type::I32),
+            _ => self.ty(source),
+        }
+    }
+
     pub(super) fn array_type(&mut self, element: Type, count: u64) -> u32 {
         let size = if self.layout.pointer_bits(0) == 64 || count > u32::MAX.into() { Type::I64 } else { Type::I32 };
         // SPIR-V has no empty arrays.
@@ -227,6 +236,22 @@ impl Writer<'_> {
         self.constants[constant]
     }
 
+    /// A variable cannot be part of a composite, but an operation on its address can.
+    fn constituent(&mut self, constant: Const) -> u32 {
+        let id = self.constant(constant);
+        let is_variable = |global: GlobalId| self.module[global].as_variable().is_some();
+        if !matches!(self.module.constants[constant], Constant::Global(global) if is_variable(global)) {
+            return id;
+        }
+        let pointer = self.module.constants.ty(constant);
+        let name = self.opcode(&Op::gep(Type::I8), Flags::INBOUNDS, pointer, pointer);
+        let entry = name.and_then(|name| Family::Core.entry(name)).expect("the grammar has access chains");
+        let source = (!self.module.typed_pointers).then(|| self.ty(Type::I8));
+        let operands: Vec<u32> = [entry.number].into_iter().chain(source).chain([id, self.word(0)]).collect();
+        let ty = self.ty(pointer);
+        self.out.unique(Section::Globals, "SpecConstantOp", ty, &operands)
+    }
+
     fn new_constant(&mut self, constant: Const) -> u32 {
         let (module, own) = (self.module, self.module.constants.ty(constant));
         // A block's literal names its function, but calls never go through that field.
@@ -252,11 +277,10 @@ impl Writer<'_> {
                 ("ConstantComposite", bytes.iter().map(|&byte| self.integer(Type::I8, byte.into())).collect())
             }
             Constant::Aggregate(elements) => {
-                let ids = elements.iter().map(|&element| self.constant(element)).collect();
-                let is_computed = |&element: &Const| match module.constants[element] {
-                    Constant::Global(_) => !self.is_old,
-                    Constant::Expr { .. } => true,
-                    _ => self.is_computed[element],
+                let ids = elements.iter().map(|&element| self.constituent(element)).collect();
+                let is_computed = |&element: &Const| {
+                    matches!(module.constants[element], Constant::Expr { .. } | Constant::Global(_))
+                        || self.is_computed[element]
                 };
                 self.is_computed[constant] = elements.iter().any(is_computed);
                 (if self.is_computed[constant] { "SpecConstantComposite" } else { "ConstantComposite" }, ids)
@@ -266,7 +290,7 @@ impl Writer<'_> {
                 let Some(entry) = name.and_then(|name| Family::Core.entry(name)) else {
                     return self.out.refuse(untranslatable(format_args!("the constant expression {}", op.keyword())));
                 };
-                let source = op.named_type().filter(|_| !module.typed_pointers).map(|source| self.ty(source));
+                let source = op.named_type().filter(|_| !module.typed_pointers).map(|source| self.step_type(source));
                 let mut ids: Vec<u32> = operands.iter().map(|&operand| self.constant(operand)).collect();
                 if let Some(between) = self.type_before_cast(op, module.constants.ty(operands[0]), own) {
                     let bitcast = Family::Core.entry("Bitcast").expect("the grammar has this instruction").number;
