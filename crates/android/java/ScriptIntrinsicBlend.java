@@ -1,10 +1,10 @@
 package lanewise.renderscript;
 
-/** Blends a premultiplied source into a destination. As on Android, products are divided by 256 and not 255. */
+/** Blends a premultiplied source into a destination. Products are divided by 255, to the nearest. */
 public class ScriptIntrinsicBlend extends ScriptIntrinsic {
-    /** What one side is multiplied by, in 256ths: a base, plus a slope times the other side's alpha. */
+    /** What one side is multiplied by, in 255ths: a base, plus a slope times the other side's alpha. */
     private enum Factor {
-        ZERO(0, 0), ONE(256, 0), MINUS_ONE(-256, 0), ALPHA(0, 1), REST(255, -1);
+        ZERO(0, 0), ONE(255, 0), MINUS_ONE(-255, 0), ALPHA(0, 1), REST(255, -1);
 
         final int base;
         final int slope;

@@ -65,9 +65,6 @@ public class Type extends BaseObj {
             if (yuv != 0 && (size[2] > 0 || element.getBytesSize() != 1)) {
                 throw new RSInvalidStateException("A YUV type has cells of one byte, and no size in z");
             }
-            if (yuv == ImageFormat.YV12 && size[0] % 16 != 0) {
-                throw new RSIllegalArgumentException("Lanewise supports YV12 only at widths that are multiples of 16");
-            }
             return new Type(this);
         }
     }
@@ -133,15 +130,18 @@ public class Type extends BaseObj {
         return Math.max(size[axis], 1);
     }
 
-    /** The layout of an allocation. YUV_420_888 is kept as NV21. */
+    /**
+     * The layout of an allocation. YUV_420_888 is kept as NV21. YV12 is kept as Android's {@code copyFrom} takes it from
+     * an array: the plane of U before that of V, and no padding after their rows.
+     */
     int[] fields() {
         int[] fields = Slot.fieldsOfCells(element.getBytesSize(), size[0], size[1], size[2]);
         if (yuv != 0) {
             boolean isPlanar = yuv == ImageFormat.YV12;
-            int rowBytes = isPlanar ? size[0] / 2 + 15 & ~15 : size[0] + 1 & ~1;
+            int rowBytes = isPlanar ? (size[0] + 1) / 2 : size[0] + 1 & ~1;
             int planeBytes = rowBytes * ((length(1) + 1) / 2);
-            fields[Abi.FIELD_PLANE_V] = fields[Abi.FIELD_BYTES];
-            fields[Abi.FIELD_PLANE_U] = fields[Abi.FIELD_BYTES] + (isPlanar ? planeBytes : 1);
+            fields[Abi.FIELD_PLANE_V] = fields[Abi.FIELD_BYTES] + (isPlanar ? planeBytes : 0);
+            fields[Abi.FIELD_PLANE_U] = fields[Abi.FIELD_BYTES] + (isPlanar ? 0 : 1);
             fields[Abi.FIELD_CHROMA_ROW_BYTES] = rowBytes;
             fields[Abi.FIELD_CHROMA_STEP] = isPlanar ? 1 : 2;
             long bytes = fields[Abi.FIELD_BYTES] + (long) planeBytes * (isPlanar ? 2 : 1);

@@ -283,3 +283,58 @@ fn a_target_without_a_host_for_scripts_names_those_with_one() {
         folder.fails(&format!("compile s.rs --target {target} -o out"), &["s.rs", "`cpu`, `vulkan` and `llvm`"]);
     }
 }
+
+#[test]
+fn arrays_may_have_a_length_that_only_the_run_knows() {
+    let folder = with_script(
+        "int width, total;
+         static int sum(const int *numbers, int count) { int all = 0; while (count--) all += *numbers++; return all; }
+         int RS_KERNEL triangle(int in) {
+             int rows[in + 1][width];
+             for (int i = 0; i <= in; i++) for (int k = 0; k < width; k++) rows[i][k] = i;
+             // Both ends are checked.
+             rows[in + 1][0] = rows[0][-width] = 1000;
+             return sum(rows[0], (in + 2) * width) + rows[0][-width];
+         }
+         void add(int count) {
+             for (int round = 1; round <= 2; round++) {
+                 int ones[count * round];
+                 for (int i = 0; i < count * round; i++) ones[i] = 1;
+                 total += sum(ones, sizeof ones / sizeof *ones);
+             }
+         }",
+    );
+    gives(
+        &folder,
+        &format!("s.rs --set width=2 --in {NUMBERS} --out a.raw --invoke add=5000 --save total=b.raw"),
+        &[("a.raw", each(|x| x * (x + 1))), ("b.raw", vec![15000])],
+    );
+    for device in DEVICES {
+        let run = format!("run s.rs --device {device}");
+        folder.fails(&format!("{run} --set width=-1 --in int:1 --out out.raw"), &["s.rs:6", "limit of 16384 bytes"]);
+        folder.fails(&format!("{run} --invoke add=300000"), &["s.rs:14", "limit of 1048576 bytes"]);
+    }
+    folder.fails("check s.rs --set width=1 --in int:1 --out out.raw", &["s.rs:9", "a write is out of bounds"]);
+    folder.fails("compile s.rs --target vulkan -o out.spv", &["s.rs:6", "length is not a constant"]);
+}
+
+#[test]
+fn the_library_is_androids_where_opencls_differs() {
+    let folder = with_script(
+        "int4 RS_KERNEL colour(uint32_t x) { return convert_int4(rsYuvToRGBA_float4(x ? 100 : 16, x ? 90 : 128, x ? 200 : 128) * 255.f + 0.5f); }
+         int4 RS_KERNEL signs(uint32_t x) { int4 signs; lgamma((float4){x, -(float)x, x - 2.f, x - 0.5f}, &signs); return signs; }
+         int4 RS_KERNEL others(uint32_t x) {
+             float unknown = sign(nan(x));
+             return (int4){round(powr(x - 2.f, 2.f)), powr((float)x, (float)x), unknown != unknown, sign(x - 3.f)};
+         }",
+    );
+    gives(
+        &folder,
+        "s.rs --launch colour --size 2 --out a.raw --launch signs --size 1 --out b.raw --launch others --size 1 --out c.raw",
+        &[
+            ("a.raw", vec![16, 16, 16, 16, 215, 56, 23, 100]),
+            ("b.raw", vec![1, -1, 1, -1]),
+            ("c.raw", vec![4, 1, 1, -1]),
+        ],
+    );
+}

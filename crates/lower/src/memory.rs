@@ -57,9 +57,15 @@ impl Lowering<'_, '_> {
         match instruction.op {
             llvm::Op::Alloca { allocated, align } => {
                 let count = operands.first().map_or(Some(1), |&count| self.module.as_int(count));
-                let count = count.ok_or_else(|| Diagnostic::unsupported("an array whose length is not a constant"))?;
                 let align = align.bytes().unwrap_or_else(|| unit.layout.preferred_align(&self.module.types, allocated));
-                Ok(Values::from_slice(&[self.new_slot(unit.size(allocated).saturating_mul(count), align, ty)?]))
+                let address = match count {
+                    Some(count) => self.new_slot(unit.size(allocated).saturating_mul(count), align, ty)?,
+                    None if self.program.options.has_variable_arrays => {
+                        self.variable_array(operands[0], unit.size(allocated), align, ty)?
+                    }
+                    None => return Err(Diagnostic::unsupported("an array whose length is not a constant")),
+                };
+                Ok(Values::from_slice(&[address]))
             }
             llvm::Op::Load(access) if is_plain(access) => {
                 let pointer = self.get(operands[0])?[0];

@@ -59,6 +59,8 @@ pub struct Options<'a> {
     pub library: Option<&'a dyn Library>,
     /// The built-in functions are RenderScript's. They leave [`crate::script::Primitive`]s in the code.
     pub is_script: bool,
+    /// An array whose length is not a constant becomes a slot and `Primitive::Array`, instead of an error.
+    pub has_variable_arrays: bool,
     /// The name of the file that the module was read from, for positions that have no debug information.
     pub file: &'a str,
 }

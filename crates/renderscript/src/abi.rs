@@ -153,6 +153,9 @@ pub enum Record {
     Message = 2,
     /// Only where bounds are reported: the number of the access that failed, then the cell's x, y and z.
     Fault = 3,
+    /// An array of variable length was over its limit, and its work-item has ended. As for a fault, then the line in
+    /// the source and the limit in bytes.
+    TooLong = 4,
 }
 
 pub const LOG_HEADER_BYTES: usize = 8;

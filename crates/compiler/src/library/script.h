@@ -172,19 +172,23 @@ static inline void lanewise_print(const lanewise_script *script, const uint32_t 
     fputc('\n', stderr);
 }
 
-static inline void lanewise_drain(lanewise_script *script)
+static inline int lanewise_drain(lanewise_script *script)
 {
+    int status = LANEWISE_OK;
     uint32_t *log = script->log, used = log[0] < log[1] ? log[0] : log[1], *first = log + LANEWISE_LOG_HEADER_BYTES / 4;
     for (uint32_t *record = first; record + 2 <= first + used / 4 && record[0]; record += record[1] / 4) {
         if (record[0] == LANEWISE_RECORD_DEBUG)
             lanewise_print(script, record + 2);
         else if (record[0] == LANEWISE_RECORD_MESSAGE && script->on_message)
             script->on_message(script, (int)record[2], record + 4, record[3]);
+        else if (record[0] == LANEWISE_RECORD_TOO_LONG)
+            status = LANEWISE_NO_MEMORY;
     }
     if (log[0] > log[1])
         fputs("One launch wrote over 4 MiB of rsDebug lines and messages, and the rest were lost\n", stderr);
     memset(first, 0, used);
     log[0] = 0;
+    return status;
 }
 
 typedef struct {
@@ -233,8 +237,7 @@ static inline int lanewise_run(lanewise_script *script, const lanewise_part *par
             lanewise_work(&shares[index]);
     }
     free(scratch);
-    lanewise_drain(script);
-    return LANEWISE_OK;
+    return lanewise_drain(script);
 }
 
 /* Fills in a call block's launch. The code takes the sizes of its own cells on trust. */

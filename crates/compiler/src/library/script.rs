@@ -25,7 +25,7 @@ pub fn host_constants() -> Vec<(String, usize)> {
         Call: ObjectCount Seed Uptime Time TimeZone Request Answer Accumulators AccumulatorCount Output Inputs Start End
             Dims UserData Script Slot Descriptor Arguments;
         Request: None Launch Create;
-        Record: Debug Message;
+        Record: Debug Message TooLong;
     };
     let sizes = [
         ("StateHandle", abi::STATE_HANDLE as usize),

@@ -4,6 +4,7 @@
 //! handles and offsets, with bounds checks (`split`); it learns to wait for the host (`suspend`); and the handles are
 //! tied to the blocks that the host passes (`link`).
 
+mod arrays;
 mod link;
 mod prepare;
 pub(crate) mod source;
@@ -70,7 +71,7 @@ pub struct Entry {
     /// The size of its call block.
     pub call_bytes: u32,
     pub links: Links,
-    /// With [`Bounds::Report`]: each access that may fail, in words.
+    /// What may fail, in words: arrays of variable length, and with [`Bounds::Report`] each access.
     accesses: Vec<(Span, String)>,
 }
 
@@ -145,7 +146,13 @@ impl Script {
         }
         let exports = Exports::read(module)?;
         let mut reflection = Reflection::read(module, &exports)?;
-        let lowering = Options { numbering: Some(Numbering::Flat), is_script: true, file, ..Options::default() };
+        let lowering = Options {
+            numbering: Some(Numbering::Flat),
+            is_script: true,
+            has_variable_arrays: true,
+            file,
+            ..Options::default()
+        };
         let found = |name: &str| module.find(name).expect("reflection has looked it up");
         let names = called_names(&exports, &reflection);
         let variables = reflection.variables.iter().map(|variable| Root::Variable(0, found(&variable.name)));
@@ -240,24 +247,38 @@ impl Script {
         Ok(Entry { kernel: self.kernel_of(func), call_bytes: frame.0, links, accesses })
     }
 
+    fn stray_access(&self, func: &Function, fault: &kir::InstData) -> String {
+        let holder = link::holder_of(func, fault.args[0]).filter(|holder| holder.in_state);
+        let offset = fault.args.get(2).and_then(|&start| func.as_const(start)).map(|start| start as u32);
+        let object =
+            offset.or(holder.map(|holder| holder.offset)).and_then(|at| self.state.variable_at(&self.module, at));
+        let access = if func.as_const(fault.args[1]) == Some(0) { "a read" } else { "a write" };
+        let bounds = object.map_or("out of bounds".into(), |name| format!("outside `{name}`"));
+        format!("{access} is {bounds}")
+    }
+
     fn log_faults(&self, func: &mut Function, part: Part) -> Vec<(Span, String)> {
         let mut accesses = Vec::new();
         opt::rewrite(func, |b, data| {
-            (Primitive::of(b.func, data)? == Primitive::Fault).then_some(())?;
-            let holder = link::holder_of(b.func, data.args[0]).filter(|holder| holder.in_state);
-            let offset = data.args.get(2).and_then(|&start| b.func.as_const(start)).map(|start| start as u32);
-            let object =
-                offset.or(holder.map(|holder| holder.offset)).and_then(|at| self.state.variable_at(&self.module, at));
-            let access = if b.func.as_const(data.args[1]) == Some(0) { "a read" } else { "a write" };
-            let bounds = object.map_or("out of bounds".into(), |name| format!("outside `{name}`"));
+            let (record, text, details) = match Primitive::of(b.func, data)? {
+                Primitive::Fault => (Record::Fault, self.stray_access(b.func, data), Vec::new()),
+                Primitive::TooLong => {
+                    let limit = b.func.as_const(data.args[0])? as u32;
+                    let text = format!("an array of variable length is over its limit of {limit} bytes");
+                    (Record::TooLong, text, vec![data.span.line, limit])
+                }
+                _ => return None,
+            };
             let cell = if let Part::Kernel(_) = part { ", cell {cell}" } else { "" };
-            accesses.push((data.span, format!("in `{}`{cell}: {access} is {bounds}", self.name_of(part))));
+            accesses.push((data.span, format!("in `{}`{cell}: {text}", self.name_of(part))));
             lanewise_math::build(b, |site| {
                 let m = Machine { site, pointer: split::ADDRESS };
                 let id =
                     |axis| site.make(|b| b.pure(Op::Query(Query::GlobalId, axis), kir::Flags::NONE, &[], Type::I32));
                 let [x, y, z] = [0, 1, 2].map(|axis| id(axis) + m.read(Call::Start, axis.into()));
-                m.log(Record::Fault, &[m.int(accesses.len() as u32 - 1), x, y, z], m.int(0), |_| {});
+                let mut words = vec![m.int(accesses.len() as u32 - 1), x, y, z];
+                words.extend(details.iter().map(|&detail| m.int(detail)));
+                m.log(record, &words, m.int(0), |_| {});
             });
             Some(Values::new())
         });
@@ -292,7 +313,7 @@ impl Script {
 }
 
 impl Entry {
-    /// What the words of a [`Record::Fault`] mean.
+    /// What the words of a [`Record::Fault`] or a [`Record::TooLong`] mean.
     pub fn fault(&self, words: &[u32]) -> Option<Diagnostic> {
         let &[number, x, y, z, ..] = words else { return None };
         let (span, text) = self.accesses.get(number as usize)?;

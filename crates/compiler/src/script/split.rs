@@ -14,6 +14,7 @@ use lanewise_opt::{Roots, remove_dead_code, resolve_pointers, rewrite};
 use lanewise_renderscript::abi::{self, FRAME_HANDLE, Field, STATE_HANDLE};
 
 use super::Frame;
+use super::arrays::{self, Rooms};
 use super::prepare::Manner;
 use super::state::State;
 
@@ -42,6 +43,7 @@ struct Splitter<'a> {
     /// Where each slot lies in the call block, if they do.
     frame_offsets: SecondaryMap<Slot, u32>,
     frame_end: u32,
+    rooms: Rooms,
     /// The slots that a pointer of unknown origin may lead to.
     loose_slots: Vec<Slot>,
     is_written: SecondaryMap<GlobalId, bool>,
@@ -86,7 +88,10 @@ pub fn split_pointers(
     let cfg = Cfg::new(func);
     let (parts, frame_offsets, loose_slots, is_written) = Default::default();
     let origins = origins(func, &cfg);
+    let slot_of = |pointer| if let Origin::Slot(slot) = origins[pointer] { Some(slot) } else { None };
+    let rooms = arrays::make_room(func, module, manner, slot_of)?;
     let mut splitter = Splitter {
+        rooms,
         module,
         state,
         manner,
@@ -133,6 +138,7 @@ impl Splitter<'_> {
                     self.frame_offsets[slot] = frame.reserve(func.slots[slot].size, func.slots[slot].align.bytes())?;
                 }
                 Op::PtrAdd | Op::Icmp(_) => {}
+                _ if Primitive::of(func, data) == Some(Primitive::Array) => {}
                 op => passed_on.extend(data.args[usize::from(op.is_access())..].iter().copied()),
             }
             match data.args.first().filter(|_| is_write(data)).map(|&pointer| self.origins[pointer]) {
@@ -203,6 +209,12 @@ impl Splitter<'_> {
             (_, Some(Primitive::Pointer | Primitive::Inside)) => [args[0], args[1]],
             (_, Some(Primitive::HandleOf)) => return one(self.parts_of(b, args[0])[0]),
             (_, Some(Primitive::OffsetOf)) => return one(self.parts_of(b, args[0])[1]),
+            (_, Some(Primitive::Array)) => {
+                let Origin::Slot(slot) = self.origins[args[0]] else { unreachable!("it has been given room") };
+                let (address, room) = self.length_of(b, slot)?;
+                arrays::begin(b, address, args[1], room);
+                return Some(Values::new());
+            }
             (_, Some(Primitive::Suspend)) => {
                 // In a block of its own, what follows shares no address with what came before.
                 let next = b.func.add_block();
@@ -228,6 +240,23 @@ impl Splitter<'_> {
         !self.is_written[id] && !is_reached
     }
 
+    /// `offset` counts from the slot's start, or from the call block's if the slot lies there.
+    fn address_in(&self, b: &mut Builder, slot: Slot, offset: Value) -> Value {
+        if self.manner.is_parallel {
+            let base = b.pure(Op::SlotAddr(slot), Flags::NONE, &[], Type::ptr64(Space::Private));
+            return b.ptr_add(base, offset);
+        }
+        let call = b.i32(CALL_HANDLE);
+        inside(b, call, offset)
+    }
+
+    /// For an array of variable length: where its length is noted, and its room.
+    fn length_of(&self, b: &mut Builder, slot: Slot) -> Option<(Value, u64)> {
+        let room = self.rooms[slot]?;
+        let offset = b.i32((self.frame_offsets[slot] + room as u32) as i32);
+        Some((self.address_in(b, slot, offset), room))
+    }
+
     /// Where the access may go: each place with the condition for it.
     fn targets(&self, b: &mut Builder, pointer: Value, bytes: u64) -> Vec<(Value, Value)> {
         let [handle, offset] = self.parts_of(b, pointer);
@@ -236,10 +265,11 @@ impl Splitter<'_> {
             b.icmp(IntCond::Ult, distance, limit)
         };
         let in_slot = |b: &mut Builder, slot: Slot| {
-            let (size, call) = (b.i32(b.func.slots[slot].size as i32), b.i32(CALL_HANDLE));
-            let base = b.pure(Op::SlotAddr(slot), Flags::NONE, &[], Type::ptr64(Space::Private));
-            let address = if self.manner.is_parallel { b.ptr_add(base, offset) } else { inside(b, call, offset) };
-            (fits(b, self.frame_offsets[slot], size), address)
+            let size = match self.length_of(b, slot) {
+                Some((address, room)) => arrays::length(b, address, room),
+                None => b.i32(b.func.slots[slot].size as i32),
+            };
+            (fits(b, self.frame_offsets[slot], size), self.address_in(b, slot, offset))
         };
         match self.origins[pointer] {
             Origin::Inside => vec![(b.bool(true), inside(b, handle, offset))],

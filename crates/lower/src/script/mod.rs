@@ -15,6 +15,7 @@ mod sample;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::{self as builtins, Scalar};
 use lanewise_kir::{Align, Flags, Space, Type, Value, Values};
+use lanewise_llvm as llvm;
 use lanewise_math::{Num, build};
 use lanewise_renderscript::{ObjectKind, prelude};
 
@@ -68,6 +69,20 @@ fn is_object(ty: &builtins::Type) -> bool {
 }
 
 impl Lowering<'_, '_> {
+    /// The slot's true size is chosen after optimisation. Until then nothing is outside it.
+    pub fn variable_array(&mut self, count: llvm::Value, each: u64, align: u64, pointer: llvm::Type) -> Result<Value> {
+        const MOST_BYTES: u64 = 1 << 30;
+        let address = self.new_slot(MOST_BYTES, align.max(4), pointer)?;
+        let count = self.get(count)?[0];
+        let bytes = build(&mut self.b, |site| {
+            let most = site.constant(Type::I64, MOST_BYTES);
+            let count = site.num(count).resize(Type::I64, false).umin(most);
+            (count * site.constant(Type::I64, each.min(MOST_BYTES))).umin(most).resize(Type::I32, false).value
+        });
+        Primitive::Array.emit(&mut self.b, &[address, bytes], None);
+        Ok(address)
+    }
+
     fn recast(&mut self, values: &[Value], to: &[Type]) -> Values {
         let from: Vec<Part> = values.iter().map(|&value| Part::whole(self.b.ty(value))).collect();
         repack(&mut self.b, values, &from, &to.iter().copied().map(Part::whole).collect::<Vec<_>>())
@@ -109,7 +124,7 @@ impl Lowering<'_, '_> {
         };
         let mut values = self.own_function(call.name, &signature.params, &args)?;
         if values.is_none() {
-            let name = numeric::in_opencl(call.name, args.len());
+            let name = numeric::in_opencl(call.name);
             let (signature, results, degrees) = (call.signature.clone(), call.results.clone(), args.get(1).cloned());
             values = self.opencl(&Call { name, signature, args, results, ..*call })?;
             // Android's `rootn(x, 0)` is infinite, and OpenCL's is not a number.

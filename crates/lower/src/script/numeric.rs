@@ -1,15 +1,16 @@
 //! Colours, atomics, random numbers, and the math that OpenCL lacks or calls something else.
 
-use lanewise_kir::{AtomicOp, Flags, Op, Type};
+use lanewise_kir::{AtomicOp, Flags, MathFn, Op, Type};
 use lanewise_math::{Num, exact};
 
 use super::primitive::atomic;
-use super::{Machine, Primitive, Results, Use};
+use super::{Machine, Primitive, Results, Use, store};
 
 /// The name of a function in OpenCL C.
-pub fn in_opencl(name: &str, arguments: usize) -> &str {
+pub fn in_opencl(name: &str) -> &str {
     match name {
-        "lgamma" if arguments == 2 => "lgamma_r",
+        // Android's takes a negative base too, and gives 1 for an exponent of 0.
+        "powr" => "pow",
         "rsClamp" => "clamp",
         "native_length" => "fast_length",
         "native_distance" => "fast_distance",
@@ -30,11 +31,16 @@ fn yuv_to_bytes<'a>([y, u, v]: [Num<'a>; 3]) -> Vec<Num<'a>> {
     channels.into_iter().chain([y.like(255)]).map(|x| x.resize(Type::I8, false)).collect()
 }
 
+/// Unlike the bytes, Android's floats take Y as it is, in alpha too.
 fn yuv_to_floats<'a>(yuv: [Num<'a>; 3]) -> Vec<Num<'a>> {
     let [y, u, v] = yuv.map(|x| x.to(Type::F32) * (1.0 / 255.0));
-    let base = y * 1.164;
-    let channels = [base + v * 1.596, base - u * 0.391 - v * 0.813, base + u * 2.018].map(|x| x.clamp(0.0, 1.0));
-    channels.into_iter().chain([y.like(1.0)]).collect()
+    [y + v * 1.603, y - u * 0.392 - v * 0.815, y + u * 2.02, y].map(|x| x.clamp(0.0, 1.0)).into()
+}
+
+/// As C has it. OpenCL's is 0 at the poles.
+fn gamma_sign(x: Num) -> Num {
+    let sign = exact::gamma_sign(x);
+    sign.unless(sign.eq(0), 1).unless(x.eq(0.0) & x.has_sign(), -1)
 }
 
 /// From `low` up to but without `high`.
@@ -69,9 +75,17 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
         ("rsPackColorTo8888", "f3" | "f4" | "fff" | "ffff", _) => {
             call.args.concat().into_iter().chain([m.site.float(Type::F32, 1.0)]).take(4).map(pack).collect()
         }
-        ("rsYuvToRGBA_uchar4" | "rsYuvToRGBA_float4", "ccc", &[y, u, v]) => {
-            let convert = if call.name.ends_with("uchar4") { yuv_to_bytes } else { yuv_to_floats };
-            convert([widened(y) - 16, widened(u) - 128, widened(v) - 128])
+        ("rsYuvToRGBA_uchar4", "ccc", &[y, u, v]) => {
+            yuv_to_bytes([widened(y) - 16, widened(u) - 128, widened(v) - 128])
+        }
+        ("rsYuvToRGBA_float4", "ccc", &[y, u, v]) => yuv_to_floats([widened(y), widened(u) - 128, widened(v) - 128]),
+        ("lgamma", "fp" | "f2p" | "f3p" | "f4p" | "hp" | "h2p" | "h3p" | "h4p", &[_, signs]) => {
+            store(signs, &call.args[0].iter().map(|&x| gamma_sign(x.to(Type::F32))).collect::<Vec<_>>());
+            call.args[0].iter().map(|&x| x.to(Type::F32).math(MathFn::Lgamma).to(x.ty())).collect()
+        }
+        // OpenCL's gives 0 for what is not a number.
+        ("sign", "f" | "f2" | "f3" | "f4" | "h" | "h2" | "h3" | "h4", _) => {
+            call.args[0].iter().map(|&x| x.unless(x.gt(0.0), 1.0).unless(x.lt(0.0), -1.0)).collect()
         }
         ("rsRand", "i" | "f", &[high]) => vec![random(m, m.site.constant(high.ty(), 0), high)],
         ("rsRand", "ii" | "ff", &[low, high]) => vec![random(m, low, high)],

@@ -26,10 +26,14 @@ pub enum Primitive {
     Random,
     /// (handle, whether it is a write): an element was out of range.
     Fault,
+    /// (the address of a slot, bytes): an array of variable length begins there.
+    Array,
+    /// (the constant limit in bytes): such an array did not fit.
+    TooLong,
 }
 
 impl Primitive {
-    const ALL: [(Primitive, &str); 8] = [
+    const ALL: [(Primitive, &str); 10] = [
         (Primitive::Field, "rs.field"),
         (Primitive::Pointer, "rs.pointer"),
         (Primitive::Inside, "rs.inside"),
@@ -38,6 +42,8 @@ impl Primitive {
         (Primitive::Suspend, "rs.suspend"),
         (Primitive::Random, "rs.random"),
         (Primitive::Fault, "rs.fault"),
+        (Primitive::Array, "rs.array"),
+        (Primitive::TooLong, "rs.too_long"),
     ];
 
     pub fn of(func: &Function, data: &InstData) -> Option<Primitive> {
@@ -46,7 +52,10 @@ impl Primitive {
     }
 
     pub fn emit(self, b: &mut Builder, args: &[Value], result: Option<Type>) -> Option<Value> {
-        let acts = matches!(self, Primitive::Suspend | Primitive::Random | Primitive::Fault);
+        let acts = matches!(
+            self,
+            Primitive::Suspend | Primitive::Random | Primitive::Fault | Primitive::Array | Primitive::TooLong
+        );
         let op = b.func.intrinsic(Self::ALL[self as usize].1, if acts { Effects::Writes } else { Effects::None });
         b.emit(op, Flags::NONE, args, result.as_slice()).first().copied()
     }

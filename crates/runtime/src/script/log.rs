@@ -63,7 +63,9 @@ pub fn drain(log: &Buffer, entry: &Entry, objects: &Objects, events: &mut Vec<Ev
         && let Some(record) = rest.get(2..size as usize / 4)
     {
         match record {
-            _ if kind == Record::Fault as u32 => entry.fault(record).map_or(Ok(()), Err)?,
+            _ if kind == Record::Fault as u32 || kind == Record::TooLong as u32 => {
+                entry.fault(record).map_or(Ok(()), Err)?
+            }
             &[id, length, ref data @ ..] if kind == Record::Message as u32 => {
                 let data = data.iter().flat_map(|word| word.to_le_bytes()).take(length as usize).collect();
                 events.push(Event::Message { id: id as i32, data });

@@ -129,6 +129,11 @@ public final class App {
         equal("rsDebug", Log.last, "added -40000");
         script.forEach_root(ints(1, 2), numbers = ints(0, 0), 30);
         equal("user data", intsOf(numbers), new int[] {31, 32});
+        script.set_width(5000);
+        fails(RSRuntimeException.class, "line 61", () -> script.forEach_last_of_many(counts));
+        script.set_width(4096);
+        script.forEach_last_of_many(counts);
+        equal("variable length", intsOf(counts), new int[] {4095, 0});
 
         new ScriptC_sums(rs).invoke_fourth_power(ints(2, 3), counts);
         equal("rsCreateAllocation", intsOf(counts), new int[] {16, 81});

@@ -167,6 +167,18 @@ final class Intrinsics {
             double v = frame.at(x & ~1, 10 + y / 2, 0) - 128, u = frame.at(x | 1, 10 + y / 2, 0) - 128;
             return c == 3 ? 255 : (298 * (frame.at(x, y, 0) - 16) + new double[] {409 * v, -100 * u - 208 * v, 516 * u}[c]) / 256;
         });
+
+        Type.Builder planar = new Type.Builder(rs, Element.YUV(rs)).setX(38).setY(10).setYuvFormat(android.graphics.ImageFormat.YV12);
+        Allocation planes = Allocation.createTyped(rs, planar.create());
+        planes.copyFrom(bytes);
+        convert.setInput(planes);
+        convert.forEach(out.allocation);
+        out.check("YV12", (x, y, c) -> {
+            int at = 38 * 10 + y / 2 * 19 + x / 2;
+            double u = (bytes[at] & 255) - 128, v = (bytes[at + 19 * 5] & 255) - 128;
+            return c == 3 ? 255 : (298 * (frame.at(x, y, 0) - 16) + new double[] {409 * v, -100 * u - 208 * v, 516 * u}[c]) / 256;
+        });
+        convert.setInput(in);
         fails(RSIllegalArgumentException.class, "too small", () -> convert.forEach(new Picture(pixel, 38, 12).allocation));
     }
 
@@ -181,21 +193,25 @@ final class Intrinsics {
                 blend.of((int) from.at(x, y, c), (int) to.at(x, y, c), (int) from.at(x, y, 3), (int) to.at(x, y, 3), c == 3));
     }
 
+    private static int part(int product) {
+        return (int) Math.round(product / 255.0);
+    }
+
     private void blend() {
         ScriptIntrinsicBlend blend = ScriptIntrinsicBlend.create(rs, pixel);
         blend("clear", blend::forEachClear, (s, d, sa, da, a) -> 0);
         blend("src", blend::forEachSrc, (s, d, sa, da, a) -> s);
         blend("dst", blend::forEachDst, (s, d, sa, da, a) -> d);
-        blend("src over", blend::forEachSrcOver, (s, d, sa, da, a) -> s + d * (255 - sa) / 256);
-        blend("dst over", blend::forEachDstOver, (s, d, sa, da, a) -> d + s * (255 - da) / 256);
-        blend("src in", blend::forEachSrcIn, (s, d, sa, da, a) -> s * da / 256);
-        blend("dst in", blend::forEachDstIn, (s, d, sa, da, a) -> d * sa / 256);
-        blend("src out", blend::forEachSrcOut, (s, d, sa, da, a) -> s * (255 - da) / 256);
-        blend("dst out", blend::forEachDstOut, (s, d, sa, da, a) -> d * (255 - sa) / 256);
-        blend("src atop", blend::forEachSrcAtop, (s, d, sa, da, a) -> a ? d : (s * da + d * (255 - sa)) / 256);
-        blend("dst atop", blend::forEachDstAtop, (s, d, sa, da, a) -> a ? s : (d * sa + s * (255 - da)) / 256);
+        blend("src over", blend::forEachSrcOver, (s, d, sa, da, a) -> s + part(d * (255 - sa)));
+        blend("dst over", blend::forEachDstOver, (s, d, sa, da, a) -> d + part(s * (255 - da)));
+        blend("src in", blend::forEachSrcIn, (s, d, sa, da, a) -> part(s * da));
+        blend("dst in", blend::forEachDstIn, (s, d, sa, da, a) -> part(d * sa));
+        blend("src out", blend::forEachSrcOut, (s, d, sa, da, a) -> part(s * (255 - da)));
+        blend("dst out", blend::forEachDstOut, (s, d, sa, da, a) -> part(d * (255 - sa)));
+        blend("src atop", blend::forEachSrcAtop, (s, d, sa, da, a) -> a ? d : part(s * da + d * (255 - sa)));
+        blend("dst atop", blend::forEachDstAtop, (s, d, sa, da, a) -> a ? s : part(d * sa + s * (255 - da)));
         blend("xor", blend::forEachXor, (s, d, sa, da, a) -> s ^ d);
-        blend("multiply", blend::forEachMultiply, (s, d, sa, da, a) -> s * d / 256);
+        blend("multiply", blend::forEachMultiply, (s, d, sa, da, a) -> part(s * d));
         blend("add", blend::forEachAdd, (s, d, sa, da, a) -> s + d);
         blend("subtract", blend::forEachSubtract, (s, d, sa, da, a) -> d - s);
     }

@@ -54,3 +54,12 @@ void add_twice(rs_allocation numbers, bool negates, ushort amount) {
     rsDebug("added", added);
     rsSendToClient(5, &added, sizeof added);
 }
+
+uint32_t width;
+
+int RS_KERNEL last_of_many(uint32_t x) {
+    int many[width];
+    for (uint32_t i = 0; i < width; i++)
+        many[i] = i + x;
+    return many[(x + 1) * width - 1];
+}
