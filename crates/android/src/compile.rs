@@ -40,10 +40,10 @@ pub struct Entry {
 }
 
 impl Compiled {
-    /// Changes with all that the script's class assumes of its code. FNV-1a.
+    /// Changes with all that the script's class assumes of its code.
     pub fn fingerprint(&self) -> u64 {
         let facts = format!("{} {} {} {:?}", env!("CARGO_PKG_VERSION"), self.package, self.name, self.reflection);
-        facts.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+        crate::seal::checksum(facts.bytes())
     }
 
     pub fn entry_of(&self, part: Part) -> usize {

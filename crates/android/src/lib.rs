@@ -12,6 +12,7 @@ mod library;
 mod names;
 mod runtime;
 mod script_class;
+mod seal;
 mod survey;
 mod values;
 
@@ -21,7 +22,8 @@ use std::path::PathBuf;
 use lanewise_base::{Diagnostic, Place, Result};
 use lanewise_compiler::{BuildOptions, Input, Processor};
 
-pub use names::{BANNER, Package};
+pub use names::Package;
+pub use seal::{Author, author, consents};
 pub use survey::{Survey, survey};
 
 pub const DEFAULT_PACKAGE: &str = "lanewise.renderscript";
@@ -78,6 +80,9 @@ fn assemble(scripts: &[compile::Compiled], runtime: &Package) -> Result<Output> 
     for (index, (abi, processor)) in ABIS.into_iter().enumerate() {
         let path = ["jniLibs", abi, &format!("lib{}.so", runtime.library())].iter().collect();
         output.files.insert(path, library::shared_object(scripts, index, processor, runtime)?);
+    }
+    for (path, bytes) in &mut output.files {
+        bytes.extend(seal::seal_of(path, bytes).into_bytes());
     }
     Ok(output)
 }

@@ -7,7 +7,8 @@ use std::str::FromStr;
 use lanewise_base::{Diagnostic, Result};
 
 /// The first line of every class.
-pub const BANNER: &str = "// Written by `lanewise android`, which writes over any change.\n";
+pub const BANNER: &str =
+    "// Written by `lanewise android`, which will not replace this file once it has been edited.\n";
 
 const KEYWORDS: &str = "_ abstract assert boolean break byte case catch char class const continue default do double else \
     enum extends false final finally float for goto if implements import instanceof int interface long native new null \
@@ -65,10 +66,14 @@ impl Package {
         format!("Java_{}_{class}_{method}", self.0.replace('_', "_1").replace('.', "_"))
     }
 
+    /// That of a class's file, within the output folder.
+    pub fn path_of(&self, class: &str) -> PathBuf {
+        format!("java/{}/{class}.java", self.0.replace('.', "/")).into()
+    }
+
     /// The path and the contents of a class's file.
     pub(crate) fn file(&self, class: &str, body: &str) -> (PathBuf, Vec<u8>) {
-        let path = format!("java/{}/{class}.java", self.0.replace('.', "/"));
-        (path.into(), format!("{BANNER}package {self};\n\n{body}").into_bytes())
+        (self.path_of(class), format!("{BANNER}package {self};\n\n{body}").into_bytes())
     }
 
     /// The lines that import those of `classes` which `body` names. They win over the app's own classes.

@@ -7,7 +7,7 @@ use lanewise_base::{Diagnostic, Place, Result};
 use lanewise_compiler::Input;
 use lanewise_compiler::script::Script;
 
-use crate::{BANNER, Gap};
+use crate::{Gap, seal};
 
 const OLD_PACKAGES: [&str; 3] = ["android.renderscript", "android.support.v8.renderscript", "androidx.renderscript"];
 
@@ -29,6 +29,8 @@ const MISSING: [(&str, &str); 8] = [
 #[derive(Default)]
 pub struct Survey {
     pub scripts: Vec<Input>,
+    /// The app's own Java and Kotlin files.
+    pub classes: Vec<PathBuf>,
     pub gaps: Vec<Gap>,
     /// The Java and Kotlin files that still name one of Android's packages.
     pub old_imports: Vec<PathBuf>,
@@ -43,7 +45,9 @@ pub fn survey(paths: &[PathBuf]) -> Result<Survey> {
     for path in files.iter().filter(|path| has_extension(path, &["rs", "rscript", "fs", "java", "kt"])) {
         let input = Input::read(path)?;
         let text = String::from_utf8_lossy(&lanewise_base::decode_text(&input.bytes)).into_owned();
-        if !Script::is_source(&input) {
+        if seal::is_generated(&input.bytes) {
+            continue;
+        } else if !Script::is_source(&input) {
             found.read_class(path, &text);
         } else if text
             .split('#')
@@ -82,6 +86,15 @@ fn walk(path: &Path, seen: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>) -> 
     wanted.map(|name| path.join(name)).filter(|inner| inner.exists()).try_for_each(|inner| walk(&inner, seen, files))
 }
 
+/// As a whole name: `com.google.android.renderscript` is another library.
+fn names_package(text: &str, package: &str) -> bool {
+    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    text.match_indices(package).any(|(at, _)| {
+        !text[..at].ends_with(|letter| is_in_word(letter) || letter == '.')
+            && !text[at + package.len()..].starts_with(is_in_word)
+    })
+}
+
 impl Survey {
     fn note(&mut self, path: &Path, place: Place, text: String) {
         self.gaps.push(Gap { place: Place { file: Some(path.display().to_string()), ..place }, text });
@@ -89,10 +102,11 @@ impl Survey {
 
     /// Goes by names alone, and tells of each once for a file.
     fn read_class(&mut self, path: &Path, text: &str) {
-        if text.starts_with(BANNER) || !(text.contains("renderscript") || text.contains("RenderScript")) {
+        self.classes.push(path.to_owned());
+        if !(text.contains("renderscript") || text.contains("RenderScript")) {
             return;
         }
-        self.old_imports.extend(OLD_PACKAGES.iter().any(|old| text.contains(old)).then(|| path.to_owned()));
+        self.old_imports.extend(OLD_PACKAGES.iter().any(|old| names_package(text, old)).then(|| path.to_owned()));
         let mut told = BTreeSet::new();
         for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim_start().starts_with(['*', '/'])) {
             for word in line.split(|letter: char| !letter.is_alphanumeric() && letter != '_') {

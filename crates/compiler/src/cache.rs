@@ -15,7 +15,7 @@ use lanewise_base::decode_text;
 
 use crate::Clang;
 
-const FORMAT: &[u8] = b"lanewise clang cache 2";
+const FORMAT: &[u8] = b"lanewise clang cache 3";
 /// The key picks one of this many files, which bounds the cache without any bookkeeping.
 const SLOTS: u64 = 1 << 13;
 /// File times come from a clock that can lag the one we read by a tick.

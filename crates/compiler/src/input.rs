@@ -75,7 +75,7 @@ impl Input {
     /// This file, and then the headers that it includes.
     pub fn sources(&self, options: &BuildOptions) -> Result<Vec<PathBuf>> {
         let headers = match () {
-            _ if self.is_opencl_c() => headers_of_opencl_c(&self.path, options)?,
+            _ if self.is_opencl_c() => headers_of_opencl_c(Source::File(&self.path, &self.bytes), options)?,
             _ if Script::is_source(self) => script::source::headers(self, options)?,
             _ => Vec::new(),
         };

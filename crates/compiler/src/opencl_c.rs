@@ -50,6 +50,21 @@ pub enum Source<'a> {
 
 /// Returns LLVM text. Clang's warnings and errors go to `log`.
 pub fn parse_opencl_c(source: Source, options: &BuildOptions, log: &mut String) -> Result<Vec<u8>> {
+    let mut output = module_and_rule(source, options, log)?;
+    output.truncate(start_of_rule(&output));
+    Ok(output)
+}
+
+/// The end, if there is no rule.
+fn start_of_rule(output: &[u8]) -> usize {
+    output.windows(RULE.len()).rposition(|part| part == RULE.as_bytes()).unwrap_or(output.len())
+}
+
+fn rule_in(output: &[u8]) -> Option<&[u8]> {
+    output[start_of_rule(output)..].strip_prefix(RULE.as_bytes())
+}
+
+fn module_and_rule(source: Source, options: &BuildOptions, log: &mut String) -> Result<Vec<u8>> {
     let clang = Clang::find()?;
     let mut args = arguments(options);
     let (text, home) = match source {
@@ -75,27 +90,22 @@ pub fn parse_opencl_c(source: Source, options: &BuildOptions, log: &mut String) 
     // The list of headers follows the module, as a make rule whose target is an LLVM comment.
     args.extend(["-sys-header-deps", "-MT", RULE.trim_end_matches(':'), "-dependency-file", "-"].map(Into::into));
     let (began, start) = (std::time::SystemTime::now(), log.len());
-    let mut output = match source {
+    let output = match source {
         Source::File(..) => clang.run(&args, &[], log)?,
         Source::Text(..) => clang.run(&args, text, log)?,
     };
-    let rule = output.windows(RULE.len()).rposition(|part| part == RULE.as_bytes()).map(|at| output.split_off(at));
     let entry = Entry { output, log: log[start..].to_owned() };
-    if let Some((cache, rule)) = cache.zip(rule.and_then(|rule| String::from_utf8(rule).ok())) {
+    if let Some((cache, rule)) = cache.zip(rule_in(&entry.output).and_then(|rule| str::from_utf8(rule).ok())) {
         let folders: Vec<&Path> = options.include_folders.iter().map(PathBuf::as_path).chain([home]).collect();
-        cache.put(&entry, &prerequisites(&rule[RULE.len()..]), &folders, began);
+        cache.put(&entry, &prerequisites(rule), &folders, began);
     }
     Ok(entry.output)
 }
 
 /// The headers that a file includes, without clang's own.
-pub(crate) fn headers_of_opencl_c(path: &Path, options: &BuildOptions) -> Result<Vec<PathBuf>> {
-    let mut args = arguments(options);
-    args.retain(|arg| arg != "-emit-llvm");
-    args.extend(["-Eonly", "-MT", "output", "-dependency-file", "-"].map(Into::into));
-    args.push(as_operand(path));
-    let rule = Clang::find()?.run(&args, &[], &mut String::new())?;
-    let mut files = prerequisites(String::from_utf8_lossy(&rule).trim_start_matches("output:"));
+pub(crate) fn headers_of_opencl_c(source: Source, options: &BuildOptions) -> Result<Vec<PathBuf>> {
+    let output = module_and_rule(source, options, &mut String::new())?;
+    let mut files = prerequisites(&String::from_utf8_lossy(rule_in(&output).unwrap_or_default()));
     files.retain(|file| !file.ends_with("opencl-c-base.h") && !file.ends_with("opencl-c.h"));
     Ok(files.split_off(files.len().min(1)))
 }

@@ -1,11 +1,47 @@
-//! Writes results so that a failure leaves every earlier file whole.
+//! Writes results so that a failure leaves every earlier file whole, and no result takes the place of an input.
 
+use std::fs::Metadata;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::{Diagnostic, Result, decode_text};
+use lanewise_compiler::{BuildOptions, Input};
 use tempfile::TempPath;
+
+/// As Linux allows.
+const MAX_LINKS: usize = 40;
+
+/// A file's device and number, which are the same under all its names.
+type Identity = (u64, u64);
+
+/// What this process has read.
+static INPUTS: Mutex<Vec<(Identity, PathBuf)>> = Mutex::new(Vec::new());
+
+fn identity(file: &Metadata) -> Identity {
+    (file.dev(), file.ino())
+}
+
+/// From now on it is an error to write this file. `-` is standard input.
+pub fn spare(path: &Path) {
+    let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
+    INPUTS.lock().unwrap().extend(path.metadata().map(|file| (identity(&file), path.to_owned())));
+}
+
+/// Listing headers may take another run of clang, which is saved if `outputs` are all new or nothing is included.
+pub fn spare_headers<'a>(
+    input: &Input,
+    options: &BuildOptions,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let text = || String::from_utf8_lossy(&decode_text(&input.bytes)).into_owned();
+    let may_include = |text: String| ["include", "import", "embed"].iter().any(|word| text.contains(word));
+    if outputs.into_iter().any(|path| path.is_file()) && may_include(text()) {
+        input.sources(options)?.iter().for_each(|source| spare(source));
+    }
+    Ok(())
+}
 
 /// `-` is standard output.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -27,6 +63,19 @@ fn failure(path: &Path, error: io::Error) -> Diagnostic {
     })
 }
 
+/// Where a write to `path` lands, whether or not a file is there yet.
+fn destination(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { break };
+        match path.read_link() {
+            Ok(target) => path = folder.join(target),
+            Err(_) => return Ok(folder.canonicalize()?.join(name)),
+        }
+    }
+    path.canonicalize()
+}
+
 impl Batch {
     /// `-` is standard output. That, a device and a pipe are written at once, and never replaced.
     pub fn add(&mut self, path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -34,15 +83,22 @@ impl Batch {
     }
 
     fn stage(&mut self, path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        if path == Path::new("-") {
+        if ["-", "/dev/stdout"].iter().any(|name| path == Path::new(name)) {
             let mut out = io::stdout().lock();
             return fill(&mut out).and_then(|()| out.flush());
         }
-        let earlier = std::fs::metadata(path).ok();
+        let earlier = path.metadata().ok();
         if earlier.as_ref().is_some_and(|file| !file.is_file()) {
             return fill(&mut std::fs::File::create(path)?);
         }
-        let path = if earlier.is_some() { path.canonicalize()? } else { path.to_owned() };
+        let earlier_identity = earlier.as_ref().map(identity);
+        if let Some((_, input)) = INPUTS.lock().unwrap().iter().find(|input| Some(input.0) == earlier_identity) {
+            return Err(io::Error::other(format!("it is the input `{}`; choose another name", input.display())));
+        }
+        let path = destination(path)?;
+        if self.0.iter().any(|(_, other)| *other == path) {
+            return Err(io::Error::other("two outputs name this file"));
+        }
         let permissions = earlier.map_or(PermissionsExt::from_mode(0o666), |file| file.permissions());
         let folder = path.parent().unwrap_or(Path::new("."));
         let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;

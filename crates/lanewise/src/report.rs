@@ -17,9 +17,10 @@ thread_local! {
     static STANDARD_INPUT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Reads a file, or `-`, such that later errors can quote it.
+/// Reads a file, or `-`, such that later errors can quote it and no output replaces it.
 pub fn read_input(path: &Path) -> Result<Input> {
     let input = Input::read(path)?;
+    crate::output::spare(path);
     if path == Path::new("-") {
         STANDARD_INPUT.set(input.bytes.clone());
     }

@@ -61,7 +61,8 @@ fn what_is_not_supported_is_listed_and_old_classes_go() {
         ("src/start.rsh", START),
         ("src/imports.rs", "#import \"start.rsh\"\nint RS_KERNEL one() { return 1; }"),
         ("src/build/broken.rs", "#pragma version(1)\n}"),
-        ("made/java/ScriptC_gone.java", lanewise_android::BANNER),
+        ("made/java/ScriptC_gone.java", "// Written by `lanewise android`, which writes over any change.\n"),
+        ("src/Toolkit.kt", "import com.google.android.renderscript.Toolkit\n"),
         ("made/java/Own.java", "class Own {}"),
     ]);
     let said = folder.succeeds("android src -o made --package my.own_rs");
@@ -74,8 +75,48 @@ fn what_is_not_supported_is_listed_and_old_classes_go() {
     ] {
         assert!(said.contains(part), "{part} in {said}");
     }
+    assert!(!said.contains("Toolkit"), "{said}");
     assert!(!folder.path("made/java/ScriptC_gone.java").exists() && folder.path("made/java/Own.java").exists());
     assert!(folder.tool("llvm-nm-22 -D made/jniLibs/x86_64/libmy_own_rs.so").contains("Java_my_own_1rs_Native_run"));
+}
+
+#[test]
+fn only_files_that_are_ours_and_unchanged_are_replaced_or_removed() {
+    let script = format!("#pragma rs java_package_name(first)\n{START}void f() {{}}");
+    let folder = Folder::with(&[("src/a.rs", &script), ("src/b.rs", &script), ("src/c.rs", &script)]);
+    let class = |name: &str| format!("made/java/com/example/photo/ScriptC_{name}.java");
+    let library = format!("made/jniLibs/x86_64/{LIBRARY}");
+    let edit = |name: &str| folder.write(name, [folder.read(name), b"// mine".to_vec()].concat());
+    folder.succeeds("android src -o made");
+    let [first_class, first_library] = [class("a"), library.clone()].map(|name| folder.read(&name));
+
+    edit(&class("a"));
+    edit(&library);
+    folder.write("made/java/lanewise/renderscript/Type.java", "class Type {}");
+    folder.fails("android src -o made", &["ScriptC_a.java", "Type.java", "x86_64", "nothing was written"]);
+    assert!(folder.read(&class("a")).ends_with(b"// mine") && folder.read(&library).ends_with(b"// mine"));
+    assert_eq!(folder.read("made/java/lanewise/renderscript/Type.java"), b"class Type {}");
+
+    folder.write(&class("a"), String::from_utf8(first_class.clone()).unwrap().replace('\n', "\r\n"));
+    folder.write(&class("copy"), first_class);
+    folder.write(&library, first_library);
+    edit(&class("b"));
+    folder.tool("rm src/b.rs src/c.rs made/java/lanewise/renderscript/Type.java");
+    let said = folder.succeeds("android src -o made");
+    assert!(said.contains("ScriptC_b.java: kept"), "{said}");
+    assert_eq!(["a", "b", "c", "copy"].map(|name| folder.path(&class(name)).exists()), [true, true, false, true]);
+}
+
+#[test]
+fn the_guides_command_changes_only_androids_own_packages() {
+    let guide = include_str!("../../../docs/android.md");
+    let command = guide.split("```").find(|block| block.contains("sed -i")).unwrap().trim_start_matches("sh");
+    let text =
+        |[a, b, c]: [&str; 3]| format!("import {a}.*;\nf({b}.A,{c}.B); com.google.android.renderscript.Toolkit t;\n");
+    let before = text(["android.renderscript", "androidx.renderscript", "android.support.v8.renderscript"]);
+    let folder = Folder::with(&[("app/src/My App.java", &before), ("change", command)]);
+    folder.tool("sh change");
+    assert_eq!(folder.read("app/src/My App.java"), text(["lanewise.renderscript"; 3]).as_bytes());
 }
 
 #[test]

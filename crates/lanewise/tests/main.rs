@@ -8,6 +8,8 @@ mod downgrade;
 mod library;
 mod llvm;
 mod mutations;
+mod overwriting;
+mod pictures;
 mod printf;
 mod properties;
 mod renderscript;

@@ -8,10 +8,7 @@ const ADD: &str = "kernel void add(global const int *in, global int *sum, int n)
 const COUNT: &str = "kernel void count(global int *to) { to[get_global_id(0)] = get_global_id(0); }\n";
 
 fn pixels(file: &[u8]) -> Vec<u8> {
-    let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
-    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
-    reader.next_frame(&mut pixels).unwrap();
-    pixels
+    image::load_from_memory(file).unwrap().into_bytes()
 }
 
 fn with_examples() -> Folder {
@@ -134,7 +131,7 @@ fn mistakes_name_their_cause_and_place() {
     fails("add.cl --in float:4 --set n=1", &["`in` points to `int`", "`float`"]);
     fails("add.cl --in int:6 --set n=1 --group 4", &["groups of 4 do not divide 6"]);
     fails("add.cl --in int:99999999999999 --set n=1", &["do not fit in memory"]);
-    fails("add.cl --in text.png --set n=1", &["text.png", "neither a PNG"]);
+    fails("add.cl --in text.png --set n=1", &["text.png", "neither a picture"]);
     fails("add.cl --in int:4:add.cl --set n=1", &["add.cl", "need 16 bytes of data, and there is more"]);
     fails("add.cl --in absent.npy --set n=1", &["absent.npy"]);
     fails("add.cl --device abacus", &["no device `abacus`", "interp"]);
@@ -219,7 +216,8 @@ fn the_cache_notices_headers_and_survives_damage() {
     settle();
     assert_eq!([run(), run()], [(2, 3), (2, 3)]);
     folder.write("n.h", "#define N 3");
-    assert_eq!(run(), (3, 4));
+    // So new a header is not cached, and clang runs again to show that `to.raw` is not among the headers.
+    assert_eq!(run(), (3, 5));
 }
 
 #[test]

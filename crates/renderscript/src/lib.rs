@@ -8,7 +8,7 @@ mod debug_types;
 mod dialect;
 mod expand;
 mod exports;
-mod object_parameters;
+mod object_flow;
 pub mod prelude;
 mod reflect;
 mod reflection;

@@ -1,13 +1,16 @@
 //! The types of what a script exports: exact from debug information, else as far as the SDK's bitcode shows them.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::{self as llvm, DataLayout, GlobalId, Module};
 
 use crate::debug_types::{self, special_struct};
+use crate::object_flow::{self, Flow};
 use crate::{DataType, Exports, ForEach, Invokable, Kernel, KernelSignature as Signature, MAX_INPUTS, Member};
-use crate::{ObjectKind, Reduce, Reduction, Reflection, Scalar, Struct, TypeKind, Variable, object_parameters};
+use crate::{ObjectKind, Reduce, Reduction, Reflection, Scalar, Struct, TypeKind, Variable};
 
 const MAX_DEPTH: u32 = 8;
 /// What the SDK calls the function that unpacks an invokable's arguments, before its name.
@@ -17,6 +20,7 @@ struct Reader<'a> {
     module: &'a Module,
     layout: DataLayout,
     has_exact_types: bool,
+    flow: OnceCell<Flow<'a>>,
 }
 
 /// What a type's name or number in the export metadata says of its scalars, or of an object.
@@ -34,7 +38,7 @@ fn pointee(ty: DataType) -> DataType {
     if let TypeKind::Pointer(inner) = ty.kind { *inner } else { DataType::VOID }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     fn defined(&self, name: &str) -> Result<GlobalId> {
         let found = self.module.find(name).filter(|&id| !self.module[id].is_declaration());
         found.ok_or_else(|| Diagnostic::invalid(format!("the script exports `{name}`, but does not define it")))
@@ -161,7 +165,7 @@ impl Reader<'_> {
             }
             if matches!(member.ty.kind, TypeKind::Array(_, 1))
                 && member.ty.bytes == 4
-                && let Some(object) = object_parameters::kind_of(self.module, id, index)
+                && let Some(object) = self.flow().kind_of(object_flow::parameter(id, index as usize))
             {
                 member.ty.kind = object;
             }
@@ -184,6 +188,33 @@ impl Reader<'_> {
         Ok(Reduce { name: parts.name.clone(), inputs, result: pointee(last.swap_remove(0).1), parts: parts.clone() })
     }
 
+    fn flow(&self) -> &Flow<'a> {
+        self.flow.get_or_init(|| Flow::new(self.module))
+    }
+
+    fn cell_types(&self, reflection: &Reflection) -> BTreeMap<(String, String), DataType> {
+        let mut inputs: Vec<&DataType> = reflection.kernels.iter().flat_map(|kernel| &kernel.inputs).collect();
+        inputs.dedup();
+        let launched = inputs.first().copied().filter(|_| inputs.len() == 1 && self.has_exact_types);
+        let variables = reflection
+            .variables
+            .iter()
+            .filter_map(|Variable { name, ty, .. }| Some((name, name, ty, (self.module.find(name)?, None))));
+        // Bitcode wraps an invokable in a helper that takes one struct.
+        let invokables = reflection.invokables.iter().filter(|_| self.has_exact_types);
+        let parameters = invokables.flat_map(|Invokable { name, parameters, .. }| {
+            parameters.iter().enumerate().filter_map(move |(index, member)| {
+                Some((name, &member.name, &member.ty, object_flow::parameter(self.module.find(name)?, index)))
+            })
+        });
+        (variables.chain(parameters))
+            .filter(|(_, _, ty, _)| ty.kind == TypeKind::Object(ObjectKind::Allocation))
+            .filter_map(|(owner, name, _, holder)| {
+                Some(((owner.clone(), name.clone()), self.flow().cells_of(holder, launched)?))
+            })
+            .collect()
+    }
+
     fn variable(&self, (name, hint): &(String, String)) -> Result<Variable> {
         let id = self.defined(name)?;
         let variable = self.module[id].as_variable().ok_or_else(|| misfit(name))?;
@@ -201,10 +232,11 @@ impl Reflection {
     /// Leaves the state block and the variables' offsets to the compiler.
     pub fn read(module: &Module, exports: &Exports) -> Result<Reflection> {
         let has_exact_types = module.triple == crate::SOURCE_TRIPLE && !module.metadata.named("llvm.dbg.cu").is_empty();
-        let reader = Reader { module, layout: module.layout()?, has_exact_types };
+        let reader = Reader { module, layout: module.layout()?, has_exact_types, flow: OnceCell::new() };
         let kernels = exports.kernels.iter().zip(0..).filter(|(kernel, _)| kernel.signature.0 != 0);
-        Ok(Reflection {
-            java_package: exports.pragmas.iter().find(|x| x.0 == "java_package_name").map(|x| x.1.clone()),
+        let mut reflection = Reflection {
+            cell_types: BTreeMap::new(),
+            java_package: exports.pragmas.iter().rfind(|x| x.0 == "java_package_name").map(|x| x.1.clone()),
             is_relaxed: exports.is_relaxed(),
             has_exact_types,
             pointer_bytes: reader.layout.pointer_bits(0) / 8,
@@ -214,6 +246,8 @@ impl Reflection {
             reductions: exports.reductions.iter().map(|parts| reader.reduction(parts)).collect::<Result<_>>()?,
             has_init: reader.function("init").is_ok_and(|(_, parameters)| parameters.is_empty()),
             state: Vec::new(),
-        })
+        };
+        reflection.cell_types = reader.cell_types(&reflection);
+        Ok(reflection)
     }
 }

@@ -1,5 +1,6 @@
 //! What a script shows to its host, as plain data.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -100,7 +101,10 @@ pub struct Reduce {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reflection {
-    /// From `#pragma rs java_package_name`.
+    /// The type in which the script accesses the cells of an allocation, where that is plain. The key is an invokable and
+    /// its parameter, or a variable's name twice.
+    pub cell_types: BTreeMap<(String, String), DataType>,
+    /// From the last `#pragma rs java_package_name`.
     pub java_package: Option<String>,
     pub is_relaxed: bool,
     /// Bitcode does not give the signedness of cells and parameters, nor always their shape: trust only their sizes.

@@ -1,13 +1,13 @@
 //! `lanewise android`
 
-use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use lanewise_android::{BANNER, DEFAULT_PACKAGE, Output, Package, Survey};
+use lanewise_android::{DEFAULT_PACKAGE, Package, Survey};
 use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::depfile;
 
+use super::android_folder::Folder;
 use super::source::SourceOptions;
 use crate::{output, report};
 
@@ -49,54 +49,36 @@ fn counted(count: usize, noun: &str) -> String {
 impl Android {
     pub fn run(self) -> Result<()> {
         let (package, options): (Package, _) = (self.package.parse()?, self.source.build_options()?);
-        let Survey { scripts, gaps, old_imports } = lanewise_android::survey(&self.folders)?;
+        let Survey { scripts, classes, gaps, old_imports } = lanewise_android::survey(&self.folders)?;
         let sources = scripts.iter().filter(|_| self.depfile.is_some()).map(|script| script.sources(&options));
-        let (sources, count) = (sources.collect::<Result<Vec<_>>>()?.concat(), scripts.len());
+        let sources = sources.collect::<Result<Vec<_>>>()?.concat();
+        sources.iter().chain(&classes).for_each(|source| output::spare(source));
+        let count = scripts.len();
         let built = lanewise_android::build(scripts, &package, &options, &show_progress).map_err(|errors| {
             errors.iter().for_each(report::show);
             Diagnostic::invalid(format!("nothing was written, because of {}", counted(errors.len(), "error")))
         })?;
         report::warn(&built.warnings);
-        self.write(&built, &sources)?;
+
+        let folder = Folder { root: &self.output, files: &built.files, runtime: &package };
+        let mut files = folder.stage()?;
+        if let Some((path, library)) = self.depfile.as_ref().zip(built.files.keys().last()) {
+            let rule = depfile(&self.output.join(library), &sources)?;
+            files.add(path, |file| file.write_all(&rule))?;
+        }
+        files.finish()?;
+        let kept = folder.remove_stale_classes();
 
         let mut summary: String =
             gaps.iter().chain(&built.gaps).map(|gap| format!("{}: {}\n", gap.place, gap.text)).collect();
+        summary.extend(
+            kept.iter().map(|path| format!("{}: kept, since it was edited; no script gives it\n", path.display())),
+        );
         summary += &format!("wrote {} and the intrinsics to {}\n", counted(count, "script"), self.output.display());
         if !old_imports.is_empty() {
             summary += &format!("change the imports of RenderScript to `{package}` in:\n");
             summary.extend(old_imports.iter().map(|path| format!("  {}\n", path.display())));
         }
         output::write(Path::new("-"), summary.as_bytes())
-    }
-
-    fn write(&self, built: &Output, sources: &[PathBuf]) -> Result<()> {
-        let (mut files, mut paths) = (output::Batch::default(), BTreeSet::new());
-        for (path, bytes) in built.files.iter().map(|(path, bytes)| (self.output.join(path), bytes)) {
-            let folder = path.parent().expect("each file is in a folder");
-            let failure = |error| Diagnostic::environment(format!("cannot make `{}`: {error}", folder.display()));
-            std::fs::create_dir_all(folder).map_err(failure)?;
-            files.add(&path, |file| file.write_all(bytes))?;
-            paths.insert(path);
-        }
-        if let Some((path, library)) = self.depfile.as_ref().zip(paths.last()) {
-            let rule = depfile(library, sources)?;
-            files.add(path, |file| file.write_all(&rule))?;
-        }
-        files.finish()?;
-        remove_stale_classes(&self.output.join("java"), &paths);
-        Ok(())
-    }
-}
-
-/// The class of a script that is gone would still compile, and then fail on the phone. Only our own files are removed.
-fn remove_stale_classes(folder: &Path, fresh: &BTreeSet<PathBuf>) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
-        let is_ours = || std::fs::read(&path).is_ok_and(|bytes| bytes.starts_with(BANNER.as_bytes()));
-        if kind.is_dir() {
-            remove_stale_classes(&path, fresh);
-        } else if kind.is_file() && !fresh.contains(&path) && is_ours() {
-            _ = std::fs::remove_file(&path);
-        }
     }
 }

@@ -7,7 +7,7 @@ use lanewise_base::{Diagnostic, Kind, Result};
 use lanewise_compiler::Bounds;
 use lanewise_runtime::{checking_device, device_names, open_device};
 
-use super::run::{Job, write_files};
+use super::run::Job;
 use crate::output;
 use crate::script::{Allocation, Outcome};
 
@@ -88,6 +88,6 @@ impl Check {
             return Err(Diagnostic::invalid(format!("the interpreter's results differ from those of {}", disagreeing.join(", ")))
                 .help("look for memory that is read before it is written, overflow, and dependence on the order of atomics or on the size of groups"));
         }
-        write_files(&reference)
+        loaded.write_files(&reference)
     }
 }

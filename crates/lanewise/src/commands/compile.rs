@@ -71,6 +71,7 @@ impl Compile {
             (&self.reflect, compiled.reflection.map(String::into_bytes)),
             (&self.depfile, rule),
         ];
+        output::spare_headers(&input, &request.options, beside.iter().flat_map(|file| file.0).chain([&self.output]))?;
         let mut files = output::Batch::default();
         files.add(&self.output, |file| file.write_all(&compiled.code))?;
         for (path, bytes) in beside.iter().filter_map(|(path, bytes)| path.as_ref().zip(bytes.as_ref())) {

@@ -1,6 +1,7 @@
 //! The subcommands, a file each.
 
 mod android;
+mod android_folder;
 mod check;
 mod compile;
 mod completions;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::script::Script as RenderScript;
-use lanewise_compiler::{Bounds, BuildOptions};
+use lanewise_compiler::{Bounds, BuildOptions, Input};
 use lanewise_runtime::{Device, Program, default_device_name, open_device};
 
 use crate::script::{self, Outcome, Script};
@@ -50,6 +50,7 @@ pub struct Job {
 pub struct Loaded<'a> {
     job: &'a Job,
     name: String,
+    input: Input,
     module: lanewise_llvm::Module,
     options: BuildOptions,
 }
@@ -61,7 +62,7 @@ impl Job {
             (report::read_input(&self.file)?, BuildOptions::parse(&self.build_options)?, String::new());
         let module = input.load(&options, &mut log)?;
         report::warn(&log);
-        Ok(Loaded { job: self, name: input.name(), module, options })
+        Ok(Loaded { job: self, name: input.name(), input, module, options })
     }
 }
 
@@ -91,13 +92,14 @@ impl Loaded<'_> {
         let outcome = self.execute(device, bounds, &mut printed);
         output::write(Path::new("-"), &printed).and(outcome)
     }
-}
 
-pub fn write_files(outcome: &Outcome) -> Result<()> {
-    outcome.files.iter().try_for_each(|(_, data)| data.buffer.fetch())?;
-    let mut files = output::Batch::default();
-    outcome.files.iter().try_for_each(|(path, data)| files.add(path, |file| script::encode(path, data, file)))?;
-    files.finish()
+    pub fn write_files(&self, outcome: &Outcome) -> Result<()> {
+        output::spare_headers(&self.input, &self.options, outcome.files.iter().map(|(path, _)| path))?;
+        outcome.files.iter().try_for_each(|(_, data)| data.buffer.fetch())?;
+        let mut files = output::Batch::default();
+        outcome.files.iter().try_for_each(|(path, data)| script::write(&mut files, path, data))?;
+        files.finish()
+    }
 }
 
 impl Run {
@@ -107,6 +109,6 @@ impl Run {
         let bounds = if loaded.is_script() { Bounds::Zero } else { Bounds::Report };
         let stated = BuildOptions::parse_over(BuildOptions { bounds, ..Default::default() }, &self.job.build_options)?;
         let bounds = self.bounds.unwrap_or(stated.bounds);
-        write_files(&loaded.execute_aloud(device, bounds)?)
+        loaded.write_files(&loaded.execute_aloud(device, bounds)?)
     }
 }

@@ -9,7 +9,7 @@ use super::allocation::Size;
 
 const OPTIONS: [(&str, &str, &str); 12] = [
     ("set", "NAME=VALUE", "Give a kernel's parameter or a script's variable numbers between commas, or an allocation"),
-    ("alloc", "NAME=ALLOC", "Name an allocation: a .png or .npy file, or TYPE[:SIZE[:FILE]]"),
+    ("alloc", "NAME=ALLOC", "Name an allocation: a picture, an .npy file, or TYPE[:SIZE[:FILE]]"),
     ("invoke", "NAME[=VALUE]", "Call a script's invokable function with these arguments"),
     (
         "launch",
@@ -17,13 +17,13 @@ const OPTIONS: [(&str, &str, &str); 12] = [
         "Run a kernel with the options from --in to --repeat, which follow it. Not needed for the only kernel",
     ),
     ("in", "ALLOC", "An input, for the next buffer parameter that has no value"),
-    ("out", "FILE|NAME", "An output: a new .png or .npy file, or an allocation"),
+    ("out", "FILE|NAME", "An output: a new picture or .npy file, or an allocation"),
     ("size", "W[xH[xD]]", "The work-items to run [default: the size of the first input]"),
     ("from", "X[,Y[,Z]]", "The first cell for a script's kernel to run"),
     ("user", "VALUE", "The user data of a script's old-style kernel"),
     ("group", "W[xH[xD]]", "The size of work-groups"),
     ("repeat", "N", "Run the launch this many times"),
-    ("save", "NAME=FILE", "Write an allocation or a script's variable to a .png, .npy or raw file"),
+    ("save", "NAME=FILE", "Write an allocation or a script's variable to a picture, an .npy or a raw file"),
 ];
 
 #[derive(Clone, Default)]

@@ -2,14 +2,33 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
+use lanewise_compiler::Usage;
 use lanewise_kir::{self as kir, ArgumentKind, Param, Type, float_bits, float_value};
 use lanewise_runtime::{Buffer, ImageFormat, ImageLayout, Kernel};
 
 use super::allocation::{Allocation, Element};
+use super::contents::Wanted;
 
 /// What a buffer parameter points to, if that is a scalar or a vector.
 pub fn pointee(argument: &kir::Argument) -> Option<Element> {
     Element::parse(argument.base_type_name.strip_suffix('*')?)
+}
+
+/// How many scalars in a row a work-item takes through a pointer to them, if those may be a pixel.
+fn step(usage: &Usage, index: usize, scalar: Element) -> Option<u32> {
+    let bytes = usage.steps[index].filter(|bytes| bytes % scalar.bytes() as u64 == 0)?;
+    Some(bytes / scalar.bytes() as u64).filter(|&step| step <= 4).map(|step| step as u32)
+}
+
+/// How the kernel's argument `index` takes a file.
+pub fn wanted(kernel: &Kernel, usage: &Usage, index: usize) -> Wanted {
+    let argument = &kernel.interface().arguments[index];
+    match pointee(argument) {
+        _ if matches!(argument.kind, ArgumentKind::Image { .. }) => Wanted::Image,
+        Some(one) if one.components == 1 => Wanted::Scalars { scalar: one.scalar, step: step(usage, index, one) },
+        Some(vector) => Wanted::Vectors(vector),
+        None => usage.steps[index].map_or(Wanted::Anything, Wanted::Bytes),
+    }
 }
 
 pub fn check_element(argument: &kir::Argument, given: Element) -> Result<()> {
@@ -18,12 +37,12 @@ pub fn check_element(argument: &kir::Argument, given: Element) -> Result<()> {
         (wanted.scalar == given.scalar, !wanted.scalar.is_float() && !given.scalar.is_float());
     // A kernel may take pixels as words, and index the components of vectors itself.
     if wanted.bytes() == given.bytes() && (same_scalar || are_integers)
-        || same_scalar && wanted.components == 1 && given.components != 3
+        || same_scalar && wanted.components == 1 && !given.is_padded()
     {
         return Ok(());
     }
     let fault = format!("`{}` points to `{wanted}`, but its allocation holds `{given}`", argument.name);
-    Err(Diagnostic::invalid(fault).help(format!("if the data is right, give it as `{wanted}:SIZE:FILE`")))
+    Err(Diagnostic::invalid(fault).help("a file takes the type of the first parameter that it is given to"))
 }
 
 /// `signed` is `None` where the type's name is unknown; then either range will do.
@@ -76,7 +95,7 @@ pub fn value_bytes(kernel: &Kernel, index: usize, text: &str) -> Result<Vec<u8>>
 
 /// A copy of the allocation as an image: what the kernel takes, and its pixels.
 pub fn staged_image(name: &str, allocation: &Allocation) -> Result<(Buffer, Buffer)> {
-    let Element { scalar, components } = allocation.element;
+    let Element { scalar, components, .. } = allocation.element;
     let format = ImageFormat::plain(components, scalar.bits(), scalar.is_float(), scalar.is_signed());
     let format = format.filter(|_| allocation.buffer.len() as u64 <= ImageLayout::MAX_BYTES);
     let misfit =

@@ -3,11 +3,14 @@
 mod actions;
 mod allocation;
 mod arguments;
+mod contents;
 mod files;
+mod given;
+mod numbers;
 pub mod renderscript;
 mod session;
 
 pub use actions::Script;
 pub use allocation::Allocation;
-pub use files::encode;
+pub use files::write;
 pub use session::{Outcome, execute};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
@@ -11,7 +12,9 @@ use lanewise_kir::{self as kir, ArgumentKind};
 use lanewise_runtime::{Argument, Buffer, Kernel, Program, Range};
 
 use super::actions::{Action, Launch};
-use super::allocation::{Allocation, Description, Element, Size};
+use super::allocation::{Allocation, Element, Form, Outline, Size};
+use super::contents::{Wanted, is_word};
+use super::given::{Description, Given};
 use super::{Script, arguments, files};
 
 /// Nothing has been written yet, so that a failure leaves no file.
@@ -28,15 +31,15 @@ struct Session<'a> {
     printed: &'a mut Vec<u8>,
     /// What `--set` gave to parameters that are not buffers.
     values: BTreeMap<String, String>,
-    allocations: BTreeMap<String, Allocation>,
-    first_size: Option<Size>,
+    allocations: BTreeMap<String, Rc<Given>>,
+    first: Option<Rc<Given>>,
     outcome: Outcome,
 }
 
 /// What the kernels print goes to `printed`, even if one fails.
 pub fn execute(script: &Script, program: &Program, printed: &mut Vec<u8>) -> Result<Outcome> {
     let (values, allocations) = Default::default();
-    let mut session = Session { program, printed, values, allocations, first_size: None, outcome: Outcome::default() };
+    let mut session = Session { program, printed, values, allocations, first: None, outcome: Outcome::default() };
     for action in script.actions_on_kernels()? {
         match action {
             Action::Set(name, value) => session.set(name, value)?,
@@ -47,8 +50,8 @@ pub fn execute(script: &Script, program: &Program, printed: &mut Vec<u8>) -> Res
             Action::Launch(launch) => session.launch(&launch)?,
             Action::Save(name, path) => {
                 let unknown = || Diagnostic::invalid(format!("`--save {name}=...`: there is no allocation `{name}`"));
-                let allocation = session.allocations.get(&name).ok_or_else(unknown)?.clone();
-                files::check_fits(&path, allocation.element, allocation.size)?;
+                let allocation = session.allocations.get(&name).ok_or_else(unknown)?.as_it_is()?;
+                files::check_fits(&path, &allocation)?;
                 session.outcome.files.push((path, allocation));
             }
         }
@@ -60,26 +63,55 @@ fn takes_allocation(argument: &kir::Argument) -> bool {
     matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant | ArgumentKind::Image { .. })
 }
 
-/// The element of an output file's allocation.
-fn output_element(argument: &kir::Argument, path: &Path) -> Result<Element> {
-    let (is_png, is_image) = (files::has_extension(path, "png"), matches!(argument.kind, ArgumentKind::Image { .. }));
-    match arguments::pointee(argument) {
-        Some(Element { scalar: Scalar::UInt, components: 1 }) | None if is_png => Ok(Element::PIXEL),
-        Some(element) => Ok(element),
-        None if is_image => Ok(Element { scalar: Scalar::Float, components: 4 }),
-        None => Err(Diagnostic::invalid(format!("`{}` points to neither scalars nor vectors", argument.name))
-            .help(format!("use `--set {0}=TYPE:SIZE` and `--save {0}=FILE`", argument.name))),
-    }
+/// The element of an output file's allocation. `model` is the allocation that it takes after.
+fn output_element(wanted: Wanted, usage: &Usage, path: &Path, model: &Outline) -> Option<Element> {
+    let is_picture = files::is_picture(path);
+    let depth = model.form.depth.unwrap_or(Scalar::UChar);
+    Some(match wanted {
+        Wanted::Scalars { scalar, step } => {
+            let has_words = model.element == Element::PIXEL || scalar == Scalar::UInt && depth == Scalar::UChar;
+            match () {
+                _ if is_picture && is_word(Element::new(scalar, 1)) && has_words => Element::PIXEL,
+                _ if is_picture || model.element.components > 1 => Element::unpadded(scalar, step.unwrap_or(1)),
+                _ => Element::new(scalar, 1),
+            }
+        }
+        Wanted::Cells(element) | Wanted::Vectors(element) => element,
+        Wanted::Bytes(bytes @ 1..=3) if is_picture && depth == Scalar::UChar => Element::unpadded(depth, bytes as u32),
+        Wanted::Bytes(bytes @ (2 | 6)) if is_picture && depth == Scalar::UShort => {
+            Element::unpadded(depth, bytes as u32 / 2)
+        }
+        Wanted::Bytes(4) if is_picture => Element::PIXEL,
+        _ if is_picture => Element::new(depth, 4),
+        Wanted::Image if usage.uses_floats => Element::new(Scalar::Float, 4),
+        Wanted::Image => Element::new(if model.element.scalar.is_signed() { Scalar::Int } else { Scalar::UInt }, 4),
+        Wanted::Anything | Wanted::Bytes(_) | Wanted::Itself => return None,
+    })
+}
+
+/// What a launch's outputs take after.
+fn model_of(source: Option<&Given>, range: Option<Size>) -> Result<Option<Outline>> {
+    let Some(source) = source else { return Ok(range.map(Outline::of_size)) };
+    let own = source.as_it_is()?.outline();
+    // A range that is just the input's cells in fewer dimensions leaves the output the input's shape.
+    Ok(Some(match range.filter(|&range| range != own.size.folded(range.dimensions)) {
+        Some(size) => Outline { size, form: Form { shape: None, ..own.form }, ..own },
+        None => own,
+    }))
 }
 
 impl Session<'_> {
-    fn allocation(&mut self, text: &str) -> Result<Allocation> {
+    fn first_outline(&self) -> Result<Option<Outline>> {
+        self.first.as_ref().map(|first| Ok(first.as_it_is()?.outline())).transpose()
+    }
+
+    fn allocation(&mut self, text: &str) -> Result<Rc<Given>> {
         if let Some(named) = self.allocations.get(text) {
             return Ok(named.clone());
         }
-        let allocation = Description::new(text).allocation(self.first_size)?;
-        self.first_size.get_or_insert(allocation.size);
-        Ok(allocation)
+        let given = Rc::new(Description::new(text).given(|| self.first_outline())?);
+        self.first.get_or_insert_with(|| given.clone());
+        Ok(given)
     }
 
     fn name(&mut self, name: String, text: &str) -> Result<()> {
@@ -99,10 +131,29 @@ impl Session<'_> {
         let is_numeric = value.split(',').all(|word| word.trim().parse::<f64>().is_ok());
         let is_shared = all().any(|other| other.name == name && takes_allocation(other) != takes_allocation(argument));
         if if is_shared { !is_numeric } else { takes_allocation(argument) } {
-            return self.name(name, &value);
+            self.name(name.clone(), &value)?;
+            return self.settle_early(&name);
         }
         self.values.insert(name, value);
         Ok(())
+    }
+
+    /// Later allocations may take their size from this one, which depends on its type.
+    fn settle_early(&self, name: &str) -> Result<()> {
+        let given = &self.allocations[name];
+        if given.is_settled() {
+            return Ok(());
+        }
+        let wanted_by = |kernel: &Arc<Kernel>| {
+            let index = kernel.interface().arguments.iter().position(|x| x.name == name && takes_allocation(x))?;
+            Some(arguments::wanted(kernel, &kernel.source().usage(), index))
+        };
+        let mut wishes: Vec<Wanted> = self.program.kernels().iter().filter_map(wanted_by).collect();
+        wishes.dedup();
+        match wishes[..] {
+            [only] => given.settle(only).map(drop),
+            _ => Ok(()),
+        }
     }
 
     fn kernel(&self, launch: &Launch) -> Result<Arc<Kernel>> {
@@ -120,10 +171,12 @@ impl Session<'_> {
 
     fn launch_kernel(&mut self, kernel: &Arc<Kernel>, launch: &Launch) -> Result<()> {
         let (declared, usage) = (&kernel.interface().arguments, kernel.source().usage());
-        let named = |argument: &kir::Argument| {
-            self.allocations.get(&argument.name).filter(|_| takes_allocation(argument)).cloned()
+        let wanted = |index| arguments::wanted(kernel, &usage, index);
+        let named = |(index, argument): (usize, &kir::Argument)| {
+            let given = self.allocations.get(&argument.name).filter(|_| takes_allocation(argument));
+            given.map(|given| given.settle(wanted(index))).transpose()
         };
-        let mut bound: Vec<Option<Allocation>> = declared.iter().map(named).collect();
+        let mut bound: Vec<Option<Allocation>> = declared.iter().enumerate().map(named).collect::<Result<_>>()?;
         let open = |bound: &[Option<Allocation>], wanted: &dyn Fn(usize) -> bool| {
             (0..declared.len())
                 .find(|&index| takes_allocation(&declared[index]) && bound[index].is_none() && wanted(index))
@@ -132,40 +185,63 @@ impl Session<'_> {
             Diagnostic::invalid(format!("`--{option} {text}`: `{}` has no buffer parameter left for it", kernel.name()))
         };
 
-        let (mut input_size, mut in_place) = (None, Vec::new());
+        let mut first_input = None;
+        let mut in_place = Vec::new();
         for text in &launch.inputs {
             let index = open(&bound, &|index| !usage.writes[index]).or_else(|| open(&bound, &|_| true));
-            let (index, input) = (index.ok_or_else(|| no_room("in", text))?, self.allocation(text)?);
-            input_size.get_or_insert(input.size);
+            let index = index.ok_or_else(|| no_room("in", text))?;
+            let given = self.allocation(text)?;
+            let input = given.settle(wanted(index))?;
             in_place.extend(usage.writes[index].then(|| input.clone()));
             bound[index] = Some(input);
+            first_input.get_or_insert(given);
         }
-        let output_size = launch.outputs.iter().find_map(|name| Some(self.allocations.get(name)?.size));
-        let size = launch.size.or(input_size).or(output_size).or(self.first_size);
-        let size = size.ok_or_else(|| {
+        // Only now is it known which parameters are left, and a file that `--out` names must get its type.
+        let named_output = launch.outputs.iter().position(|name| self.allocations.contains_key(name));
+        let named_output = named_output.map(|position| (position, self.allocations[&launch.outputs[position]].clone()));
+        if let Some((position, given)) = &named_output {
+            let mut left = (0..declared.len()).filter(|&index| usage.writes[index] && bound[index].is_none());
+            left.nth(*position).map(|index| given.settle(wanted(index))).transpose()?;
+        }
+        let source = first_input.or(named_output.map(|output| output.1)).or(self.first.clone());
+        let model = model_of(source.as_deref(), launch.size)?.ok_or_else(|| {
             Diagnostic::invalid(format!("`{}` needs `--size`, or an input to take it from", kernel.name()))
         })?;
 
-        let (mut outputs, mut in_place) = (Vec::new(), in_place.into_iter());
+        let mut outputs = Vec::new();
+        let mut in_place = in_place.into_iter();
         for text in &launch.outputs {
-            let (path, index) = (Path::new(text), open(&bound, &|index| usage.writes[index]));
-            match (index, self.allocations.get(text).cloned()) {
-                (Some(index), Some(existing)) => bound[index] = Some(existing),
+            let path = Path::new(text);
+            match (open(&bound, &|index| usage.writes[index]), self.allocations.get(text)) {
+                (Some(index), Some(existing)) => bound[index] = Some(existing.settle(wanted(index))?),
                 (Some(index), None) => {
-                    // A range that is just the input's cells in a row leaves the output the input's shape.
-                    let shape = input_size
-                        .filter(|input| size.dimensions == 1 && input.count() == size.count())
-                        .unwrap_or(size);
-                    let output = Allocation::zeroed(output_element(&declared[index], path)?, shape)?;
-                    outputs.push((path, bound[index].insert(output).clone()));
+                    let name = &declared[index].name;
+                    let element = output_element(wanted(index), &usage, path, &model).ok_or_else(|| {
+                        Diagnostic::invalid(format!("`{name}` points to neither scalars nor vectors"))
+                            .help(format!("use `--set {name}=TYPE:SIZE` and `--save {name}=FILE`"))
+                    })?;
+                    let output = bound[index].insert(model.zeroed(element)?).clone();
+                    // A picture that is written as an array stays RGBA.
+                    let keeps_channels =
+                        wanted(index) == Wanted::Image && (files::is_picture(path) || model.form.depth.is_none());
+                    let like = source.as_ref().and_then(|source| source.contents()).filter(|_| keeps_channels);
+                    outputs.push((path, output, like));
                 }
-                (None, None) => outputs.push((path, in_place.next().ok_or_else(|| no_room("out", text))?)),
+                (None, None) => outputs.push((path, in_place.next().ok_or_else(|| no_room("out", text))?, None)),
                 (None, Some(_)) => return Err(no_room("out", text)),
             }
         }
-        outputs.iter().try_for_each(|(path, output)| files::check_fits(path, output.element, output.size))?;
+        outputs.iter().try_for_each(|(path, output, _)| files::check_fits(path, output))?;
+        // A kernel with one dimension would see only the first row of a picture.
+        let size = launch.size.unwrap_or(model.size.folded(usage.dimensions));
         self.run(kernel, launch, &usage, size, &bound)?;
-        self.outcome.files.extend(outputs.into_iter().map(|(path, output)| (path.to_owned(), output)));
+        for (path, output, like) in outputs {
+            let output = match like {
+                Some(file) => output.buffer.fetch().and_then(|()| file.narrowed(output))?,
+                None => output,
+            };
+            self.outcome.files.push((path.to_owned(), output));
+        }
         Ok(())
     }
 
@@ -228,8 +304,6 @@ impl Session<'_> {
                 .written
                 .extend((usage.writes[index] && is_new).then(|| (declared.name.clone(), allocation.clone())));
         }
-        // A kernel with one dimension would see only the first row of a picture.
-        let size = if launch.size.is_none() && !usage.is_multidimensional { Size::new(&[size.count()])? } else { size };
         let dimensions = size.dimensions.max(launch.group.map_or(1, |group| group.dimensions)) as u32;
         let range = Range { dimensions, size: size.axes, offset: [0; 3], group: launch.group.map(|group| group.axes) };
         for _ in 0..launch.repeat.unwrap_or(1) {

@@ -6,7 +6,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::{DriverObject, Input};
 
 use super::{Flags, Shim};
-use crate::output;
+use crate::{output, report};
 
 pub const SHIM: Shim = Shim {
     name: "bcc",
@@ -36,7 +36,7 @@ fn main(flags: &Flags) -> Result<()> {
     };
     // Its mathematics is built in, so Android's library need not exist.
     let library = flags.values("bclib").last().map(Path::new).filter(|path| *path != "libclcore.bc" || path.exists());
-    let library = library.map(|path| read(&Input::read(path)?)).transpose()?;
+    let library = library.map(|path| read(&report::read_input(path)?)).transpose()?;
     let checksum = flags.text("build-checksum").map(|text| u32::from_str_radix(text, 16)).transpose();
     let checksum = checksum.map_err(|_| Diagnostic::invalid("-build-checksum needs up to 8 hexadecimal digits"))?;
     let info =

@@ -16,7 +16,8 @@ use lanewise_runtime::script::{Cells, Event, Instance};
 use lanewise_runtime::{Buffer, Device};
 
 use super::actions::{Action, Launch};
-use super::allocation::{Allocation, Size, kir_type};
+use super::allocation::{Allocation, Element, Form, Outline, Size, kir_type};
+use super::contents::Wanted;
 use super::{Outcome, arguments, files};
 
 struct Session<'a> {
@@ -26,7 +27,9 @@ struct Session<'a> {
     names: BTreeMap<String, u32>,
     /// Each allocation of the command line, by the words that made it.
     made: Vec<(String, u32)>,
-    first_size: Option<Size>,
+    waiting: BTreeMap<String, objects::Waiting>,
+    forms: BTreeMap<u32, Form>,
+    first: Option<Outline>,
     outcome: Outcome,
 }
 
@@ -37,8 +40,16 @@ pub fn execute(
     device: Arc<dyn Device>,
     printed: &mut Vec<u8>,
 ) -> Result<Outcome> {
-    let (instance, (names, made, outcome)) = (Instance::new(device, script.clone())?, Default::default());
-    let mut session = Session { reflection: &script.reflection, instance, names, made, first_size: None, outcome };
+    let mut session = Session {
+        reflection: &script.reflection,
+        instance: Instance::new(device, script.clone())?,
+        names: BTreeMap::new(),
+        made: Vec::new(),
+        waiting: BTreeMap::new(),
+        forms: BTreeMap::new(),
+        first: None,
+        outcome: Outcome::default(),
+    };
     let result = session.instance.init().and_then(|()| actions.into_iter().try_for_each(|action| session.act(action)));
     for event in &session.instance.events {
         _ = match event {
@@ -61,15 +72,11 @@ impl Session<'_> {
     fn act(&mut self, action: Action) -> Result<()> {
         match action {
             Action::Set(name, text) => self.set(&name, &text),
-            Action::Alloc(name, text) => self.allocation(&text).map(|handle| _ = self.names.insert(name, handle)),
+            Action::Alloc(name, text) => self.name(name, &text),
             Action::Invoke(name, text) => self.invoke(&name, &text),
             Action::Launch(launch) => self.launch(&launch),
             Action::Save(name, path) => {
-                let array = match self.named(&name)? {
-                    Some(handle) => self.array(handle)?,
-                    None => values::find(self.reflection, &name)
-                        .and_then(|(place, _)| values::as_array(&place.ty, &self.value_at(&place)))?,
-                };
+                let array = self.array_named(&name)?;
                 // A file gets what its allocation held when it was asked for.
                 array.buffer.fetch()?;
                 self.save(
@@ -77,6 +84,17 @@ impl Session<'_> {
                     Allocation { buffer: array.buffer.with_bytes(|bytes| Buffer::from_bytes(bytes))?, ..array },
                 )
             }
+        }
+    }
+
+    fn array_named(&self, name: &str) -> Result<Allocation> {
+        if let Some(waiting) = self.waiting.get(name) {
+            return waiting.given.as_it_is();
+        }
+        match self.named(name)? {
+            Some(handle) => self.array(handle),
+            None => values::find(self.reflection, name)
+                .and_then(|(place, _)| values::as_array(&place.ty, &self.value_at(&place))),
         }
     }
 
@@ -97,7 +115,7 @@ impl Session<'_> {
     }
 
     fn save(&mut self, path: PathBuf, array: Allocation) -> Result<()> {
-        files::check_fits(&path, array.element, array.size).map(|()| self.outcome.files.push((path, array)))
+        files::check_fits(&path, &array).map(|()| self.outcome.files.push((path, array)))
     }
 
     fn bytes_at(&self, place: &Member) -> Buffer {
@@ -108,13 +126,22 @@ impl Session<'_> {
         self.bytes_at(place).to_vec()
     }
 
-    /// The bits of one scalar, object or pointer of the variable or the parameter `name`.
-    fn leaf(&mut self, ty: &DataType, word: &str, name: &str) -> Result<u64> {
+    /// The bits of one scalar, object or pointer of the variable or the parameter `name`. `owner` is the variable
+    /// again, or the invokable.
+    fn leaf(&mut self, ty: &DataType, word: &str, owner: &str, name: &str) -> Result<u64> {
         match &ty.kind {
             TypeKind::Object(_) | TypeKind::Pointer(_) if word == "null" => Ok(0),
-            &TypeKind::Object(kind) => self.object(kind, word).map(u64::from),
+            &TypeKind::Object(kind) => {
+                let cells = self.reflection.cell_types.get(&(owner.into(), name.into())).and_then(values::element_of);
+                self.object(kind, word, cells.map_or(Wanted::Anything, Wanted::Cells)).map(u64::from)
+            }
             TypeKind::Pointer(pointee) => {
-                let handle = self.allocation(word)?;
+                let wanted = match self.wanted_by(pointee) {
+                    Wanted::Cells(Element { scalar, components: 1, .. }) => Wanted::Scalars { scalar, step: None },
+                    Wanted::Cells(vector) => Wanted::Vectors(vector),
+                    other => other,
+                };
+                let handle = self.allocation(word, wanted)?;
                 // A pointer to scalars may walk over the components of vectors.
                 let whole = objects::element_in(&self.descriptor(handle)).map(|x| (x.scalar, x.components));
                 let is_component = |&(scalar, _): &(Scalar, u32)| pointee.kind == TypeKind::Number(scalar, 1);
@@ -156,7 +183,7 @@ impl Session<'_> {
         let mut words = words.into_iter();
         for (offset, ty, member) in leaves {
             let word = if is_script(&ty) { "" } else { words.next().unwrap_or_default() };
-            let bits = self.leaf(&ty, word, member)?.to_le_bytes().into_iter().chain(std::iter::repeat(0));
+            let bits = self.leaf(&ty, word, name, member)?.to_le_bytes().into_iter().chain(std::iter::repeat(0));
             bytes[offset..][..ty.bytes as usize].iter_mut().zip(bits).for_each(|(byte, new)| *byte = new);
         }
         Ok(())
@@ -216,7 +243,7 @@ impl Session<'_> {
         }
         let mut given = Vec::new();
         for (text, ty) in launch.inputs.iter().zip(types) {
-            given.push((text.as_str(), self.allocation(text)?));
+            given.push((text.as_str(), self.allocation(text, self.wanted_by(ty))?));
             self.check_element(given[given.len() - 1].1, ty, text, name)?;
         }
         let inputs = given.iter().map(|input| input.1).collect();
@@ -230,7 +257,7 @@ impl Session<'_> {
             axes: [0, 1, 2].map(|axis| size.axes[axis].saturating_add(start[axis].into())),
             ..size
         });
-        let whole = sizes.first().map(|first| first.1).or(reach).or(self.first_size);
+        let whole = sizes.first().map(|first| first.1).or(reach).or(self.first_size());
         let whole = whole
             .ok_or_else(|| Diagnostic::invalid(format!("`{name}` needs `--size`, or an input to take it from")))?;
         let reach = reach.unwrap_or(whole);
@@ -252,13 +279,16 @@ impl Session<'_> {
             return self.reduce(launch, index - self.reflection.kernels.len());
         };
         let (name, text) = (&kernel.name, launch.outputs.first());
-        let existing = text.map(|text| self.named(text)).transpose()?.flatten();
+        let wanted = kernel.output.as_ref().map_or(Wanted::Anything, |ty| self.wanted_by(ty));
+        let existing = text.map(|text| self.used(text, wanted)).transpose()?.flatten();
         let (mut cells, size) = self.cells(launch, name, &kernel.inputs, text.map(String::as_str).zip(existing))?;
         match (&kernel.output, text, existing) {
             (Some(ty), Some(text), Some(handle)) => self.check_element(handle, ty, text, name)?,
             (Some(ty), Some(text), None) => {
                 let ty = self.output_type(ty, &cells, Path::new(text))?;
-                cells.output = self.zeroed(text, &ty, size)?;
+                let input = cells.inputs.first().map(|&input| self.array(input)).transpose()?;
+                let model = input.map(|input| input.outline()).or(self.first.clone());
+                cells.output = self.zeroed(text, &ty, size, model)?;
                 self.save(text.into(), self.array(cells.output)?)?;
             }
             (Some(ty), None, _) => {
@@ -281,7 +311,7 @@ impl Session<'_> {
     /// A `void *` points to an allocation.
     fn user_data(&mut self, ty: &DataType, text: &str) -> Result<u32> {
         if ty.bytes == 0 {
-            return self.allocation(text);
+            return self.allocation(text, Wanted::Anything);
         }
         let mut bytes = vec![0; ty.bytes as usize];
         self.fill("--user", &[Member { name: "--user".into(), offset: 0, ty: ty.clone() }], text, &mut bytes)?;
@@ -293,8 +323,8 @@ impl Session<'_> {
         if self.reflection.has_exact_types && declared.bytes > 0 {
             return Ok(declared.clone());
         }
-        let pixel = (files::has_extension(path, "png") && matches!(declared.bytes, 0 | 4))
-            .then(|| DataType::number(Scalar::UChar, 4));
+        let pixel =
+            (files::is_picture(path) && matches!(declared.bytes, 0 | 4)).then(|| DataType::number(Scalar::UChar, 4));
         let input = cells.inputs.first().and_then(|&handle| objects::element_in(&self.descriptor(handle)));
         let unknown = || Diagnostic::invalid("the type of the output is not known").help("make it with `--alloc`");
         let own = (declared.bytes > 0).then(|| declared.clone());
@@ -313,7 +343,7 @@ impl Session<'_> {
         for _ in 0..launch.repeat.unwrap_or(1) {
             result = self.instance.reduce(index, &cells)?;
         }
-        let Some(handle) = self.named(text)? else {
+        let Some(handle) = self.used(text, Wanted::Itself)? else {
             let array = values::as_array(&reduce.result, &result.to_vec())?;
             self.outcome.written.push((text.clone(), array.clone()));
             return self.save(text.into(), array);

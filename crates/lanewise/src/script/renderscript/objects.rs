@@ -9,8 +9,10 @@ use lanewise_renderscript::{DataType, ObjectKind, TypeKind};
 use lanewise_runtime::script::Descriptor;
 
 use super::{Session, values};
-use crate::script::allocation::{Allocation, Description, Element, Size};
-use crate::script::files;
+use crate::script::allocation::{Allocation, Element, Outline, Size};
+use crate::script::contents::Wanted;
+use crate::script::files::Source;
+use crate::script::given::{Description, Given};
 
 const NUMBERS: [&str; 12] =
     ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double", "bool"];
@@ -48,6 +50,14 @@ fn sampler(text: &str) -> Result<Descriptor> {
     Ok(filtered.with(Field::WrapS, wrap).with(Field::WrapT, wrap).with(Field::Anisotropy, 1f32.to_bits()))
 }
 
+/// A file that `--alloc` has named, and that nothing has used yet.
+pub struct Waiting {
+    text: String,
+    pub given: Given,
+    /// Other allocations take their size from it.
+    is_first: bool,
+}
+
 impl Session<'_> {
     fn named_type(&self, name: &str) -> Option<DataType> {
         let number =
@@ -66,23 +76,34 @@ impl Session<'_> {
     }
 
     fn adopt(&mut self, name: &str, descriptor: Descriptor, data: Allocation) -> Result<u32> {
-        self.first_size.get_or_insert(size_of(&descriptor));
+        self.first.get_or_insert(Outline { size: size_of(&descriptor), ..data.outline() });
         let handle = self.instance.objects.add(descriptor, Some(data.buffer))?;
+        self.forms.insert(handle, data.form);
         self.made.push((name.to_owned(), handle));
         Ok(handle)
     }
 
     fn bytes_for(descriptor: &Descriptor, file: Option<&Path>) -> Result<Allocation> {
         let size = Size::new(&[descriptor[Field::Bytes].into()])?;
-        file.map_or_else(
+        let data = file.map_or_else(
             || Allocation::zeroed(Element::BYTE, size),
-            |file| files::read(file, Some((Element::BYTE, size))),
-        )
+            |file| Source::open(file)?.fill(Element::BYTE, size),
+        )?;
+        Ok(Allocation::new(data.element, size, data.buffer))
     }
 
-    pub fn zeroed(&mut self, name: &str, ty: &DataType, size: Size) -> Result<u32> {
+    pub fn first_size(&self) -> Option<Size> {
+        self.first.as_ref().map(|first| first.size)
+    }
+
+    /// It is written as `model` would be, if the two have one size.
+    pub fn zeroed(&mut self, name: &str, ty: &DataType, size: Size, model: Option<Outline>) -> Result<u32> {
         let descriptor = self.described(ty, size)?;
-        self.adopt(name, descriptor, Session::bytes_for(&descriptor, None)?)
+        let data = match (values::element_of(ty), model.filter(|model| model.size == size)) {
+            (Some(element), Some(model)) => model.zeroed(element)?,
+            _ => Session::bytes_for(&descriptor, None)?,
+        };
+        self.adopt(name, descriptor, data)
     }
 
     /// The allocation that `--alloc` has given this name, or that a variable of this name holds.
@@ -101,25 +122,83 @@ impl Session<'_> {
         handle.map(Some).ok_or_else(|| Diagnostic::invalid(format!("`{name}` holds no allocation")))
     }
 
-    pub fn allocation(&mut self, text: &str) -> Result<u32> {
-        if let Some(handle) = self.named(text)? {
+    /// How cells of this type take a file.
+    pub fn wanted_by(&self, cells: &DataType) -> Wanted {
+        match values::element_of(cells) {
+            Some(element) if self.reflection.has_exact_types => Wanted::Cells(element),
+            Some(_) if cells.bytes == 1 => Wanted::Cells(Element::BYTE),
+            _ => Wanted::Anything,
+        }
+    }
+
+    /// A struct or `bool`, which no file of numbers describes.
+    fn own_type(&self, description: &Description) -> Option<DataType> {
+        let ty = self.named_type(description.type_name)?;
+        (values::element_of(&ty).is_none() || ty.to_string().starts_with("bool")).then_some(ty)
+    }
+
+    /// `None` for cells that only scripts have.
+    fn given(&self, description: &Description) -> Result<Option<Given>> {
+        let is_plain = self.own_type(description).is_none() && description.type_name != "nv21";
+        is_plain.then(|| description.given(|| Ok(self.first.clone()))).transpose()
+    }
+
+    fn settle(&mut self, text: &str, given: &Given, wanted: Wanted) -> Result<u32> {
+        // A script's pointer to scalars finds colour as RGBA, as it would in a bitmap.
+        let wanted = match wanted {
+            Wanted::Scalars { scalar, .. } => {
+                Wanted::Scalars { scalar, step: given.channels().filter(|&x| x >= 3).map(|_| 4) }
+            }
+            _ => wanted,
+        };
+        let data = given.settle(wanted)?;
+        if data.element.components > 4 {
+            return Err(Diagnostic::invalid(format!("`{text}`: a script's vectors have at most 4 components")));
+        }
+        let descriptor = self.described(&DataType::number(data.element.scalar, data.element.components), data.size)?;
+        self.adopt(text, descriptor, data)
+    }
+
+    /// `--alloc`. A file waits for its first use to give it a type.
+    pub fn name(&mut self, name: String, text: &str) -> Result<()> {
+        let is_new_file = !self.waiting.contains_key(text)
+            && self.named(text)?.is_none()
+            && !text.contains(':')
+            && self.named_type(text).is_none();
+        let given = if is_new_file { self.given(&Description::new(text))? } else { None };
+        if let Some(given) = given {
+            let is_first = self.first.is_none();
+            self.first.get_or_insert(given.as_it_is()?.outline());
+            self.names.remove(&name);
+            self.waiting.insert(name, Waiting { text: text.into(), given, is_first });
+        } else {
+            let handle = self.allocation(text, Wanted::Anything)?;
+            self.waiting.remove(&name);
+            self.names.insert(name, handle);
+        }
+        Ok(())
+    }
+
+    /// As [`Session::named`], and a file that waits under this name gets its type.
+    pub fn used(&mut self, name: &str, wanted: Wanted) -> Result<Option<u32>> {
+        if let Some(Waiting { text, given, is_first }) = self.waiting.remove(name) {
+            self.first.take_if(|_| is_first);
+            let handle = self.settle(&text, &given, wanted)?;
+            self.names.insert(name.into(), handle);
+        }
+        self.named(name)
+    }
+
+    pub fn allocation(&mut self, text: &str, wanted: Wanted) -> Result<u32> {
+        if let Some(handle) = self.used(text, wanted)? {
             return Ok(handle);
         }
         let description = Description::new(text);
-        let ty = self
-            .named_type(description.type_name)
-            .filter(|ty| values::element_of(ty).is_none() || ty.to_string().starts_with("bool"));
-        if ty.is_none() && description.type_name != "nv21" {
-            let data = description.allocation(self.first_size)?;
-            if data.element.components > 4 {
-                return Err(Diagnostic::invalid(format!("`{text}`: a script's vectors have at most 4 components")));
-            }
-            let descriptor =
-                self.described(&DataType::number(data.element.scalar, data.element.components), data.size)?;
-            return self.adopt(text, descriptor, data);
+        if let Some(given) = self.given(&description)? {
+            return self.settle(text, &given, wanted);
         }
-        let size = description.size(self.first_size)?;
-        let descriptor = match ty {
+        let size = description.size(self.first_size())?;
+        let descriptor = match self.own_type(&description) {
             Some(ty) => self.described(&ty, size)?,
             None if size.dimensions == 2 => self.described(&DataType::number(Scalar::UChar, 1), size)?.in_nv21(),
             None => return Err(Diagnostic::invalid(format!("`{text}`: a frame has a width and a height"))),
@@ -127,18 +206,18 @@ impl Session<'_> {
         self.adopt(text, descriptor, Session::bytes_for(&descriptor, description.file)?)
     }
 
-    pub fn object(&mut self, kind: ObjectKind, text: &str) -> Result<u32> {
+    pub fn object(&mut self, kind: ObjectKind, text: &str, wanted: Wanted) -> Result<u32> {
         let description = Description::new(text);
         let ty = self
             .named_type(description.type_name)
             .ok_or_else(|| Diagnostic::invalid(format!("`{text}` is no `{}`", kind.name())));
         let descriptor = match kind {
-            ObjectKind::Allocation => return self.allocation(text),
+            ObjectKind::Allocation => return self.allocation(text, wanted),
             ObjectKind::Script => return Ok(self.instance.own_handle),
             ObjectKind::Sampler => sampler(text)?,
             ObjectKind::Element => self.instance.objects.element(&ty?)?,
             ObjectKind::Type => {
-                let sized = self.described(&ty?, description.size(self.first_size)?)?;
+                let sized = self.described(&ty?, description.size(self.first_size())?)?;
                 sized.with(Field::Bytes, 0).with(Field::RowBytes, 0).with(Field::Rows, 0)
             }
         };
@@ -157,7 +236,8 @@ impl Session<'_> {
         } else if element.is_none() {
             size.axes[0] = descriptor[Field::RowBytes].into();
         }
-        Ok(Allocation { element: element.unwrap_or(Element::BYTE), size, buffer })
+        let form = self.forms.get(&handle).cloned().unwrap_or_default();
+        Ok(Allocation { element: element.unwrap_or(Element::BYTE), size, buffer, form })
     }
 
     /// `what` is the allocation as the user wrote it, and `user` what takes it.

@@ -56,7 +56,7 @@ pub fn find(reflection: &Reflection, path: &str) -> Result<(Member, bool)> {
 /// The element of a scalar or a vector. A `bool` is a byte.
 pub fn element_of(ty: &DataType) -> Option<Element> {
     let TypeKind::Number(scalar, components) = ty.kind else { return None };
-    Some(Element { scalar: if scalar == Scalar::Bool { Scalar::UChar } else { scalar }, components })
+    Some(Element::new(if scalar == Scalar::Bool { Scalar::UChar } else { scalar }, components))
 }
 
 /// A copy of a value: with the shape of its arrays, else as the list of its numbers if they are alike, else as bytes.
@@ -68,7 +68,7 @@ pub fn as_array(whole: &DataType, bytes: &[u8]) -> Result<Allocation> {
     }
     if let Some(element) = element_of(ty).filter(|_| axes.len() <= 3 && !axes.contains(&0)) {
         let size = Size { dimensions: axes.len(), axes: [0, 1, 2].map(|axis| axes.get(axis).copied().unwrap_or(1)) };
-        return Ok(Allocation { element, size, buffer: Buffer::from_bytes(bytes)? });
+        return Ok(Allocation::new(element, size, Buffer::from_bytes(bytes)?));
     }
     let (mut elements, mut packed) = (Vec::new(), Vec::new());
     for_each_leaf(whole, 0, &mut |offset, ty| {
