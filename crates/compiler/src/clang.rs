@@ -79,7 +79,8 @@ impl Clang {
             let error = finished.error();
             // Only clang knows which files it opens, and it reads nothing but UTF-8. It gets a copy of each other one.
             let refused = error.as_ref().and_then(file_in_utf16);
-            let Some(name) = refused.filter(|name| decoded.iter().all(|(known, _)| known != name)) else {
+            let is_new_file = |name: &&str| Path::new(name).is_file() && decoded.iter().all(|(known, _)| known != name);
+            let Some(name) = refused.filter(is_new_file) else {
                 log.push_str(&finished.said);
                 return error.map_or(Ok(finished.output), Err);
             };

@@ -114,3 +114,11 @@ fn an_intrinsic_that_the_release_lacks_is_refused() {
             .fails("compile k.ll --target llvm --llvm-version 14 -o out.bc", &["k.ll:2:3", name]);
     }
 }
+
+#[test]
+fn what_only_the_text_of_14_can_say_is_refused_in_bitcode() {
+    let folder = Folder::with(&[("k.ll", "define void @f() {\n  %p = alloca i8, addrspace(5)\n  ret void\n}")]);
+    folder.fails("compile k.ll --target llvm --llvm-version 14 -o out.bc", &["k.ll:2:3", "`alloca`"]);
+    folder.succeeds("compile k.ll --target llvm --llvm-version 14 -o old.ll");
+    folder.tool("llvm-as-14 old.ll");
+}

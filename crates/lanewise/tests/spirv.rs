@@ -152,7 +152,7 @@ fn variables_may_point_into_variables() {
         assert_eq!(folder.ints("to.raw"), expected);
     }
     folder.tool("bin/llvm-spirv --spirv-ext=+SPV_KHR_untyped_pointers k.bc -o untyped.spv");
-    folder.succeeds("run untyped.spv --set to=int:2 --size 2 --save to=untyped.raw");
+    folder.succeeds("run untyped.spv --set 0=char:8 --size 2 --save 0=untyped.raw");
     assert_eq!(folder.ints("untyped.raw"), expected);
 }
 

@@ -65,6 +65,9 @@ pub enum Form {
 /// Converts the module to `dialect` and writes it. With none, it is written as it is, in [`Dialect::of`] it.
 pub fn write(module: &mut Module, form: Form, dialect: Option<Dialect>) -> Result<Vec<u8>> {
     dialect.map_or(Ok(()), |dialect| convert(module, dialect))?;
+    if (form, dialect) == (Form::Bitcode, Some(Dialect::V14)) {
+        dialect::check_alloca_spaces(module, Dialect::V14)?;
+    }
     let dialect = dialect.unwrap_or(Dialect::of(module));
     if form == Form::Text {
         return Ok(print(module, dialect));

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use lanewise_base::{Diagnostic, Kind as ErrorKind};
+use lanewise_base::{Diagnostic, Kind as ErrorKind, decode_text};
 use lanewise_compiler::{BuildOptions, Format, Source, parse_opencl_c, read_ir};
 use lanewise_runtime as runtime;
 use opencl_sys::*;
@@ -164,7 +164,9 @@ pub extern "C" fn create_with_source(
             match lengths.at(index) {
                 None | Some(0) => text.extend(string.c_bytes()),
                 // Some programs count the closing zero.
-                Some(length) => text.extend(string.first(length).into_iter().take_while(|&byte| byte != 0)),
+                Some(length) => {
+                    text.extend(decode_text(&string.first(length)).into_iter().take_while(|&byte| byte != 0))
+                }
             }
         }
         Ok(Handle::create(Program::new(context, Origin::Source(text))))

@@ -28,8 +28,10 @@ pub fn downgrade(module: &mut Module, dialect: Dialect) -> Result<()> {
     downgrade_metadata(module, dialect)?;
     map_constants(module, |_, old| constant(old, dialect))?;
     downgrade_intrinsics(module, dialect)?;
-    let layout = module.layout()?;
-    module.rewrite(|builder, inst| instruction(builder, inst, &layout, dialect))?;
+    if dialect == V7 {
+        check_alloca_spaces(module, dialect)?;
+    }
+    module.rewrite(|builder, inst| instruction(builder, inst, dialect))?;
     for id in module.order.clone() {
         if let Some(function) = module[id].as_function() {
             check_convention(function.convention, dialect).map_err(|error| error.at(module[id].origin.place()))?;
@@ -44,6 +46,17 @@ pub fn downgrade(module: &mut Module, dialect: Dialect) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The bitcode of LLVM 14 has no field for the address space, though its text has.
+pub fn check_alloca_spaces(module: &Module, dialect: Dialect) -> Result<()> {
+    let space = module.layout()?.alloca_space;
+    let mut instructions = module.functions().flat_map(|(_, function)| function.instructions());
+    let stray = instructions
+        .find(|(_, own)| matches!(own.op, Op::Alloca { .. }) && module.types.address_space(own.ty) != Some(space));
+    stray.map_or(Ok(()), |(_, alloca)| {
+        Err(lacks("an `alloca` outside the data layout's address space", dialect).at(alloca.origin.place()))
+    })
 }
 
 fn check_convention(convention: CallingConvention, dialect: Dialect) -> Result<()> {
@@ -164,11 +177,16 @@ pub fn map_constants(
     Ok(())
 }
 
-fn instruction(builder: &mut Builder, inst: Inst, layout: &DataLayout, dialect: Dialect) -> Result<Rewrite> {
+fn instruction(builder: &mut Builder, inst: Inst, dialect: Dialect) -> Result<Rewrite> {
     let (module, instruction) = (&mut *builder.module, &mut builder.function[inst]);
     instruction.flags = known_flags(&instruction.op, instruction.flags, dialect);
     instruction.op.as_call().map_or(Ok(()), |call| check_convention(call.convention, dialect))?;
     let ty = instruction.ty;
+    // From LLVM 15, the labels of a `callbr` are constraints and no longer arguments.
+    let callee = instruction.operands.first().and_then(|callee| callee.as_const());
+    let has_label_constraint = callee.is_some_and(|callee| {
+        matches!(&module.constants[callee], Constant::InlineAsm(assembly) if assembly.constraints.as_str().contains("!i"))
+    });
     match &mut instruction.op {
         Op::Cast(cast @ CastOp::PtrToAddr) => *cast = CastOp::PtrToInt,
         Op::AtomicRmw(operation, _)
@@ -181,14 +199,11 @@ fn instruction(builder: &mut Builder, inst: Inst, layout: &DataLayout, dialect: 
         {
             return Err(lacks(format_args!("`atomicrmw` on `{}`", crate::type_name(module, ty)), dialect));
         }
-        Op::CallBr(_) if dialect == V7 || !module.typed_pointers => {
+        Op::CallBr(_) if dialect == V7 || !module.typed_pointers || has_label_constraint => {
             return Err(lacks("this form of `callbr`", dialect));
         }
         _ if dialect > V7 => {}
         Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. } => access.align = Align::NONE,
-        Op::Alloca { .. } if module.types.address_space(ty) != Some(layout.alloca_space) => {
-            return Err(lacks("an `alloca` outside the data layout's address space", dialect));
-        }
         // LLVM 7 has no way to say it, and its passes do not rely on it.
         Op::Freeze => return Ok(Rewrite::Replace(instruction.operands[0])),
         Op::FNeg => {

@@ -14,6 +14,7 @@ use lanewise_llvm::*;
 use rustc_hash::FxHashMap;
 
 use crate::Dialect;
+pub use downgrade::check_alloca_spaces;
 pub use expressions::{expand_expressions, expand_expressions_in_functions};
 pub use fold::fold;
 pub use pointers::{RESULT, make_opaque, make_typed};

@@ -63,7 +63,8 @@ fn is_known(module: &Module, name: &str, result: Type, dialect: Dialect) -> bool
     let operation = name.strip_prefix("experimental.constrained.").unwrap_or(name);
     let is_vector_rounding = is_listed(name, "lrint llrint lround llround") && module.types.lanes(result).is_some();
     let is_after_7 = is_listed(name, SINCE_14) || in_family(name, "vp");
-    if is_listed(operation, AFTER_14) || is_vector_rounding {
+    let has_later_suffix = in_family(name, "ptr.annotation") && name.split('.').count() > 3;
+    if is_listed(operation, AFTER_14) || is_vector_rounding || has_later_suffix {
         return false;
     }
     if module.typed_pointers {
