@@ -32,7 +32,7 @@ fn compute<'a>(function: MathFn, flags: Flags, x: Num<'a>, y: Num<'a>) -> Num<'a
         MathFn::Asinpi => trigonometry::in_half_turns(trigonometry::asin(x)),
         MathFn::Atan => trigonometry::atan(x),
         MathFn::Atan2 => trigonometry::atan2(x, y),
-        MathFn::Atan2pi => trigonometry::in_half_turns(trigonometry::atan2(x, y)),
+        MathFn::Atan2pi => trigonometry::atan2pi(x, y),
         MathFn::Atanh => logarithm::atanh(x),
         MathFn::Atanpi => trigonometry::in_half_turns(trigonometry::atan(x)),
         MathFn::Cbrt => logarithm::cbrt(x),

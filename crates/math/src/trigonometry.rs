@@ -115,22 +115,37 @@ pub fn acos(x: Num) -> Num {
     is_far.select(x.lt(0.0).select(PI.minus(angle * 2.0), angle * 2.0), HALF_PI.minus(angle.copysign(x)))
 }
 
-/// For `t` from 0 to 1; the angle from the other axis if `is_steep`.
-fn arctangent<'a>(t: Num<'a>, is_steep: Num<'a>) -> Num<'a> {
-    let angle = ATAN.at(t * t).mad(t * t * t, t);
-    angle.unless(is_steep, HALF_PI.minus(angle))
+/// For `t` from 0 to 1.
+fn small_arctangent(t: Num) -> Num {
+    ATAN.at(t * t).mad(t * t * t, t)
 }
 
 pub fn atan(x: Num) -> Num {
     let is_steep = x.abs().gt(1.0);
-    arctangent(is_steep.select(1.0 / x.abs(), x.abs()), is_steep).copysign(x)
+    let small = small_arctangent(is_steep.select(1.0 / x.abs(), x.abs()));
+    small.unless(is_steep, HALF_PI.minus(small)).copysign(x)
+}
+
+/// Whether the point is nearer to the y axis; and the tangent of its angle from the nearer axis, from 0 to 1.
+fn slope<'a>(y: Num<'a>, x: Num<'a>) -> (Num<'a>, Num<'a>) {
+    let is_steep = y.abs().gt(x.abs());
+    let t = is_steep.select(x.abs(), y.abs()) / is_steep.select(y.abs(), x.abs());
+    (is_steep, t.unless(y.abs().eq(x.abs()), y.eq(0.0).select(t.like(0.0), 1.0)))
 }
 
 pub fn atan2<'a>(y: Num<'a>, x: Num<'a>) -> Num<'a> {
-    let is_steep = y.abs().gt(x.abs());
-    let t = is_steep.select(x.abs(), y.abs()) / is_steep.select(y.abs(), x.abs());
-    let angle = arctangent(t.unless(y.abs().eq(x.abs()), y.eq(0.0).select(t.like(0.0), 1.0)), is_steep);
-    angle.unless(x.has_sign(), PI.minus(angle)).copysign(y)
+    let (is_steep, t) = slope(y, x);
+    let small = small_arctangent(t);
+    let from_x_axis = small.unless(x.has_sign(), PI.minus(small));
+    is_steep.select(HALF_PI.minus(small.copysign(x)), from_x_axis).copysign(y)
+}
+
+/// The quadrants are added in half turns, so that the axes and diagonals come out exact.
+pub fn atan2pi<'a>(y: Num<'a>, x: Num<'a>) -> Num<'a> {
+    let (is_steep, t) = slope(y, x);
+    let small = in_half_turns(small_arctangent(t)).unless(t.eq(1.0), 0.25);
+    let from_x_axis = small.unless(x.has_sign(), 1.0 - small);
+    is_steep.select(0.5 - small.copysign(x), from_x_axis).copysign(y)
 }
 
 /// Dividing by the rounded pi brings the rounded right angles to exact fractions.

@@ -34,6 +34,7 @@ fn arguments(function: MathFn, ty: Type) -> Vec<[u64; 2]> {
         1,
         infinity - 1,
         infinity,
+        infinity + 1,
     ]);
     let special: Vec<u64> = magnitudes.flat_map(|bits| [bits, bits | ty.sign_bit()]).collect();
     let seconds = match function.arity() {
@@ -76,6 +77,10 @@ fn check(ty: Type) {
             let got = float_value(ty, u64::from_le_bytes(slot[..8].try_into().unwrap()) & ty.mask());
             (error_in_ulps(function, ty, &args[..function.arity()], got), args, got)
         });
+        // OpenCL and C prescribe the results at zeros and infinities, and only the right rounding will do there.
+        let is_edge = |args: &[f64]| args[..function.arity()].iter().any(|&x| x == 0.0 || x.is_infinite());
+        let inexact = outcomes.clone().filter(|(error, args, _)| is_edge(args) && *error > 0.5);
+        failures.extend(inexact.map(|(_, args, got)| format!("{} {ty} at {args:?} gives {got:?}", function.name())));
         let (error, args, got) = outcomes.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
         let line = format!("{} {ty}: {error:.2} ULP at {args:?}, giving {got:?}", function.name());
         println!("{line}");
