@@ -28,7 +28,9 @@ fn edge_values(ty: Type, has_specials: bool) -> Vec<u64> {
     }
     let ordinary = [0.0, 1.0, -1.0, 0.5, -2.5, 3.5, 0.1, 255.9, -129.3, 60_000.0, 1.000_488_281_3];
     let specials = [-0.0, 3e9, -3e9, 1e19, 1e-40, 3e-6, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
-    ordinary.iter().chain(specials.iter().filter(|_| has_specials)).map(|&value| float_bits(ty, value)).collect()
+    let signalling_nan = float_bits(ty, f64::INFINITY) | 1;
+    let specials = specials.map(|value| float_bits(ty, value)).into_iter().chain([signalling_nan]);
+    ordinary.map(|value| float_bits(ty, value)).into_iter().chain(specials.filter(|_| has_specials)).collect()
 }
 
 fn cases(ty: Type) -> Vec<Case> {

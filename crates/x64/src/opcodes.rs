@@ -295,7 +295,6 @@ pub const VUCOMIS: Opcode = simd(NO_PREFIX, 1, 0x2e);
 /// For each of these, W chooses doubles and the form for one lane is next.
 pub const VRCP14: Opcode = simd(P66, 2, 0x4c);
 pub const VRSQRT14: Opcode = simd(P66, 2, 0x4e);
-pub const VRANGE: Opcode = simd(P66, 3, 0x50);
 pub const VFMADD132: Opcode = simd(P66, 2, 0x98);
 pub const VFMADD213: Opcode = simd(P66, 2, 0xa8);
 pub const VFMADD231: Opcode = simd(P66, 2, 0xb8);

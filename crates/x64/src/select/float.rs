@@ -1,12 +1,16 @@
 //! Floats, on one lane or on all.
 
 use lanewise_kir::{Flags, FloatCond, InstData, Op, Type, Value, float_value};
-use regalloc2::VReg;
+use regalloc2::{Operand, VReg};
 
 use super::{Parts, Selector};
 use crate::Isa;
-use crate::machine::VECTOR;
+use crate::machine::{Inst, MASK, VECTOR};
 use crate::opcodes::*;
+
+/// Predicates of `vcmpps`.
+const UNORDERED: u8 = 3;
+const ORDERED: u8 = 7;
 
 /// For the opcodes in which W chooses doubles and the form for one lane comes next.
 fn sized(opcode: Opcode, ty: Type) -> Opcode {
@@ -83,15 +87,13 @@ impl Selector<'_> {
         }))
     }
 
-    /// `vminps` gives its second argument if either is NaN, which is right unless the second is.
+    /// `vminps` gives its second argument if either is NaN, which is right unless the second is. `vrangeps` would
+    /// let a signalling NaN win.
     fn extreme(&mut self, data: &InstData, ty: Type) -> Parts {
         let (is_max, a, b) = (data.op == Op::FMax, data.args[0], data.args[1]);
         let opcode = if is_max { VMAX } else { VMIN }.floats(ty.bytes(), ty.is_wide());
         let is_number =
             data.flags.has(Flags::NO_NAN) || self.func.as_const(b).is_some_and(|bits| !float_value(ty, bits).is_nan());
-        if !is_number && self.isa == Isa::Avx512 {
-            return self.lanewise(sized(VRANGE, ty).imm8(4 | u8::from(is_max)), data);
-        }
         self.each_part(data.result(), |this, part| {
             let first = this.part(a, part);
             if is_number {
@@ -99,9 +101,18 @@ impl Selector<'_> {
                 return this.binary(opcode, first, second);
             }
             let second = this.part(b, part);
-            let is_nan = this.binary(VCMP.floats(ty.bytes(), ty.is_wide()).imm8(3), second, second);
-            let plain = this.binary(opcode, first, second);
-            this.binary_to(VBLENDVPS.plus((ty.bits() == 64).into()), VECTOR, plain, first, Some(is_nan))
+            let compare = VCMP.floats(ty.bytes(), ty.is_wide());
+            if this.isa == Isa::Avx2 {
+                let is_nan = this.binary(compare.imm8(UNORDERED), second, second);
+                let plain = this.binary(opcode, first, second);
+                return this.binary_to(VBLENDVPS.plus((ty.bits() == 64).into()), VECTOR, plain, first, Some(is_nan));
+            }
+            let is_number = this.binary_to(compare.imm8(ORDERED), MASK, second, second, None);
+            this.define(VECTOR, |result| {
+                let mut inst = Inst::new(opcode).vvvv(Operand::reg_use(first)).rm(second).mask(Some(is_number));
+                let merged = inst.tie(result, first);
+                inst.reg(merged)
+            })
         })
     }
 
