@@ -5,7 +5,7 @@ use lanewise_portable::{self as portable, Slots};
 use lanewise_simd::{Assumptions, Remark, Target, Vectorized};
 use lanewise_x64 as x64;
 
-use crate::Kernel;
+use crate::{Kernel, float_mode};
 
 /// The levels of x86-64 are in order, and each runs the code of those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,10 +106,11 @@ pub fn compile_for_cpu(kernel: &Kernel, processor: Processor, assumed: &Assumpti
     };
     let (bytes, frame_bytes, statistics) =
         code.map_err(|error| error.at(kernel.module.place(kernel.function().span)))?;
+    let bytes = float_mode::with_entry(processor, &bytes);
     Ok(CpuCode { bytes, frame_bytes, statistics, by_group, lane_axis, scratch_bytes, gang, remarks })
 }
 
-/// The instructions that [`compile_for_cpu`] gives.
+/// The instructions that [`compile_for_cpu`] gives, without the entry that sets the floating-point mode.
 pub fn cpu_assembly(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Result<String> {
     let func = vectorize(kernel, processor, assumed)?.func;
     match processor.back_end() {

@@ -9,6 +9,7 @@ mod clang;
 mod cpu;
 mod depfile;
 mod driver_object;
+mod float_mode;
 mod input;
 mod library;
 mod opencl_c;

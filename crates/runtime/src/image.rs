@@ -91,6 +91,10 @@ impl ImageFormat {
 
     /// A colour of four `float`s, `int`s or `uint`s, whichever the format takes, as a pixel.
     pub fn encode(self, color: [u32; 4]) -> Vec<u8> {
+        crate::in_default_float_mode(|| self.round_to_pixel(color))
+    }
+
+    fn round_to_pixel(self, color: [u32; 4]) -> Vec<u8> {
         let (bytes, least) = (self.bits as usize / 8, if self.is_signed { -self.greatest() - 1 } else { 0 });
         let mut pixel = vec![0; self.pixel_bytes()];
         for (position, word) in self.positions.into_iter().zip(color).rev().filter(|&(position, _)| position >= 0) {

@@ -7,6 +7,7 @@
 mod buffer;
 mod cpu;
 mod device;
+mod float_mode;
 mod host;
 mod image;
 mod interp;
@@ -21,6 +22,7 @@ pub mod vulkan;
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Visit};
 pub use cpu::Cpu;
 pub use device::{Binding, Device, DeviceInfo, Executable, Link, default_device_name, device_names, open_device};
+use float_mode::in_default_float_mode;
 pub use host::{host_cache_bytes, host_megahertz, host_memory_bytes};
 pub use image::{ImageFormat, ImageLayout};
 pub use interp::checking_device;

@@ -241,6 +241,10 @@ impl Launch {
 
     /// For OpenCL, where a full `printf` buffer does not fail a launch. Returns what was lost.
     pub fn run_with_lossy_printf(self, printed: &mut Vec<u8>) -> Result<Option<Diagnostic>> {
+        crate::in_default_float_mode(|| self.execute(printed))
+    }
+
+    fn execute(&self, printed: &mut Vec<u8>) -> Result<Option<Diagnostic>> {
         if self.grid.global_size.contains(&0) {
             return Ok(None);
         }

@@ -11,7 +11,8 @@ use lanewise_runtime::{Binding, Device, DeviceInfo, Executable};
 use lanewise_simd::{Assumptions, abi, uses_groups};
 
 const BASE: u64 = 1 << 33;
-/// The file starts with the code's address and its four arguments.
+/// The file starts with the code's address and its four arguments. The code must neither see nor change the runner's
+/// floating-point mode.
 const RUNNER: &str = r#"
 static long call(long number, long a, long b, long c, long d) {
     register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
@@ -19,11 +20,14 @@ static long call(long number, long a, long b, long c, long d) {
     __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
     return x0;
 }
-enum { SEEK = 62, EXIT = 93, MAP = 222, FROM_END = 2, ANY_ACCESS = 7, SHARED_FIXED = 0x11 };
+enum { SEEK = 62, EXIT = 93, MAP = 222, FROM_END = 2, ANY_ACCESS = 7, SHARED_FIXED = 0x11, FLUSH_AND_ROUND_UP = 5 << 22 };
 void _start(void) {
     long *head = (long *)call(MAP, 1L << 33, call(SEEK, 0, 0, FROM_END, 0), ANY_ACCESS, SHARED_FIXED);
+    long mode = FLUSH_AND_ROUND_UP, after, flags;
+    __asm__ volatile("msr fpcr, %0; msr fpsr, xzr" : : "r"(mode));
     ((void (*)(long, long, long, long))head[0])(head[1], head[2], head[3], head[4]);
-    call(EXIT, 0, 0, 0, 0);
+    __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(after), "=r"(flags));
+    call(EXIT, after != mode || flags, 0, 0, 0);
 }"#;
 
 pub struct Emulated(DeviceInfo, Arc<tempfile::TempDir>);

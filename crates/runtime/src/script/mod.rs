@@ -212,6 +212,10 @@ impl Instance {
     }
 
     fn run(&mut self, loaded: &Loaded, call: &Buffer, size: [u64; 3]) -> Result<()> {
+        crate::in_default_float_mode(|| self.execute(loaded, call, size))
+    }
+
+    fn execute(&mut self, loaded: &Loaded, call: &Buffer, size: [u64; 3]) -> Result<()> {
         let (links, mut table) = (&loaded.entry.links, vec![Descriptor::default().0; self.objects.count()]);
         self.objects.iter().for_each(|(handle, object)| table[handle as usize] = object.descriptor.0);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
