@@ -64,6 +64,9 @@ fn prepare(module: &Module, entry: &mut Entry, target: &Target) -> Result<Functi
     if opt::run_pass("spaces", &mut func, spaces::reach_private_memory_directly) {
         opt::simplify(&mut func);
     }
+    if opt::run_pass("turns", &mut func, opt::take_turns) {
+        opt::simplify(&mut func);
+    }
     let exposed = target.optimize && opt::run_pass("offsets", &mut func, offsets::expose_offsets);
     if legalize::legalize(&mut func, target) || exposed {
         opt::simplify(&mut func);

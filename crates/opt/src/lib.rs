@@ -28,6 +28,7 @@ mod ssa;
 mod structure;
 mod thread;
 mod unroll;
+mod waits;
 
 pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
 pub use batch::Counted;
@@ -39,11 +40,12 @@ pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
 pub use merge::merge_accesses;
 pub use pointers::{Roots, resolve_pointers};
 pub use promote::components;
-pub use shapes::{Guessing, Shape, Shapes};
+pub use shapes::{FirstLane, Guessing, Rule, Shape, Shapes};
 pub use sink::sink;
 pub use ssa::repair as repair_ssa;
 pub use structure::{MAX_NESTING, Node, Structured, blocks_of, first_block, last_block, structurize};
 pub use thread::thread_jumps;
+pub use waits::{take_turns, waiting_loops};
 
 use lanewise_base::Trace;
 use lanewise_kir::{Function, Module, verify_function};
@@ -95,7 +97,7 @@ pub fn optimize(func: &mut Function, module: &Module) {
     for _ in 0..ROUNDS {
         let changed = step("promote", func, &promote::promote_slots)
             | step("constant_loads", func, &|func| loads::fold_constant_loads(func, module))
-            | step("thread", func, &thread_jumps)
+            | step("thread", func, &thread::thread_jumps_keeping_locks)
             | step("rotate", func, &rotate::rotate_loops)
             | step("unroll", func, &|func| unroll::unroll_loops(func, growth_limit));
         if !changed {

@@ -3,6 +3,9 @@
 //! The result has the form of Bahmann et al. (2015), but is built in one walk of the dominator tree, as in Ramsey
 //! (2022). A block with one way in goes inside the arm that leads to it. Any other follows its dominator's `if`, or
 //! the loop that it is the exit of, under a test of its flag unless every path so far leads to it.
+//!
+//! A run of early exits would nest one level for each. So past [`FLAT_FROM`] levels, blocks follow one another, each
+//! under its own flag, and only loops go deeper.
 
 use std::collections::BTreeMap;
 
@@ -18,6 +21,8 @@ use crate::{Copier, remove_dead_code, run_pass, use_counts};
 
 /// Walks of the tree recurse, so callers need a stack of some kilobytes for each level.
 pub const MAX_NESTING: usize = 10_000;
+/// Ordinary code stays above this, and some Vulkan drivers go wrong from 80 levels on.
+const FLAT_FROM: usize = 40;
 
 /// A sequence of nodes begins and ends with a block, and every second node is one.
 #[derive(Clone, Debug)]
@@ -63,7 +68,7 @@ fn as_block(node: Option<&Node>) -> Block {
     block
 }
 
-/// Fails only past [`MAX_NESTING`].
+/// Fails only where loops nest past [`MAX_NESTING`].
 pub fn structurize(source: &Function) -> Result<Structured> {
     let cfg = Cfg::new(source);
     let dominators = Dominators::new(&cfg);
@@ -84,7 +89,7 @@ pub fn structurize(source: &Function) -> Result<Structured> {
     };
     let mut body = vec![Node::Block(Function::ENTRY)];
     let start = Pending::edge(&mut walk.b, Some(Function::ENTRY), params);
-    let mut pending = walk.sequence(start, Some(Function::ENTRY), &mut body)?;
+    let mut pending = walk.followers(start, vec![Function::ENTRY], &mut body)?;
     let results = pending.take_args(&mut walk.b, None, &source.result_types);
     walk.b.ret(&results);
     run_pass("structurize", &mut func, |func| {
@@ -100,20 +105,28 @@ struct Plan {
     forward_edges: SecondaryMap<Block, usize>,
     /// Those with one way in, from the same loop.
     is_inline: SecondaryMap<Block, bool>,
+    dominates_others: SecondaryMap<Block, bool>,
     after_branch: SecondaryMap<Block, Vec<Block>>,
     after_loop: SecondaryMap<Loop, Vec<Block>>,
 }
 
 impl Plan {
     fn new(cfg: &Cfg, dominators: &Dominators) -> Plan {
-        let (forward_edges, is_inline, after_branch, after_loop) = Default::default();
-        let mut plan = Plan { loops: Loops::new(cfg, dominators), forward_edges, is_inline, after_branch, after_loop };
+        let mut plan = Plan {
+            loops: Loops::new(cfg, dominators),
+            forward_edges: SecondaryMap::new(),
+            is_inline: SecondaryMap::new(),
+            dominates_others: SecondaryMap::new(),
+            after_branch: SecondaryMap::new(),
+            after_loop: SecondaryMap::new(),
+        };
         plan.forward_edges[Function::ENTRY] = 1;
         // Last first, as the lists are used as stacks.
         for &block in cfg.order[1..].iter().rev() {
             let forward = cfg.predecessors(block).iter().filter(|&&from| cfg.position(from) < cfg.position(block));
             plan.forward_edges[block] = forward.count();
             let parent = dominators.parent(block).expect("only the entry has no dominator");
+            plan.dominates_others[parent] = true;
             match plan.loops.around(parent).take_while(|&id| !plan.loops.contains(id, block)).last() {
                 Some(left) => plan.after_loop[left].push(block),
                 None if plan.forward_edges[block] > 1 => plan.after_branch[parent].push(block),
@@ -148,6 +161,13 @@ impl Pending {
         let take = |(index, &ty)| self.values.remove(&(target, Some(index))).unwrap_or_else(|| b.func.undef(ty));
         types.iter().enumerate().map(take).collect()
     }
+}
+
+/// One side of a branch: its edge, and that edge's target if it goes inside the arm.
+#[derive(Default)]
+struct Arm {
+    pending: Pending,
+    first: Option<Block>,
 }
 
 struct Walk<'a> {
@@ -192,12 +212,19 @@ impl Walk<'_> {
         self.copier.types(self.copier.source.blocks[block].params.iter().copied())
     }
 
-    /// Emits `first` and all that it dominates.
-    fn sequence(&mut self, mut pending: Pending, first: Option<Block>, out: &mut Vec<Node>) -> Result<Pending> {
-        let mut todo = Vec::new();
-        if let Some(first) = first {
-            pending = self.enter(first, &mut pending, &mut todo, out)?;
+    fn is_flat(&self) -> bool {
+        self.depth >= FLAT_FROM
+    }
+
+    /// Emits the arm's first block and all that it dominates. In flat code, those are left in `outer_todo`.
+    fn arm(&mut self, arm: Arm, outer_todo: &mut Vec<Block>, out: &mut Vec<Node>) -> Result<Pending> {
+        let Arm { mut pending, first } = arm;
+        let Some(first) = first else { return Ok(pending) };
+        if self.depth > FLAT_FROM {
+            return self.enter(first, &mut pending, outer_todo, out);
         }
+        let mut todo = Vec::new();
+        let pending = self.enter(first, &mut pending, &mut todo, out)?;
         self.followers(pending, todo, out)
     }
 
@@ -208,11 +235,12 @@ impl Walk<'_> {
                 pending = self.enter(next, &mut pending, &mut todo, out)?;
                 continue;
             }
-            let (flag, types) = (pending.take_flag(&mut self.b, next), self.param_types(next));
+            let flag = pending.take_flag(&mut self.b, next);
+            let types = self.param_types(next);
             let args = pending.take_args(&mut self.b, Some(next), &types);
             pending.edges -= edges;
-            let guarded = (Pending::edge(&mut self.b, Some(next), args), Some(next));
-            pending = self.branch(flag, [guarded, (Pending::default(), None)], pending, out)?;
+            let guarded = Arm { pending: Pending::edge(&mut self.b, Some(next), args), first: Some(next) };
+            pending = self.branch(flag, [guarded, Arm::default()], pending, &mut todo, out)?;
         }
         Ok(pending)
     }
@@ -295,20 +323,24 @@ impl Walk<'_> {
             let is_back = self.plan.loops.headed_by(edge.block).is_some_and(|id| self.plan.loops.contains(id, block));
             let args = self.copier.values(self.b.func, &edge.args);
             let inline = (self.plan.is_inline[edge.block] && !is_back).then_some(edge.block);
-            (Pending::edge(&mut self.b, Some(edge.block), args), inline)
+            Arm { pending: Pending::edge(&mut self.b, Some(edge.block), args), first: inline }
         };
         match &data.terminator {
             Terminator::Unreachable => Ok(Pending::default()),
             Terminator::Return(_) => Ok(Pending::edge(&mut self.b, None, operands)),
             Terminator::Jump(edge) => {
-                let (pending, inline) = take(edge);
-                todo.extend(inline);
-                Ok(pending)
+                let arm = take(edge);
+                todo.extend(arm.first);
+                Ok(arm.pending)
             }
             Terminator::Branch(_, edges) => {
-                let arms = [take(&edges[0]), take(&edges[1])];
+                let mut arms = [take(&edges[0]), take(&edges[1])];
                 todo.extend(&self.plan.after_branch[block]);
-                self.branch(operands[0], arms, Pending::default(), out)
+                if self.is_flat() {
+                    let put_off = |arm: &mut Arm| arm.first.take_if(|first| self.plan.dominates_others[*first]);
+                    todo.extend(arms.iter_mut().rev().filter_map(put_off));
+                }
+                self.branch(operands[0], arms, Pending::default(), todo, out)
             }
         }
     }
@@ -317,11 +349,12 @@ impl Walk<'_> {
     fn branch(
         &mut self,
         condition: Value,
-        arms: [(Pending, Option<Block>); 2],
+        arms: [Arm; 2],
         mut bypassing: Pending,
+        todo: &mut Vec<Block>,
         out: &mut Vec<Node>,
     ) -> Result<Pending> {
-        if let [(first, None), (second, None)] = arms {
+        if let [Arm { pending: first, first: None }, Arm { pending: second, first: None }] = arms {
             Self::combine(&mut self.b, [first, second], &mut bypassing, |b, values| match values {
                 [Some(x), Some(y)] => b.select(condition, x, y),
                 [x, y] => x.or(y).expect("one side has a value"),
@@ -333,9 +366,9 @@ impl Walk<'_> {
         self.b.branch(condition, starts[0], starts[1]);
         let (mut bodies, mut taken) =
             (starts.map(|start| vec![Node::Block(start)]), [(); 2].map(|()| Pending::default()));
-        for (side, (pending, inline)) in arms.into_iter().enumerate() {
+        for (side, arm) in arms.into_iter().enumerate() {
             self.b.block = starts[side];
-            taken[side] = self.sequence(pending, inline, &mut bodies[side])?;
+            taken[side] = self.arm(arm, todo, &mut bodies[side])?;
             marks.push(self.defined.len());
         }
         self.b.block = join.block;

@@ -1,11 +1,12 @@
 //! Where an edge's constant arguments decide the branch that it leads to, gives the edge its own copy of that block.
 
-use lanewise_kir::{Block, Cfg, Edge, Function, Terminator, Value, eval};
-use rustc_hash::FxHashMap;
+use lanewise_kir::{Block, Cfg, Dominators, Edge, Function, Loops, SecondaryMap, Terminator, Value, eval};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::edit::clone_blocks;
 use crate::ssa;
+use crate::waits::observing_blocks;
 
 const MAX_COPIED: usize = 6;
 /// How far a condition is followed back to constants.
@@ -25,14 +26,36 @@ fn evaluate_within(func: &Function, value: Value, known: &impl Fn(Value) -> Opti
     eval(data.op, func.ty(value), &args.collect::<Option<SmallVec<[_; 3]>>>()?)
 }
 
+/// For code in which no lanes run in step any more.
 pub fn thread_jumps(func: &mut Function) -> bool {
-    let (cfg, mut copies, mut changed) = (Cfg::new(func), Vec::new(), false);
+    thread(func, &Cfg::new(func), &SecondaryMap::new())
+}
+
+/// Leaves alone the loops that observe other work-items. One that takes a lock and releases it in the same round ends
+/// with lanes in step; threading its exit would move the release out, behind the lanes that wait for it.
+pub fn thread_jumps_keeping_locks(func: &mut Function) -> bool {
+    let cfg = Cfg::new(func);
+    let observing = observing_blocks(func, &cfg.order);
+    let mut is_kept = SecondaryMap::new();
+    if !observing.is_empty() {
+        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let observing_loops: FxHashSet<_> = observing.into_iter().flat_map(|block| loops.around(block)).collect();
+        for &block in observing_loops.into_iter().flat_map(|id| &loops.all[id].own_blocks) {
+            is_kept[block] = true;
+        }
+    }
+    thread(func, &cfg, &is_kept)
+}
+
+fn thread(func: &mut Function, cfg: &Cfg, is_kept: &SecondaryMap<Block, bool>) -> bool {
+    let mut copies = Vec::new();
+    let mut changed = false;
     // Later blocks first: a copy then has the edges that its original ends up with.
     for &block in cfg.order.iter().rev() {
         let (data, from) = (&func.blocks[block], cfg.predecessors(block));
         let is_header = from.iter().any(|&from| cfg.position(from) >= cfg.position(block));
         let is_convergent = || func.insts_in(&[block]).any(|data| data.op.is_convergent());
-        if is_header || from.len() < 2 || data.insts.len() > MAX_COPIED || is_convergent() {
+        if is_kept[block] || is_header || from.len() < 2 || data.insts.len() > MAX_COPIED || is_convergent() {
             continue;
         }
         let mut decided: [Option<Block>; 2] = [None; 2];

@@ -4,7 +4,7 @@ use lanewise_interp::{Memory, call};
 use lanewise_kir::{
     Align, Builder, Cfg, Edge, EntityRef, Flags, FuncId, Function, IntCond, Module, Op, Space, Type, parse,
 };
-use lanewise_opt::{Guessing, Shape, Shapes, inline_calls, optimize, structurize};
+use lanewise_opt::{Guessing, MAX_NESTING, Shape, Shapes, inline_calls, optimize, structurize, waiting_loops};
 
 struct Random(u64);
 
@@ -24,6 +24,16 @@ fn random_function(seed: u64) -> Function {
     let blocks: Vec<_> = (0..2 + random.below(9)).map(|_| b.new_block(&[Type::I32; 2])).collect();
     let fuel = b.i32(random.below(12) as i32);
     b.store_many(memory, &[input, fuel], Align::of(4), Flags::NONE);
+    // Early exits put every fourth graph around the depth from which structured code goes flat.
+    for exit in 0..if seed.is_multiple_of(4) { 34 + seed / 4 % 10 } else { 0 } {
+        let leaves = b.icmp_const(IntCond::Eq, input, exit + 1);
+        let [out, onward] = [(); 2].map(|()| b.func.add_block());
+        b.branch(leaves, out, onward);
+        b.block = out;
+        let result = b.mul_const(input, exit + 3);
+        b.ret(&[result]);
+        b.block = onward;
+    }
     b.jump(blocks[0].0, &[input, fuel]);
     for (index, (block, params)) in blocks.iter().enumerate() {
         b.block = *block;
@@ -56,7 +66,7 @@ fn random_function(seed: u64) -> Function {
 fn results(func: &Function) -> Vec<u64> {
     let mut module = Module::default();
     let id = module.functions.push(func.clone());
-    [0, 1, 0x1234_5678, 0xffff_fffd]
+    [0, 1, 42, 0x1234_5678, 0xffff_fffd]
         .iter()
         .flat_map(|&x| call(&module, id, &[x], &mut Memory::new(64)).unwrap())
         .collect()
@@ -73,6 +83,47 @@ fn optimising_and_structurizing_keep_the_meaning() {
         assert!(!func.insts_in(&Cfg::new(&func).order).any(|data| data.op.is_access()), "the slot stays, seed {seed}");
         assert_eq!(results(&structurize(&func).unwrap().func), expected, "both, seed {seed}");
     }
+}
+
+#[test]
+fn a_run_of_early_exits_longer_than_the_limit_on_nesting_is_structured() {
+    let mut func = Function::new("f", &[Type::I32], &[Type::I32]);
+    let input = func.params()[0];
+    let b = &mut Builder::new(&mut func, Function::ENTRY);
+    let (exit, result) = b.new_block(&[Type::I32]);
+    for number in 0..MAX_NESTING as i32 + 1 {
+        let leaves = b.icmp_const(IntCond::Eq, input, number as u64);
+        let onward = b.func.add_block();
+        let answer = b.i32(number + 5);
+        b.branch(leaves, Edge::new(exit, &[answer]), onward);
+        b.block = onward;
+    }
+    b.ret(&[input]);
+    b.block = exit;
+    b.ret(&result);
+    assert_eq!(results(&structurize(&func).unwrap().func), [5, 6, 47, 0x1234_5678, 0xffff_fffd]);
+}
+
+#[test]
+fn a_loop_that_expects_a_fixed_value_waits_and_one_that_retries_does_not() {
+    let waits = |expected: &str| {
+        let text = format!(
+            "kernel @k(%p: ptr.global) {{
+             entry:
+               jump again(0:i32)
+             again(%seen: i32):
+               %new: i32 = add %seen, 1:i32
+               %found: i32 = atomic cas relaxed device %p, {expected}, %new
+               %lost: i1 = icmp ne %found, {expected}
+               branch %lost, again(%found), done
+             done:
+               return
+             }}"
+        );
+        !waiting_loops(&structurize(&parse(&text).unwrap().functions[FuncId::new(0)]).unwrap()).is_empty()
+    };
+    assert!(waits("0:i32"));
+    assert!(!waits("%seen"));
 }
 
 #[test]
@@ -141,9 +192,9 @@ fn shapes_follow_strides_clamps_and_divergent_exits() {
            return %shared, %scaled, %clamped, %next
          }";
     let code = structurize(&parse(text).unwrap().functions[FuncId::new(0)]).unwrap();
-    let counts = Shape::Linear { step: 1, guess: false };
     let guessing = Some(Guessing { lanes: 16, restarts: false });
-    let shapes = Shapes::new(&code, &[], guessing, |data| matches!(data.op, Op::Query(..)).then_some(counts));
+    let shapes =
+        Shapes::new(&code, &[], guessing, |data| matches!(data.op, Op::Query(..)).then_some(Shape::CONSECUTIVE));
     let returned =
         code.func.blocks[lanewise_opt::last_block(&code.body)].terminator.uses().map(|value| shapes.of(value));
     let expected = [

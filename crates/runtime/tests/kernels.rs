@@ -50,7 +50,8 @@ fn check(file: &str, options: &str, shapes: &[([u64; 2], Option<[u64; 2]>)]) {
     for (name, bytes) in &expected {
         assert!(bytes.iter().any(|&byte| byte != UNTOUCHED), "{name} writes nothing");
     }
-    for device in crate::compiled_devices() {
+    let simulators = ["amdgcn-sim:gfx900", "amdgcn-sim:gfx1100"].map(|name| open_device(name).unwrap());
+    for device in crate::compiled_devices().into_iter().chain(simulators) {
         for ((name, right), (_, got)) in expected.iter().zip(run(&device, &module, options, &ranges)) {
             let first = right.iter().zip(&got).position(|(a, b)| a != b);
             assert_eq!(first, None, "{name} differs at this byte on {}", device.info().description);
@@ -73,6 +74,17 @@ fn shapes_of_addresses() {
 #[test]
 fn barriers_and_local_memory() {
     check("groups.cl", "", &[([2, 1], Some([1, 1])), ([39, 4], Some([13, 2])), ([256, 1], Some([128, 1]))]);
+}
+
+#[test]
+fn guesses_about_guesses() {
+    check("guesses.cl", "", &FREE);
+}
+
+#[test]
+fn loops_that_wait_for_other_work_items() {
+    // One group, since lavapipe gives up a loop long before a thread that sleeps with the lock may wake.
+    check("locks.cl", "", &[([80, 1], Some([80, 1]))]);
 }
 
 #[test]

@@ -1,4 +1,5 @@
 mod emulated;
+mod host;
 mod kernels;
 mod operations;
 mod vulkan;

@@ -67,7 +67,10 @@ fn indexed(b: &mut Builder, pointer: Value, shapes: &Shapes) -> Option<Value> {
     }
     // A pointer made from a number may be far from any object.
     let is_number = b.func.is_literal(root) || b.func.made_by(root, Op::Bitcast).is_some_and(|[x]| !b.ty(x).is_ptr());
-    if is_number || !shapes.is_uniform(root) || (bytes.constant as i64).unsigned_abs() > MAX_CONSTANT {
+    // So may a sum that was too long to take apart.
+    let is_partial_sum = b.func.made_by::<2>(root, Op::PtrAdd).is_some();
+    if is_number || is_partial_sum || !shapes.is_uniform(root) || (bytes.constant as i64).unsigned_abs() > MAX_CONSTANT
+    {
         return None;
     }
     let shift = bytes.terms.iter().map(|term| term.1.trailing_zeros()).fold(3, u32::min);

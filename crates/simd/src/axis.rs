@@ -2,7 +2,7 @@
 //! column from the second, and so touch neighbouring memory only along the second.
 
 use lanewise_kir::{Cfg, Function, InstData, Op, Query};
-use lanewise_opt::{Guessing, Shape, Shapes, structurize};
+use lanewise_opt::{Guessing, Shape, Shapes, structurize, waiting_loops};
 
 use crate::{Assumptions, LONG_AXIS, Target, cost};
 
@@ -21,8 +21,12 @@ pub fn choose(func: &Function, local_size: Option<[u32; 3]>, target: Target, ass
     let is_used = |&d: &u8| func.insts_in(&order).any(|data| dimension_of(data) == Some(d));
     let others: Vec<u8> = (1..3).filter(|&d| is_long[usize::from(d)]).filter(is_used).collect();
     let Some(code) = (!others.is_empty()).then(|| structurize(func).ok()).flatten() else { return 0 };
+    // A work-item may wait for any that comes before it in the launch's own order.
+    if !waiting_loops(&code).is_empty() {
+        return 0;
+    }
     let cost_along = |d: u8| {
-        let source = |data: &InstData| (dimension_of(data)? == d).then_some(Shape::Linear { step: 1, guess: false });
+        let source = |data: &InstData| (dimension_of(data)? == d).then_some(Shape::CONSECUTIVE);
         let shapes = Shapes::new(&code, &[], Some(Guessing { lanes: target.lanes.into(), restarts: false }), source);
         cost::of_work_item(&code, &shapes, target).in_gang
     };

@@ -14,7 +14,7 @@ pub fn lane_source(func: &Function, data: &InstData) -> Option<Shape> {
         Op::Intrinsic(symbol, _) => func.symbols[symbol] == LANE,
         _ => false,
     };
-    counts.then_some(Shape::Linear { step: 1, guess: false })
+    counts.then_some(Shape::CONSECUTIVE)
 }
 
 pub fn shapes_of(code: &Structured, lanes: u32, restarts: bool) -> Shapes {

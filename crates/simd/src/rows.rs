@@ -2,10 +2,10 @@
 
 use lanewise_base::Result;
 use lanewise_kir::{Align, Block, Builder, Edge, Flags, Function, IntCond, Op, Query, Space, Type, Value, Values};
-use lanewise_opt::Structured;
+use lanewise_opt::{Structured, waiting_loops};
 use smallvec::smallvec;
 
-use crate::barriers::Pieces;
+use crate::barriers::{END, Piece, Pieces, Successor};
 use crate::piece::{self, Bound};
 use crate::place::{Binding, Layout};
 use crate::widen::{Gang, Ids, widen};
@@ -43,8 +43,8 @@ pub fn emit(
     target: Target,
     assumed: &Assumptions,
 ) -> Result<Vectorized> {
-    let prepare = |func| piece::prepare(func, target, assumed.small_objects);
-    let codes: Vec<Structured> = pieces.functions.iter().map(prepare).collect::<Result<_>>()?;
+    let prepare = |piece: &Piece| piece::prepare(&piece.func, target, assumed.small_objects);
+    let codes: Vec<Structured> = pieces.all.iter().map(prepare).collect::<Result<_>>()?;
     let (constant, private) = (Type::ptr64(Space::Constant), Type::ptr64(Space::Private));
     let mut func = Function::new(&kernel.name, &[constant, constant, private], &[]);
     let [launch, range, scratch] = func.params().try_into().expect("it has three parameters");
@@ -129,10 +129,14 @@ impl Rows<'_> {
             b.add(before, offset[d])
         });
         let (zero, ends) = (b.i64(0), size.map(|length| b.i64(length.into())));
-        let starts: Vec<(Block, Values)> = codes.iter().map(|_| b.new_block(&pieces.carried)).collect();
-        let (done, unset) = (b.func.add_block(), pieces.carried.iter().map(|&ty| b.func.undef(ty)).collect::<Values>());
-        b.jump(starts[0].0, &unset);
-        for ((code, (block, carried)), successors) in codes.iter().zip(&starts).zip(&pieces.successors) {
+        let start_of = |code: &Structured| {
+            let carried = &code.func.params()[self.params.len()..];
+            b.new_block(&carried.iter().map(|&param| code.func.ty(param)).collect::<Vec<_>>())
+        };
+        let starts: Vec<(Block, Values)> = codes.iter().map(start_of).collect();
+        let done = b.func.add_block();
+        b.jump(starts[0].0, &[]);
+        for ((code, (block, carried)), piece) in codes.iter().zip(&starts).zip(&pieces.all) {
             b.block = *block;
             let next_cell = pieces.next_in_memory.map(|index| self.params[index]);
             let none = b.i32(0);
@@ -145,9 +149,11 @@ impl Rows<'_> {
                     self.row(b, code, row, carried, Some(size[0]))
                 })
             });
-            let edge =
-                |next: u64| if next == 0 { done.into() } else { Edge::new(starts[next as usize].0, &results[1..]) };
-            let mut cases: Vec<(u64, Edge)> = successors.iter().map(|&next| (next, edge(next))).collect();
+            let case = |next: &Successor| {
+                let block = if next.number == END { done } else { starts[next.number as usize].0 };
+                (next.number, Edge { block, args: next.carried.iter().map(|&index| results[index]).collect() })
+            };
+            let mut cases: Vec<(u64, Edge)> = piece.successors.iter().map(case).collect();
             let default = cases.pop().map_or(done.into(), |last| last.1);
             let next = next_cell.map(|cell| b.load(Type::I32, cell, Align::of(4))).or(results.first().copied());
             b.switch(next.unwrap_or(none), &mut cases, &default);
@@ -191,8 +197,14 @@ impl Rows<'_> {
         let (lanes, args) = (u32::from(self.target.lanes), [&self.params[..], carried].concat());
         let general_shapes = piece::shapes_of(code, lanes, false);
         let cost = cost::of_work_item(code, &general_shapes, self.target);
-        if length == Some(1) || cost.alone < cost.in_gang {
-            let text = "one work-item at a time: the row has only one, or gathers would take most of a gang's time";
+        let why_alone = if !waiting_loops(code).is_empty() {
+            Some("one work-item at a time: a loop may wait for another work-item")
+        } else if length == Some(1) || cost.alone < cost.in_gang {
+            Some("one work-item at a time: the row has only one, or gathers would take most of a gang's time")
+        } else {
+            None
+        };
+        if let Some(text) = why_alone {
             self.remarks.push(Remark { span: code.func.span, text });
             let unset: Values = code.func.result_types.iter().map(|&ty| b.func.undef(ty)).collect();
             return for_each(b, row.start[0], row.end, &unset, |b, x, _| {

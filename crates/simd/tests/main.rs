@@ -101,3 +101,49 @@ fn rows_and_pixels_need_no_gather_and_full_gangs_no_mask() {
         );
     }
 }
+
+/// Each step has a barrier that may be skipped, a value that the group shares, and one of each work-item's own.
+fn barriers_in_a_row(steps: usize) -> Module {
+    let step = |k: usize| {
+        let next = k + 1;
+        format!(
+            "step{k}(%x{k}: i32):
+               %shared{k}: i32 = load 4 %out
+               %waits{k}: i1 = icmp ugt %shared{k}, {k}:i32
+               branch %waits{k}, wait{k}, join{k}
+             wait{k}:
+               store 4 %own, %x{k}
+               barrier
+               jump join{k}
+             join{k}:
+               %y{k}: i32 = mul %x{k}, %shared{k}
+               jump step{next}(%y{k})\n"
+        )
+    };
+    let text = format!(
+        "kernel @k(%out: ptr.global) {{
+         entry:
+           %id: i64 = local_id 0
+           %offset: i64 = shl %id, 2:i64
+           %own: ptr.global = ptradd %out, %offset
+           %first: i32 = load 4 %own
+           jump step0(%first)
+         {}
+         step{steps}(%last: i32):
+           store 4 %own, %last
+           return
+         }}",
+        (0..steps).map(step).collect::<String>()
+    );
+    parse(&text).unwrap()
+}
+
+#[test]
+fn code_grows_in_proportion_to_the_barriers() {
+    let size = |steps| {
+        let module = barriers_in_a_row(steps);
+        let assumed = Assumptions { local_size: Some([16, 1, 1]), ..Assumptions::default() };
+        vectorize(&module.functions[FuncId::new(0)], &module, TARGETS[0], &assumed).unwrap().func.value_count()
+    };
+    assert!(size(64) < 5 * size(16), "{} and {}", size(64), size(16));
+}

@@ -25,8 +25,9 @@ pub struct Unit {
     pub loop_watch: Option<LoopWatch>,
 }
 
-/// Leaves one root for each pointer that has one. Run it before the objects are listed.
+/// Lets waiting lanes take turns, and leaves one root for each pointer that has one. Run it before the objects are listed.
 pub fn prepare(func: &mut Function) {
+    opt::run_pass("turns", func, opt::take_turns);
     opt::run_pass("resolve_pointers", func, |func| opt::resolve_pointers(func, Some(Type::I32)));
     opt::simplify(func);
 }
@@ -39,6 +40,9 @@ pub fn write_function(
     unit: &mut Unit,
     is_entry: bool,
 ) -> Result<Id> {
+    if w.options.driver == Driver::Lavapipe {
+        opt::run_pass("fences", &mut func, crate::fences::replace_fences);
+    }
     opt::run_pass("words", &mut func, |func| memory::access_words(func, &mut unit.objects, &mut unit.primitives));
     opt::expand(&mut func, arithmetic::lacks);
     opt::run_pass("exact_floats", &mut func, |func| opt::rewrite(func, float::exact_float));

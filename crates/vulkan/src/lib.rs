@@ -10,6 +10,7 @@
 
 mod arithmetic;
 mod body;
+mod fences;
 mod float;
 mod kernels;
 mod memory;

@@ -63,3 +63,26 @@ KERNEL(local_atomics) {
     SYNC;
     out[ID] = counts[LID % 4];
 }
+
+// Widening the narrow value, to save it, must not fold into the wide one that an earlier piece made.
+KERNEL(a_narrow_value_made_from_a_saved_one) {
+    local uint shared[128];
+    uint wide = in[ID], own = get_local_id(1) * get_local_size(0) + get_local_id(0);
+    ushort halved = wide;
+    shared[own] = halved;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uchar narrow = halved;
+    uint first = shared[0] + (char)narrow;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[ID] = first + (char)narrow / 3 + (uchar)(narrow * narrow);
+}
+
+#define SKIPPED(k) for (uint i = 0; i < (width + k) % 3; i++) { \
+    shared[own] = x; barrier(CLK_LOCAL_MEM_FENCE); x = x * 3 + shared[0] + i; barrier(CLK_LOCAL_MEM_FENCE); }
+
+KERNEL(many_barriers_that_may_be_skipped) {
+    local uint shared[128];
+    uint x = in[ID], own = get_local_id(1) * get_local_size(0) + get_local_id(0);
+    SKIPPED(0) SKIPPED(1) SKIPPED(2) SKIPPED(4) SKIPPED(5)
+    out[ID] = x;
+}

@@ -9,7 +9,7 @@ use super::Widener;
 impl Widener<'_, '_> {
     /// Gives up the gang unless `condition` is `wanted` in every lane that is on.
     pub(super) fn require(&mut self, condition: Value, wanted: bool) {
-        let restart = self.gang.restart.or(self.restart_for_checks).expect("a check passes only before any effect");
+        let restart = self.gang.restart.expect("only a gang that can restart passes checks");
         let mut pending = vec![condition];
         while let Some(part) = pending.pop() {
             let halves = self.source.made_by::<2>(part, if wanted { Op::And } else { Op::Or });

@@ -168,10 +168,7 @@ impl Widener<'_, '_> {
     fn emit_loop(&mut self, before: Block, body: &[Node]) {
         let (source, header, latch) = (self.source, first_block(body), last_block(body));
         let (back, exit) = (edge_from(source, latch, 0), edge_from(source, latch, 1));
-        let has_effects = || source.insts_in(&lanewise_opt::blocks_of(body)).any(|data| data.must_run());
-        let (restart, outer) = (self.gang.restart.take().filter(|_| !has_effects()), self.gang.mask.clone());
-        let around = self.restart_for_checks;
-        self.restart_for_checks = around.or(restart);
+        let outer = self.gang.mask.clone();
         let (is_divergent, count) = (self.shapes.is_divergent(latch), self.chunk_count());
         // A varying value that goes round the loop can also hold the results of the lanes that have left.
         let holder = |value: &Value| {
@@ -234,6 +231,5 @@ impl Widener<'_, '_> {
         self.b.block = done;
         self.gang.mask = outer;
         self.receive_all(exit.block, &mut results.into_iter());
-        (self.gang.restart, self.restart_for_checks) = (restart, around);
     }
 }

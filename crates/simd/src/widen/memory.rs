@@ -1,6 +1,6 @@
 //! Loads and stores, by the shape of their addresses: one for all lanes, a run of vectors, a gather, or lane by lane.
 
-use lanewise_kir::{Block, Flags, InstData, KnownBits, Op, Type, Value, Values};
+use lanewise_kir::{Block, Builder, Flags, InstData, KnownBits, Op, Type, Value, Values};
 use lanewise_opt::{Shape, components, split_offset};
 
 use super::{Wide, Widener};
@@ -11,6 +11,19 @@ pub(super) struct Scattered {
     pub base: Value,
     pub index: Values,
     pub scale: u8,
+    /// The index's type also holds `index * scale`, with a word to spare.
+    holds_bytes: bool,
+}
+
+/// `(index * scale + excess) / 4`, rounded down, with no step that can wrap. `scale` is 1 or 2.
+fn word_index(b: &mut Builder, index: Value, scale: u8, excess: Value) -> Value {
+    let per_word = u64::from(4 / scale);
+    let whole_words = b.ashr_const(index, per_word.ilog2().into());
+    let rest = b.and_const(index, per_word - 1);
+    let rest = b.mul_const(rest, scale.into());
+    let rest = b.add(rest, excess);
+    let carry = b.lshr_const(rest, 2);
+    b.add(whole_words, carry)
 }
 
 impl Widener<'_, '_> {
@@ -84,16 +97,19 @@ impl Widener<'_, '_> {
         let Some([root, offset]) = source.made_by(sum, Op::PtrAdd).filter(|&[root, _]| self.shapes.is_uniform(root))
         else {
             let index = self.chunks(pointer).into_iter().map(|chunk| self.b.bitcast(chunk, Type::I64)).collect();
-            return Scattered { base: self.b.constant(source.ty(pointer), 0), index, scale: 1 };
+            return Scattered { base: self.b.constant(source.ty(pointer), 0), index, scale: 1, holds_bytes: true };
         };
         let (index, shift) = source.made_with_const(offset, Op::Shl).filter(|pair| pair.1 <= 3).unwrap_or((offset, 0));
-        let is_short =
-            source.made_by::<1>(index, Op::Sext).is_some() || KnownBits::of(source, index).max(Type::I64) >> 31 == 0;
+        let extension = source.producer(index).filter(|data| data.op == Op::Sext);
+        let largest = KnownBits::of(source, index).max(Type::I64);
+        let is_short = extension.is_some() || largest >> 31 == 0;
+        let is_in_small_object = extension.is_some_and(|data| data.flags.has(Flags::INDEX));
+        let holds_bytes = !is_short || is_in_small_object || largest < 1 << 30 >> shift;
         let (ty, root) = (if is_short { Type::I32 } else { Type::I64 }, self.first(root));
         // A linear value is made in the width that is asked for, so it is asked for before the cast.
-        let narrow = source.made_by(index, Op::Sext).map_or(index, |[narrow]| narrow);
+        let narrow = extension.map_or(index, |data| data.args[0]);
         let index = self.chunks(narrow).into_iter().map(|chunk| self.b.resize(chunk, ty, true)).collect();
-        Scattered { base: self.b.ptr_add_const(root, constant), index, scale: 1 << shift }
+        Scattered { base: self.b.ptr_add_const(root, constant), index, scale: 1 << shift, holds_bytes }
     }
 
     pub(super) fn load(&mut self, data: &InstData) {
@@ -152,7 +168,7 @@ impl Widener<'_, '_> {
                         &[base, index, mask],
                         &[ty.with_lanes(self.lanes())],
                     )[0],
-                    _ => self.gather_narrow(ty, base, index, address.scale, mask),
+                    _ => self.gather_narrow(ty, &address, base, index, mask),
                 });
             }
         }
@@ -160,16 +176,26 @@ impl Widener<'_, '_> {
     }
 
     /// Gathers the aligned words that hold the values: those cannot reach into another page.
-    fn gather_narrow(&mut self, ty: Type, base: Value, index: Value, scale: u8, mask: Value) -> Value {
-        let (b, lanes) = (&mut *self.b, self.gang.target.lanes);
-        let address = b.bitcast(base, Type::I64);
-        let excess = b.and_const(address, 3);
-        let (back, narrow_excess) = (b.neg(excess), b.cast(Op::Trunc, excess, b.ty(index).lane()));
-        let (aligned, excess) = (b.ptr_add(base, back), b.splat(narrow_excess, lanes));
-        let bytes = b.mul_const(index, scale.into());
+    fn gather_narrow(&mut self, ty: Type, address: &Scattered, base: Value, index: Value, mask: Value) -> Value {
+        let lanes = self.lanes();
+        let b = &mut *self.b;
+        let number = b.bitcast(base, Type::I64);
+        let excess = b.and_const(number, 3);
+        let back = b.neg(excess);
+        let aligned = b.ptr_add(base, back);
+        let excess = b.cast(Op::Trunc, excess, b.ty(index).lane());
+        let excess = b.splat(excess, lanes);
+        let bytes = b.mul_const(index, address.scale.into());
+        // If this wraps, its low bits are still right.
         let bytes = b.add(bytes, excess);
-        let (offset, byte) = (b.and_const(bytes, !3), b.cast(Op::Trunc, bytes, Type::I32));
-        let word = b.emit(Op::Gather(1), Flags::NONE, &[aligned, offset, mask], &[Type::I32.with_lanes(lanes)])[0];
+        let (word_index, scale) = match address.scale {
+            _ if address.holds_bytes => (b.and_const(bytes, !3), 1),
+            scale @ 4.. => (index, scale),
+            scale => (word_index(b, index, scale, excess), 4),
+        };
+        let words = Type::I32.with_lanes(lanes);
+        let word = b.emit(Op::Gather(scale), Flags::NONE, &[aligned, word_index, mask], &[words])[0];
+        let byte = b.cast(Op::Trunc, bytes, Type::I32);
         let bit = b.shl_const(byte, 3);
         let shift = b.and_const(bit, 24);
         let shifted = b.lshr(word, shift);

@@ -49,7 +49,7 @@ pub struct Gang<'a> {
     pub ids: &'a Ids,
     /// One for each chunk. The first lane is on.
     pub mask: Values,
-    /// Where to go when a guess fails before the first effect.
+    /// Where to go when a guess or a check fails, at the places where the shapes allow that.
     pub restart: Option<Block>,
 }
 
@@ -89,8 +89,8 @@ struct Widener<'a, 'f> {
     gang: Gang<'a>,
     /// Unrolled code is worth its size.
     is_fast_form: bool,
-    /// In a loop before the first effect: where to go when a check fails for some lanes.
-    restart_for_checks: Option<Block>,
+    /// What the shapes say of the instruction or terminator at hand.
+    may_restart: bool,
     restarts: bool,
     remarks: Vec<Remark>,
 }
@@ -106,7 +106,7 @@ pub fn widen(b: &mut Builder, code: &Structured, shapes: &Shapes, gang: Gang, ar
         values,
         gang,
         is_fast_form,
-        restart_for_checks: None,
+        may_restart: false,
         restarts: false,
         remarks: Vec::new(),
     };
@@ -183,8 +183,9 @@ impl Widener<'_, '_> {
     }
 
     fn block(&mut self, block: Block) {
-        for data in self.source.insts_in(&[block]) {
+        for (position, data) in self.source.insts_in(&[block]).enumerate() {
             self.b.span = data.span;
+            self.may_restart = self.shapes.may_restart(block, position);
             match data.op {
                 Op::Load(_) => self.load(data),
                 Op::Store(_) => self.store(data),
@@ -193,10 +194,8 @@ impl Widener<'_, '_> {
                 Op::Prefetch => {}
                 _ => self.values[data.result()] = self.pure(data),
             }
-            if data.must_run() {
-                self.gang.restart = None;
-            }
         }
+        self.may_restart = self.shapes.may_restart(block, self.source.blocks[block].insts.len());
     }
 
     fn pure(&mut self, data: &InstData) -> Wide {
