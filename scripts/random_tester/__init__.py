@@ -1,0 +1,1 @@
+"""Random kernels, run on several devices and compared byte for byte. `scripts/test_random.py` is the command."""

@@ -1,0 +1,31 @@
+"""A random kernel with all that its launch needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Far:
+    """A buffer whose data may lie gigabytes into it. The kernel adds `elements` to each index, or 0 where it does not."""
+
+    pool: int
+    elements: int
+    element_bytes: int
+
+
+@dataclass
+class Case:
+    source: str
+    size: list[int]
+    group: list[int] | None
+    offset: list[int]
+    numbers: list[int]
+    table: bytes
+    pools: list[bytes]
+    views: list[tuple[int, int]]  # each buffer argument's pool and origin
+    at_page_end: bool
+    ballast: int
+    options: str
+    far: Far | None
+    padding: dict[int, int]  # the pools of three-component vectors, and their scalar's size
