@@ -36,7 +36,7 @@ pub fn consents(bytes: &[u8]) -> bool {
     bytes.starts_with(CONSENT.as_bytes())
 }
 
-/// Whether Lanewise wrote the first form of a class.
+/// Whether a class came from Lanewise, edited since or not.
 pub(crate) fn is_generated(bytes: &[u8]) -> bool {
     consents(bytes) || bytes.starts_with(BANNER.trim_end().as_bytes())
 }

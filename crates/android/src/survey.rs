@@ -47,7 +47,8 @@ pub fn survey(paths: &[PathBuf]) -> Result<Survey> {
         let text = String::from_utf8_lossy(&lanewise_base::decode_text(&input.bytes)).into_owned();
         if seal::is_generated(&input.bytes) {
             continue;
-        } else if !Script::is_source(&input) {
+        }
+        if !Script::is_source(&input) {
             found.read_class(path, &text);
         } else if text
             .split('#')

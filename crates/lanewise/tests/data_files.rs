@@ -37,7 +37,12 @@ fn arrays_may_be_big_endian_in_fortran_order_and_of_any_version() {
 #[test]
 fn arrays_of_the_wrong_type_or_length_are_refused() {
     let folder = Folder::with(&[("k.ll", NOTHING)]);
-    for (file, fault) in [(npy(1, "<c8", "False", &[0; 240]), "dtype"), (npy(1, "<u2", "True", &[0; 59]), "less")] {
+    let absurd = shaped_npy(1, "<f4", "True", "99999999999, 99999999999, 9", &[]);
+    for (file, fault) in [
+        (absurd, "do not fit in memory"),
+        (npy(1, "<c8", "False", &[0; 240]), "dtype"),
+        (npy(1, "<u2", "True", &[0; 59]), "less"),
+    ] {
         folder.write("a.npy", file);
         folder.fails("run k.ll --alloc a=a.npy --set data=a --launch k --size 1 --save a=out.raw", &["a.npy", fault]);
     }

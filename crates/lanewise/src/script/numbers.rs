@@ -34,6 +34,11 @@ fn white(scalar: Scalar) -> Option<f64> {
     }
 }
 
+/// Whether the last of a pixel's channels is alpha.
+pub fn has_alpha(channels: u32) -> bool {
+    matches!(channels, 2 | 4)
+}
+
 pub fn bits_in(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
@@ -135,7 +140,7 @@ impl Numbers {
         if from >= 3 && to < 3 && any(&|pixel| pixel[..2 * width] != pixel[width..3 * width]) {
             return Some("it is not grey");
         }
-        (from % 2 == 0 && to % 2 == 1 && any(&|pixel| !pixel.ends_with(&opaque))).then_some("it is not opaque")
+        (has_alpha(from) && !has_alpha(to) && any(&|pixel| !pixel.ends_with(&opaque))).then_some("it is not opaque")
     }
 
     pub fn fits_channels(&self, from: u32, to: u32) -> bool {
@@ -164,8 +169,8 @@ impl Numbers {
         if let Some(loss) = self.loss(from, to) {
             return Err(Diagnostic::invalid(loss));
         }
-        let source_of = |channel: u32| match to % 2 == 0 && channel == to - 1 {
-            true => (from % 2 == 0).then_some(from - 1),
+        let source_of = |channel: u32| match has_alpha(to) && channel == to - 1 {
+            true => has_alpha(from).then_some(from - 1),
             false => Some(if from >= 3 { channel } else { 0 }),
         };
         self.picked(from, &(0..to).map(source_of).collect::<Vec<_>>())

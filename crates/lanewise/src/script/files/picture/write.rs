@@ -11,7 +11,7 @@ use lanewise_builtins::Scalar;
 use super::FORMATS;
 use crate::script::allocation::Allocation;
 use crate::script::files::invalid;
-use crate::script::numbers::{Conversion, Numbers};
+use crate::script::numbers::{Conversion, Numbers, has_alpha};
 
 const JPEG_QUALITY: u8 = 95;
 /// The `gif` crate's advice, from 1 to 30.
@@ -112,10 +112,9 @@ pub fn encode(suffix: &str, allocation: &Allocation) -> Result<Vec<u8>> {
         samples = samples.converted(Scalar::UChar, conversion).map_err(too_deep)?;
     }
     let channels = format.channels(own.channels);
-    let has_alpha = own.channels % 2 == 0;
     let is_translucent =
         |bytes: &mut [u8]| bytes.chunks(own.channels as usize).any(|x| matches!(x.last(), Some(1..=254)));
-    if format == Format::Gif && has_alpha && samples.buffer.with_bytes(is_translucent) {
+    if format == Format::Gif && has_alpha(own.channels) && samples.buffer.with_bytes(is_translucent) {
         return Err(invalid("a GIF cannot hold pixels that are partly transparent").help("write a .png file"));
     }
     let samples = samples.with_channels(own.channels, channels).map_err(|error| {
