@@ -1,9 +1,9 @@
 //! Coalesces temporaries into groups, and gives each group the lowest registers that are free wherever it lives.
 
-use lanewise_gcn_isa::{Op, Operand};
+use lanewise_gcn_isa::Operand;
 
 use super::liveness::{Liveness, Ranges};
-use crate::mir::{Code, File, Reg, Role, Units, must_be_restored, survives_calls};
+use crate::mir::{Code, File, Reg, Units, must_be_restored, survives_calls};
 
 pub struct Colouring<'a> {
     code: &'a Code,
@@ -84,30 +84,14 @@ impl<'a> Colouring<'a> {
 
     /// Copies in deeper loops have first claim.
     pub fn coalesce(&mut self) {
-        let mut copies = Vec::new();
-        for block in &self.code.blocks {
-            for node in &block.nodes {
-                let source = match (node.role, node.inst.op) {
-                    (Role::Copy, _) => node.src[0],
-                    (_, Op::v_fma_f32) => node.src[2],
-                    _ => continue,
-                };
-                match (node.dst[0].reg(), source.reg()) {
-                    (Some(to), Some(from)) if to.file != self.file || from.file != self.file => {}
-                    (Some(to), Some(from)) if node.role == Role::Copy => copies.push((block.loop_depth, to, from)),
-                    (Some(to), Some(from)) => self.affinities.push((to, from)),
-                    _ => {}
-                }
-            }
-        }
+        let mut copies = std::mem::take(&mut self.live.copies);
         copies.sort_by_key(|&(depth, ..)| std::cmp::Reverse(depth));
-        let weaker = std::mem::take(&mut self.affinities);
         for (_, to, from) in copies {
             if !self.merge(to, from) {
                 self.affinities.push((to, from));
             }
         }
-        self.affinities.extend(weaker);
+        self.affinities.append(&mut self.live.accumulations);
     }
 
     /// The first operand code of each temporary, or the temporaries that found no place.
@@ -141,7 +125,8 @@ impl<'a> Colouring<'a> {
             };
             order.push((class, rank, root));
         }
-        order.sort_unstable();
+        // Most are in order already, and the stable sort makes use of such runs.
+        order.sort();
 
         let first = rules.registers.start;
         let mut occupied = vec![Ranges::default(); if self.file == File::Scalar { 108 } else { 256 }];

@@ -3,10 +3,10 @@
 //! Ranges are found by walking back from each use to the definitions, so the work grows with their total length in
 //! blocks. The walk steps over a long `if` that does not define the unit.
 
-use lanewise_gcn_isa::Isa;
+use lanewise_gcn_isa::{Isa, Op};
 use smallvec::SmallVec;
 
-use crate::mir::{Code, File, Role, Units};
+use crate::mir::{Code, File, Reg, Role, Units};
 
 /// Ranges with the same `value` hold the same bits, so they may share a register even where they overlap.
 #[derive(Clone, Copy, Debug)]
@@ -55,15 +55,36 @@ pub struct Liveness {
     pub weights: Vec<f32>,
     /// The positions at which calls overwrite registers.
     pub calls: Ranges,
+    /// The loop depth, result and source of each copy within the file.
+    pub copies: Vec<(u32, Reg, Reg)>,
+    /// The result and addend of each `v_fma_f32` within the file. It has a short form if the two are one register.
+    pub accumulations: Vec<(Reg, Reg)>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Event {
     unit: u32,
     position: u32,
     block: u32,
     /// For a definition, where its range starts.
     defines: Option<u32>,
+}
+
+/// A stable sort in linear time. Units are numbered nearly in the code's order, so it also writes nearly in order.
+fn sorted_by_unit(events: Vec<Event>, units: usize) -> Vec<Event> {
+    let mut places = vec![0u32; units];
+    events.iter().for_each(|event| places[event.unit as usize] += 1);
+    let mut end = 0;
+    for place in &mut places {
+        end += std::mem::replace(place, end);
+    }
+    let mut sorted = vec![Event::default(); events.len()];
+    for event in events {
+        let place = &mut places[event.unit as usize];
+        sorted[*place as usize] = event;
+        *place += 1;
+    }
+    sorted
 }
 
 /// A shorter region is walked, which also finds the blocks in it that never reach its end.
@@ -89,9 +110,12 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
         ranges: vec![Ranges::default(); units.count()],
         weights: vec![0.0; code.temps.len()],
         calls: Ranges::default(),
+        copies: Vec::new(),
+        accumulations: Vec::new(),
     };
     let (mut events, mut starts) = (Vec::new(), Vec::with_capacity(code.blocks.len() + 1));
     let mut definitions = vec![0u8; units.count()];
+    // A long function's nodes do not fit in the cache, so this is the only walk over them.
     let mut position = 0;
     for (block, data) in (0..).zip(&code.blocks) {
         // An empty block takes a position too, so that what lives through it has a range.
@@ -110,6 +134,14 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
                     }
                 }
             }
+            let pair_with = |source: usize| {
+                node.dst[0].reg().zip(node.src[source].reg()).filter(|(to, from)| to.file == file && from.file == file)
+            };
+            match (node.role, node.inst.op) {
+                (Role::Copy, _) => liveness.copies.extend(pair_with(0).map(|(to, from)| (data.loop_depth, to, from))),
+                (_, Op::v_fma_f32) => liveness.accumulations.extend(pair_with(2)),
+                _ => {}
+            }
             if node.role == Role::Call {
                 liveness.calls.0.push(Range { start: position + 1, end: position + 2, value: u32::MAX });
             }
@@ -119,16 +151,14 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
     starts.push(position);
 
     let mut values: Vec<u32> = (0..units.count() as u32).collect();
-    for node in code.nodes().filter(|node| node.role == Role::Copy) {
-        if let (Some(to), Some(from)) = (node.dst[0].reg(), node.src[0].reg()) {
-            let steady = [to, from].iter().all(|reg| reg.file == file && !code.temps[reg.temp as usize].mutable);
-            if steady && [to, from].iter().all(|&reg| definitions[units.of(reg).start] == 1) {
-                values[units.of(to).start] = values[units.of(from).start];
-            }
+    for &(_, to, from) in &liveness.copies {
+        let steady = [to, from].iter().all(|reg| !code.temps[reg.temp as usize].mutable);
+        if steady && [to, from].iter().all(|&reg| definitions[units.of(reg).start] == 1) {
+            values[units.of(to).start] = values[units.of(from).start];
         }
     }
 
-    events.sort_by_key(|event| event.unit);
+    let events = sorted_by_unit(events, units.count());
     let heads = region_heads(code, file);
     let mut live_out = vec![u32::MAX; code.blocks.len()];
     let (mut work, mut found, mut defs) = (Vec::new(), Vec::new(), Vec::new());

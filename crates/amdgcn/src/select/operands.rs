@@ -96,6 +96,14 @@ impl Cache {
         self.log.drain(mark..).for_each(|key| _ = self.known.remove(&key));
     }
 
+    /// Before the table grows, so that it stays small in a long block.
+    fn drop_expired(&mut self) {
+        if self.known.len() == self.known.capacity() {
+            self.known.retain(|_, (_, until)| *until >= self.clock);
+            self.known.reserve(self.known.len());
+        }
+    }
+
     pub fn forget_all(&mut self) {
         self.known.clear();
     }
@@ -108,6 +116,7 @@ impl Selector<'_> {
         if known.is_none() {
             self.cache.log.push(key.clone());
         }
+        self.cache.drop_expired();
         let lifetime = if val.is_vector() { VECTOR_LIFETIME } else { SCALAR_LIFETIME };
         self.cache.known.insert(key, (val, self.cache.clock + lifetime));
         val
