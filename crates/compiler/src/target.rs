@@ -8,7 +8,7 @@ use lanewise_llvm_io::{Dialect, Form};
 
 use crate::amdgcn::{self, Abi};
 use crate::script::Script;
-use crate::{BuildOptions, Input, Library, Processor, compile_for_vulkan, kernels};
+use crate::{Bounds, BuildOptions, Input, Library, Processor, compile_for_vulkan, kernels};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
@@ -116,6 +116,11 @@ impl Request {
     }
 
     fn for_amdgcn(&self, module: Module, file: &str, processor: &str) -> Result<Vec<u8>> {
+        if self.options.bounds != Bounds::Off {
+            return Err(Diagnostic::unsupported(
+                "bounds checks in code for an AMD runtime, which passes no buffer's size",
+            ));
+        }
         let mut target = amdgcn::Target::new(processor, Abi::Hsa)?;
         target.abi = if amdgcn::has_shaders(&module) { Abi::Bare } else { Abi::Hsa };
         target.optimize = self.options.optimize;

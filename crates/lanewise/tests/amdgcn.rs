@@ -24,6 +24,7 @@ fn compile_writes_a_loadable_object_or_text() {
             .iter()
             .all(|x| text.contains(x))
     );
+    folder.fails("compile k.cl --target amdgcn:fiji --build-options=-lanewise-bounds=zero -o out", &["bounds checks"]);
     folder.fails("compile k.cl --target amdgcn:gfx90a -o k.hsaco", &["`gfx90a`", "gfx900"]);
 }
 
