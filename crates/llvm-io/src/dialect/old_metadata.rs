@@ -60,7 +60,7 @@ pub fn downgrade_metadata(module: &mut Module, dialect: Dialect) -> Result<()> {
     for id in module.order.clone() {
         let mut attachments = std::mem::take(&mut module[id].attachments);
         let is_prototype = module[id].as_function().is_some_and(Function::is_declaration);
-        attachments.0.retain(|&(_, node)| !is_nameless_variable(module, node) && !(is_prototype && dialect == V7));
+        attachments.0.retain(|&(_, node)| !(is_nameless_variable(module, node) || (is_prototype && dialect == V7)));
         module[id].attachments = attachments;
         module.edit(id, |module, function| {
             for instruction in function.insts.values_mut() {
@@ -100,9 +100,9 @@ fn older_lists(module: &mut Module, node: &mut DebugNode) {
         module.metadata.as_debug(element).is_some_and(|own| matches!(own.kind, "DILocalVariable" | "DILabel"))
     };
     let is_named = |module: &Module, element: Md| !is_nameless_variable(module, element);
-    let (name, keeps): (_, &dyn Fn(&Module, Md) -> bool) = match node.kind {
-        "DISubprogram" => ("retainedNodes", &is_local),
-        "DICompileUnit" => ("globals", &is_named),
+    let (name, keeps): (_, fn(&Module, Md) -> bool) = match node.kind {
+        "DISubprogram" => ("retainedNodes", is_local),
+        "DICompileUnit" => ("globals", is_named),
         _ => return,
     };
     let Some(list) = node.md(name) else { return };
