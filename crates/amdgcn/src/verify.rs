@@ -11,7 +11,7 @@ pub fn verify(listing: &Listing, isa: Isa) -> Result<(), String> {
     listing.lines.iter().filter_map(|line| line.target()).for_each(|label| is_target[listing.labels[label]] = true);
     for (index, line) in listing.lines.iter().enumerate() {
         let broken = |rule: &str| format!("{rule}: {}", line.inst.text(isa));
-        line.inst.check(isa).map_err(|rule| broken(&rule.to_string()))?;
+        line.inst.check(isa).map_err(broken)?;
         match line.reference {
             Reference::Block(label) => {
                 let landing = offsets[index + 1] as i64 + i64::from(line.inst.imm);
