@@ -86,28 +86,57 @@ pub fn simplify(func: &mut Function) {
     });
 }
 
+/// A pass that needs nothing but the function and its module. It says whether it changed the function.
+#[derive(Clone, Copy)]
+pub struct Pass {
+    /// For `LANEWISE_TRACE` and for tests.
+    pub name: &'static str,
+    pub run: fn(&mut Function, &Module) -> bool,
+}
+
+const PROMOTE: Pass = Pass { name: "promote", run: |func, _| promote::promote_slots(func) };
+const CONSTANT_LOADS: Pass = Pass { name: "constant_loads", run: loads::fold_constant_loads };
+const THREAD: Pass = Pass { name: "thread", run: |func, _| thread::thread_jumps_keeping_locks(func) };
+const ROTATE: Pass = Pass { name: "rotate", run: |func, _| rotate::rotate_loops(func) };
+const UNROLL: Pass = Pass { name: "unroll", run: |func, _| unroll::unroll_loops(func, unroll::growth_limit(func)) };
+const COUNTERS: Pass = Pass { name: "counters", run: |func, _| counters::drop_widened_counters(func) };
+const BLOCK_COPIES: Pass = Pass { name: "block_copies", run: |func, _| block_copies::expand_block_copies(func) };
+const INVARIANT_LOADS: Pass = Pass { name: "invariant_loads", run: |func, _| loads::mark_invariant_loads(func) };
+const HOIST: Pass = Pass { name: "hoist", run: |func, _| hoist(func) };
+const SINK: Pass = Pass { name: "sink", run: |func, _| sink(func) };
+const TURNS: Pass = Pass { name: "turns", run: |func, _| take_turns(func) };
+
+pub const PASSES: [Pass; 11] =
+    [PROMOTE, CONSTANT_LOADS, THREAD, ROTATE, UNROLL, COUNTERS, BLOCK_COPIES, INVARIANT_LOADS, HOIST, SINK, TURNS];
+
+/// Runs a pass, and simplifies what it changed.
+fn step(name: &str, func: &mut Function, pass: impl FnOnce(&mut Function) -> bool) -> bool {
+    let changed = run_pass(name, func, pass);
+    if changed {
+        simplify(func);
+    }
+    changed
+}
+
 /// The whole optimiser, for a function whose calls are inlined. Leaves no block copy or fill.
 pub fn optimize(func: &mut Function, module: &Module) {
-    let step = |name, func: &mut Function, pass: &dyn Fn(&mut Function) -> bool| {
-        run_pass(name, func, pass).then(|| simplify(func)).is_some()
-    };
-    run_pass("promote", func, promote::promote_slots);
+    run_pass(PROMOTE.name, func, promote::promote_slots);
     simplify(func);
+    // One limit for all rounds, which would otherwise multiply.
     let growth_limit = unroll::growth_limit(func);
     for _ in 0..ROUNDS {
-        let changed = step("promote", func, &promote::promote_slots)
-            | step("constant_loads", func, &|func| loads::fold_constant_loads(func, module))
-            | step("thread", func, &thread::thread_jumps_keeping_locks)
-            | step("rotate", func, &rotate::rotate_loops)
-            | step("unroll", func, &|func| unroll::unroll_loops(func, growth_limit));
+        let mut changed = false;
+        for pass in [PROMOTE, CONSTANT_LOADS, THREAD, ROTATE] {
+            changed |= step(pass.name, func, |func| (pass.run)(func, module));
+        }
+        changed |= step(UNROLL.name, func, |func| unroll::unroll_loops(func, growth_limit));
         if !changed {
             break;
         }
     }
-    step("counters", func, &counters::drop_widened_counters);
-    step("block_copies", func, &block_copies::expand_block_copies);
-    step("invariant_loads", func, &loads::mark_invariant_loads);
-    step("hoist", func, &hoist);
+    for pass in [COUNTERS, BLOCK_COPIES, INVARIANT_LOADS, HOIST] {
+        step(pass.name, func, |func| (pass.run)(func, module));
+    }
 }
 
 /// The least that a back end needs, for `-O0`: slots promoted, and no block copy or fill.

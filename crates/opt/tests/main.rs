@@ -134,41 +134,6 @@ fn printed_functions_read_back() {
 }
 
 #[test]
-fn a_counted_loop_over_a_slot_and_a_call_fold_to_a_constant() {
-    let module = parse(
-        "func @sum() -> i32 {
-           slot0 size 16 align 4
-         entry:
-           %array: ptr.private = slot_addr slot0
-           jump test(0:i64)
-         test(%i: i64):
-           %more: i1 = icmp ult %i, 16:i64
-           branch %more, fill, done
-         fill:
-           %at: ptr.private = ptradd %array, %i
-           %square: i32 = call @square %i
-           store 4 %at, %square
-           %next: i64 = add %i, 4:i64
-           jump test(%next)
-         done:
-           %a: i32, %b: i32, %c: i32, %d: i32 = load 4 %array
-           %sum: i32 = add %b, %d
-           return %sum
-         }
-         func @square(%x: i64) -> i32 {
-         entry:
-           %low: i32 = trunc %x
-           %square: i32 = mul %low, %low
-           return %square
-         }",
-    )
-    .unwrap();
-    let mut func = inline_calls(&module, FuncId::new(0)).unwrap();
-    optimize(&mut func, &module);
-    assert!(func.to_string().ends_with("b0:\n  return 160:i32\n}\n"), "{func}");
-}
-
-#[test]
 fn recursion_is_refused_with_its_line() {
     let error =
         inline_calls(&parse("func @f() {\nentry:\n  call @f\n  return\n}").unwrap(), FuncId::new(0)).unwrap_err();

@@ -1,4 +1,10 @@
 // Neighbours in memory are neighbours in the second dimension.
+//
+// run: * over 6x80 by 3x20
+//   uint[0xcdcdcdcd; 16384] -> interp
+//   noise[16384]
+//   null
+//   uint(width)
 #include "common.h"
 
 #define CELL (X * 100 + get_global_id(1))

@@ -1,3 +1,9 @@
+//
+// run: * over 2x1 by 1x1, 39x4 by 13x2, 256x1 by 128x1
+//   uint[0xcdcdcdcd; 16384] -> interp
+//   noise[16384]
+//   null
+//   uint(width)
 #include "common.h"
 #define LID (get_local_id(1) * get_local_size(0) + get_local_id(0))
 #define ITEMS (get_local_size(0) * get_local_size(1))

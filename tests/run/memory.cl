@@ -1,3 +1,9 @@
+//
+// run: * over 1x1, 13x2, 64x1, 211x3
+//   uint[0xcdcdcdcd; 16384] -> interp
+//   noise[16384]
+//   null
+//   uint(width)
 #include "common.h"
 
 KERNEL(clamped_stencil) {

@@ -1,4 +1,11 @@
 // Accesses out of bounds, which read zero, in some gangs and some rounds of a loop. `in` has 16384 values.
+//
+// options: -lanewise-bounds=zero
+// run: * over 1x1, 13x2, 64x1, 211x3
+//   uint[0xcdcdcdcd; 16384] -> interp
+//   noise[16384]
+//   null
+//   uint(width)
 #include "common.h"
 
 KERNEL(a_window_slides_off_both_ends) {

@@ -1,4 +1,11 @@
 // Loops that wait for another work-item. Every word of `out` starts as FREE.
+//
+// One group, since lavapipe gives up a loop long before a thread that sleeps with the lock may wake.
+// run: * over 80x1 by 80x1
+//   uint[0xcdcdcdcd; 16384] -> interp
+//   noise[16384]
+//   null
+//   uint(width)
 #include "common.h"
 
 #define FREE 0xcdcdcdcdu

@@ -1,13 +1,12 @@
 //! A device that runs AArch64 code under QEMU. Each launch is one file, which a small program maps and calls.
 
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use lanewise_base::Result;
+use lanewise_base::{Diagnostic, Result};
 use lanewise_compiler::{CpuCode, Kernel, Processor, compile_for_cpu};
 use lanewise_kir::{EntityRef, Grid};
-use lanewise_runtime::{Binding, Device, DeviceInfo, Executable};
+use lanewise_runtime::{Binding, Buffer, Device, DeviceInfo, Executable, Link};
 use lanewise_simd::{Assumptions, abi, uses_groups};
 
 const BASE: u64 = 1 << 33;
@@ -40,12 +39,19 @@ struct Loaded {
 }
 
 impl Emulated {
-    pub fn new() -> Emulated {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("runner.c"), RUNNER).unwrap();
+    pub fn new() -> Result<Emulated> {
+        let missing = |what: &str| Diagnostic::environment(format!("cannot {what}"));
+        let folder = tempfile::tempdir().map_err(|_| missing("make a folder"))?;
+        std::fs::write(folder.path().join("runner.c"), RUNNER).map_err(|_| missing("write a file"))?;
+        let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
+        if !succeeds(Command::new("qemu-aarch64").arg("--version")) {
+            return Err(missing("run qemu-aarch64"));
+        }
         let flags = "--target=aarch64-linux-gnu -nostdlib -static -fuse-ld=lld runner.c -o runner".split(' ');
-        assert!(Command::new("clang-22").args(flags).current_dir(folder.path()).status().unwrap().success());
-        Emulated(DeviceInfo::of_host("aarch64", "AArch64 under QEMU".into()), Arc::new(folder))
+        if !succeeds(Command::new("clang-22").args(flags).current_dir(folder.path())) {
+            return Err(missing("build for AArch64 with clang-22 and lld"));
+        }
+        Ok(Emulated(DeviceInfo::of_host("aarch64", "AArch64 under QEMU".into()), Arc::new(folder)))
     }
 }
 
@@ -70,12 +76,26 @@ fn place(image: &mut Vec<u8>, bytes: &[u8], size: u64) -> u64 {
     BASE + start as u64
 }
 
+/// The address of a buffer's one copy in the image.
+fn copy_of(buffer: &Buffer, image: &mut Vec<u8>, copies: &mut Vec<(Buffer, u64)>) -> u64 {
+    if let Some((_, address)) = copies.iter().find(|(known, _)| known.as_ptr() == buffer.as_ptr()) {
+        return *address;
+    }
+    let address = place(image, &buffer.to_vec(), 0);
+    copies.push((buffer.clone(), address));
+    address
+}
+
 fn bytes_of(words: &[u64]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 impl Executable for Loaded {
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
+        self.launch_linked(grid, params, &[])
+    }
+
+    fn launch_linked(&self, grid: &Grid, params: &[Binding], links: &[Link]) -> Result<()> {
         let assumed = Assumptions { local_size: Some(grid.local_size.map(|size| size as u32)), ..Default::default() };
         let compile = || compile_for_cpu(&self.kernel, Processor::AArch64, &assumed);
         let for_groups = self.code.is_none().then(compile).transpose()?;
@@ -88,10 +108,15 @@ impl Executable for Loaded {
                 image[(start - BASE + pointer.offset) as usize..][..8].copy_from_slice(&target.to_le_bytes());
             }
         }
+        let mut copies = Vec::new();
+        for link in links {
+            let address = copy_of(&link.target, &mut image, &mut copies);
+            link.place.write(&address.to_le_bytes());
+        }
         let mut scratch_bytes = code.scratch_bytes.next_multiple_of(128);
         let word = |param: &Binding| match param {
             Binding::Bits(bits) => *bits,
-            Binding::Buffer(buffer) => place(&mut image, &buffer.to_vec(), 0),
+            Binding::Buffer(buffer) => copy_of(buffer, &mut image, &mut copies),
             Binding::Local(size) => {
                 let end = scratch_bytes + size.next_multiple_of(128);
                 std::mem::replace(&mut scratch_bytes, end)
@@ -107,9 +132,10 @@ impl Executable for Loaded {
             place(&mut image, &[], code.frame_bytes),
         ];
         image[..40].copy_from_slice(&bytes_of(&head));
-        let [path, runner]: [PathBuf; 2] = ["image", "runner"].map(|name| self.folder.path().join(name));
+        let runner = self.folder.path().join("runner");
+        let path = tempfile::NamedTempFile::new_in(self.folder.path()).unwrap();
         std::fs::write(&path, image).unwrap();
-        let file = std::fs::File::options().read(true).write(true).open(&path).unwrap();
+        let file = path.reopen().unwrap();
         assert!(
             Command::new("qemu-aarch64")
                 .args(["-cpu", "cortex-a53"])
@@ -119,11 +145,9 @@ impl Executable for Loaded {
                 .unwrap()
                 .success()
         );
-        let image = std::fs::read(path).unwrap();
-        for (param, address) in params.iter().zip(args) {
-            if let Binding::Buffer(buffer) = param {
-                buffer.write(&image[(address - BASE) as usize..][..buffer.len()]);
-            }
+        let image = std::fs::read(&path).unwrap();
+        for (buffer, address) in copies {
+            buffer.write(&image[(address - BASE) as usize..][..buffer.len()]);
         }
         Ok(())
     }

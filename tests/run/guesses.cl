@@ -1,4 +1,10 @@
 // Indices that are linear in most gangs, combined with values that are the same in most lanes.
+//
+// run: * over 1x1, 13x2, 64x1, 211x3
+//   uint[0xcdcdcdcd; 16384] -> interp
+//   noise[16384]
+//   null
+//   uint(width)
 #include "common.h"
 
 // 4 in every lane but the last few, and its first lane folds to that constant.

@@ -1,6 +1,7 @@
 //! Every pure operation on edge values, on each device, against `eval`.
 
 use lanewise_compiler::{BuildOptions, Kernel};
+use lanewise_filetests::{NamedDevice, devices};
 use lanewise_kir::{
     Align, Builder, Flags, FloatCond, Function, Grid, IntCond, Interface, Module, Op, Query, Signature,
 };
@@ -18,6 +19,12 @@ struct Case {
     arity: usize,
     result: Type,
     constant: Option<u64>,
+}
+
+/// The AMD back end has a test of its own, for every generation.
+fn compiled_devices() -> Vec<std::sync::Arc<dyn Device>> {
+    let is_wanted = |named: &NamedDevice| named.name != "interp" && !named.name.starts_with("amdgcn");
+    devices().into_iter().filter(is_wanted).filter_map(|named| named.device.ok()).collect()
 }
 
 fn edge_values(ty: Type, has_specials: bool) -> Vec<u64> {
@@ -151,14 +158,12 @@ fn check_rows(device: &dyn Device, ty: Type, axis: u8, cases: &[Case], rows: &[V
 
 #[test]
 fn operations_on_varying_values_match_eval() {
-    crate::compiled_devices()
-        .iter()
-        .for_each(|device| INTS.into_iter().chain(FLOATS).for_each(|ty| check(&**device, ty, 0)));
+    compiled_devices().iter().for_each(|device| INTS.into_iter().chain(FLOATS).for_each(|ty| check(&**device, ty, 0)));
 }
 
 #[test]
 fn operations_on_uniform_values_match_eval() {
-    let on_cpu = crate::compiled_devices().into_iter().filter(|device| !device.info().is_gpu);
+    let on_cpu = compiled_devices().into_iter().filter(|device| !device.info().is_gpu);
     on_cpu.for_each(|device| INTS.into_iter().chain(FLOATS).for_each(|ty| check(&*device, ty, 1)));
 }
 
@@ -182,7 +187,7 @@ fn fused_sums_and_halves_round_correctly() {
             rows.iter_mut().zip([x, y, z[index % 5] & ty.mask()]).for_each(|(row, bits)| row.push(bits));
         }
         let other = if ty == Type::F16 { Type::F32 } else { Type::F16 };
-        for device in crate::compiled_devices().iter().filter(|device| !device.info().is_gpu) {
+        for device in compiled_devices().iter().filter(|device| !device.info().is_gpu) {
             check_rows(&**device, ty, 0, &[case(Op::Fma, 3, ty), case(Op::FConvert, 1, other)], &rows);
         }
     }
@@ -195,7 +200,7 @@ fn doubles_round_with_all_their_digits() {
     let values: Vec<u64> = sizes.flat_map(|size| [size, -size].map(f64::to_bits)).collect();
     let cases = [Op::Floor, Op::Ceil, Op::FTrunc, Op::Rint];
     let cases = cases.map(|op| Case { op, arity: 1, result: Type::F64, constant: None });
-    for device in crate::compiled_devices() {
+    for device in compiled_devices() {
         check_rows(&*device, Type::F64, 0, &cases, &[(); 3].map(|()| values.clone()));
     }
 }

@@ -1,4 +1,10 @@
 // Each work-item walks along a row of its own.
+//
+// run: * over 35x2, 64x1
+//   uint[0xcdcdcdcd; 16384] -> interp
+//   noise[16384]
+//   null
+//   uint(width)
 #include "common.h"
 
 KERNEL(a_row_of_any_length) {

@@ -1,0 +1,31 @@
+//! Every device that a test runs on.
+
+use std::sync::Arc;
+
+use lanewise_base::Result;
+use lanewise_compiler::Processor;
+use lanewise_runtime::{Cpu, Device, open_device};
+
+use crate::emulated::Emulated;
+
+/// One processor of each AMD family that differs in its waves or its memory instructions.
+const OTHERS: [&str; 5] = ["interp", "vulkan", "amdgcn-sim:tonga", "amdgcn-sim:gfx900", "amdgcn-sim:gfx1100"];
+
+pub struct NamedDevice {
+    pub name: &'static str,
+    /// Or why this machine cannot run it.
+    pub device: Result<Arc<dyn Device>>,
+}
+
+fn cpu(processor: Processor) -> Result<Arc<dyn Device>> {
+    if processor == Processor::AArch64 && !processor.runs_on_host() {
+        return Ok(Arc::new(Emulated::new()?));
+    }
+    Ok(Arc::new(Cpu::using(processor)?))
+}
+
+pub fn devices() -> Vec<NamedDevice> {
+    let cpus = Processor::ALL.map(|processor| NamedDevice { name: processor.name(), device: cpu(processor) });
+    let others = OTHERS.map(|name| NamedDevice { name, device: open_device(name) });
+    cpus.into_iter().chain(others).collect()
+}
