@@ -5,7 +5,9 @@
 //! fault and, when it ends, offers it to the fault buffer.
 
 use lanewise_base::{Diagnostic, Span};
-use lanewise_kir::{self as kir, Align, AtomicOp, Block, Builder, Cfg, Flags, Function, InstData, IntCond, Interface};
+use lanewise_kir::{
+    self as kir, Align, AtomicOp, Block, Builder, Cfg, Flags, Function, Heat, InstData, IntCond, Interface,
+};
 use lanewise_kir::{Op, Ordering, Param, Query, Scope, SecondaryMap, Space, Terminator, Type, Value, ValueDef, Values};
 use lanewise_opt as opt;
 use rustc_hash::FxHashMap;
@@ -151,12 +153,12 @@ fn publish(b: &mut Builder, record: Value, buffer: Value) {
     let number = b.resize(slots.remove(0), Type::I32, false);
     let has_failed = b.icmp(IntCond::Ne, number, zero);
     b.if_then(has_failed, &[], |b| {
-        b.func.blocks[b.block].cold = true;
+        b.func.blocks[b.block].heat = Heat::Cold;
         let claim = Op::Atomic(AtomicOp::CompareSwap, Ordering::Relaxed, Scope::Device);
         let earlier = b.emit(claim, Flags::NONE, &[buffer, zero, number], &[Type::I32])[0];
         let is_first = b.icmp(IntCond::Eq, earlier, zero);
         b.if_then(is_first, &[], |b| {
-            b.func.blocks[b.block].cold = true;
+            b.func.blocks[b.block].heat = Heat::Cold;
             slots.extend((0..3).map(|axis| b.pure(Op::Query(Query::GlobalId, axis), Flags::NONE, &[], WORD)));
             let rest = b.ptr_add_const(buffer, 8);
             b.store_many(rest, &slots, align, Flags::NONE);
@@ -250,7 +252,7 @@ impl Checker {
         b.branch(inside, access, failure);
 
         b.block = failure;
-        b.func.blocks[failure].cold = true;
+        b.func.blocks[failure].heat = Heat::FailedCheck;
         if let Some(record) = self.record {
             let size = object.as_ref().map_or(offset, |object| object.size);
             let is_write = !matches!(data.op, Op::Load(_) | Op::Atomic(AtomicOp::Load, ..));

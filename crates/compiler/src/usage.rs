@@ -72,7 +72,7 @@ impl Kernel {
             usage.uses_floats |= data.results().any(|result| func.ty(result).is_float());
             // A bounds check reports every id, from a cold block.
             if let Op::Query(Query::GlobalId | Query::LocalId | Query::GroupId, axis) = data.op
-                && !func.blocks[block].cold
+                && !func.blocks[block].is_cold()
             {
                 usage.dimensions = usage.dimensions.max(usize::from(axis) + 1).min(3);
             }

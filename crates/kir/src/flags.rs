@@ -34,10 +34,11 @@ flags! {
     /// Nothing writes the loaded memory while the kernel runs.
     INVARIANT "invariant" 12;
     /// The stored data will not be read soon. On `store_lanes`, the vector is also aligned to its register's size.
-    /// On an atomic addition, nothing reads the sum before the kernel ends.
     NON_TEMPORAL "nontemporal" 13;
     /// On `sext`: an index into one small object, so work-items' values do not wrap from one to the next.
     INDEX "index" 14;
+    /// On an atomic addition: nothing reads the sum before the kernel ends, so it may arrive as late as that.
+    DEFERRED "deferred" 15;
 }
 
 impl Flags {

@@ -5,7 +5,7 @@ use lanewise_base::Span;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Align, Effects, Flags, Op, Type};
+use crate::{Align, Effects, Flags, Op, Type, named};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -141,8 +141,26 @@ pub struct BlockData {
     pub params: Vec<Value>,
     pub insts: Vec<Inst>,
     pub terminator: Terminator,
+    pub heat: Heat,
+}
+
+impl BlockData {
     /// Rarely run, so best placed out of line.
-    pub cold: bool,
+    pub fn is_cold(&self) -> bool {
+        self.heat != Heat::Normal
+    }
+}
+
+named! {
+    /// How often a block runs, from often to never. Only the speed depends on it.
+    #[derive(Default)]
+    Heat {
+        #[default]
+        Normal "normal",
+        Cold "cold",
+        /// Where a work-item goes that fails a check, such as one of bounds. Fast code may leave all that to slow code.
+        FailedCheck "failed_check",
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -58,7 +58,7 @@ pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use eval::{eval, eval_atomic, float_bits, float_value};
 pub use flags::Flags;
 pub use function::{
-    Block, BlockData, Edge, Function, Inst, InstData, ParamAttributes, Slot, SlotData, Symbol, Table, Terminator,
+    Block, BlockData, Edge, Function, Heat, Inst, InstData, ParamAttributes, Slot, SlotData, Symbol, Table, Terminator,
     Value, ValueDef, Values,
 };
 pub use grid::Grid;
@@ -77,8 +77,8 @@ pub use verify::{verify, verify_function};
 /// Declares an enum whose variants have names in the text form.
 macro_rules! named {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident $text:literal),* $(,)? }) => {
-        $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        $(#[$meta])*
         pub enum $name { $($(#[$doc])* $variant),* }
 
         impl $name {

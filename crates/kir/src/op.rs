@@ -268,6 +268,10 @@ ops! {
     /// Waits for the whole work-group, and orders its local and global memory accesses.
     Barrier "barrier" Special;
 
+    /// An `i32`: the work-item's number within its gang. Only the CPU vectoriser makes it, and it leaves none.
+    LaneId "lane_id" Special;
+    /// Likewise: the number of the gang's first work-item among those that have private memory at one time.
+    GangId "gang_id" Special;
     /// One value in every lane.
     Splat "splat" Special;
     /// `i1` lanes to an `i32` with a bit for each.

@@ -4,9 +4,9 @@ use lanewise_base::{Diagnostic, Place, Result, Span};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Align, AtomicOp, Block, Edge, Effects, EntityRef, Flags, FloatCond, FuncId, Function, Global, GlobalId, IntCond,
-    MathFn, Module, Op, Ordering, ParamAttributes, Query, Relocation, Scope, Slot, Space, Terminator, Type, Value,
-    Values, float_bits,
+    Align, AtomicOp, Block, Edge, Effects, EntityRef, Flags, FloatCond, FuncId, Function, Global, GlobalId, Heat,
+    IntCond, MathFn, Module, Op, Ordering, ParamAttributes, Query, Relocation, Scope, Slot, Space, Terminator, Type,
+    Value, Values, float_bits,
 };
 
 /// Reads a module and verifies it.
@@ -172,7 +172,8 @@ impl<'a, 'n> FunctionParser<'a, 'n> {
                     parser.params(&mut line, block)?;
                 }
                 line.expect(":")?;
-                parser.func.blocks[block].cold = line.eat("cold");
+                parser.func.blocks[block].heat =
+                    Heat::ALL.iter().copied().find(|heat| line.eat(heat.name())).unwrap_or_default();
             } else {
                 parser.statement(&mut line, block)?;
             }

@@ -146,7 +146,10 @@ impl Display for Printer<'_> {
                 self.definitions(f, data.params.iter().copied())?;
                 f.write_str(")")?;
             }
-            f.write_str(if data.cold { ": cold\n  " } else { ":\n  " })?;
+            match data.is_cold() {
+                true => write!(f, ": {}\n  ", data.heat.name())?,
+                false => f.write_str(":\n  ")?,
+            }
             for &inst in &data.insts {
                 self.inst(f, inst)?;
                 f.write_str("\n  ")?;

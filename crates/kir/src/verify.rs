@@ -108,6 +108,7 @@ fn types_fit(func: &Function, inst: Inst) -> bool {
             address(pointer) && (operands.len(), results.len()) == counts && in_memory(&[operands, results].concat())
         }
         (Op::Fence(..) | Op::Barrier, [], []) | (Op::Call(_) | Op::Intrinsic(..), ..) => true,
+        (Op::LaneId | Op::GangId, [], [Type::I32]) => true,
         (Op::Splat, &[from], &[ty]) => ty.is_wide() && from == ty.lane(),
         (Op::Lanes(table), [], &[ty]) => func.tables[table].len() == ty.lanes.into(),
         (Op::Shuffle(table), &[a, b], &[ty]) => {

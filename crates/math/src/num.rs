@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::ops;
 
-use lanewise_kir::{Align, Builder, Edge, Flags, FloatCond, IntCond, MathFn, Op, Type, Value};
+use lanewise_kir::{Align, Builder, Edge, Flags, FloatCond, Heat, IntCond, MathFn, Op, Type, Value};
 
 /// The place in a function where [`Num`]s add their instructions.
 #[derive(Clone, Copy)]
@@ -372,7 +372,9 @@ impl<'a> Num<'a> {
     pub fn rarely<const N: usize>(self, otherwise: [Num<'a>; N], then: impl FnOnce() -> [Num<'a>; N]) -> [Num<'a>; N] {
         let is_branch = self.as_const().is_none();
         self.then(otherwise, || {
-            self.site.with(|b| b.func.blocks[b.block].cold |= is_branch);
+            if is_branch {
+                self.site.with(|b| b.func.blocks[b.block].heat = Heat::Cold);
+            }
             then()
         })
     }

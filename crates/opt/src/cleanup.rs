@@ -51,7 +51,7 @@ fn skip_empty_blocks(func: &mut Function) {
         }
         let is_header = cfg.predecessors(block).iter().any(|&from| cfg.position(from) >= cfg.position(block));
         // Until a back end has the function, an empty block still tells which way is rare.
-        let is_hint = data.cold && !func.lowered && cfg.predecessors(block).len() == 1;
+        let is_hint = data.is_cold() && !func.lowered && cfg.predecessors(block).len() == 1;
         if let (Terminator::Jump(edge), true) = (&terminator, passes_on && !is_header && !is_hint) {
             onward[block] = Some(edge.clone());
         }
@@ -92,7 +92,7 @@ impl Tidy<'_> {
     fn arm(&self, edge: &Edge) -> Option<(Block, u32)> {
         let data = &self.func.blocks[edge.block];
         let Terminator::Jump(next) = &data.terminator else { return None };
-        let limit = if data.cold { 0 } else { MAX_SPECULATED_COST };
+        let limit = if data.is_cold() { 0 } else { MAX_SPECULATED_COST };
         let is_arm = self.in_edges[edge.block] == 1 && data.insts.len() as u32 <= limit;
         is_arm.then(|| (next.block, self.func.insts_in(&[edge.block]).map(speculation_cost).sum()))
     }

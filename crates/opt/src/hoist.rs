@@ -29,7 +29,7 @@ pub fn hoist(func: &mut Function) -> bool {
         func.blocks[block].params.iter().for_each(|&param| home[param] = block);
         for inst in std::mem::take(&mut func.blocks[block].insts) {
             let (data, mut target) = (&func.insts[inst], block);
-            for id in loops.around(block).take_while(|_| !func.blocks[block].cold) {
+            for id in loops.around(block).take_while(|_| !func.blocks[block].is_cold()) {
                 let summary = &summaries[id];
                 let always_runs = summary.always_reached.is_some_and(|last| dominators.dominates(target, last));
                 let is_invariant = !data.args.iter().any(|&arg| loops.contains(id, home[arg]));

@@ -21,7 +21,7 @@ pub fn sink(func: &mut Function) -> bool {
             };
             while let Some(id) = loops.innermost(target)
                 && !loops.contains(id, block)
-                && !func.blocks[target].cold
+                && !func.blocks[target].is_cold()
             {
                 target = dominators.parent(loops.all[id].header).expect("a header is not the entry");
             }

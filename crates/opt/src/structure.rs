@@ -312,7 +312,8 @@ impl Walk<'_> {
         let data = &source.blocks[block];
         self.copier.bind_all(data.params.iter().copied(), args);
         self.defined.extend(&data.params);
-        self.b.func.blocks[self.b.block].cold |= data.cold;
+        let heat = &mut self.b.func.blocks[self.b.block].heat;
+        *heat = data.heat.max(*heat);
         for inst in source.insts_in(&[block]) {
             self.copier.inst(&mut self.b, inst);
             self.defined.extend(inst.results());

@@ -2,8 +2,8 @@
 //! Threads that count into one histogram then stop fighting over its cache lines.
 
 use lanewise_kir::{
-    Align, AtomicOp, Block, Builder, Cfg, Flags, Function, InstData, IntCond, Op, Ordering, Scope, SecondaryMap, Space,
-    Terminator, Type, Value, Values,
+    Align, AtomicOp, Block, Builder, Cfg, Flags, Function, Heat, InstData, IntCond, Op, Ordering, Scope, SecondaryMap,
+    Space, Terminator, Type, Value, Values,
 };
 use lanewise_opt::{rewrite, root_of, roots_may_alias, use_counts};
 use smallvec::smallvec;
@@ -50,10 +50,7 @@ pub fn mark(func: &mut Function) -> bool {
     }
     let insts = cfg.order.iter().flat_map(|&block| &func.blocks[block].insts);
     let marked: Vec<_> = insts.copied().filter(|&inst| is_blind(&func.insts[inst])).collect();
-    for data in func.insts.values_mut().filter(|data| matches!(data.op, Op::Atomic(..))) {
-        data.flags = data.flags.without(Flags::NON_TEMPORAL);
-    }
-    marked.into_iter().for_each(|inst| func.insts[inst].flags |= Flags::NON_TEMPORAL);
+    marked.into_iter().for_each(|inst| func.insts[inst].flags |= Flags::DEFERRED);
     true
 }
 
@@ -72,7 +69,7 @@ pub fn add_table(func: &mut Function) -> bool {
     let slot = func.add_slot(ENTRIES * ENTRY_BYTES, Align::of(64));
     let table = |b: &mut Builder| b.pure(Op::SlotAddr(slot), Flags::NONE, &[], Type::ptr64(Space::Private));
     rewrite(func, |b, data| {
-        (is_addition(b.func, data) && data.flags.has(Flags::NON_TEMPORAL)).then(|| {
+        (is_addition(b.func, data) && data.flags.has(Flags::DEFERRED)).then(|| {
             let is_sub = matches!(data.op, Op::Atomic(AtomicOp::Sub, ..));
             let (step, table) = (if is_sub { b.neg(data.args[1]) } else { data.args[1] }, table(b));
             add(b, table, data.args[0], step);
@@ -130,7 +127,7 @@ fn add(b: &mut Builder, table: Value, pointer: Value, step: Value) {
     let (held, place) = (b.load(Type::I64, entry, Align::of(8)), b.ptr_add_const(entry, 8));
     let is_taken = b.icmp(IntCond::Ne, held, address);
     b.if_then(is_taken, &[], |b| {
-        b.func.blocks[b.block].cold = true;
+        b.func.blocks[b.block].heat = Heat::Cold;
         pay(b, entry);
         let zero = b.i64(0);
         b.store_many(entry, &[address, zero], Align::of(8), Flags::NONE);

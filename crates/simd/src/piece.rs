@@ -4,21 +4,15 @@ use lanewise_base::Result;
 use lanewise_kir::{Function, InstData, IntCond, Op, Query, Terminator, Value, ValueDef};
 use lanewise_opt::{Guessing, Node, Shape, Shapes, Structured, blocks_of, remove_dead_code, run_pass, structurize};
 
-use crate::place::LANE;
 use crate::{Target, addresses, updates, walks};
 
 /// The shapes of the ids: a gang runs along x.
-pub fn lane_source(func: &Function, data: &InstData) -> Option<Shape> {
-    let counts = match data.op {
-        Op::Query(Query::GlobalId | Query::LocalId, 0) => true,
-        Op::Intrinsic(symbol, _) => func.symbols[symbol] == LANE,
-        _ => false,
-    };
-    counts.then_some(Shape::CONSECUTIVE)
+pub fn lane_source(data: &InstData) -> Option<Shape> {
+    matches!(data.op, Op::Query(Query::GlobalId | Query::LocalId, 0) | Op::LaneId).then_some(Shape::CONSECUTIVE)
 }
 
 pub fn shapes_of(code: &Structured, lanes: u32, restarts: bool) -> Shapes {
-    Shapes::new(code, &[], Some(Guessing { lanes, restarts }), |data| lane_source(&code.func, data))
+    Shapes::new(code, &[], Some(Guessing { lanes, restarts }), lane_source)
 }
 
 pub fn prepare(func: &Function, target: Target, small_objects: bool) -> Result<Structured> {

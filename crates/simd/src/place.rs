@@ -5,8 +5,8 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
-    Align, Builder, Cfg, Effects, EntityRef, Flags, Function, InstData, Module, Op, SecondaryMap, Slot, Space, Type,
-    Value, Values,
+    Align, Builder, Cfg, EntityRef, Flags, Function, InstData, Module, Op, SecondaryMap, Slot, Space, Type, Value,
+    Values,
 };
 use lanewise_opt::{Roots, components, pack_integers, resolve_pointers, rewrite, simplify};
 use rustc_hash::FxHashMap;
@@ -16,11 +16,6 @@ use crate::Target;
 use crate::abi::{FIRST_ARGUMENT, SCRATCH_ALIGN};
 
 const MAX_SCRATCH_BYTES: u64 = 512 << 20;
-
-/// The number of the gang's first work-item among those that have private memory at one time.
-pub const GANG: &str = "gang";
-/// The work-item's number within its gang.
-pub const LANE: &str = "lane";
 
 /// Where a parameter's value comes from.
 #[derive(Clone, Copy, Debug)]
@@ -65,13 +60,17 @@ impl Layout {
     }
 }
 
-pub fn intrinsic(b: &mut Builder, name: &str) -> Value {
-    let op = b.func.intrinsic(name, Effects::None);
-    b.pure(op, Flags::NONE, &[], Type::I32)
+pub fn gang_id(b: &mut Builder) -> Value {
+    b.pure(Op::GangId, Flags::NONE, &[], Type::I32)
+}
+
+pub fn lane_id(b: &mut Builder) -> Value {
+    b.pure(Op::LaneId, Flags::NONE, &[], Type::I32)
 }
 
 pub fn item_number(b: &mut Builder) -> Value {
-    let (gang, lane) = (intrinsic(b, GANG), intrinsic(b, LANE));
+    let gang = gang_id(b);
+    let lane = lane_id(b);
     b.add(gang, lane)
 }
 

@@ -1,7 +1,9 @@
 //! Emits the loops around the pieces: over groups, over each piece's rows, and along a row by gangs.
 
 use lanewise_base::Result;
-use lanewise_kir::{Align, Block, Builder, Edge, Flags, Function, IntCond, Op, Query, Space, Type, Value, Values};
+use lanewise_kir::{
+    Align, Block, Builder, Edge, Flags, Function, Heat, IntCond, Op, Query, Space, Type, Value, Values,
+};
 use lanewise_opt::{Structured, waiting_loops};
 use smallvec::smallvec;
 
@@ -237,7 +239,8 @@ impl Rows<'_> {
         let mut needs_general = !has_fast_form || !fills_gangs;
         if has_fast_form {
             let (fast, shapes) = (b.func.add_block(), piece::shapes_of(code, width, true));
-            (b.block, b.func.blocks[general].cold) = (fast, true);
+            b.block = fast;
+            b.func.blocks[general].heat = Heat::Cold;
             let gang = Gang { target: self.target, ids: &ids, mask: smallvec![all; chunks], restart: Some(general) };
             let widened = widen(b, code, &shapes, gang, &args);
             advance(b, width, &widened.results);

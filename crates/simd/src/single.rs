@@ -15,7 +15,8 @@ pub fn emit(b: &mut Builder, code: &Structured, ids: &Ids, args: &[lanewise_kir:
         let params = source.blocks[block].params.iter().copied();
         let (copy, new_params) = b.new_block(&copier.types(params.clone()));
         copier.bind_all(params, &new_params);
-        (copies[block], b.func.blocks[copy].cold) = (copy, source.blocks[block].cold);
+        copies[block] = copy;
+        b.func.blocks[copy].heat = source.blocks[block].heat;
     }
     for block in order {
         b.block = copies[block];

@@ -79,7 +79,7 @@ impl Demand<'_> {
                 }
                 Node::If(arms) => {
                     let func = self.func;
-                    arms.iter().filter(|arm| !func.blocks[first_block(arm)].cold).for_each(|arm| self.walk(arm));
+                    arms.iter().filter(|arm| !func.blocks[first_block(arm)].is_cold()).for_each(|arm| self.walk(arm));
                 }
                 Node::Loop(body) => {
                     let (start, outer) = (self.time, self.in_divergent_loop);

@@ -2,7 +2,7 @@
 //! after that room its length in bytes, which the bounds checks read.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_kir::{Align, Builder, Cfg, Flags, Function, IntCond, Module, Op, SecondaryMap, Slot, Type, Value};
+use lanewise_kir::{Align, Builder, Cfg, Flags, Function, Heat, IntCond, Module, Op, SecondaryMap, Slot, Type, Value};
 use lanewise_lower::script::Primitive;
 
 use super::prepare::Manner;
@@ -44,7 +44,7 @@ pub fn begin(b: &mut Builder, address: Value, bytes: Value, room: u64) {
     let fits = b.icmp_const(IntCond::Ule, bytes, room);
     b.branch(fits, fitting, excessive);
     b.block = excessive;
-    b.func.blocks[excessive].cold = true;
+    b.func.blocks[excessive].heat = Heat::FailedCheck;
     let room = b.i32(room as i32);
     Primitive::TooLong.emit(b, &[room], None);
     b.ret(&[]);

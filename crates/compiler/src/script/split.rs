@@ -6,7 +6,7 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
-    AtomicOp, Block, Builder, Cfg, EntityRef, Flags, Function, GlobalId, InstData, IntCond, Module, Op,
+    AtomicOp, Block, Builder, Cfg, EntityRef, Flags, Function, GlobalId, Heat, InstData, IntCond, Module, Op,
 };
 use lanewise_kir::{SecondaryMap, Slot, Space, Type, Value, Values};
 use lanewise_lower::script::{CALL_HANDLE, LOG_HANDLE, Primitive};
@@ -366,7 +366,7 @@ impl Splitter<'_> {
     }
 
     fn fail(&self, b: &mut Builder, data: &InstData, handle: Value) {
-        b.func.blocks[b.block].cold = true;
+        b.func.blocks[b.block].heat = Heat::FailedCheck;
         if self.manner.reports_faults {
             let mut args = vec![handle, b.i32(is_write(data).into())];
             if let Origin::Variable(id) = self.origins[data.args[0]] {

@@ -1,7 +1,7 @@
 //! The elements of allocations. Out of range, a read gives zero and a write does nothing.
 
 use lanewise_builtins::Scalar;
-use lanewise_kir::{Flags, Type};
+use lanewise_kir::{Flags, Heat, Type};
 use lanewise_math::Num;
 use lanewise_renderscript::abi::Field;
 
@@ -35,7 +35,8 @@ impl<'a> Machine<'a> {
         let (join, results) = self.site.with(|b| {
             let (inside, outside, (join, results)) = (b.func.add_block(), b.func.add_block(), b.new_block(&types));
             b.branch(is_inside.value, inside, outside);
-            (b.block, b.func.blocks[outside].cold) = (outside, true);
+            b.block = outside;
+            b.func.blocks[outside].heat = Heat::FailedCheck;
             Primitive::Fault.emit(b, &[handle.value, is_write.value], None);
             b.jump(join, &values(zeros));
             b.block = inside;

@@ -1,12 +1,9 @@
 //! Walks structured code until no shape changes. A shape only ever moves from `Any` towards `Varying`.
 
-use lanewise_kir::{Block, Function, InstData, Op, Space, Terminator, Value};
+use lanewise_kir::{Block, Function, Heat, InstData, Op, Space, Terminator, Value};
 
 use super::{Shape, Shapes};
 use crate::{Node, Structured, blocks_of, first_block, last_block};
-
-/// In instructions.
-const MAX_FAILURE_LENGTH: usize = 12;
 
 /// The shape of a value that is `undef` in the lanes that took one side of a divergent branch.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,19 +81,13 @@ impl Walk<'_> {
         }
     }
 
-    /// A failed check is a cold arm that at most notes some integers. An empty one is as cheap under a mask, and may be
-    /// common if it depends on data.
+    /// A failure that does nothing is as cheap under a mask, and may be common if it depends on data.
     fn passing_arm(&self, before: Block, arms: &[Vec<Node>; 2]) -> Option<usize> {
         let func = self.func;
+        let failure = arms.iter().position(|arm| func.blocks[first_block(arm)].heat == Heat::FailedCheck)?;
+        let does_nothing = matches!(arms[failure][..], [Node::Block(only)] if func.blocks[only].insts.is_empty());
         let is_varying = func.blocks[before].terminator.operands().iter().any(|&x| self.shapes.of(x) == Shape::Varying);
-        let is_plain = |data: &InstData| data.op.is_pure() && !func.ty(data.result()).is_float();
-        let is_failure = |arm: &Vec<Node>| {
-            let [Node::Block(block)] = arm[..] else { return false };
-            let length = func.blocks[block].insts.len();
-            let is_short = (usize::from(is_varying)..=MAX_FAILURE_LENGTH).contains(&length);
-            func.blocks[block].cold && is_short && func.insts_in(&[block]).all(is_plain)
-        };
-        arms.iter().position(is_failure).filter(|_| self.is_before_effects).map(|failure| 1 - failure)
+        (self.is_before_effects && !(does_nothing && is_varying)).then_some(1 - failure)
     }
 
     fn branch(&mut self, before: Block, arms: &[Vec<Node>; 2], after: Block) {

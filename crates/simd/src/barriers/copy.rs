@@ -8,7 +8,7 @@ use lanewise_opt::{repair_ssa, simplify};
 use rustc_hash::FxHashMap;
 
 use super::{END, Keep, Piece, Plan, Successor, Waiting, saved_type};
-use crate::place::{GANG, LANE, element, intrinsic, item_number};
+use crate::place::{element, gang_id, item_number, lane_id};
 
 struct Copying<'a> {
     plan: &'a Plan,
@@ -32,7 +32,6 @@ pub(super) fn piece(plan: &Plan, number: usize) -> Piece {
     let start = number.checked_sub(1).map_or(Function::ENTRY, |barrier| plan.barriers[barrier].resume);
     let order = blocks_from(plan, start);
     let mut func = source.hollow_copy();
-    func.symbols = source.symbols.clone();
     let mut copying = Copying::new(plan, &mut func, number as u64);
     let successors = copying.declare_results(&order);
     if let Some(waiting) = plan.waiting.filter(|_| number != 0) {
@@ -133,7 +132,7 @@ impl<'a> Copying<'a> {
         let func = &mut *self.b.func;
         let copy = func.add_block();
         self.blocks.insert(block, copy);
-        func.blocks[copy].cold = source.blocks[block].cold;
+        func.blocks[copy].heat = source.blocks[block].heat;
         for &param in source.blocks[block].params.iter().filter(|_| block != Function::ENTRY) {
             self.made.insert(param, func.add_param(copy, source.ty(param)));
         }
@@ -205,7 +204,7 @@ impl<'a> Copying<'a> {
 
     fn load(&mut self, offset: u64, ty: Type, step: Option<i64>) -> Value {
         let stored = saved_type(ty);
-        let index = if step.is_some() { intrinsic(&mut self.b, GANG) } else { item_number(&mut self.b) };
+        let index = if step.is_some() { gang_id(&mut self.b) } else { item_number(&mut self.b) };
         let address = self.saved_address(offset, stored, index);
         let saved = self.b.load(stored, address, Align::of(stored.bytes().into()));
         let first = self.b.cast(Op::Trunc, saved, ty);
@@ -254,7 +253,7 @@ impl<'a> Copying<'a> {
 /// The work-item's own value, from that of its gang's first.
 fn add_lane_steps(b: &mut Builder, first: Value, step: i64) -> Value {
     let ty = b.ty(first);
-    let lane = intrinsic(b, LANE);
+    let lane = lane_id(b);
     let lane = match ty.bits() {
         64 => b.pure(Op::Sext, Flags::INDEX, &[lane], Type::I64),
         _ => b.cast(Op::Trunc, lane, ty),

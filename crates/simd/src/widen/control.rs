@@ -120,7 +120,7 @@ impl Widener<'_, '_> {
             op if op.is_pure() => 1,
             _ => MAX_UNGUARDED_COST + 1,
         });
-        cost.sum::<usize>() <= if self.source.blocks[*block].cold { 0 } else { MAX_UNGUARDED_COST }
+        cost.sum::<usize>() <= if self.source.blocks[*block].is_cold() { 0 } else { MAX_UNGUARDED_COST }
     }
 
     fn divergent_if(&mut self, before: Block, arms: &[Vec<Node>; 2], after: Block) {
@@ -156,7 +156,7 @@ impl Widener<'_, '_> {
                 self.b.jump(join, &results.iter().flatten().copied().collect::<Values>());
                 self.b.func.blocks[from].terminator =
                     Terminator::Branch(any, [start.into(), Edge::new(join, &skipped)]);
-                self.b.func.blocks[start].cold = source.blocks[first_block(arm)].cold;
+                self.b.func.blocks[start].heat = source.blocks[first_block(arm)].heat;
                 self.b.block = join;
                 results.iter_mut().flatten().zip(merged).for_each(|(result, value)| *result = value);
             }

@@ -1,6 +1,6 @@
 //! Loads and stores, by the shape of their addresses: one for all lanes, a run of vectors, a gather, or lane by lane.
 
-use lanewise_kir::{Block, Builder, Flags, InstData, KnownBits, Op, Type, Value, Values};
+use lanewise_kir::{Block, Builder, Flags, Heat, InstData, KnownBits, Op, Type, Value, Values};
 use lanewise_opt::{Shape, components, split_offset};
 
 use super::{Wide, Widener};
@@ -67,8 +67,8 @@ impl Widener<'_, '_> {
         self.b.block = other;
         let values = slow(self);
         self.b.jump(join, &values);
-        self.b.func.blocks.values_mut().skip(blocks_before).for_each(|block| block.cold = true);
-        self.b.func.blocks[other].cold = true;
+        self.b.func.blocks.values_mut().skip(blocks_before).for_each(|block| block.heat = Heat::Cold);
+        self.b.func.blocks[other].heat = Heat::Cold;
         (self.b.block, self.is_fast_form) = (join, was_fast);
         results
     }

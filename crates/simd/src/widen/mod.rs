@@ -20,7 +20,6 @@ use smallvec::smallvec;
 pub use per_lane::{access, needs_no_lock};
 pub use transpose::transposes;
 
-use crate::place::GANG;
 use crate::{Remark, Target};
 
 /// The ids of a gang's first work-item.
@@ -38,7 +37,8 @@ impl Ids {
                 let answer = self.answers.iter().find(|answer| answer.0 == (query, d))?;
                 Some(b.cast(Op::Trunc, answer.1, source.ty(data.result())))
             }
-            Op::Intrinsic(symbol, _) => Some(if source.symbols[symbol] == GANG { self.gang } else { b.i32(0) }),
+            Op::GangId => Some(self.gang),
+            Op::LaneId => Some(b.i32(0)),
             _ => None,
         }
     }

@@ -102,12 +102,12 @@ pub fn select(func: &Function, isa: Isa) -> Result<Program> {
         let number =
             |edge| if needs_block(block, edge) { edge_blocks.next().unwrap_or(0) } else { numbers[edge.block] };
         let successors: Vec<usize> = edges.iter().map(number).collect();
-        selector.begin_block(&successors, data.cold);
+        selector.begin_block(&successors, data.is_cold());
         selector.take_params(block);
         selector.body(block)?;
         selector.terminator(&data.terminator);
         for edge in edges.iter().filter(|edge| needs_block(block, edge)) {
-            selector.begin_block(&[numbers[edge.block]], data.cold || func.blocks[edge.block].cold);
+            selector.begin_block(&[numbers[edge.block]], data.is_cold() || func.blocks[edge.block].is_cold());
             selector.terminator(&Terminator::Jump(edge.clone()));
         }
     }

@@ -99,7 +99,7 @@ pub fn translate(func: &Function, isa: Isa, slots: Slots) -> Result<(ir::Functio
         translator.frame = Some(translator.add_params(blocks[Function::ENTRY], Type::I64)[0]);
     }
     for &block in &cfg.order {
-        translator.begin(blocks[block], func.blocks[block].cold && block != Function::ENTRY);
+        translator.begin(blocks[block], func.blocks[block].is_cold() && block != Function::ENTRY);
         translator.constants.clear();
         func.insts_in(&[block]).try_for_each(|data| translator.inst(data))?;
         translator.terminator(&func.blocks[block].terminator, &blocks);
