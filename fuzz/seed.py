@@ -29,7 +29,7 @@ def through(command: str, data: bytes) -> bytes:
 
 def modules() -> Iterator[bytes]:
     yield from (
-        path.read_bytes() for path in sorted([*SAMPLES.rglob("*.ll"), *ROOT.glob("crates/amdgcn/tests/**/*.ll")])
+        path.read_bytes() for path in sorted([*SAMPLES.rglob("*.ll"), *ROOT.glob("crates/gpu/amdgcn/tests/**/*.ll")])
     )
     for path in [*sorted(SAMPLES.glob("samples/*.cl")), *KERNELS]:
         yield from (through(f"{clang} -x cl -cl-std=CL2.0 -S -emit-llvm", path.read_bytes()) for clang in CLANGS)

@@ -20,8 +20,10 @@ def allowed() -> dict[str, set[str]]:
 
 def main() -> None:
     table, faults = allowed(), []
-    for manifest in sorted(ROOT.glob("crates/*/Cargo.toml")):
-        name, dependencies = manifest.parent.name, tomllib.loads(manifest.read_text()).get("dependencies", {})
+    for manifest in sorted(ROOT.glob("crates/**/Cargo.toml")):
+        described = tomllib.loads(manifest.read_text())
+        name = described["package"]["name"].removeprefix("lanewise-")
+        dependencies = described.get("dependencies", {})
         used = {crate.removeprefix("lanewise-") for crate in dependencies if crate.startswith("lanewise-")}
         if name not in table:
             faults.append(f"{name} has no row")

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes crates/math/src/tables.rs: the polynomials and constants of the math library. Needs mpmath.
+"""Writes crates/ir/library/src/tables.rs: the polynomials and constants of the math library. Needs mpmath.
 
 Each polynomial is a weighted least-squares fit at Chebyshev nodes, which comes close to the minimax one. Its
 coefficients are rounded from the lowest up, and the rest are fitted again after each.
@@ -163,7 +163,7 @@ def main() -> None:
     text += (
         f"\n/// `2 / pi`, with the binary point after the first word.\npub const TWO_OVER_PI: [u64; 20] = [{words}];\n"
     )
-    target = Path(__file__).resolve().parent.parent / "crates/math/src/tables.rs"
+    target = Path(__file__).resolve().parent.parent / "crates/ir/library/src/tables.rs"
     target.write_text(text)
     subprocess.run(["rustfmt", "--edition", "2024", target], check=True)
 

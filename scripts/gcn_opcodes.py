@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Writes crates/gcn-isa/src/table.rs: asks llvm-mc-22 for each instruction's opcode and name on each generation.
+"""Writes crates/gpu/gcn-isa/src/table.rs: asks llvm-mc-22 for each instruction's opcode and name on each generation.
 
 To add an instruction, add its name below under its format and signature, and run this from the project's root.
-The signature letters are explained in crates/gcn-isa/src/op.rs. `a|b` lists other spellings to try, and
+The signature letters are explained in crates/gpu/gcn-isa/src/op.rs. `a|b` lists other spellings to try, and
 `{x,y}` expands as in a shell.
 """
 
@@ -291,7 +291,7 @@ def main() -> None:
         codes = ", ".join(str(cell[1]) if cell else "NO" for cell in cells)
         renamed = " ".join(f"{i + 6}={cell[0]}" for i, cell in enumerate(cells) if cell and cell[0] != names[0])
         text += f'    {names[0]} {family} "{signature}" [{codes}] "{renamed}";\n'
-    Path("crates/gcn-isa/src/table.rs").write_text(text + "}\n")
+    Path("crates/gpu/gcn-isa/src/table.rs").write_text(text + "}\n")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Writes crates/spirv/src/grammar.txt from the JSON grammars of SPIRV-Headers.
+"""Writes crates/formats/spirv/src/grammar.txt from the JSON grammars of SPIRV-Headers.
 
-usage: spirv_grammar.py HEADERS/include/spirv/unified1 > crates/spirv/src/grammar.txt
+usage: spirv_grammar.py HEADERS/include/spirv/unified1 > crates/formats/spirv/src/grammar.txt
 """
 
 import json

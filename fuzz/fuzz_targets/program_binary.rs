@@ -10,7 +10,7 @@ use lanewise_llvm::Module;
 
 fn read(bytes: &[u8]) -> Result<Module> {
     match bytes.starts_with(&lanewise_spirv::MAGIC.to_le_bytes()) {
-        true => lanewise_translate::to_llvm(&lanewise_spirv::from_bytes(bytes)?, &lanewise_translate::Options::for_drivers()),
+        true => lanewise_llvm_spirv::to_llvm(&lanewise_spirv::from_bytes(bytes)?, &lanewise_llvm_spirv::Options::for_drivers()),
         false => lanewise_llvm_io::read(bytes),
     }
 }

@@ -4,10 +4,10 @@ use std::process::Command;
 use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::{CpuCode, Kernel, Processor, compile_for_cpu};
+use lanewise_driver::{CpuCode, Kernel, Processor, compile_for_cpu};
 use lanewise_kir::{EntityRef, Grid};
 use lanewise_runtime::{Binding, Buffer, Device, DeviceInfo, Executable, Link};
-use lanewise_simd::{Assumptions, abi, uses_groups};
+use lanewise_vectorize::{Assumptions, abi, uses_groups};
 
 const BASE: u64 = 1 << 33;
 /// The file starts with the code's address and its four arguments. The code must neither see nor change the runner's

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanewise_base::Result;
-use lanewise_compiler::{self as compiler, BuildOptions};
+use lanewise_driver::{self as driver, BuildOptions};
 use lanewise_kir::{self as kir, ArgumentKind, FuncId, Function, Interface, Param, Space, Type};
 use lanewise_runtime::{Argument, Device, Kernel, Program, Range, on_large_stack};
 
@@ -21,8 +21,7 @@ impl Kernels {
     }
 
     pub fn of_kir(device: Arc<dyn Device>, module: &kir::Module, options: &BuildOptions) -> Result<Kernels> {
-        let load =
-            |(id, func)| Kernel::new(device.clone(), compiler::Kernel::new(module, interface(id, func), options)?);
+        let load = |(id, func)| Kernel::new(device.clone(), driver::Kernel::new(module, interface(id, func), options)?);
         module.functions.iter().filter(|(_, func)| func.is_kernel).map(load).collect::<Result<_>>().map(Kernels)
     }
 }

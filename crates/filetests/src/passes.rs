@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use lanewise_compiler::Processor;
+use lanewise_driver::Processor;
 use lanewise_kir::{EntityRef, FuncId, Function, Module};
 use lanewise_opt as opt;
-use lanewise_simd::Assumptions;
+use lanewise_vectorize::Assumptions;
 
 use crate::directives::EXPECTED_TEXT;
 use crate::{Outcome, TestFile};
@@ -18,13 +18,13 @@ fn apply(name: &str, func: &mut Function, module: &Module) -> Outcome {
         ("inline", _) => *func = opt::inline_calls(module, FuncId::new(0))?,
         ("simplify", _) => opt::simplify(func),
         ("optimize", _) => opt::optimize(func, module),
-        ("math", _) => _ = opt::rewrite(func, lanewise_math::expand),
+        ("math", _) => _ = opt::rewrite(func, lanewise_library::expand),
         ("structurize", _) => *func = opt::structurize(func)?.func,
         ("vectorize", processor) => {
             let target = Processor::from_name(processor)?.vectors();
             let local_size = Some([target.lanes.into(), 1, 1]);
             let assumed = Assumptions { local_size, small_objects: true, distinct_buffers: true, ..Default::default() };
-            *func = lanewise_simd::vectorize(func, module, target, &assumed)?.func;
+            *func = lanewise_vectorize::vectorize(func, module, target, &assumed)?.func;
         }
         _ => {
             let pass = opt::PASSES.iter().find(|pass| pass.name == name).ok_or(format!("there is no pass `{name}`"))?;

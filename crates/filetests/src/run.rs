@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lanewise_compiler::script::Script;
-use lanewise_compiler::{BuildOptions, Input};
+use lanewise_driver::script::Script;
+use lanewise_driver::{BuildOptions, Input};
 use lanewise_runtime::{Buffer, Device, Range, on_large_stack, open_device};
 
 use crate::data::{Data, Expected, Given};

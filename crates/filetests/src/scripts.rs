@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lanewise_compiler::script::Script;
+use lanewise_driver::script::Script;
 use lanewise_renderscript::abi::Field;
 use lanewise_runtime::script::{Cells, Descriptor, Instance};
 use lanewise_runtime::{Device, Range};

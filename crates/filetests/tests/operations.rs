@@ -1,6 +1,6 @@
 //! Every pure operation on edge values, on each device, against `eval`.
 
-use lanewise_compiler::{BuildOptions, Kernel};
+use lanewise_driver::{BuildOptions, Kernel};
 use lanewise_filetests::{NamedDevice, devices};
 use lanewise_kir::{
     Align, Builder, Flags, FloatCond, Function, Grid, IntCond, Interface, Module, Op, Query, Signature,

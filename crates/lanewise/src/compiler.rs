@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lanewise_compiler::{BuildOptions, Input, Request};
+use lanewise_driver::{BuildOptions, Input, Request};
 
 use crate::{Error, Result};
 
@@ -55,7 +55,7 @@ impl Compiler {
 /// What a [`Compiler`] made of one file.
 #[derive(Clone, Debug)]
 pub struct Compiled {
-    files: lanewise_compiler::Compiled,
+    files: lanewise_driver::Compiled,
     sources: Vec<PathBuf>,
     warnings: String,
 }

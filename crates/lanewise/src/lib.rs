@@ -28,7 +28,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lanewise_base::Diagnostic;
-use lanewise_compiler::{Bounds, BuildOptions, Input, Source, parse_opencl_c, read_ir};
+use lanewise_driver::{Bounds, BuildOptions, Input, Source, parse_opencl_c, read_ir};
 use lanewise_runtime as runtime;
 
 pub use compiler::{Compiled, Compiler};

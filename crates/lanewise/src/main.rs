@@ -1,9 +1,9 @@
 //! The `lanewise` command. Called by the name of a tool that it replaces, it acts as that tool.
 
+mod actions;
 mod commands;
 mod output;
 mod report;
-mod script;
 mod shims;
 
 use std::ffi::OsString;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use lanewise_base::{Diagnostic, Result, decode_text};
-use lanewise_compiler::{BuildOptions, Input};
+use lanewise_driver::{BuildOptions, Input};
 use tempfile::TempPath;
 
 /// As Linux allows.

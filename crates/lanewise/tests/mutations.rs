@@ -4,7 +4,7 @@ use std::panic::catch_unwind;
 
 use fastrand::Rng;
 use lanewise_llvm_io::Form;
-use lanewise_translate::Options;
+use lanewise_llvm_spirv::Options;
 
 use crate::properties;
 use crate::support::Folder;
@@ -62,7 +62,7 @@ fn from_clang(source: &str) -> Vec<u8> {
 fn spirv_samples() -> Vec<Vec<u32>> {
     let inputs = SOURCES.map(from_clang).into_iter().chain([TEXTS[3].into()]);
     let modules = inputs.map(|bytes| lanewise_llvm_io::read(&bytes).unwrap());
-    modules.map(|mut module| lanewise_translate::to_spirv(&mut module, &Options::for_drivers()).unwrap()).collect()
+    modules.map(|mut module| lanewise_llvm_spirv::to_spirv(&mut module, &Options::for_drivers()).unwrap()).collect()
 }
 
 #[test]

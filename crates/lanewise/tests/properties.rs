@@ -6,8 +6,8 @@ use lanewise_base::Result;
 use lanewise_gcn_sim::{Argument, CodeObject, Launch, Region};
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form, read, write};
+use lanewise_llvm_spirv::{DebugFormat, Environment, Options, to_llvm, to_spirv};
 use lanewise_spirv::{disassemble, from_bytes, from_translator_text, to_translator_text};
-use lanewise_translate::{DebugFormat, Environment, Options, to_llvm, to_spirv};
 
 /// How many values of `choice` differ in what they do with a module.
 pub const CHOICES: usize = 8;

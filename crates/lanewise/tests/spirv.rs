@@ -250,14 +250,14 @@ fn the_era_travels_with_the_module() {
 fn damaged_modules_name_a_word_and_never_panic() {
     let folder = Folder::with(&[("k.cl", include_str!("../../../bench/kernels/reduce.cl"))]);
     folder.succeeds("compile k.cl --target spirv -o k.spv");
-    let (bytes, options) = (folder.read("k.spv"), lanewise_translate::Options::for_drivers());
+    let (bytes, options) = (folder.read("k.spv"), lanewise_llvm_spirv::Options::for_drivers());
     folder.write("cut.spv", &bytes[..bytes.len() - 4]);
     folder.fails("compile cut.spv --target llvm -o out.ll", &["cut.spv: word ", "a function has no end"]);
     let words = lanewise_spirv::from_bytes(&bytes).unwrap();
     for (at, change) in (0..words.len()).step_by(3).flat_map(|at| [(at, 1), (at, 6)]) {
         let mut damaged = words.clone();
         damaged[at] ^= change;
-        if let Err(error) = lanewise_translate::to_llvm(&damaged, &options) {
+        if let Err(error) = lanewise_llvm_spirv::to_llvm(&damaged, &options) {
             assert!(error.place().is_known(), "{error}");
         }
     }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::LazyLock;
 
-use lanewise_compiler::EXTENSIONS;
+use lanewise_driver::EXTENSIONS;
 use opencl_sys::*;
 
 use crate::ffi::{In, Info, Out, Result, answer, require, status};

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use lanewise_base::{Diagnostic, Kind as ErrorKind, decode_text};
-use lanewise_compiler::{BuildOptions, Format, Source, parse_opencl_c, read_ir};
+use lanewise_driver::{BuildOptions, Format, Source, parse_opencl_c, read_ir};
 use lanewise_runtime as runtime;
 use opencl_sys::*;
 

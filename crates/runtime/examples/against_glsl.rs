@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use lanewise_compiler::{BuildOptions, Input, kernels};
+use lanewise_driver::{BuildOptions, Input, kernels};
 use lanewise_kir::Grid;
 use lanewise_runtime::vulkan::{Bound, Dispatch, Gpu, Loaded, Pipeline, Region};
 use lanewise_runtime::{Binding, Buffer};

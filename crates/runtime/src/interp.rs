@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use lanewise_base::Result;
-use lanewise_compiler::Kernel;
+use lanewise_driver::Kernel;
 use lanewise_interp::Memory;
 use lanewise_kir::{FuncId, Grid, Module, Param};
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::{self as compiler, BuildOptions};
+use lanewise_driver::{self as driver, BuildOptions};
 use lanewise_kir::{ArgumentKind, Grid, Interface, PRINT_BUFFER_BYTES, Param, Space};
 use lanewise_llvm as llvm;
 
@@ -16,7 +16,7 @@ pub struct Program {
 /// Compiled for its device when it is first launched, since programs often hold many more kernels than they run.
 pub struct Kernel {
     device: Arc<dyn Device>,
-    source: compiler::Kernel,
+    source: driver::Kernel,
     executable: OnceLock<Result<Arc<dyn Executable>>>,
 }
 
@@ -56,10 +56,10 @@ impl Program {
         file: &str,
         options: &BuildOptions,
     ) -> Result<Program> {
-        if modules.iter().any(compiler::script::Script::is_in) {
+        if modules.iter().any(driver::script::Script::is_in) {
             return Err(Diagnostic::unsupported("RenderScript as a program of kernels").help("use `lanewise run`"));
         }
-        let sources = compiler::kernels(&modules.iter().collect::<Vec<_>>(), file, options)?;
+        let sources = driver::kernels(&modules.iter().collect::<Vec<_>>(), file, options)?;
         let kernels = sources.into_iter().map(|source| Kernel::new(device.clone(), source));
         Ok(Program { kernels: kernels.collect::<Result<_>>()? })
     }
@@ -89,7 +89,7 @@ fn spelled(sizes: &[u64]) -> String {
 }
 
 impl Kernel {
-    pub fn new(device: Arc<dyn Device>, source: compiler::Kernel) -> Result<Arc<Kernel>> {
+    pub fn new(device: Arc<dyn Device>, source: driver::Kernel) -> Result<Arc<Kernel>> {
         let kernel = Kernel { device, source, executable: OnceLock::new() };
         let globals = &kernel.source.module.globals;
         if let Some(variable) = globals.values().find(|global| global.space == Space::Global && !global.read_only) {
@@ -107,7 +107,7 @@ impl Kernel {
         &self.source.interface
     }
 
-    pub fn source(&self) -> &compiler::Kernel {
+    pub fn source(&self) -> &driver::Kernel {
         &self.source
     }
 
@@ -200,7 +200,7 @@ impl Kernel {
         let bind = |(param, &value): (&Param, _)| {
             Ok(match *param {
                 Param::PrintBuffer => Binding::Buffer(Buffer::zeroed(PRINT_BUFFER_BYTES)?),
-                Param::FaultBuffer => Binding::Buffer(Buffer::zeroed(compiler::FAULT_BUFFER_BYTES)?),
+                Param::FaultBuffer => Binding::Buffer(Buffer::zeroed(driver::FAULT_BUFFER_BYTES)?),
                 Param::Field { argument, offset } => {
                     let (Argument::Bytes(bytes), mut bits) = (&arguments[argument], [0; 8]) else {
                         unreachable!("checked above")

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::Kernel;
-use lanewise_compiler::amdgcn::{self, Abi, Target};
+use lanewise_driver::Kernel;
+use lanewise_driver::amdgcn::{self, Abi, Target};
 use lanewise_gcn_sim::{Argument, CodeObject, Launch, Region};
 use lanewise_kir::Grid;
 

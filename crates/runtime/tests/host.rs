@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lanewise_compiler::{BuildOptions, Input, Processor};
+use lanewise_driver::{BuildOptions, Input, Processor};
 use lanewise_runtime::{Argument, Buffer, Cpu, Device, Program, Range, open_device};
 
 fn processors() -> impl Iterator<Item = Arc<dyn Device>> {

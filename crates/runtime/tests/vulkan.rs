@@ -1,6 +1,6 @@
 //! What only the Vulkan device has: limits, and scripts in RSoV's layout.
 
-use lanewise_compiler::{BuildOptions, ScriptInterface, compile_script_for_vulkan, read_ir};
+use lanewise_driver::{BuildOptions, ScriptInterface, compile_script_for_vulkan, read_ir};
 use lanewise_runtime::vulkan::{Bound, Dispatch, Gpu, Pipeline, Region};
 use lanewise_runtime::{Argument, Buffer, Program, Range, open_device};
 

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use clap::Args;
 use lanewise_base::{Diagnostic, Kind, Result};
-use lanewise_compiler::Bounds;
+use lanewise_driver::Bounds;
 use lanewise_runtime::{checking_device, device_names, open_device};
 
 use super::run::Job;
+use crate::actions::{Allocation, Outcome};
 use crate::output;
-use crate::script::{Allocation, Outcome};
 
 /// Devices may round differently. This much of an allocation's largest value is let pass.
 const FLOAT_TOLERANCE: f64 = 1e-4;

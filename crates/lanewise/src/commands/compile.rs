@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::{Request, Target, depfile};
+use lanewise_driver::{Request, Target, depfile};
 
 use super::source::{SourceOptions, parse_group};
 use crate::{output, report};

@@ -4,8 +4,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::Result;
-use lanewise_compiler::{Kernel, Processor, Statistics, compile_for_cpu, group_for, kernels};
-use lanewise_simd::Assumptions;
+use lanewise_driver::{Kernel, Processor, Statistics, compile_for_cpu, group_for, kernels};
+use lanewise_vectorize::Assumptions;
 
 use super::source::{SourceOptions, load, parse_group};
 use crate::{output, report};

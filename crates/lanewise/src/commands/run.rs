@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use clap::Args;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::script::Script as RenderScript;
-use lanewise_compiler::{Bounds, BuildOptions, Input};
+use lanewise_driver::script::Script;
+use lanewise_driver::{Bounds, BuildOptions, Input};
 use lanewise_runtime::{Device, Program, default_device_name, open_device};
 
-use crate::script::{self, Outcome, Script};
+use crate::actions::{self, Actions, Outcome};
 use crate::{output, report};
 
 const EXAMPLES: &str = "Examples:
@@ -44,7 +44,7 @@ pub struct Job {
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     build_options: String,
     #[command(flatten)]
-    script: Script,
+    actions: Actions,
 }
 
 pub struct Loaded<'a> {
@@ -57,7 +57,7 @@ pub struct Loaded<'a> {
 
 impl Job {
     pub fn load(&self) -> Result<Loaded<'_>> {
-        self.script.actions()?;
+        self.actions.in_order()?;
         let (input, options, mut log) =
             (report::read_input(&self.file)?, BuildOptions::parse(&self.build_options)?, String::new());
         let module = input.load(&options, &mut log)?;
@@ -68,21 +68,20 @@ impl Job {
 
 impl Loaded<'_> {
     pub fn is_script(&self) -> bool {
-        RenderScript::is_in(&self.module)
+        Script::is_in(&self.module)
     }
 
     pub fn execute(&self, device: Arc<dyn Device>, bounds: Bounds, printed: &mut Vec<u8>) -> Result<Outcome> {
         let options = BuildOptions { bounds, ..self.options.clone() };
         if self.is_script() {
-            let (actions, compiled) =
-                (self.job.script.actions()?, RenderScript::new(&self.module, &self.name, &options));
+            let (actions, compiled) = (self.job.actions.in_order()?, Script::new(&self.module, &self.name, &options));
             let outcome = compiled
-                .and_then(|compiled| script::renderscript::execute(actions, &Arc::new(compiled), device, printed));
+                .and_then(|compiled| actions::renderscript::execute(actions, &Arc::new(compiled), device, printed));
             return outcome.map_err(|error| error.in_file(&self.name));
         }
         let program = Program::new(device, std::slice::from_ref(&self.module), &self.name, &options);
         program
-            .and_then(|program| script::execute(&self.job.script, &program, printed))
+            .and_then(|program| actions::execute(&self.job.actions, &program, printed))
             .map_err(|error| error.in_file(&self.name))
     }
 
@@ -97,7 +96,7 @@ impl Loaded<'_> {
         output::spare_headers(&self.input, &self.options, outcome.files.iter().map(|(path, _)| path))?;
         outcome.files.iter().try_for_each(|(_, data)| data.buffer.fetch())?;
         let mut files = output::Batch::default();
-        outcome.files.iter().try_for_each(|(path, data)| script::write(&mut files, path, data))?;
+        outcome.files.iter().try_for_each(|(path, data)| actions::write(&mut files, path, data))?;
         files.finish()
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use lanewise_base::Result;
-use lanewise_compiler::{BuildOptions, Input};
+use lanewise_driver::{BuildOptions, Input};
 use lanewise_llvm::Module;
 
 const MAX_GROUP_SIZE: u32 = 1024;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::{DriverObject, Input};
+use lanewise_driver::{DriverObject, Input};
 
 use super::{Flags, Shim};
 use crate::{output, report};

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::Input;
+use lanewise_driver::Input;
 
 use super::Shim;
 

@@ -1,7 +1,7 @@
 //! `llc`, for AMD GPUs.
 
 use lanewise_base::{Diagnostic, Result, Trace};
-use lanewise_compiler::amdgcn::{self, Abi, Effect, Syntax, Target};
+use lanewise_driver::amdgcn::{self, Abi, Effect, Syntax, Target};
 use lanewise_llvm::Module;
 
 use super::{Flags, Shim};

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::Input;
+use lanewise_driver::Input;
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form, Wrapper};
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::{BuildOptions, Input, ScriptInterface, compile_script_for_vulkan, read_ir};
+use lanewise_driver::{BuildOptions, Input, ScriptInterface, compile_script_for_vulkan, read_ir};
 
 use super::{Flags, Shim};
 use crate::output;

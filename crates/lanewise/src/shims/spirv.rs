@@ -4,8 +4,8 @@ use std::path::Path;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm_io::{Dialect, Form};
+use lanewise_llvm_spirv::{Contraction, DebugFormat, Environment, Era, Options};
 use lanewise_spirv::{from_bytes, from_translator_text, to_bytes, to_translator_text};
-use lanewise_translate::{Contraction, DebugFormat, Environment, Era, Options};
 
 use super::{Flags, Shim, until_exit, wanted_dialect};
 use crate::output;
@@ -144,11 +144,11 @@ fn translate(
         Some("to-text") => (to_translator_text(&from_bytes(input)?)?, "spt"),
         Some("to-binary") => {
             let words = from_translator_text(input)?;
-            lanewise_translate::check_support(&lanewise_spirv::Binary::parse(&words)?, options)?;
+            lanewise_llvm_spirv::check_support(&lanewise_spirv::Binary::parse(&words)?, options)?;
             (to_bytes(&words), "spv")
         }
         Some("r") => {
-            let module = until_exit(lanewise_translate::to_llvm(&words()?, options)?);
+            let module = until_exit(lanewise_llvm_spirv::to_llvm(&words()?, options)?);
             let dialect = dialect.unwrap_or(Dialect::of(module));
             (lanewise_llvm_io::write(module, Form::Bitcode, Some(dialect))?, "bc")
         }
@@ -157,11 +157,11 @@ fn translate(
                 return Err(Diagnostic::invalid("Invalid bitcode signature"));
             }
             let mut module = lanewise_llvm_io::read(input)?;
-            lanewise_translate::regularize(&mut module, options)?;
+            lanewise_llvm_spirv::regularize(&mut module, options)?;
             (lanewise_llvm_io::write(&mut module, Form::Bitcode, dialect)?, "regularized.bc")
         }
         Some(_) => {
-            let constants = lanewise_translate::specialization_constants(&words()?)?;
+            let constants = lanewise_llvm_spirv::specialization_constants(&words()?)?;
             let lines = constants
                 .iter()
                 .map(|(id, size, ty)| format!("Spec const id = {id}, size in bytes = {size}, type = {ty}\n"));
@@ -176,7 +176,7 @@ fn translate(
             )
         }
         None => {
-            let words = lanewise_translate::to_spirv(until_exit(lanewise_llvm_io::read(input)?), options)?;
+            let words = lanewise_llvm_spirv::to_spirv(until_exit(lanewise_llvm_io::read(input)?), options)?;
             if is_text { (to_translator_text(&words)?, "spt") } else { (to_bytes(&words), "spv") }
         }
     })

@@ -9,9 +9,9 @@ use std::cell::RefCell;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::{CpuCode, Kernel, Processor, compile_for_cpu};
+use lanewise_driver::{CpuCode, Kernel, Processor, compile_for_cpu};
 use lanewise_kir::Grid;
-use lanewise_simd::{Assumptions, LONG_AXIS, SMALL_OBJECT_BYTES, abi};
+use lanewise_vectorize::{Assumptions, LONG_AXIS, SMALL_OBJECT_BYTES, abi};
 use memmap2::{Mmap, MmapMut};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
@@ -62,7 +62,7 @@ impl Device for Cpu {
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
         let kernel = kernel.optimized();
         let (globals, uses_groups) =
-            (Globals::new(&kernel.module)?, lanewise_simd::uses_groups(kernel.function(), &kernel.module));
+            (Globals::new(&kernel.module)?, lanewise_vectorize::uses_groups(kernel.function(), &kernel.module));
         Ok(Box::new(Loaded { kernel, processor: self.processor, globals, uses_groups, variants: Mutex::default() }))
     }
 }

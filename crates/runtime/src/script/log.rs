@@ -1,7 +1,7 @@
 //! Reads what a script has told the host.
 
 use lanewise_base::Result;
-use lanewise_compiler::script::Entry;
+use lanewise_driver::script::Entry;
 use lanewise_renderscript::Scalar;
 use lanewise_renderscript::abi::{self, LOG_HEADER_BYTES, Record};
 

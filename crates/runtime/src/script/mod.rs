@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::script::{Entry, Holder, Linkage, Part, Script};
+use lanewise_driver::script::{Entry, Holder, Linkage, Part, Script};
 use lanewise_kir::Grid;
 use lanewise_renderscript::abi::{self, Call, DESCRIPTOR_BYTES, FRAME_HANDLE, REDUCTION_LANES, Request, STATE_HANDLE};
 use lanewise_renderscript::{KernelSignature, ObjectKind, TypeKind};

@@ -10,7 +10,7 @@ mod resident;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_compiler::Kernel;
+use lanewise_driver::Kernel;
 use lanewise_kir::Grid;
 use lanewise_vulkan::{
     EntryPoint, LoopWatch, Options, Place, Shader, SpecialValues, WORK_DIM_SPEC_ID, compile_kernels,

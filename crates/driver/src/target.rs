@@ -1,0 +1,131 @@
+//! One input to the files of one target: what `lanewise compile` and the library's `Compiler` share.
+
+use std::str::FromStr;
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_llvm::Module;
+use lanewise_llvm_io::{Dialect, Form};
+
+use crate::amdgcn::{self, Abi};
+use crate::script::Script;
+use crate::{Bounds, BuildOptions, Input, Library, Processor, compile_for_vulkan, kernels};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Llvm,
+    Spirv,
+    Vulkan,
+    Cpu(Processor),
+    Amdgcn(String),
+}
+
+const NAMES: [&str; 6] = ["llvm", "spirv", "vulkan", "cpu", "cpu:PROCESSOR", "amdgcn:CPU"];
+
+impl FromStr for Target {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Target> {
+        Ok(match (text, text.split_once(':')) {
+            (_, Some(("amdgcn", processor))) => Target::Amdgcn(processor.to_owned()),
+            (_, Some(("cpu", processor))) => Target::Cpu(Processor::from_name(processor)?),
+            ("llvm", _) => Target::Llvm,
+            ("spirv", _) => Target::Spirv,
+            ("vulkan", _) => Target::Vulkan,
+            ("cpu", _) if cfg!(target_arch = "aarch64") => Target::Cpu(Processor::AArch64),
+            ("cpu", _) => Target::Cpu(Processor::X86V3),
+            _ => return Err(Diagnostic::unknown("target", text, NAMES)),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub target: Target,
+    /// Assembly, LLVM text or disassembled SPIR-V in place of the binary form.
+    pub as_text: bool,
+    /// For [`Target::Llvm`]: the release that must read the output.
+    pub llvm_version: Option<u32>,
+    /// For [`Target::Cpu`]: the work-group size of kernels that depend on it.
+    pub group: Option<[u32; 3]>,
+    pub options: BuildOptions,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Compiled {
+    pub code: Vec<u8>,
+    /// Of CPU code.
+    pub header: Option<String>,
+    /// Of a Vulkan module.
+    pub reflection: Option<String>,
+}
+
+impl From<Vec<u8>> for Compiled {
+    fn from(code: Vec<u8>) -> Compiled {
+        Compiled { code, ..Compiled::default() }
+    }
+}
+
+impl Request {
+    /// Clang's warnings and errors go to `log`.
+    pub fn compile(&self, input: &Input, log: &mut String) -> Result<Compiled> {
+        let name = input.name();
+        let compile = |mut module: Module| match &self.target {
+            Target::Llvm => {
+                let dialect = self.llvm_version.map(Dialect::for_release).transpose()?;
+                let form = if self.as_text { Form::Text } else { Form::Bitcode };
+                lanewise_llvm_io::write(&mut module, form, dialect).map(Compiled::from)
+            }
+            Target::Spirv | Target::Amdgcn(_) if Script::is_source(input) => {
+                let error = Diagnostic::unsupported("RenderScript for this target");
+                Err(error.help("scripts compile to `cpu`, `vulkan` and `llvm`"))
+            }
+            Target::Spirv => {
+                // Source code gets line tables only for the sake of our own messages.
+                if input.is_opencl_c() {
+                    lanewise_llvm_io::strip_debug_info(&mut module);
+                }
+                let words = lanewise_llvm_spirv::to_spirv(&mut module, &lanewise_llvm_spirv::Options::for_drivers())?;
+                self.spirv_form(&words).map(Compiled::from)
+            }
+            Target::Vulkan => {
+                let shader = compile_for_vulkan(&module, &name, &self.options)?;
+                Ok(Compiled { reflection: Some(shader.reflection_json()), ..self.spirv_form(&shader.words)?.into() })
+            }
+            Target::Cpu(processor) => self.for_cpu(&module, input, *processor),
+            Target::Amdgcn(processor) => self.for_amdgcn(module, &name, processor).map(Compiled::from),
+        };
+        input.load(&self.options, log).and_then(compile).map_err(|error| error.in_file(&name))
+    }
+
+    fn spirv_form(&self, words: &[u32]) -> Result<Vec<u8>> {
+        match self.as_text {
+            true => lanewise_spirv::disassemble(words).map(String::into_bytes),
+            false => Ok(lanewise_spirv::to_bytes(words)),
+        }
+    }
+
+    fn for_cpu(&self, module: &Module, input: &Input, processor: Processor) -> Result<Compiled> {
+        let (file, name) =
+            (input.name(), input.path.file_stem().filter(|&stem| stem != "-").unwrap_or("script".as_ref()));
+        let library = match Script::is_in(module) {
+            true => Library::of_script(&Script::new(module, &file, &self.options)?, &name.to_string_lossy(), processor),
+            false => Library::of_kernels(&kernels(&[module], &file, &self.options)?, processor, self.group),
+        }?;
+        let code = if self.as_text { library.assembly()?.into_bytes() } else { library.shared_object()? };
+        Ok(Compiled { header: Some(library.header), ..code.into() })
+    }
+
+    fn for_amdgcn(&self, module: Module, file: &str, processor: &str) -> Result<Vec<u8>> {
+        if self.options.bounds != Bounds::Off {
+            return Err(Diagnostic::unsupported(
+                "bounds checks in code for an AMD runtime, which passes no buffer's size",
+            ));
+        }
+        let mut target = amdgcn::Target::new(processor, Abi::Hsa)?;
+        target.abi = if amdgcn::has_shaders(&module) { Abi::Bare } else { Abi::Hsa };
+        target.optimize = self.options.optimize;
+        amdgcn::take_wave_size(&module, &mut target)?;
+        let program = amdgcn::compile_module(module, file, &target)?;
+        if self.as_text { Ok(program.text().into_bytes()) } else { program.loadable() }
+    }
+}

@@ -1,0 +1,91 @@
+//! Work-item queries, barriers, fences, and copies that a whole group makes.
+
+use lanewise_builtins as builtins;
+use lanewise_kir::{Align, Flags, Op, Ordering, Query, Scope, Type};
+use lanewise_library::{Num, Site};
+
+use super::{Args, scalars};
+use crate::Call;
+
+fn query(site: Site<'_>, query: Query, dimension: u8, ty: Type) -> Num<'_> {
+    site.make(|b| b.pure(Op::Query(query, dimension), Flags::NONE, &[], ty))
+}
+
+fn linear<'a>(id: impl Fn(u8) -> Num<'a>, size: impl Fn(u8) -> Num<'a>) -> Num<'a> {
+    (id(2) * size(1) + id(1)) * size(0) + id(0)
+}
+
+pub fn lower<'a>(site: Site<'a>, call: &Call, pointer_bits: u32, args: &Args<'a>) -> Option<Vec<Num<'a>>> {
+    let args = scalars(args)?;
+    let effect = |op| {
+        site.with(|b| b.inst(op, Flags::NONE, &[], &[]));
+        Some(Vec::new())
+    };
+    match (call.name, &args[..]) {
+        ("barrier" | "work_group_barrier" | "wait_group_events", _) => effect(Op::Barrier),
+        ("mem_fence", _) => effect(Op::Fence(Ordering::AcqRel, Scope::Device)),
+        ("read_mem_fence", _) => effect(Op::Fence(Ordering::Acquire, Scope::Device)),
+        ("write_mem_fence", _) => effect(Op::Fence(Ordering::Release, Scope::Device)),
+        ("prefetch", _) => Some(Vec::new()),
+        ("async_work_group_copy", &[to, from, count, event]) => {
+            group_copy(call, pointer_bits, [to, from, count, site.i32(1)]).map(|()| vec![event])
+        }
+        ("async_work_group_strided_copy", &[to, from, count, stride, event]) => {
+            group_copy(call, pointer_bits, [to, from, count, stride]).map(|()| vec![event])
+        }
+        (name, _) => {
+            let ty = call.results.first().copied().filter(|&ty| ty == Type::I32 || ty == Type::I64)?;
+            let of = |kind| move |dimension| query(site, kind, dimension, ty);
+            Some(vec![match (name.strip_prefix("get_")?, &args[..]) {
+                ("work_dim", []) => of(Query::WorkDim)(0),
+                ("local_linear_id", []) => linear(of(Query::LocalId), of(Query::LocalSize)),
+                ("global_linear_id", []) => {
+                    linear(|axis| of(Query::GlobalId)(axis) - of(Query::GlobalOffset)(axis), of(Query::GlobalSize))
+                }
+                (name, &[dimension]) if dimension.ty().is_int() => {
+                    let kind =
+                        Query::from_name(name.trim_start_matches("enqueued_")).filter(|&x| x != Query::WorkDim)?;
+                    let is_size = matches!(kind, Query::GlobalSize | Query::LocalSize | Query::NumGroups);
+                    match dimension.as_const() {
+                        Some(axis @ 0..3) => of(kind)(axis as u8),
+                        _ => (0..3).fold(site.constant(ty, is_size.into()), |otherwise, axis| {
+                            otherwise.unless(dimension.eq(i32::from(axis)), of(kind)(axis))
+                        }),
+                    }
+                }
+                _ => return None,
+            }])
+        }
+    }
+}
+
+/// The work-items take turns with the elements. `wait_group_events` is the barrier that ends the copy.
+fn group_copy(call: &Call, pointer_bits: u32, [to, from, count, stride]: [Num; 4]) -> Option<()> {
+    let builtins::Type::Pointer(target) = call.signature.as_ref()?.params.first()? else { return None };
+    let components =
+        if let builtins::Type::Vector(_, count @ ..=16) = target.pointee { count.next_power_of_two() } else { 1 };
+    let element = Type::int(target.pointee.scalar()?.bits().max(8))?;
+    (to.ty().is_ptr() && from.ty().is_ptr() && count.ty().is_int() && stride.ty().is_int()).then_some(())?;
+    let (site, ty, bytes) =
+        (to.site, if pointer_bits == 32 { Type::I32 } else { Type::I64 }, components * element.bytes());
+    let of = |kind| move |dimension| query(site, kind, dimension, ty);
+    let (first, size) = (linear(of(Query::LocalId), of(Query::LocalSize)), of(Query::LocalSize));
+    let (count, stride) = (count.resize(ty, false), stride.resize(ty, false));
+    // The stride applies to the side that is not local.
+    let address = |pointer, index| {
+        let is_local = Num::ty(pointer).space() == Some(lanewise_kir::Space::Local);
+        Num::offset(pointer, if is_local { index } else { stride * index } * bytes).value
+    };
+    first.ult(count).guard(|| {
+        site.repeat([first], |[index]| {
+            let (source, target, align) = (address(from, index), address(to, index), Align::of(element.bytes().into()));
+            site.with(|b| {
+                let values = b.load_many(element, components as usize, source, align, Flags::NONE);
+                b.store_many(target, &values, align, Flags::NONE);
+            });
+            let next = index + size(0) * size(1) * size(2);
+            (next.ult(count), [next])
+        });
+    });
+    Some(())
+}
