@@ -1,39 +1,28 @@
-//! From any input to optimised `kir`: clang, input loading, the pipeline and the build cache.
-//! Internal to Lanewise: no stable interface.
+//! The passes of each target, in order. The passes themselves live elsewhere, and a back end has its own list of those
+//! that work on its machine code. Internal to Lanewise: no stable interface.
+//!
+//! | Module | From | To |
+//! |---|---|---|
+//! | `kernels` | LLVM modules | a kernel each, and that optimised: what all targets share |
+//! | `script` | a script | a kernel for each of its parts |
+//! | `cpu` | kernels | machine code, shared objects, and objects for Android's driver |
+//! | `vulkan` | kernels or a script | a Vulkan module |
+//! | `amdgcn` | a kernel or an LLVM module | AMD GPU code |
+//! | `target` | an input | the files of `lanewise compile` |
 #![forbid(unsafe_code)]
 
-pub mod amdgcn;
-mod bounds;
-mod cache;
-mod clang;
+mod amdgcn;
 mod cpu;
-mod depfile;
-mod driver_object;
-mod float_mode;
-mod input;
-mod library;
-mod opencl_c;
+mod kernels;
 mod options;
-mod pipeline;
-mod pointer_size;
-mod rsov;
-pub mod script;
+mod script;
 mod target;
-mod usage;
 mod vulkan;
 
-pub use bounds::FAULT_BUFFER_BYTES;
-pub use clang::Clang;
-pub use cpu::{CpuCode, Processor, Statistics, compile_for_cpu};
-pub use depfile::depfile;
-pub use driver_object::DriverObject;
-pub use input::{Format, Input, read_ir};
-pub use lanewise_vulkan::ScriptInterface;
-pub use library::{Library, empty_object, group_for, host_constants, link};
-pub use opencl_c::{EXTENSIONS, Source, parse_opencl_c};
-pub use options::{Bounds, BuildOptions};
-pub use pipeline::{Kernel, kernels, optimize};
-pub use rsov::compile_script_for_vulkan;
+pub use amdgcn::{compile_kernel_for_amdgcn, compile_module_for_amdgcn};
+pub use cpu::{compile_for_android_driver, compile_for_cpu};
+pub use kernels::{kernel_from_kir, kernels, optimized};
+pub use options::BuildOptions;
+pub use script::{SCRIPT_ASSUMPTIONS, lower_script, script_entry};
 pub use target::{Compiled, Request, Target};
-pub use usage::Usage;
-pub use vulkan::compile_for_vulkan;
+pub use vulkan::{compile_kernels_for_vulkan, compile_script_for_vulkan};

@@ -1,59 +1,14 @@
 //! OpenCL's build options (section 5.6.4 of the 1.2 specification), and ours.
 
-use std::path::PathBuf;
-use std::str::FromStr;
-
 use lanewise_base::{Diagnostic, Result};
+use lanewise_clang::SourceOptions;
+use lanewise_kernel::{Bounds, Optimization};
 
-/// What compiled code does on an access outside its buffer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Bounds {
-    /// Nothing is checked.
-    #[default]
-    Off,
-    /// Reads give zero and writes vanish.
-    Zero,
-    /// The launch fails and names the access.
-    Report,
-}
-
-impl FromStr for Bounds {
-    type Err = Diagnostic;
-
-    fn from_str(text: &str) -> Result<Bounds> {
-        match text {
-            "off" => Ok(Bounds::Off),
-            "zero" => Ok(Bounds::Zero),
-            "report" => Ok(Bounds::Report),
-            _ => Err(Diagnostic::invalid(format!("`{text}` is no bounds mode")).help("use off, zero or report")),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BuildOptions {
-    /// `NAME` or `NAME=VALUE`.
-    pub defines: Vec<String>,
-    pub include_folders: Vec<PathBuf>,
-    /// Options that clang takes as they are.
-    pub clang_flags: Vec<String>,
-    pub optimize: bool,
+    pub source: SourceOptions,
+    pub optimization: Optimization,
     pub bounds: Bounds,
-    /// The target that clang lays types out for.
-    pub triple: String,
-}
-
-impl Default for BuildOptions {
-    fn default() -> Self {
-        BuildOptions {
-            defines: Vec::new(),
-            include_folders: Vec::new(),
-            clang_flags: Vec::new(),
-            optimize: true,
-            bounds: Bounds::Off,
-            triple: "spir64-unknown-unknown".into(),
-        }
-    }
 }
 
 const FOR_CLANG: [&str; 14] = [
@@ -92,15 +47,15 @@ impl BuildOptions {
                 _ => Ok(joined.to_owned()),
             };
             if let Some(joined) = word.strip_prefix("-D") {
-                options.defines.push(operand(joined)?);
+                options.source.defines.push(operand(joined)?);
             } else if let Some(joined) = word.strip_prefix("-I") {
-                options.include_folders.push(operand(joined)?.into());
+                options.source.include_folders.push(operand(joined)?.into());
             } else if let Some(mode) = word.strip_prefix("-lanewise-bounds=") {
                 options.bounds = mode.parse()?;
             } else if word == "-cl-opt-disable" {
-                options.optimize = false;
+                options.optimization = Optimization::Minimal;
             } else if FOR_CLANG.contains(&word.as_str()) {
-                options.clang_flags.push(word);
+                options.source.clang_flags.push(word);
             } else if !WITHOUT_EFFECT.contains(&word.as_str()) {
                 return Err(Diagnostic::invalid(format!("unknown build option `{word}`")));
             }
@@ -111,7 +66,9 @@ impl BuildOptions {
 
 /// Splits at white space outside double quotes. `\"` is a quote that stays.
 fn split_words(text: &str) -> Result<Vec<String>> {
-    let (mut words, mut word, mut quoted) = (Vec::new(), None::<String>, false);
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quoted = false;
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         match c {
@@ -135,9 +92,9 @@ mod tests {
     #[test]
     fn values_may_be_joined_separate_or_quoted() {
         let options = BuildOptions::parse(r#"-DA=1 -D B=f(x,y) -I "/my headers" -DS=\"s\" -cl-opt-disable"#).unwrap();
-        assert_eq!(options.defines, ["A=1", "B=f(x,y)", r#"S="s""#]);
-        assert_eq!(options.include_folders, [PathBuf::from("/my headers")]);
-        assert!(!options.optimize);
+        assert_eq!(options.source.defines, ["A=1", "B=f(x,y)", r#"S="s""#]);
+        assert_eq!(options.source.include_folders, [std::path::PathBuf::from("/my headers")]);
+        assert_eq!(options.optimization, Optimization::Minimal);
     }
 
     #[test]

@@ -2,13 +2,23 @@
 
 use std::str::FromStr;
 
+use lanewise_amd_entries::{has_shaders, take_wave_size};
+use lanewise_amdgcn::Abi;
 use lanewise_base::{Diagnostic, Result};
+use lanewise_input::Input;
+use lanewise_kernel::{Bounds, Optimization};
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form};
+use lanewise_native::{Processor, shared_object};
+use lanewise_renderscript::Exports;
+use lanewise_rs_entries::Script;
+use lanewise_vulkan::{Driver, ScriptInterface};
 
-use crate::amdgcn::{self, Abi};
-use crate::script::Script;
-use crate::{Bounds, BuildOptions, Input, Library, Processor, compile_for_vulkan, kernels};
+use crate::cpu::{assembly, library_of_kernels, library_of_script};
+use crate::{
+    BuildOptions, compile_kernels_for_vulkan, compile_module_for_amdgcn, compile_script_for_vulkan, kernels,
+    lower_script,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
@@ -75,7 +85,7 @@ impl Request {
                 let form = if self.as_text { Form::Text } else { Form::Bitcode };
                 lanewise_llvm_io::write(&mut module, form, dialect).map(Compiled::from)
             }
-            Target::Spirv | Target::Amdgcn(_) if Script::is_source(input) => {
+            Target::Spirv | Target::Amdgcn(_) if input.is_script_source() => {
                 let error = Diagnostic::unsupported("RenderScript for this target");
                 Err(error.help("scripts compile to `cpu`, `vulkan` and `llvm`"))
             }
@@ -87,14 +97,11 @@ impl Request {
                 let words = lanewise_llvm_spirv::to_spirv(&mut module, &lanewise_llvm_spirv::Options::for_drivers())?;
                 self.spirv_form(&words).map(Compiled::from)
             }
-            Target::Vulkan => {
-                let shader = compile_for_vulkan(&module, &name, &self.options)?;
-                Ok(Compiled { reflection: Some(shader.reflection_json()), ..self.spirv_form(&shader.words)?.into() })
-            }
+            Target::Vulkan => self.for_vulkan(&module, &name),
             Target::Cpu(processor) => self.for_cpu(&module, input, *processor),
             Target::Amdgcn(processor) => self.for_amdgcn(module, &name, processor).map(Compiled::from),
         };
-        input.load(&self.options, log).and_then(compile).map_err(|error| error.in_file(&name))
+        input.load(&self.options.source, log).and_then(compile).map_err(|error| error.in_file(&name))
     }
 
     fn spirv_form(&self, words: &[u32]) -> Result<Vec<u8>> {
@@ -104,14 +111,27 @@ impl Request {
         }
     }
 
+    fn for_vulkan(&self, module: &Module, file: &str) -> Result<Compiled> {
+        let shader = if Exports::read(module)?.kernels.is_empty() {
+            compile_kernels_for_vulkan(&kernels(&[module], file, &self.options)?, Driver::Any)?
+        } else {
+            compile_script_for_vulkan(module, file, ScriptInterface::Sized, &self.options)?
+        };
+        Ok(Compiled { reflection: Some(shader.reflection_json()), ..self.spirv_form(&shader.words)?.into() })
+    }
+
     fn for_cpu(&self, module: &Module, input: &Input, processor: Processor) -> Result<Compiled> {
-        let (file, name) =
-            (input.name(), input.path.file_stem().filter(|&stem| stem != "-").unwrap_or("script".as_ref()));
-        let library = match Script::is_in(module) {
-            true => Library::of_script(&Script::new(module, &file, &self.options)?, &name.to_string_lossy(), processor),
-            false => Library::of_kernels(&kernels(&[module], &file, &self.options)?, processor, self.group),
-        }?;
-        let code = if self.as_text { library.assembly()?.into_bytes() } else { library.shared_object()? };
+        let file = input.name();
+        let library = if Script::is_in(module) {
+            let name = input.path.file_stem().filter(|&stem| stem != "-").unwrap_or("script".as_ref());
+            library_of_script(&lower_script(module, &file, &self.options)?, &name.to_string_lossy(), processor)?
+        } else {
+            library_of_kernels(&kernels(&[module], &file, &self.options)?, processor, self.group)?
+        };
+        let code = match self.as_text {
+            true => assembly(&library.kernels, processor)?.into_bytes(),
+            false => shared_object(&library.kernels, processor)?,
+        };
         Ok(Compiled { header: Some(library.header), ..code.into() })
     }
 
@@ -121,11 +141,11 @@ impl Request {
                 "bounds checks in code for an AMD runtime, which passes no buffer's size",
             ));
         }
-        let mut target = amdgcn::Target::new(processor, Abi::Hsa)?;
-        target.abi = if amdgcn::has_shaders(&module) { Abi::Bare } else { Abi::Hsa };
-        target.optimize = self.options.optimize;
-        amdgcn::take_wave_size(&module, &mut target)?;
-        let program = amdgcn::compile_module(module, file, &target)?;
+        let mut target = lanewise_amdgcn::Target::new(processor, Abi::Hsa)?;
+        target.abi = if has_shaders(&module) { Abi::Bare } else { Abi::Hsa };
+        target.optimize = self.options.optimization == Optimization::Full;
+        take_wave_size(&module, &mut target)?;
+        let program = compile_module_for_amdgcn(module, file, &target)?;
         if self.as_text { Ok(program.text().into_bytes()) } else { program.loadable() }
     }
 }

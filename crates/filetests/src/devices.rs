@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanewise_base::Result;
-use lanewise_driver::Processor;
+use lanewise_native::Processor;
 use lanewise_runtime::{Cpu, Device, open_device};
 
 use crate::emulated::Emulated;

@@ -4,8 +4,10 @@ use std::process::Command;
 use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::{CpuCode, Kernel, Processor, compile_for_cpu};
+use lanewise_driver::compile_for_cpu;
+use lanewise_kernel::Kernel;
 use lanewise_kir::{EntityRef, Grid};
+use lanewise_native::{CpuCode, Processor};
 use lanewise_runtime::{Binding, Buffer, Device, DeviceInfo, Executable, Link};
 use lanewise_vectorize::{Assumptions, abi, uses_groups};
 
@@ -61,7 +63,7 @@ impl Device for Emulated {
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        let kernel = kernel.optimized();
+        let kernel = lanewise_driver::optimized(kernel);
         let compile = || compile_for_cpu(&kernel, Processor::AArch64, &Assumptions::default());
         let code = (!uses_groups(kernel.function(), &kernel.module)).then(compile).transpose()?;
         Ok(Box::new(Loaded { kernel, code, folder: self.1.clone() }))

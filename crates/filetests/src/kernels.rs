@@ -21,7 +21,8 @@ impl Kernels {
     }
 
     pub fn of_kir(device: Arc<dyn Device>, module: &kir::Module, options: &BuildOptions) -> Result<Kernels> {
-        let load = |(id, func)| Kernel::new(device.clone(), driver::Kernel::new(module, interface(id, func), options)?);
+        let load =
+            |(id, func)| Kernel::new(device.clone(), driver::kernel_from_kir(module, interface(id, func), options)?);
         module.functions.iter().filter(|(_, func)| func.is_kernel).map(load).collect::<Result<_>>().map(Kernels)
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use lanewise_driver::Processor;
 use lanewise_kir::{EntityRef, FuncId, Function, Module};
+use lanewise_native::Processor;
 use lanewise_opt as opt;
 use lanewise_vectorize::Assumptions;
 

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lanewise_driver::script::Script;
-use lanewise_driver::{BuildOptions, Input};
+use lanewise_driver::BuildOptions;
+use lanewise_input::Input;
+use lanewise_rs_entries::Script;
 use lanewise_runtime::{Buffer, Device, Range, on_large_stack, open_device};
 
 use crate::data::{Data, Expected, Given};
@@ -94,9 +95,9 @@ impl Runs {
         }
         let input = Input::read(&self.file.path)?;
         let mut log = String::new();
-        let module = input.load(options, &mut log).map_err(|error| error.help(log))?;
+        let module = input.load(&options.source, &mut log).map_err(|error| error.help(log))?;
         match Script::is_in(&module) {
-            true => Ok(Source::Script(Arc::new(Script::new(&module, &input.name(), options)?))),
+            true => Ok(Source::Script(Arc::new(lanewise_driver::lower_script(&module, &input.name(), options)?))),
             false => Ok(Source::Kernels(module)),
         }
     }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use lanewise_driver::script::Script;
 use lanewise_renderscript::abi::Field;
+use lanewise_rs_entries::Script;
 use lanewise_runtime::script::{Cells, Descriptor, Instance};
 use lanewise_runtime::{Device, Range};
 

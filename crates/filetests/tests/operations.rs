@@ -1,7 +1,8 @@
 //! Every pure operation on edge values, on each device, against `eval`.
 
-use lanewise_driver::{BuildOptions, Kernel};
+use lanewise_driver::BuildOptions;
 use lanewise_filetests::{NamedDevice, devices};
+use lanewise_kernel::Kernel;
 use lanewise_kir::{
     Align, Builder, Flags, FloatCond, Function, Grid, IntCond, Interface, Module, Op, Query, Signature,
 };
@@ -117,7 +118,7 @@ fn kernel(ty: Type, cases: &[Case], count: u64, axis: u8) -> Kernel {
     let params = vec![lanewise_kir::Param::PrintBuffer, lanewise_kir::Param::FaultBuffer];
     let (arguments, attributes, print_formats) = Default::default();
     let interface = Interface { name, function, arguments, params, required_group: None, attributes, print_formats };
-    Kernel::new(&module, interface, &BuildOptions::default()).unwrap()
+    lanewise_driver::kernel_from_kir(&module, interface, &BuildOptions::default()).unwrap()
 }
 
 fn check(device: &dyn Device, ty: Type, axis: u8) {

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use lanewise_driver::{BuildOptions, Input, Request};
+use lanewise_driver::{BuildOptions, Request};
+use lanewise_input::Input;
 
 use crate::{Error, Result};
 
@@ -48,7 +49,7 @@ impl Compiler {
     pub fn compile(&self, path: impl AsRef<Path>) -> Result<Compiled> {
         let (input, mut warnings) = (Input::read(path.as_ref()).map_err(Error)?, String::new());
         let files = lanewise_runtime::on_large_stack(|| self.0.compile(&input, &mut warnings)).map_err(Error)?;
-        Ok(Compiled { files, sources: input.sources(&self.0.options).map_err(Error)?, warnings })
+        Ok(Compiled { files, sources: input.sources(&self.0.options.source).map_err(Error)?, warnings })
     }
 }
 

@@ -28,7 +28,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lanewise_base::Diagnostic;
-use lanewise_driver::{Bounds, BuildOptions, Input, Source, parse_opencl_c, read_ir};
+use lanewise_clang::{Source, parse_opencl_c};
+use lanewise_driver::BuildOptions;
+use lanewise_input::{Input, read_ir};
+use lanewise_kernel::Bounds;
 use lanewise_runtime as runtime;
 
 pub use compiler::{Compiled, Compiler};
@@ -162,7 +165,7 @@ impl Program {
     /// OpenCL C, with OpenCL's build options.
     pub fn from_source(device: &Device, source: &str, options: &str) -> Result<Program> {
         Program::build(device, "<source>", options, |options, log| {
-            read_ir(&parse_opencl_c(Source::Text(source.as_bytes(), &[]), options, log)?)
+            read_ir(&parse_opencl_c(Source::Text(source.as_bytes(), &[]), &options.source, log)?)
         })
     }
 
@@ -174,7 +177,7 @@ impl Program {
     /// A `.cl` file, with OpenCL's build options; or a file of IR.
     pub fn from_file(device: &Device, path: impl AsRef<Path>, options: &str) -> Result<Program> {
         let input = Input::read(path.as_ref()).map_err(Error)?;
-        Program::build(device, &input.name(), options, |options, log| input.load(options, log))
+        Program::build(device, &input.name(), options, |options, log| input.load(&options.source, log))
     }
 
     /// Clang's warnings about source code.

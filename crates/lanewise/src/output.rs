@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use lanewise_base::{Diagnostic, Result, decode_text};
-use lanewise_driver::{BuildOptions, Input};
+use lanewise_driver::BuildOptions;
+use lanewise_input::Input;
 use tempfile::TempPath;
 
 /// As Linux allows.
@@ -38,7 +39,7 @@ pub fn spare_headers<'a>(
     let text = || String::from_utf8_lossy(&decode_text(&input.bytes)).into_owned();
     let may_include = |text: String| ["include", "import", "embed"].iter().any(|word| text.contains(word));
     if outputs.into_iter().any(|path| path.is_file()) && may_include(text()) {
-        input.sources(options)?.iter().for_each(|source| spare(source));
+        input.sources(&options.source)?.iter().for_each(|source| spare(source));
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use annotate_snippets::renderer::{DEFAULT_ERROR_STYLE as ERROR, DEFAULT_HELP_STYLE as HELP};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use lanewise_base::{Diagnostic, Position, Result};
-use lanewise_driver::Input;
+use lanewise_input::Input;
 
 /// How much of a long line is shown on each side of the mark.
 const CONTEXT_BYTES: usize = 100;

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use lanewise_base::{Diagnostic, Kind as ErrorKind, decode_text};
-use lanewise_driver::{BuildOptions, Format, Source, parse_opencl_c, read_ir};
+use lanewise_clang::{Source, parse_opencl_c};
+use lanewise_driver::BuildOptions;
+use lanewise_input::{Format, read_ir};
 use lanewise_runtime as runtime;
 use opencl_sys::*;
 
@@ -75,7 +77,7 @@ impl Program {
         log: &mut String,
     ) -> lanewise_base::Result<Vec<Arc<[u8]>>> {
         Ok(match &self.origin {
-            Origin::Source(text) => vec![parse_opencl_c(Source::Text(text, headers), options, log)?.into()],
+            Origin::Source(text) => vec![parse_opencl_c(Source::Text(text, headers), &options.source, log)?.into()],
             Origin::Spirv(module) => vec![module.clone()],
             Origin::Binary(binary) => binary.modules.clone(),
             Origin::Link => return Err(Diagnostic::invalid("a linked program cannot be built again")),

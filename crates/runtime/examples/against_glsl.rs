@@ -6,7 +6,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use lanewise_driver::{BuildOptions, Input, kernels};
+use lanewise_driver::{BuildOptions, kernels};
+use lanewise_input::Input;
 use lanewise_kir::Grid;
 use lanewise_runtime::vulkan::{Bound, Dispatch, Gpu, Loaded, Pipeline, Region};
 use lanewise_runtime::{Binding, Buffer};
@@ -37,7 +38,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let (ours, theirs) = (ours?, theirs?);
         let grid = Grid { dimensions: 2, global_size: [width, height, 1], local_size: [x, y, 1], offset: [0; 3] };
 
-        let module = Input::read(&bench.join(format!("kernels/{name}.cl")))?.load(&options, &mut String::new())?;
+        let module =
+            Input::read(&bench.join(format!("kernels/{name}.cl")))?.load(&options.source, &mut String::new())?;
         let params: Vec<Binding> =
             ours.iter().cloned().map(Binding::Buffer).chain(values.map(|bits| Binding::Bits(bits.into()))).collect();
         let own = Loaded::new(&gpu, &kernels(&[&module], name, &options)?[0])?.dispatch(&grid, &params)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver as driver;
+use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
 
 use crate::{Buffer, host};
@@ -48,7 +48,7 @@ pub trait Device: Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
     /// Called once for a kernel, when it is first launched. The kernel is not optimised yet.
-    fn load(&self, kernel: &driver::Kernel) -> Result<Box<dyn Executable>>;
+    fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>>;
 }
 
 /// The value of one `kir` parameter.

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use lanewise_base::Result;
-use lanewise_driver::Kernel;
 use lanewise_interp::Memory;
+use lanewise_kernel::Kernel;
 use lanewise_kir::{FuncId, Grid, Module, Param};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable, Link};

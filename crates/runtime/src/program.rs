@@ -16,7 +16,7 @@ pub struct Program {
 /// Compiled for its device when it is first launched, since programs often hold many more kernels than they run.
 pub struct Kernel {
     device: Arc<dyn Device>,
-    source: driver::Kernel,
+    source: lanewise_kernel::Kernel,
     executable: OnceLock<Result<Arc<dyn Executable>>>,
 }
 
@@ -56,7 +56,7 @@ impl Program {
         file: &str,
         options: &BuildOptions,
     ) -> Result<Program> {
-        if modules.iter().any(driver::script::Script::is_in) {
+        if modules.iter().any(lanewise_rs_entries::Script::is_in) {
             return Err(Diagnostic::unsupported("RenderScript as a program of kernels").help("use `lanewise run`"));
         }
         let sources = driver::kernels(&modules.iter().collect::<Vec<_>>(), file, options)?;
@@ -89,7 +89,7 @@ fn spelled(sizes: &[u64]) -> String {
 }
 
 impl Kernel {
-    pub fn new(device: Arc<dyn Device>, source: driver::Kernel) -> Result<Arc<Kernel>> {
+    pub fn new(device: Arc<dyn Device>, source: lanewise_kernel::Kernel) -> Result<Arc<Kernel>> {
         let kernel = Kernel { device, source, executable: OnceLock::new() };
         let globals = &kernel.source.module.globals;
         if let Some(variable) = globals.values().find(|global| global.space == Space::Global && !global.read_only) {
@@ -107,7 +107,7 @@ impl Kernel {
         &self.source.interface
     }
 
-    pub fn source(&self) -> &driver::Kernel {
+    pub fn source(&self) -> &lanewise_kernel::Kernel {
         &self.source
     }
 
@@ -200,7 +200,7 @@ impl Kernel {
         let bind = |(param, &value): (&Param, _)| {
             Ok(match *param {
                 Param::PrintBuffer => Binding::Buffer(Buffer::zeroed(PRINT_BUFFER_BYTES)?),
-                Param::FaultBuffer => Binding::Buffer(Buffer::zeroed(driver::FAULT_BUFFER_BYTES)?),
+                Param::FaultBuffer => Binding::Buffer(Buffer::zeroed(lanewise_kernel::FAULT_BUFFER_BYTES)?),
                 Param::Field { argument, offset } => {
                     let (Argument::Bytes(bytes), mut bits) = (&arguments[argument], [0; 8]) else {
                         unreachable!("checked above")

@@ -2,10 +2,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use lanewise_amdgcn::{Abi, Target};
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::Kernel;
-use lanewise_driver::amdgcn::{self, Abi, Target};
 use lanewise_gcn_sim::{Argument, CodeObject, Launch, Region};
+use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
 
 use crate::{Binding, Device, DeviceInfo, Executable};
@@ -39,7 +39,7 @@ impl Device for Simulator {
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        let (program, entry) = amdgcn::compile_kernel(kernel, &self.target)?;
+        let (program, entry) = lanewise_driver::compile_kernel_for_amdgcn(kernel, &self.target)?;
         let func = kernel.function();
         let mut sizes = func.params().iter().map(|&param| func.ty(param).bytes() as usize);
         let parts = entry

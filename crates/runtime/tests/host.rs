@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use lanewise_driver::{BuildOptions, Input, Processor};
+use lanewise_driver::BuildOptions;
+use lanewise_input::Input;
+use lanewise_native::Processor;
 use lanewise_runtime::{Argument, Buffer, Cpu, Device, Program, Range, open_device};
 
 fn processors() -> impl Iterator<Item = Arc<dyn Device>> {
@@ -13,7 +15,7 @@ fn processors() -> impl Iterator<Item = Arc<dyn Device>> {
 fn load(source: &str) -> lanewise_llvm::Module {
     let file = tempfile::Builder::new().suffix(".cl").tempfile().unwrap();
     std::fs::write(&file, source).unwrap();
-    Input::read(file.path()).unwrap().load(&BuildOptions::default(), &mut String::new()).unwrap()
+    Input::read(file.path()).unwrap().load(&Default::default(), &mut String::new()).unwrap()
 }
 
 /// Builds the module and runs its kernel `k`.

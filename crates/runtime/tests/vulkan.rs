@@ -1,8 +1,11 @@
 //! What only the Vulkan device has: limits, and scripts in RSoV's layout.
 
-use lanewise_driver::{BuildOptions, ScriptInterface, compile_script_for_vulkan, read_ir};
+use lanewise_driver::{BuildOptions, compile_script_for_vulkan};
+use lanewise_input::read_ir;
+use lanewise_kernel::Optimization;
 use lanewise_runtime::vulkan::{Bound, Dispatch, Gpu, Pipeline, Region};
 use lanewise_runtime::{Argument, Buffer, Program, Range, open_device};
+use lanewise_vulkan::ScriptInterface;
 
 const ADD_IDS: &str = r#"
 declare i64 @_Z13get_global_idj(i32)
@@ -128,10 +131,12 @@ fn a_script_runs_with_its_variables_and_allocations() {
     let expected: Vec<f32> =
         input.iter().enumerate().map(|(i, cell)| cell * 1.5 * tint[i % 4] + table[i / 4 % 5 % 3 * 4 + i % 4]).collect();
     let module = read_ir(SCRIPT.as_bytes()).unwrap();
-    for (interface, optimize) in
-        [(ScriptInterface::Rsov, true), (ScriptInterface::Sized, true), (ScriptInterface::Sized, false)]
-    {
-        let options = BuildOptions { optimize, ..BuildOptions::default() };
+    for (interface, optimization) in [
+        (ScriptInterface::Rsov, Optimization::Full),
+        (ScriptInterface::Sized, Optimization::Full),
+        (ScriptInterface::Sized, Optimization::Minimal),
+    ] {
+        let options = BuildOptions { optimization, ..BuildOptions::default() };
         let shader = compile_script_for_vulkan(&module, "", interface, &options).unwrap();
         let mut buffers: Vec<Buffer> = (0..13).map(|_| Buffer::zeroed(0).unwrap()).collect();
         buffers[0] = floats(&[&[1.5, 0.0], &tint[..]].concat());

@@ -5,6 +5,7 @@ use lanewise_builtins::{Signature, base_name, demangle};
 use lanewise_kir::{Effects, Flags, Op, Type, Value, Values};
 use lanewise_llvm::{self as llvm, Instruction};
 
+use crate::CallSite;
 use crate::function::Lowering;
 use crate::instruction::flags_of;
 use crate::program::Symbol;
@@ -47,7 +48,7 @@ impl Lowering<'_, '_> {
         let Some(id) = self.module.callee(instruction) else {
             let is_assembly = |callee| matches!(self.module.constants[callee], llvm::Constant::InlineAsm(_));
             let is_assembly = instruction.operands[0].as_const().is_some_and(is_assembly);
-            if self.program.options.is_script && !is_assembly {
+            if self.program.options.has_function_pointers && !is_assembly {
                 return self.call_through_pointer(instruction);
             }
             return Err(Diagnostic::unsupported(if is_assembly {
@@ -70,14 +71,11 @@ impl Lowering<'_, '_> {
         let flags = flags_of(instruction.flags) | Flags::RELAXED.when(self.is_inexact(instruction));
         let (name, signature) = (base_name(symbol), demangle(symbol));
         let call = Call { module: self.module, instruction, symbol, name, signature, args, results, flags };
-        let mut values = self.program.options.library.map_or(Ok(None), |library| library.lower(&mut self.b, &call))?;
-        if values.is_none() {
-            values = match symbol.strip_prefix("llvm.") {
-                Some(name) => self.intrinsic(name, &call)?,
-                None if self.program.options.is_script => self.script_call(&call)?,
-                None => self.opencl(&call)?,
-            };
-        }
+        let values = match (symbol.strip_prefix("llvm."), self.program.options.library) {
+            (Some(name), _) => self.intrinsic(name, &call)?,
+            (None, Some(library)) => library.lower(&mut CallSite(self), &call)?,
+            (None, None) => self.opencl(&call)?,
+        };
         match values {
             Some(values) if values.iter().map(|&value| self.b.ty(value)).eq(call.results.iter().copied()) => Ok(values),
             Some(_) => Err(Diagnostic::invalid(format!("`{}` is declared with the wrong result", call.description()))),

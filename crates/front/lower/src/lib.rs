@@ -10,14 +10,15 @@ mod amd;
 mod call;
 mod data;
 mod function;
+mod indirect;
 mod instruction;
 mod integer;
 mod intrinsics;
 mod kernel;
+mod library;
 mod memory;
 mod opencl;
 mod program;
-pub mod script;
 mod shape;
 mod target;
 
@@ -28,7 +29,9 @@ use lanewise_llvm as llvm;
 pub use amd::{RocmPrinting, TypeShapes, predates_amd_calls};
 pub use call::Call;
 pub use kernel::kernels_of;
-pub use target::{Library, Numbering, Options};
+pub use library::{CallSite, Library};
+pub use shape::type_of_scalar;
+pub use target::{Numbering, Options};
 
 /// Where lowering starts. The number is an index into the list of modules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

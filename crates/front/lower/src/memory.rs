@@ -1,7 +1,7 @@
 //! Addresses, loads, stores and atomics.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_kir::{Align, AtomicOp, Flags, IntCond, Op, Ordering, Scope, Space, Value, Values};
+use lanewise_kir::{Align, AtomicOp, Flags, IntCond, Op, Ordering, Scope, Space, Type, Value, Values};
 use lanewise_llvm::{self as llvm, Instruction, RmwOp};
 
 use crate::function::Lowering;
@@ -60,10 +60,7 @@ impl Lowering<'_, '_> {
                 let align = align.bytes().unwrap_or_else(|| unit.layout.preferred_align(&self.module.types, allocated));
                 let address = match count {
                     Some(count) => self.new_slot(unit.size(allocated).saturating_mul(count), align, ty)?,
-                    None if self.program.options.has_variable_arrays => {
-                        self.variable_array(operands[0], unit.size(allocated), align, ty)?
-                    }
-                    None => return Err(Diagnostic::unsupported("an array whose length is not a constant")),
+                    None => self.variable_array(operands[0], unit.size(allocated), align, ty)?,
                 };
                 Ok(Values::from_slice(&[address]))
             }
@@ -186,5 +183,25 @@ impl Lowering<'_, '_> {
             let fixed = this.b.constant(int, fixed);
             Ok(Values::from_slice(&[this.b.op_with(Op::PtrAdd, flags, &[pointer, fixed])]))
         })
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// The slot's true size is chosen after optimisation. Until then nothing is outside it.
+    fn variable_array(&mut self, count: llvm::Value, each: u64, align: u64, pointer: llvm::Type) -> Result<Value> {
+        const MOST_BYTES: u64 = 1 << 30;
+        let Some(mark) = self.program.options.mark_variable_array else {
+            return Err(Diagnostic::unsupported("an array whose length is not a constant"));
+        };
+        let address = self.new_slot(MOST_BYTES, align.max(4), pointer)?;
+        let count = self.get(count)?[0];
+        let bytes = lanewise_library::build(&mut self.b, |site| {
+            let most = site.constant(Type::I64, MOST_BYTES);
+            let count = site.num(count).resize(Type::I64, false).umin(most);
+            let each = site.constant(Type::I64, each.min(MOST_BYTES));
+            (count * each).umin(most).resize(Type::I32, false).value
+        });
+        mark(&mut self.b, address, bytes);
+        Ok(address)
     }
 }

@@ -18,7 +18,7 @@ pub struct Program<'m> {
     definitions: FxHashMap<&'m [u8], Symbol>,
     /// The functions that may reach `printf`. Each takes the print buffer as a last parameter.
     printers: FxHashSet<Symbol>,
-    /// In a script, the functions whose addresses are taken.
+    /// With [`Options::has_function_pointers`], the functions whose addresses are taken.
     pub pointed_to: Vec<llvm::GlobalId>,
 }
 
@@ -49,7 +49,7 @@ impl<'m> Program<'m> {
     pub fn new(modules: &[&'m llvm::Module], options: &'m Options<'m>) -> Result<Program<'m>> {
         let units = modules.iter().map(|module| Unit::new(module, options)).collect::<Result<_>>()?;
         let pointed_to = match modules {
-            [module] if options.is_script => crate::script::indirect::pointed_to_functions(module),
+            [module] if options.has_function_pointers => crate::indirect::pointed_to_functions(module),
             _ => Vec::new(),
         };
         let mut program =

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use lanewise_base::{Diagnostic, Result};
+use lanewise_builtins::Scalar;
 use lanewise_kir::{Builder, Space, Type, Value, Values};
 use lanewise_llvm::{self as llvm, DataLayout, FloatKind, TypeKind};
 use rustc_hash::FxHashMap;
@@ -249,4 +250,13 @@ pub fn repack(b: &mut Builder, values: &[Value], from: &[Part], to: &[Part]) -> 
         b.bitcast(packed, target.ty)
     };
     to.iter().map(&mut pack).collect()
+}
+
+pub fn type_of_scalar(scalar: Scalar) -> Type {
+    match scalar {
+        Scalar::Half => Type::F16,
+        Scalar::Float => Type::F32,
+        Scalar::Double => Type::F64,
+        _ => Type::int(scalar.bits()).expect("every integer has a type"),
+    }
 }

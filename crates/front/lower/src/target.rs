@@ -1,10 +1,9 @@
 //! What differs between the targets that a module may be written for.
 
-use lanewise_base::Result;
-use lanewise_kir::{Builder, Space, Values};
+use lanewise_kir::{Builder, Space, Value};
 use lanewise_llvm as llvm;
 
-use crate::{Call, RocmPrinting};
+use crate::{Library, RocmPrinting};
 
 /// What the numbers of address spaces mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,12 +38,6 @@ impl Numbering {
     }
 }
 
-/// Gives a meaning to functions that no module defines. It is asked before the LLVM intrinsics and OpenCL's library.
-pub trait Library {
-    /// Returns the parts of the call's result, or `None` for a function that is not its own.
-    fn lower(&self, builder: &mut Builder, call: &Call) -> Result<Option<Values>>;
-}
-
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     /// By default, what each module's triple says.
@@ -56,11 +49,14 @@ pub struct Options<'a> {
     pub keeps_unknown: bool,
     /// `printf` writes to ROCm's buffer, and kernels take none of their own.
     pub rocm_printing: Option<RocmPrinting>,
+    /// The built-in functions, in place of OpenCL's.
     pub library: Option<&'a dyn Library>,
-    /// The built-in functions are RenderScript's. They leave [`crate::script::Primitive`]s in the code.
-    pub is_script: bool,
-    /// An array whose length is not a constant becomes a slot and `Primitive::Array`, instead of an error.
-    pub has_variable_arrays: bool,
+    /// A function's address is a number, and a call through a pointer tests for each function that it may be.
+    /// Without this, both are errors.
+    pub has_function_pointers: bool,
+    /// Marks an array whose length is not a constant. It gets the address of a vast slot and the bytes that are needed,
+    /// and a later pass must size the slot. Without this, such an array is an error.
+    pub mark_variable_array: Option<fn(&mut Builder, Value, Value)>,
     /// The name of the file that the module was read from, for positions that have no debug information.
     pub file: &'a str,
 }

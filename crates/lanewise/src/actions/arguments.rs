@@ -2,7 +2,7 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
-use lanewise_driver::Usage;
+use lanewise_kernel::Usage;
 use lanewise_kir::{self as kir, ArgumentKind, Param, Type, float_bits, float_value};
 use lanewise_runtime::{Buffer, ImageFormat, ImageLayout, Kernel};
 

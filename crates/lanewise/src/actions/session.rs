@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
-use lanewise_driver::Usage;
+use lanewise_kernel::Usage;
 use lanewise_kir::{self as kir, ArgumentKind};
 use lanewise_runtime::{Argument, Buffer, Kernel, Program, Range};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lanewise_android::{DEFAULT_PACKAGE, Package, Survey};
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::depfile;
+use lanewise_clang::depfile;
 
 use super::android_folder::Folder;
 use super::source::SourceOptions;
@@ -50,7 +50,7 @@ impl Android {
     pub fn run(self) -> Result<()> {
         let (package, options): (Package, _) = (self.package.parse()?, self.source.build_options()?);
         let Survey { scripts, classes, gaps, old_imports } = lanewise_android::survey(&self.folders)?;
-        let sources = scripts.iter().filter(|_| self.depfile.is_some()).map(|script| script.sources(&options));
+        let sources = scripts.iter().filter(|_| self.depfile.is_some()).map(|script| script.sources(&options.source));
         let sources = sources.collect::<Result<Vec<_>>>()?.concat();
         sources.iter().chain(&classes).for_each(|source| output::spare(source));
         let count = scripts.len();

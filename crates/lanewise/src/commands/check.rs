@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use lanewise_base::{Diagnostic, Kind, Result};
-use lanewise_driver::Bounds;
+use lanewise_kernel::Bounds;
 use lanewise_runtime::{checking_device, device_names, open_device};
 
 use super::run::Job;

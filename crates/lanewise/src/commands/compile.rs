@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::{Request, Target, depfile};
+use lanewise_clang::depfile;
+use lanewise_driver::{Request, Target};
+use lanewise_kernel::Optimization;
 
 use super::source::{SourceOptions, parse_group};
 use crate::{output, report};
@@ -64,7 +66,7 @@ impl Compile {
         let input = report::read_input(&self.input)?;
         let compiled = request.compile(&input, &mut warnings)?;
         report::warn(&warnings);
-        let rule = |_| depfile(&self.output, &input.sources(&request.options)?);
+        let rule = |_| depfile(&self.output, &input.sources(&request.options.source)?);
         let rule = self.depfile.as_ref().map(rule).transpose()?;
         let beside = [
             (&self.header, compiled.header.map(String::into_bytes)),
@@ -95,7 +97,9 @@ impl Compile {
             return Err(Diagnostic::invalid("--depfile needs an input and an output that are files"));
         }
         let mut options = self.source.build_options()?;
-        options.optimize &= self.level > 0;
+        if self.level == 0 {
+            options.optimization = Optimization::Minimal;
+        }
         let as_text = self.emit() == Emit::Text;
         Ok(Request { target, as_text, llvm_version: self.llvm_version, group: self.group, options })
     }

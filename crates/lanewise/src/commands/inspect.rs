@@ -4,7 +4,9 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::Result;
-use lanewise_driver::{Kernel, Processor, Statistics, compile_for_cpu, group_for, kernels};
+use lanewise_driver::{compile_for_cpu, kernels};
+use lanewise_kernel::Kernel;
+use lanewise_native::{Processor, Statistics, group_for};
 use lanewise_vectorize::Assumptions;
 
 use super::source::{SourceOptions, load, parse_group};
@@ -39,8 +41,9 @@ impl Inspect {
     }
 
     fn describe(&self, kernel: &Kernel) -> Result<String> {
-        let (kernel, argument) =
-            (kernel.optimized(), |x: &lanewise_kir::Argument| format!("{} {}", x.type_name, x.name).trim().to_owned());
+        let (kernel, argument) = (lanewise_driver::optimized(&kernel), |x: &lanewise_kir::Argument| {
+            format!("{} {}", x.type_name, x.name).trim().to_owned()
+        });
         let arguments: Vec<String> = kernel.interface.arguments.iter().map(argument).collect();
         let (mut text, local_size) =
             (format!("kernel {}({})\n", kernel.interface.name, arguments.join(", ")), group_for(&kernel, self.group));

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use clap::Args;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::script::Script;
-use lanewise_driver::{Bounds, BuildOptions, Input};
+use lanewise_driver::BuildOptions;
+use lanewise_input::Input;
+use lanewise_kernel::Bounds;
+use lanewise_rs_entries::Script;
 use lanewise_runtime::{Device, Program, default_device_name, open_device};
 
 use crate::actions::{self, Actions, Outcome};
@@ -60,7 +62,7 @@ impl Job {
         self.actions.in_order()?;
         let (input, options, mut log) =
             (report::read_input(&self.file)?, BuildOptions::parse(&self.build_options)?, String::new());
-        let module = input.load(&options, &mut log)?;
+        let module = input.load(&options.source, &mut log)?;
         report::warn(&log);
         Ok(Loaded { job: self, name: input.name(), input, module, options })
     }
@@ -74,7 +76,8 @@ impl Loaded<'_> {
     pub fn execute(&self, device: Arc<dyn Device>, bounds: Bounds, printed: &mut Vec<u8>) -> Result<Outcome> {
         let options = BuildOptions { bounds, ..self.options.clone() };
         if self.is_script() {
-            let (actions, compiled) = (self.job.actions.in_order()?, Script::new(&self.module, &self.name, &options));
+            let (actions, compiled) =
+                (self.job.actions.in_order()?, lanewise_driver::lower_script(&self.module, &self.name, &options));
             let outcome = compiled
                 .and_then(|compiled| actions::renderscript::execute(actions, &Arc::new(compiled), device, printed));
             return outcome.map_err(|error| error.in_file(&self.name));

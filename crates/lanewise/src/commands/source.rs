@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use lanewise_base::Result;
-use lanewise_driver::{BuildOptions, Input};
+use lanewise_driver::BuildOptions;
+use lanewise_input::Input;
 use lanewise_llvm::Module;
 
 const MAX_GROUP_SIZE: u32 = 1024;
@@ -24,8 +25,8 @@ pub struct SourceOptions {
 impl SourceOptions {
     pub fn build_options(&self) -> Result<BuildOptions> {
         let mut options = BuildOptions::parse(self.build_options.as_deref().unwrap_or(""))?;
-        options.defines.extend_from_slice(&self.defines);
-        options.include_folders.extend_from_slice(&self.include_folders);
+        options.source.defines.extend_from_slice(&self.defines);
+        options.source.include_folders.extend_from_slice(&self.include_folders);
         Ok(options)
     }
 }
@@ -33,7 +34,7 @@ impl SourceOptions {
 /// Shows clang's warnings. Its first error comes back as the diagnostic.
 pub fn load(input: &Input, options: &BuildOptions) -> Result<Module> {
     let mut log = String::new();
-    input.load(options, &mut log).inspect(|_| crate::report::warn(&log))
+    input.load(&options.source, &mut log).inspect(|_| crate::report::warn(&log))
 }
 
 pub fn parse_group(text: &str) -> std::result::Result<[u32; 3], String> {

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::{DriverObject, Input};
+use lanewise_input::Input;
+use lanewise_kernel::Optimization;
+use lanewise_libbcc::{DriverObject, DriverProcessor};
 
 use super::{Flags, Shim};
 use crate::{output, report};
@@ -22,9 +24,9 @@ fn main(flags: &Flags) -> Result<()> {
     let input = flags.input()?;
     let module = read(&input)?;
     let triple = flags.text("mtriple").unwrap_or(module.triple.as_str());
-    let is_aarch64 = match triple.split('-').next().unwrap_or_default() {
-        "aarch64" | "arm64" | "renderscript64" => true,
-        "x86_64" => false,
+    let processor = match triple.split('-').next().unwrap_or_default() {
+        "aarch64" | "arm64" | "renderscript64" => DriverProcessor::AArch64,
+        "x86_64" => DriverProcessor::X86_64,
         name => {
             let kind =
                 if name.starts_with("arm") || name.starts_with("thumb") { "32-bit ARM" } else { "this processor" };
@@ -41,12 +43,13 @@ fn main(flags: &Flags) -> Result<()> {
     let checksum = checksum.map_err(|_| Diagnostic::invalid("-build-checksum needs up to 8 hexadecimal digits"))?;
     let info =
         flags.has("embedRSInfo").then(|| checksum.map_or(String::new(), |sum| format!("buildChecksum: {sum:08x}\n")));
-    let optimize = flags.optimizes()?;
+    let optimization = if flags.optimizes()? { Optimization::Full } else { Optimization::Minimal };
     for flag in ["unroll-runtime", "scalarize-load-store"].into_iter().filter(|flag| flags.has(flag)) {
         flags.warn_of_no_effect(flag);
     }
-    let request = DriverObject { file: &input.name(), library: library.as_ref(), is_aarch64, optimize, info };
-    let object = request.compile(module).map_err(|error| error.in_file(&input.name()))?;
+    let request = DriverObject { file: &input.name(), library: library.as_ref(), processor, info };
+    let object = lanewise_driver::compile_for_android_driver(&request, module, optimization);
+    let object = object.map_err(|error| error.in_file(&input.name()))?;
     let [folder, name] = [("output_path", "."), ("o", "bcc_output")]
         .map(|(flag, unset)| flags.values(flag).last().unwrap_or(unset.as_ref()));
     output::write(&Path::new(folder).join(name).with_added_extension("o"), &object)

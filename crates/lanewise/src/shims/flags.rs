@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::Input;
+use lanewise_input::Input;
 
 use super::Shim;
 

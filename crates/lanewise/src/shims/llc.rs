@@ -1,7 +1,7 @@
 //! `llc`, for AMD GPUs.
 
+use lanewise_amdgcn::{Abi, Effect, Syntax, Target};
 use lanewise_base::{Diagnostic, Result, Trace};
-use lanewise_driver::amdgcn::{self, Abi, Effect, Syntax, Target};
 use lanewise_llvm::Module;
 
 use super::{Flags, Shim};
@@ -50,7 +50,7 @@ fn target(flags: &Flags, module: &Module) -> Result<Target> {
     if architecture == "r600" {
         target.syntax = Syntax::Llvm36;
     }
-    amdgcn::take_wave_size(module, &mut target)?;
+    lanewise_amd_entries::take_wave_size(module, &mut target)?;
     for list in flags.values("mattr").map(|list| list.to_string_lossy()) {
         for feature in list.split(',').filter(|feature| !feature.is_empty()) {
             if target.set_feature(feature)? == Effect::None {
@@ -87,7 +87,7 @@ fn main(flags: &Flags) -> Result<()> {
         if !module.triple.as_str().starts_with("spir") {
             module.triple = "amdgcn".into();
         }
-        amdgcn::compile_module(module, &input.name(), &target)
+        lanewise_driver::compile_module_for_amdgcn(module, &input.name(), &target)
     };
     let program = compile().map_err(|error| error.in_file(&input.name()))?;
     let Some(extension) = extension else { return Ok(()) };

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::Input;
+use lanewise_input::Input;
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form, Wrapper};
 
@@ -99,7 +99,7 @@ fn optimize(flags: &Flags) -> Result<()> {
         lanewise_llvm_io::strip_debug_info(&mut module);
     }
     if flags.has("kernelexp") || passes.contains(&"kernelexp") {
-        lanewise_renderscript::expand_kernels(&mut module).map_err(|error| error.in_file(&input.name()))?;
+        lanewise_libbcc::expand_kernels(&mut module).map_err(|error| error.in_file(&input.name()))?;
     }
     let bytes = encode(&input, module, if flags.has("S") { Form::Text } else { Form::Bitcode })?;
     deliver(flags, &flags.output(|_| "-".into()), &bytes)

@@ -5,7 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::{BuildOptions, Input, ScriptInterface, compile_script_for_vulkan, read_ir};
+use lanewise_driver::{BuildOptions, compile_script_for_vulkan};
+use lanewise_input::{Input, read_ir};
+use lanewise_vulkan::ScriptInterface;
 
 use super::{Flags, Shim};
 use crate::output;

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::script::{Linkage, Part, Script};
-use lanewise_driver::{BuildOptions, CpuCode, Input, compile_for_cpu};
+use lanewise_driver::{BuildOptions, SCRIPT_ASSUMPTIONS, compile_for_cpu, lower_script, optimized, script_entry};
+use lanewise_input::Input;
+use lanewise_native::CpuCode;
 use lanewise_renderscript::Reflection;
+use lanewise_rs_entries::{Linkage, Part};
 
 use crate::{ABIS, Package};
 
@@ -91,14 +93,15 @@ pub fn all(
 /// An intrinsic comes with its package.
 fn one(input: &Input, package: Option<&Package>, options: &BuildOptions) -> Result<Compiled> {
     let mut warnings = String::new();
-    let script = Script::load(input, options, &mut warnings)?;
+    let module = input.load(&options.source, &mut warnings)?;
+    let script = lower_script(&module, &input.name(), options)?;
     let (is_intrinsic, stated) = (package.is_some(), script.reflection.java_package.as_deref());
     let missing = || Diagnostic::invalid("the script has no `#pragma rs java_package_name(...)`");
     let package = package.cloned().map_or_else(|| stated.ok_or_else(missing)?.parse(), Ok)?;
     let entry = |part| {
-        let entry = script.entry(part, Linkage::Table)?;
-        let kernel = entry.kernel.optimized();
-        let code = ABIS.iter().map(|&(_, processor)| compile_for_cpu(&kernel, processor, &Script::ASSUMPTIONS));
+        let entry = script_entry(&script, part, Linkage::Table)?;
+        let kernel = optimized(&entry.kernel);
+        let code = ABIS.iter().map(|&(_, processor)| compile_for_cpu(&kernel, processor, &SCRIPT_ASSUMPTIONS));
         Ok(Entry {
             part,
             name: kernel.interface.name.clone(),

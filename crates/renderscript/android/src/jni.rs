@@ -1,6 +1,6 @@
 //! The machine code of the methods of `Native.java`. Each gets the JNI environment and its class before its arguments.
 
-use lanewise_driver::Processor;
+use lanewise_native::Processor;
 
 /// How far the table lies from the start of the function `table`.
 pub const TABLE_DISTANCE: u8 = 64;

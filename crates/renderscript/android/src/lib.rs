@@ -20,7 +20,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use lanewise_base::{Diagnostic, Place, Result};
-use lanewise_driver::{BuildOptions, Input, Processor};
+use lanewise_driver::BuildOptions;
+use lanewise_input::Input;
+use lanewise_native::Processor;
 
 pub use names::Package;
 pub use seal::{Author, author, consents};

@@ -8,8 +8,8 @@
 //!   of its call block, and whether it writes to the log.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::{Processor, empty_object, link};
 use lanewise_elf::{Binding, Section, SectionKind, Symbol, SymbolKind};
+use lanewise_native::{Processor, empty_object, link};
 
 use crate::compile::Compiled;
 use crate::{Package, jni};

@@ -212,7 +212,7 @@ fn constants(package: &Package) -> (String, String) {
         ("TABLE_VERSION", library::TABLE_VERSION as usize),
         ("FIRST_ARGUMENT", lanewise_vectorize::abi::FIRST_ARGUMENT),
     ];
-    let all = own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(lanewise_driver::host_constants());
+    let all = own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(lanewise_rs_c_host::host_constants());
     let lines: String = all.map(|(name, value)| format!("    static final int {name} = {value};\n")).collect();
     let library = package.library();
     let head = "/** The numbers that compiled scripts and the run time agree on. */\nfinal class Abi {";

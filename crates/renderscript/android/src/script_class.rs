@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use lanewise_base::Place;
-use lanewise_driver::script::Part;
 use lanewise_renderscript::{DataType, ForEach, Invokable, KernelSignature, Reduce, Scalar, TypeKind, Variable};
+use lanewise_rs_entries::Part;
 
 use crate::Gap;
 use crate::compile::Compiled;

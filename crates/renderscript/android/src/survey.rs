@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Place, Result};
-use lanewise_driver::Input;
-use lanewise_driver::script::Script;
+use lanewise_input::Input;
 
 use crate::{Gap, seal};
 
@@ -48,7 +47,7 @@ pub fn survey(paths: &[PathBuf]) -> Result<Survey> {
         if seal::is_generated(&input.bytes) {
             continue;
         }
-        if !Script::is_source(&input) {
+        if !input.is_script_source() {
             found.read_class(path, &text);
         } else if text
             .split('#')

@@ -9,8 +9,10 @@ use std::cell::RefCell;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::{CpuCode, Kernel, Processor, compile_for_cpu};
+use lanewise_driver::compile_for_cpu;
+use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
+use lanewise_native::{CpuCode, Processor};
 use lanewise_vectorize::{Assumptions, LONG_AXIS, SMALL_OBJECT_BYTES, abi};
 use memmap2::{Mmap, MmapMut};
 
@@ -60,7 +62,7 @@ impl Device for Cpu {
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        let kernel = kernel.optimized();
+        let kernel = lanewise_driver::optimized(kernel);
         let (globals, uses_groups) =
             (Globals::new(&kernel.module)?, lanewise_vectorize::uses_groups(kernel.function(), &kernel.module));
         Ok(Box::new(Loaded { kernel, processor: self.processor, globals, uses_groups, variants: Mutex::default() }))

@@ -1,9 +1,9 @@
 //! Reads what a script has told the host.
 
 use lanewise_base::Result;
-use lanewise_driver::script::Entry;
 use lanewise_renderscript::Scalar;
 use lanewise_renderscript::abi::{self, LOG_HEADER_BYTES, Record};
+use lanewise_rs_entries::Entry;
 
 use super::{Objects, words_of};
 use crate::Buffer;

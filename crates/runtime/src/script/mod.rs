@@ -11,10 +11,10 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::script::{Entry, Holder, Linkage, Part, Script};
 use lanewise_kir::Grid;
 use lanewise_renderscript::abi::{self, Call, DESCRIPTOR_BYTES, FRAME_HANDLE, REDUCTION_LANES, Request, STATE_HANDLE};
 use lanewise_renderscript::{KernelSignature, ObjectKind, TypeKind};
+use lanewise_rs_entries::{Entry, Holder, Linkage, Part, Script};
 
 use crate::{Binding, Buffer, Device, Executable, Link, open_device};
 pub use cells::Cells;
@@ -145,7 +145,8 @@ impl Instance {
         }
         let (script, device) = (&self.script, &self.devices[usize::from(!part.is_parallel())]);
         let loaded = crate::on_large_stack(|| {
-            let entry = script.entry(part, if part.is_parallel() { Linkage::Direct } else { Linkage::Table })?;
+            let linkage = if part.is_parallel() { Linkage::Direct } else { Linkage::Table };
+            let entry = lanewise_driver::script_entry(script, part, linkage)?;
             let executable = device.load(&entry.kernel).map_err(|error| script.located(part, error))?;
             Ok(Arc::new(Loaded { entry, executable }))
         })?;

@@ -10,11 +10,9 @@ mod resident;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::Kernel;
+use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
-use lanewise_vulkan::{
-    EntryPoint, LoopWatch, Options, Place, Shader, SpecialValues, WORK_DIM_SPEC_ID, compile_kernels,
-};
+use lanewise_vulkan::{EntryPoint, LoopWatch, Place, Shader, WORK_DIM_SPEC_ID};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
 pub use dispatch::{Bound, Dispatch};
@@ -74,11 +72,8 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn new(gpu: &Arc<Gpu>, kernel: &Kernel) -> Result<Loaded> {
-        let shader = crate::on_large_stack(|| {
-            let special_values = SpecialValues::needed_by([kernel.function()]);
-            let kernel = kernel.optimized();
-            compile_kernels(&[(&kernel.module, &kernel.interface)], Options { special_values, driver: gpu.driver() })
-        })?;
+        let compile = || lanewise_driver::compile_kernels_for_vulkan(std::slice::from_ref(kernel), gpu.driver());
+        let shader = crate::on_large_stack(compile)?;
         shader.capabilities.iter().try_for_each(|&capability| gpu.require(capability))?;
         shader.preserved_widths.iter().try_for_each(|&width| gpu.require_special_values(width))?;
         Ok(Loaded { gpu: gpu.clone(), shader, pipelines: Mutex::default() })

@@ -15,7 +15,7 @@ fn rounding_of(stated: Option<builtins::Rounding>, default: Rounding) -> Roundin
 
 pub fn convert<'a>(call: &Call, conversion: Conversion, args: &Args<'a>) -> Option<Vec<Num<'a>>> {
     let ([values], Conversion { to: scalar, saturates, rounding, .. }) = (args, conversion) else { return None };
-    let to = crate::script::type_of_scalar(scalar);
+    let to = crate::type_of_scalar(scalar);
     let (signed, to_signed) = (call.is_signed(0).filter(|_| !values[0].ty().is_ptr())?, scalar.is_signed());
     let one = |&x: &Num<'a>| match (x.ty().is_float(), to.is_float()) {
         (true, true) => convert::float_to_float(x, to, rounding_of(rounding, Rounding::NearestEven)),

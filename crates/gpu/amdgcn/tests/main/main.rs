@@ -35,7 +35,7 @@ fn tool(line: &str, input: &[u8]) -> Vec<u8> {
 }
 
 fn compile_llvm(text: &[u8], target: &Target) -> Result<Program> {
-    lanewise_driver::amdgcn::compile_module(lanewise_driver::read_ir(text)?, "test.ll", target)
+    lanewise_driver::compile_module_for_amdgcn(lanewise_input::read_ir(text)?, "test.ll", target)
 }
 
 /// Compiles a module whose first function is a kernel that takes two global pointers.

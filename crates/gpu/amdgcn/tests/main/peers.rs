@@ -1,7 +1,8 @@
 //! The simulator must run `llc-22`'s code rightly and notice when that is damaged. Our code must link with it.
 
 use lanewise_amdgcn::Abi;
-use lanewise_driver::{BuildOptions, Input};
+use lanewise_driver::BuildOptions;
+use lanewise_input::Input;
 
 use crate::{PROCESSORS, compile_llvm, interpret, random_bytes, simulate, target, tool};
 
@@ -30,11 +31,11 @@ fn llc(ir: &[u8], processor: &str, form: &str) -> Vec<u8> {
 #[test]
 fn llcs_code_and_ours_give_the_interpreters_results() {
     let (options, input) = (BuildOptions::default(), random_bytes(128 * 16));
-    let module = Input::read(SOURCE.as_ref()).unwrap().load(&options, &mut String::new()).unwrap();
+    let module = Input::read(SOURCE.as_ref()).unwrap().load(&options.source, &mut String::new()).unwrap();
     let kernels = lanewise_driver::kernels(&[&module], SOURCE, &options).unwrap();
     assert_eq!(kernels.len(), 4);
     let expected: Vec<_> =
-        kernels.iter().map(|kernel| interpret(&kernel.optimized().module, 128, 64, &input)).collect();
+        kernels.iter().map(|kernel| interpret(&lanewise_driver::optimized(kernel).module, 128, 64, &input)).collect();
     for processor in PROCESSORS {
         let ir = optimized_ir(processor);
         let ours = compile_llvm(&ir, &target(processor, Abi::Hsa)).unwrap();

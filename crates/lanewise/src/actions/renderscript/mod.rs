@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
-use lanewise_driver::script::Script;
 use lanewise_renderscript::{DataType, Member, ObjectKind, Reflection, TypeKind, abi};
+use lanewise_rs_entries::Script;
 use lanewise_runtime::script::{Cells, Event, Instance};
 use lanewise_runtime::{Buffer, Device};
 

@@ -1,0 +1,100 @@
+//! What every ELF file of CPU code needs.
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_elf::{Binding, Fixup, Linker, Object, SectionKind, Symbol, SymbolKind};
+use lanewise_kir::Global;
+
+use crate::Processor;
+
+/// Android refuses less.
+const PAGE_BYTES: u64 = 16 << 10;
+const MAX_DATA_BYTES: u64 = 1 << 30;
+
+const EM_X86_64: u16 = 62;
+const EM_AARCH64: u16 = 183;
+const R_X86_64_64: u32 = 1;
+const R_X86_64_RELATIVE: u32 = 8;
+const R_AARCH64_ABS64: u32 = 257;
+const R_AARCH64_RELATIVE: u32 = 1027;
+
+/// An object with no sections yet, and the kind of relocation that gives a whole address.
+pub fn empty_object(processor: Processor) -> (Object, u32) {
+    let (machine, absolute) =
+        if processor == Processor::AArch64 { (EM_AARCH64, R_AARCH64_ABS64) } else { (EM_X86_64, R_X86_64_64) };
+    (Object { machine, ..Object::default() }, absolute)
+}
+
+/// For an [`empty_object`] whose only relocations are whole addresses in writable sections.
+pub fn link(object: &Object, name: Option<&str>) -> Result<Vec<u8>> {
+    let apply = |absolute, _, _, _: &mut [u8]| {
+        Fixup::Rebase(if absolute == R_AARCH64_ABS64 { R_AARCH64_RELATIVE } else { R_X86_64_RELATIVE })
+    };
+    object.shared(&Linker { page_size: PAGE_BYTES, apply, needed: &[], name })
+}
+
+pub fn refuse_vast_variable(global: &Global) -> Result<()> {
+    if global.size > MAX_DATA_BYTES || global.align.bytes() > PAGE_BYTES {
+        return Err(Diagnostic::limit(format!("`{}` is over 1 GiB, or aligned to over 16 KiB", global.name)));
+    }
+    Ok(())
+}
+
+/// A function or a variable.
+pub struct Definition<'a> {
+    pub name: String,
+    pub binding: Binding,
+    pub align: u64,
+    pub bytes: &'a [u8],
+    /// Zeros follow the bytes up to this size.
+    pub least_size: u64,
+}
+
+impl<'a> Definition<'a> {
+    pub fn exported(name: String, align: u64, bytes: &'a [u8]) -> Self {
+        Definition { name, binding: Binding::Global, align, bytes, least_size: 0 }
+    }
+
+    pub fn of_variable(global: &'a Global, binding: Binding) -> Self {
+        let name = global.name.clone();
+        Definition { name, binding, align: global.align.bytes(), bytes: &global.data, least_size: global.size }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Defined {
+    pub symbol: usize,
+    /// In its section.
+    pub offset: u64,
+}
+
+/// Appends a definition to the section with this index.
+pub fn define(object: &mut Object, index: usize, definition: Definition) -> Defined {
+    let Definition { name, binding, align, bytes, least_size } = definition;
+    let section = &mut object.sections[index];
+    let offset = (section.bytes.len() as u64).next_multiple_of(align);
+    let size = least_size.max(bytes.len() as u64);
+    section.align = section.align.max(align);
+    section.bytes.resize(offset as usize, 0);
+    section.bytes.extend(bytes);
+    section.bytes.resize((offset + size) as usize, 0);
+    let kind = if section.kind == SectionKind::Code { SymbolKind::Function } else { SymbolKind::Data };
+    let symbol = object.add_symbol(Symbol { name, kind, binding, section: Some(index), offset, size });
+    Defined { symbol, offset }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn definitions_are_aligned_and_filled_with_zeros() {
+        let (mut object, _) = empty_object(Processor::AArch64);
+        let data = object.add_section(lanewise_elf::Section::new(".data", SectionKind::Writable, 1, Vec::new()));
+        define(&mut object, data, Definition::exported("a".into(), 1, &[1]));
+        let second =
+            define(&mut object, data, Definition { least_size: 3, ..Definition::exported("b".into(), 4, &[2]) });
+        assert_eq!(second.offset, 4);
+        assert_eq!(object.sections[data].bytes, [1, 0, 0, 0, 2, 0, 0]);
+        assert_eq!(object.sections[data].align, 4);
+    }
+}

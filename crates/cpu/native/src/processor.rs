@@ -1,0 +1,68 @@
+//! The processors that code can be made for, and the back end of each.
+
+use lanewise_base::{Diagnostic, Result};
+use lanewise_portable as portable;
+use lanewise_vectorize::Target;
+use lanewise_x64 as x64;
+
+/// The levels of x86-64 are in order, and each runs the code of those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Processor {
+    X86V2,
+    X86V3,
+    X86V4,
+    AArch64,
+}
+
+pub enum BackEnd {
+    X64(x64::Isa),
+    Portable(portable::Isa),
+}
+
+impl Processor {
+    pub const ALL: [Processor; 4] = [Self::X86V2, Self::X86V3, Self::X86V4, Self::AArch64];
+
+    pub fn name(self) -> &'static str {
+        ["x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"][self as usize]
+    }
+
+    /// What its vector instructions are called.
+    pub fn extension(self) -> &'static str {
+        ["SSE4.2", "AVX2", "AVX-512", "NEON"][self as usize]
+    }
+
+    pub fn from_name(name: &str) -> Result<Processor> {
+        let found = Self::ALL.into_iter().find(|known| known.name() == name);
+        found.ok_or_else(|| Diagnostic::unknown("processor", name, Self::ALL.map(Self::name)))
+    }
+
+    /// The widest that this machine runs.
+    pub fn of_host() -> Option<Processor> {
+        #[cfg(target_arch = "x86_64")]
+        let least = (is_x86_feature_detected!("sse4.2") && is_x86_feature_detected!("popcnt")).then_some(Self::X86V2);
+        #[cfg(not(target_arch = "x86_64"))]
+        let least = cfg!(target_arch = "aarch64").then_some(Self::AArch64);
+        x64::Isa::of_host().map(|isa| if isa == x64::Isa::Avx512 { Self::X86V4 } else { Self::X86V3 }).or(least)
+    }
+
+    pub fn runs_on_host(self) -> bool {
+        Self::of_host().is_some_and(|host| self == host || (self < host && host != Self::AArch64))
+    }
+
+    pub fn back_end(self) -> BackEnd {
+        match self {
+            Self::X86V2 => BackEnd::Portable(portable::Isa::Sse42),
+            Self::X86V3 => BackEnd::X64(x64::Isa::Avx2),
+            Self::X86V4 => BackEnd::X64(x64::Isa::Avx512),
+            Self::AArch64 => BackEnd::Portable(portable::Isa::Neon),
+        }
+    }
+
+    pub fn vectors(self) -> Target {
+        let (lanes, registers) = match self.back_end() {
+            BackEnd::X64(isa) => (isa.lanes(), isa.vector_registers()),
+            BackEnd::Portable(isa) => (portable::LANES, isa.vector_registers()),
+        };
+        Target { lanes, registers, mask_registers: self == Self::X86V4 }
+    }
+}

@@ -1,0 +1,69 @@
+//! From LLVM modules to one optimised `kir` function for each kernel: the passes that all targets share.
+
+use lanewise_base::{Result, Trace};
+use lanewise_kernel::{Kernel, Optimization, use_64_bit_pointers};
+use lanewise_kir::{self as kir, FuncId, Function, Interface};
+use lanewise_llvm as llvm;
+use lanewise_opt as opt;
+use lanewise_rs_entries::{Linkage, Script};
+
+use crate::{BuildOptions, lower_script, script_entry};
+
+/// Links the modules and lowers every kernel, which finds all that is wrong with them. `file` names the input.
+/// All pointers of the result have 64 bits. A script's kernels are the entries of its parts.
+pub fn kernels(modules: &[&llvm::Module], file: &str, options: &BuildOptions) -> Result<Vec<Kernel>> {
+    if let &[module] = modules
+        && Script::is_in(module)
+    {
+        let script = lower_script(module, file, options)?;
+        return script
+            .parts()
+            .into_iter()
+            .map(|part| Ok(script_entry(&script, part, Linkage::Table)?.kernel))
+            .collect();
+    }
+    let lowering = lanewise_lower::Options { file, ..Default::default() };
+    let lowered = Trace::get().timed("lower", || lanewise_lower::lower_kernels(modules, &lowering))?;
+    lowered.kernels.into_iter().map(|interface| kernel_from_kir(&lowered.module, interface, options)).collect()
+}
+
+/// Takes one kernel out of a module. A device optimises it when it is first launched.
+pub fn kernel_from_kir(module: &kir::Module, interface: Interface, options: &BuildOptions) -> Result<Kernel> {
+    let mut func = inline(module, interface.function)?;
+    checkpoint("lower", &mut func);
+    use_64_bit_pointers(&mut func, module, &interface)?;
+    let mut kernel = Kernel::isolate(func, module, interface, options.optimization);
+    kernel.check_bounds(options.bounds);
+    Ok(kernel)
+}
+
+/// A copy that is ready for a back end.
+pub fn optimized(kernel: &Kernel) -> Kernel {
+    kernel.changed(|func, module| optimize(func, module, kernel.optimization))
+}
+
+pub(crate) fn inline(module: &kir::Module, function: FuncId) -> Result<Function> {
+    Trace::get().timed("inline", || opt::inline_calls(module, function))
+}
+
+/// Optimises a function whose calls are inlined. Its math functions are single operations until then, and are
+/// expanded after.
+pub(crate) fn optimize(func: &mut Function, module: &kir::Module, optimization: Optimization) {
+    match optimization {
+        Optimization::Minimal => opt::prepare(func),
+        Optimization::Full => opt::optimize(func, module),
+    }
+    // A function's formula may use other functions.
+    let mut expanded = false;
+    while opt::run_pass("math", func, |func| opt::rewrite(func, lanewise_library::expand)) {
+        expanded = true;
+    }
+    if expanded {
+        opt::simplify(func);
+    }
+}
+
+/// Lets `LANEWISE_TRACE` print and verify the function after a step that cannot be skipped.
+pub(crate) fn checkpoint(name: &str, func: &mut Function) {
+    opt::run_pass(name, func, |_| true);
+}

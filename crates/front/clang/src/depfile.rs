@@ -1,0 +1,55 @@
+//! Make rules that list what an output was built from, as clang writes them and as Make and Ninja read them.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use lanewise_base::{Diagnostic, Result};
+
+/// The files in what follows the colon of a rule: `a.h my\ b.h`.
+pub(crate) fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    let list = rule.replace("\\\n", " ").replace("\\ ", "\0");
+    let unescaped = |word: &str| word.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
+    list.split_ascii_whitespace().map(|word| unescaped(word).into()).collect()
+}
+
+/// Each source but the first also gets an empty rule, so that Make goes on when a header has been deleted.
+pub fn depfile(output: &Path, sources: &[PathBuf]) -> Result<Vec<u8>> {
+    let sources = sources.iter().map(|path| escaped(path)).collect::<Result<Vec<_>>>()?;
+    let mut rules = [escaped(output)?, b": ".to_vec(), sources.join(&b' '), b"\n".to_vec()].concat();
+    sources.iter().skip(1).for_each(|header| rules.extend([header, &b":\n"[..]].concat()));
+    Ok(rules)
+}
+
+fn escaped(path: &Path) -> Result<Vec<u8>> {
+    let mut word = Vec::new();
+    for &byte in path.as_os_str().as_bytes() {
+        match byte {
+            b' ' | b'#' | b':' => word.extend([b'\\', byte]),
+            b'$' => word.extend(b"$$"),
+            // Make would read these as a recipe, an assignment or a pattern, and Ninja knows no escape for them.
+            ..b' ' | b';' | b'=' | b'|' | b'%' | b'\\' => {
+                return Err(Diagnostic::unsupported(format!("{:?} in {path:?}, for a depfile", char::from(byte))));
+            }
+            _ => word.push(byte),
+        }
+    }
+    Ok(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_reads_back_as_it_was_written() {
+        let sources = ["k.cl", "my headers/a#1.h", "$b.h"].map(PathBuf::from);
+        let rules = String::from_utf8(depfile(Path::new("k.so"), &sources).unwrap()).unwrap();
+        assert_eq!(prerequisites(rules.lines().next().unwrap().strip_prefix("k.so:").unwrap()), sources);
+        assert_eq!(rules.lines().count(), 3, "each header has an empty rule");
+    }
+
+    #[test]
+    fn a_name_that_make_would_misread_is_refused() {
+        assert!(depfile(Path::new("k.so"), &["a=b.h".into()]).is_err());
+    }
+}

@@ -1,0 +1,149 @@
+//! The elements of allocations. Out of range, a read gives zero and a write does nothing.
+
+use lanewise_builtins::Scalar;
+use lanewise_kir::{Flags, Heat, Type};
+use lanewise_library::Num;
+use lanewise_renderscript::abi::Field;
+
+use crate::{Machine, Primitive, Results, Use, letter, load, store, type_of_scalar};
+
+impl<'a> Machine<'a> {
+    /// The row of a position's y and z, among those of all slices.
+    fn row(self, handle: Num<'a>, position: &[Num<'a>]) -> Num<'a> {
+        match *position {
+            [_, y, z] => z * self.field(handle, Field::DimY).umax(1) + y,
+            [_, y] => y,
+            _ => self.int(0),
+        }
+    }
+
+    /// The offset of a cell of `bytes`.
+    pub fn cell_offset(self, handle: Num<'a>, position: &[Num<'a>], bytes: Num<'a>) -> Num<'a> {
+        self.row(handle, position) * self.field(handle, Field::RowBytes) + position[0] * bytes
+    }
+
+    /// Runs `access` on the address if `is_inside`. Gives its values there, and `zeros` elsewhere.
+    fn guarded(
+        self,
+        (handle, offset, is_inside): (Num<'a>, Num<'a>, Num<'a>),
+        zeros: &[Num<'a>],
+        access: impl FnOnce(Num<'a>) -> Vec<Num<'a>>,
+    ) -> Vec<Num<'a>> {
+        let values = |nums: &[Num]| nums.iter().map(|num| num.value).collect::<Vec<_>>();
+        let types = zeros.iter().map(|zero| zero.ty()).collect::<Vec<_>>();
+        let is_write = self.int(zeros.is_empty().into());
+        let (join, results) = self.site.with(|b| {
+            let inside = b.func.add_block();
+            let outside = b.func.add_block();
+            let (join, results) = b.new_block(&types);
+            b.branch(is_inside.value, inside, outside);
+            b.block = outside;
+            b.func.blocks[outside].heat = Heat::FailedCheck;
+            Primitive::Fault.emit(b, &[handle.value, is_write.value], None);
+            b.jump(join, &values(zeros));
+            b.block = inside;
+            (join, results)
+        });
+        let found = values(&access(self.inside(handle, offset)));
+        self.site.with(|b| {
+            b.jump(join, &found);
+            b.block = join;
+        });
+        self.site.nums(&results)
+    }
+
+    /// The place of `span` cells of `bytes` each. As on Android, the last coordinate may run on through the axes after it.
+    fn place(self, handle: Num<'a>, position: &[Num<'a>], bytes: u32, span: u32) -> (Num<'a>, Num<'a>, Num<'a>) {
+        let cells =
+            self.field(handle, if position.len() == 1 { Field::Bytes } else { Field::RowBytes }) >> bytes.ilog2();
+        let fits_row = position[0].ult(cells.binary(lanewise_kir::Op::USubSat, span - 1));
+        let rows = || self.field(handle, Field::Rows);
+        let is_inside = match *position {
+            [_, y] => fits_row & y.ult(rows()),
+            [_, y, z] => {
+                let [height, depth] = [Field::DimY, Field::DimZ].map(|axis| self.field(handle, axis).umax(1));
+                fits_row & y.ult(height) & z.ult(depth)
+            }
+            _ => fits_row,
+        };
+        (handle, self.cell_offset(handle, position, self.int(bytes)), is_inside)
+    }
+
+    fn read_cell(self, place: (Num<'a>, Num<'a>, Num<'a>), ty: Type, count: usize) -> Vec<Num<'a>> {
+        self.guarded(place, &vec![self.site.constant(ty, 0); count], |address| load(address, ty, count))
+    }
+
+    fn any_cell(self, handle: Num<'a>, position: &[Num<'a>]) -> Num<'a> {
+        self.pointer(handle, self.cell_offset(handle, position, self.field(handle, Field::ElementBytes)))
+    }
+
+    pub fn copy_bytes(self, to: Num<'a>, from: Num<'a>, count: Num<'a>) {
+        self.for_each(count, |index| to.offset(index).store(from.offset(index).load(Type::I8, Flags::NONE)));
+    }
+
+    /// Only the first face and the first level of detail exist, so any other has no cells to copy.
+    fn copy_rectangle(self, [to, from]: [[Num<'a>; 4]; 2], width: Num<'a>, height: Num<'a>) {
+        let room = |[handle, x, y, level]: [Num<'a>; 4], axis, start: usize| {
+            self.field(handle, axis).binary(lanewise_kir::Op::USubSat, [x, y][start]).unless(level.ne(0), 0)
+        };
+        let width = width.umin(room(to, Field::DimX, 0)).umin(room(from, Field::DimX, 0));
+        let height = height.umin(room(to, Field::Rows, 1)).umin(room(from, Field::Rows, 1));
+        self.for_each(height, |row| {
+            let [target, source] = [to, from].map(|[handle, x, y, _]| self.any_cell(handle, &[x, y + row]));
+            self.copy_bytes(target, source, width * self.field(to[0], Field::ElementBytes));
+        });
+    }
+}
+
+fn typed_access<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
+    let (family, type_name) = call.name.split_once('_')?;
+    let (scalar, count) =
+        Scalar::with_components(type_name).filter(|&(scalar, count)| scalar != Scalar::Bool && count <= 4)?;
+    let ty = type_of_scalar(scalar);
+    let is_write = matches!(family, "rsSetElementAt" | "rsAllocationVStoreX");
+    let (bytes, span) = match family {
+        "rsGetElementAt" | "rsSetElementAt" => (ty.bytes() * count.next_power_of_two(), 1),
+        "rsAllocationVLoadX" | "rsAllocationVStoreX" => (ty.bytes(), count),
+        _ => return None,
+    };
+    let value = if is_write { format!("{}{}", letter(ty), &type_name[scalar.name().len()..]) } else { String::new() };
+    matches!(call.shape.strip_prefix('o')?.strip_prefix(&value)?, "i" | "ii" | "iii").then_some(())?;
+    let place = m.place(call.firsts[0], &call.firsts[1 + usize::from(is_write)..], bytes, span);
+    if !is_write {
+        return Some(m.read_cell(place, ty, count as usize));
+    }
+    Some(m.guarded(place, &[], |address| {
+        store(address, &call.args[1]);
+        Vec::new()
+    }))
+}
+
+pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
+    match (call.name, call.shape, call.firsts) {
+        ("rsGetElementAt", "oi" | "oii" | "oiii", [handle, position @ ..]) => {
+            return Some(vec![m.any_cell(*handle, position)]);
+        }
+        ("rsSetElementAt", "opi" | "opii" | "opiii", [handle, source, position @ ..]) => {
+            m.copy_bytes(m.any_cell(*handle, position), *source, m.field(*handle, Field::ElementBytes));
+        }
+        ("rsGetElementAtYuv_uchar_Y", "oii", &[handle, x, y]) => {
+            return Some(m.read_cell(m.place(handle, &[x, y], 1, 1), Type::I8, 1));
+        }
+        ("rsGetElementAtYuv_uchar_U" | "rsGetElementAtYuv_uchar_V", "oii", &[handle, x, y]) => {
+            let plane = m.field(handle, if call.name.ends_with('U') { Field::PlaneU } else { Field::PlaneV });
+            let row = plane + (y >> 1) * m.field(handle, Field::ChromaRowBytes);
+            let offset = row + (x >> 1) * m.field(handle, Field::ChromaStep);
+            let is_inside = x.ult(m.field(handle, Field::DimX)) & y.ult(m.field(handle, Field::Rows));
+            return Some(m.read_cell((handle, offset, is_inside), Type::I8, 1));
+        }
+        ("rsAllocationCopy1DRange", "oiiioii", &[to, to_x, to_level, count, from, from_x, from_level]) => {
+            m.copy_rectangle([[to, to_x, m.int(0), to_level], [from, from_x, m.int(0), from_level]], count, m.int(1));
+        }
+        ("rsAllocationCopy2DRange", "oiiiiiioiiii", args) => {
+            let corner = |at: &[Num<'a>]| [at[0], at[1], at[2], at[3] | at[4]];
+            m.copy_rectangle([corner(args), corner(&args[7..])], args[5], args[6]);
+        }
+        _ => return typed_access(m, call),
+    }
+    Some(Vec::new())
+}
