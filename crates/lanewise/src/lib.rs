@@ -16,6 +16,16 @@
 //! ```
 //!
 //! A [`Compiler`] writes code for any target ahead of time, as from a `build.rs`.
+//!
+//! # Cargo features
+//!
+//! | Feature | Gives | Builds |
+//! |---|---|---|
+//! | `cli` | the `lanewise` command and the drop-in tools | clap, the readers of pictures and `.npy` files, the Android tools |
+//! | `portable` | code for AArch64, and for x86-64 without AVX2 | Cranelift |
+//!
+//! Both are on by default. The library needs nothing of `cli`, so a program that only uses it can ask for
+//! `default-features = false, features = ["portable"]`.
 #![forbid(unsafe_code)]
 
 mod compiler;
