@@ -19,6 +19,7 @@ fn apply(name: &str, func: &mut Function, module: &Module) -> Outcome {
         ("simplify", _) => opt::simplify(func),
         ("optimize", _) => opt::optimize(func, module),
         ("math", _) => _ = opt::rewrite(func, lanewise_library::expand),
+        ("legalize", target) => legalize(func, target)?,
         ("structurize", _) => *func = opt::structurize(func)?.func,
         ("vectorize", processor) => {
             let target = Processor::from_name(processor)?.vectors();
@@ -32,6 +33,18 @@ fn apply(name: &str, func: &mut Function, module: &Module) -> Outcome {
         }
     }
     Ok(lanewise_kir::verify_function(func).map_err(|fault| format!("after {name}: {fault}"))?)
+}
+
+fn legalize(func: &mut Function, target: &str) -> Outcome {
+    match target {
+        "x86-64-v2" => lanewise_portable::legalize(func, lanewise_portable::Isa::Sse42),
+        "x86-64-v3" => lanewise_x64::legalize(func, lanewise_x64::Isa::Avx2),
+        "x86-64-v4" => lanewise_x64::legalize(func, lanewise_x64::Isa::Avx512),
+        "aarch64" => lanewise_portable::legalize(func, lanewise_portable::Isa::Neon),
+        "vulkan" => lanewise_vulkan::legalize(func),
+        amd => _ = lanewise_amdgcn::legalize(func, &lanewise_amdgcn::Target::new(amd, lanewise_amdgcn::Abi::Hsa)?),
+    }
+    Ok(())
 }
 
 /// Numbers values and blocks in the order of the text, so that it does not depend on what passes made and dropped.

@@ -7,9 +7,11 @@
 
 #[cfg(feature = "cranelift")]
 mod cranelift;
+mod legalize;
 
 use lanewise_base::Result;
 use lanewise_kir::{FuncId, Function, GlobalId};
+pub use legalize::legalize;
 
 #[cfg(feature = "cranelift")]
 use cranelift::generate;

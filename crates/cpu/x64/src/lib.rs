@@ -19,6 +19,7 @@ mod select;
 
 use lanewise_base::{Result, Trace};
 use lanewise_kir::Function;
+pub use legalize::legalize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Isa {
@@ -70,7 +71,7 @@ pub struct Code {
 
 pub fn compile(mut func: Function, isa: Isa) -> Result<Code> {
     let trace = Trace::get();
-    legalize::legalize(&mut func, isa);
+    legalize(&mut func, isa);
     let program = trace.timed("select", || select::select(&func, isa))?;
     let allocation = trace.timed("allocate", || allocate::allocate(&program, &func.name))?;
     let code = trace.timed("emit", || emit::emit(&program, &allocation));

@@ -30,6 +30,7 @@ pub use lanewise_gcn_isa::Syntax;
 use lanewise_gcn_isa::{Inst, Op};
 use lanewise_kir::{Align, Function, Module, Space, Type, Value};
 use lanewise_opt as opt;
+pub use legalize::legalize;
 pub use output::Program;
 use output::{Compiled, Usage};
 pub use target::{Abi, CodeObjectVersion, Convention, Entry, Parameter, Resource, Stage, Target};
@@ -68,7 +69,7 @@ fn prepare(module: &Module, entry: &mut Entry, target: &Target) -> Result<Functi
         opt::simplify(&mut func);
     }
     let exposed = target.optimize && opt::run_pass("offsets", &mut func, offsets::expose_offsets);
-    if legalize::legalize(&mut func, target) || exposed {
+    if legalize(&mut func, target) || exposed {
         opt::simplify(&mut func);
     }
     if target.optimize {

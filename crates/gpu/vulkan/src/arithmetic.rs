@@ -1,29 +1,9 @@
 //! The instruction for each pure operation.
 
-use lanewise_kir::{Flags, FloatCond, Function, InstData, IntCond, Op, Scalar, Type};
+use lanewise_kir::{Flags, FloatCond, Function, InstData, IntCond, Op, Type};
 use spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
 
 use crate::writer::{Id, Writer};
-
-/// What `expand` must rewrite.
-pub fn lacks(op: Op, from: Type, to: Type) -> bool {
-    let is_narrow = |ty: Type| ty.is_int() && ty.bits() < 32;
-    let is_half = from.scalar == Scalar::F16 || to.scalar == Scalar::F16;
-    match op {
-        Op::And | Op::Or | Op::Xor | Op::Zext | Op::Sext | Op::Trunc | Op::Bitcast | Op::Select => false,
-        Op::Intrinsic(..) => false,
-        Op::Add | Op::Sub | Op::Mul => from.is_bool(),
-        Op::FConvert => is_half && from.bits().max(to.bits()) == 64,
-        _ if is_half || is_narrow(from) => true,
-        Op::FToS | Op::FToU => is_narrow(to),
-        Op::FToSSat | Op::FToUSat | Op::SAddSat | Op::UAddSat | Op::SSubSat | Op::USubSat => true,
-        // Vulkan leaves the remainder of negative numbers undefined, and may lose the sign of a negated zero.
-        Op::SRem | Op::FNeg | Op::CopySign => true,
-        Op::Rotl | Op::Ctz | Op::ByteSwap | Op::RcpEstimate => true,
-        Op::SMulHi | Op::UMulHi | Op::Clz | Op::Popcount | Op::BitReverse => from.bits() == 64,
-        _ => false,
-    }
-}
 
 const INT_COMPARISONS: [Spv; 10] = [
     Spv::IEqual,

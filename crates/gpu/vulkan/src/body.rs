@@ -10,7 +10,7 @@ use spirv::{Capability, MemorySemantics as Semantics, Op as Spv, StorageClass};
 use crate::objects::{Objects, Storage};
 use crate::primitive::{Primitive, Primitives, Typed};
 use crate::writer::{Id, Writer};
-use crate::{Driver, LoopWatch, SpecialValues, arithmetic, float, memory, zeros};
+use crate::{Driver, LoopWatch, SpecialValues, arithmetic, legalize, memory, zeros};
 
 /// What the passes and the emitter share for one function.
 #[derive(Default)]
@@ -44,10 +44,7 @@ pub fn write_function(
         opt::run_pass("fences", &mut func, crate::fences::replace_fences);
     }
     opt::run_pass("words", &mut func, |func| memory::access_words(func, &mut unit.objects, &mut unit.primitives));
-    opt::expand(&mut func, arithmetic::lacks);
-    opt::run_pass("exact_floats", &mut func, |func| opt::rewrite(func, float::exact_float));
-    opt::expand(&mut func, arithmetic::lacks);
-    opt::simplify(&mut func);
+    legalize(&mut func);
     if w.options.driver == Driver::Lavapipe && w.options.special_values == SpecialValues::Preserved {
         opt::run_pass("hide_zeros", &mut func, |func| zeros::hide_zeros(func, unit));
     }

@@ -11,8 +11,8 @@
 mod arithmetic;
 mod body;
 mod fences;
-mod float;
 mod kernels;
+mod legalize;
 mod memory;
 mod objects;
 mod options;
@@ -24,6 +24,7 @@ mod writer;
 mod zeros;
 
 pub use kernels::{compile_kernels, without_reflection};
+pub use legalize::legalize;
 pub use options::{Driver, Options, SpecialValues};
 pub use reflection::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
 pub use script::{

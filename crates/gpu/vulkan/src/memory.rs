@@ -6,6 +6,7 @@
 use lanewise_kir::{
     Align, AtomicOp, Builder, Cfg, Flags, Function, InstData, IntCond, Op, Ordering, Type, Value, Values,
 };
+use lanewise_legalize::Update;
 use lanewise_opt::{atomic_result, components, pack_integers, replace_params, rewrite};
 use smallvec::smallvec;
 
@@ -225,30 +226,24 @@ impl Words<'_> {
             old
         } else {
             let field = self.field(b, object, offset, ty.as_int());
-            let bits = self.shared_atomic(b, &field, ty, op, ordering);
-            b.bitcast(bits, ty)
+            self.shared_atomic(b, &field, ty, op, ordering)
         };
         data.results().map(|_| old).collect()
     }
 
     fn shared_atomic(&mut self, b: &mut Builder, field: &Field, ty: Type, op: AtomicOp, ordering: Ordering) -> Value {
         use AtomicOp::*;
-        let (operands, atomic) = (&self.data.args[1..], |op| Primitive::Atomic(field.object, op, ordering));
-        if field.ty == b.ty(field.shift) && !matches!(op, Nand | IncWrap | DecWrap | FAdd | FSub | FMin | FMax) {
+        let operands = &self.data.args[1..];
+        let atomic = |op| Primitive::Atomic(field.object, op, ordering);
+        let is_whole_word = field.ty == b.ty(field.shift);
+        if is_whole_word && !matches!(op, Nand | IncWrap | DecWrap | FAdd | FSub | FMin | FMax) {
             let operands: Values = operands.iter().map(|&operand| b.bitcast(operand, field.ty)).collect();
-            return self.on_word(b, atomic(if op == Store { Swap } else { op }), field, &operands);
+            let bits = self.on_word(b, atomic(if op == Store { Swap } else { op }), field, &operands);
+            return b.bitcast(bits, ty);
         }
         let first = self.on_word(b, atomic(Load), field, &[]);
-        let found = b.do_while(&[first], |b, expected| {
-            let bits = field.extract(b, expected[0]);
-            let old = b.bitcast(bits, ty);
-            let new = atomic_result(b, op, old, operands);
-            let bits = b.bitcast(new, field.ty);
-            let word = field.insert(b, expected[0], bits);
-            let found = self.on_word(b, atomic(CompareSwap), field, &[expected[0], word]);
-            (b.icmp(IntCond::Ne, found, expected[0]), smallvec![found])
-        });
-        field.extract(b, found[0])
+        let update = Update { op, ty, operands, shift: (!is_whole_word).then_some(field.shift) };
+        update.in_loop(b, first, |b, expected, wanted| self.on_word(b, atomic(CompareSwap), field, &[expected, wanted]))
     }
 }
 

@@ -1,18 +1,17 @@
 //! Passes and analyses on `kir`. Internal to Lanewise: no stable interface.
 //!
 //! A back end takes a kernel through [`inline_calls`] and [`optimize`], has `math` expanded, calls [`simplify`] and
-//! [`expand`], and then, if it needs structured control flow, [`structurize`] and [`Shapes`].
+//! the legaliser, and then, if it needs structured control flow, [`structurize`] and [`Shapes`].
 #![forbid(unsafe_code)]
 
 mod alias;
 mod batch;
 mod block_copies;
 mod cleanup;
+mod compose;
 mod counters;
 mod dead;
-mod divide;
 mod edit;
-mod expand;
 mod hoist;
 mod inline;
 mod loads;
@@ -32,9 +31,9 @@ mod waits;
 
 pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
 pub use batch::Counted;
+pub use compose::{atomic_result, pack_integers, plain_atomic};
 pub use dead::{remove_dead_code, use_counts};
 pub use edit::{Copier, Substitution, replace_params, rewrite};
-pub use expand::{atomic_result, expand, pack_integers, plain_atomic};
 pub use hoist::hoist;
 pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
 pub use merge::merge_accesses;

@@ -1,7 +1,5 @@
 //! Runs Cranelift on one function.
 
-mod legalize;
-mod soft_float;
 mod translate;
 
 use cranelift_codegen::binemit::Reloc;
@@ -34,7 +32,7 @@ fn target(isa: Isa) -> OwnedTargetIsa {
 
 pub fn generate(mut func: Function, isa: Isa, slots: Slots, wants_listing: bool) -> Result<(Code, String)> {
     let (trace, target) = (Trace::get(), target(isa));
-    legalize::legalize(&mut func, isa);
+    crate::legalize(&mut func, isa);
     let (translated, frame_bytes) = trace.timed("translate", || translate::translate(&func, isa, slots))?;
     let mut context = Context::for_function(translated);
     context.set_disasm(wants_listing || trace.prints("emit"));

@@ -2,14 +2,31 @@
 
 use lanewise_kir::{Builder, KnownBits, Op, Value};
 
+use crate::Sign;
+
+/// Any of the four divisions, for a divisor whose bits are neither 0 nor 1.
+pub fn divide(b: &mut Builder, op: Op, x: Value, divisor: u64) -> Value {
+    let quotient = match Sign::of(op) {
+        Sign::Signed => signed(b, x, b.ty(x).signed(divisor)),
+        Sign::Unsigned => unsigned(b, x, divisor),
+    };
+    if matches!(op, Op::SDiv | Op::UDiv) {
+        return quotient;
+    }
+    let product = b.mul_const(quotient, divisor);
+    b.sub(x, product)
+}
+
 /// `x / divisor` for a divisor from 2 up.
-pub fn unsigned(b: &mut Builder, x: Value, divisor: u64) -> Value {
+fn unsigned(b: &mut Builder, x: Value, divisor: u64) -> Value {
     let ty = b.ty(x);
-    let (width, log) = (ty.bits(), divisor.ilog2());
+    let width = ty.bits();
+    let log = divisor.ilog2();
     if divisor.is_power_of_two() {
         return b.lshr_const(x, log.into());
     }
-    let (divisor, scale) = (u128::from(divisor), 1u128 << (width + log));
+    let divisor = u128::from(divisor);
+    let scale = 1u128 << (width + log);
     let magic = scale.div_ceil(divisor);
     // Exact if the error in `magic`, times the largest `x`, stays under one.
     if (magic * divisor - scale) * u128::from(KnownBits::of(b.func, x).max(ty)) < scale {
@@ -26,9 +43,11 @@ pub fn unsigned(b: &mut Builder, x: Value, divisor: u64) -> Value {
 }
 
 /// `x / divisor`, towards zero, for a divisor other than 0.
-pub fn signed(b: &mut Builder, x: Value, divisor: i64) -> Value {
-    let (width, size) = (u64::from(b.ty(x).bits()), divisor.unsigned_abs());
-    let (log, sign) = (u64::from(size.ilog2()), b.ashr_const(x, width - 1));
+fn signed(b: &mut Builder, x: Value, divisor: i64) -> Value {
+    let width = u64::from(b.ty(x).bits());
+    let size = divisor.unsigned_abs();
+    let log = u64::from(size.ilog2());
+    let sign = b.ashr_const(x, width - 1);
     let quotient = if size.is_power_of_two() {
         let bias = b.and_const(sign, size - 1);
         let biased = b.add(x, bias);
