@@ -1,8 +1,10 @@
 //! The target features that `-mattr` and a function's attributes name.
 
 use lanewise_base::{Diagnostic, Result};
+use lanewise_gcn_isa::Feature;
 
 use crate::Target;
+use crate::hardware::Hardware;
 
 /// The names that releases of LLVM have for this target.
 const KNOWN: &str = include_str!("features.txt");
@@ -19,13 +21,12 @@ impl Target {
     pub fn set_feature(&mut self, feature: &str) -> Result<Effect> {
         let on = !feature.starts_with('-');
         let name = feature.strip_prefix(['+', '-']).unwrap_or(feature);
-        let generation = self.isa.generation;
         match name {
-            "flat-for-global" if generation >= 7 || !on => self.flat_for_global = on,
+            "flat-for-global" if self.isa.has(Feature::FlatAddresses) || !on => self.flat_for_global = on,
             "xnack" if self.processor.has_xnack => self.xnack = Some(on),
             "wavefrontsize32" | "wavefrontsize64" => {
                 let wave32 = name.ends_with("32") == on;
-                if wave32 != self.isa.wave32 && generation != 10 {
+                if wave32 != self.isa.wave32 && !self.isa.has(Hardware::ChoiceOfWaveSize) {
                     return Err(Diagnostic::unsupported(format!("{feature} on {}", self.processor.names[0])));
                 }
                 self.isa.wave32 = wave32;

@@ -1,15 +1,17 @@
 //! Puts real registers into the instructions, chooses short encodings, and tidies control flow.
 
-use lanewise_gcn_isa::{Flags, Form, Format, Inst, Isa, Kind, Op, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Flags, Form, Format, Inst, Isa, Kind, Op, Op::*, Operand};
 
 use crate::allocate::Allocation;
+use crate::hardware::Hardware;
 use crate::mir::{Arg, Code, Line, Node, Reference, Role, swapped};
 
 /// A region this short costs less to run with no lanes than to branch around.
 const SHORT_REGION: usize = 10;
 
 pub fn finish(code: &Code, allocation: &Allocation, isa: Isa) -> Vec<Vec<Line>> {
-    let frame_size = code.frame.bytes.next_multiple_of(16) * if isa.generation < 11 { isa.lanes() } else { 1 };
+    let stack_scale = if isa.has(Hardware::ArchitectedScratch) { 1 } else { isa.lanes() };
+    let frame_size = code.frame.bytes.next_multiple_of(16) * stack_scale;
     let mut blocks = Vec::with_capacity(code.blocks.len());
     for block in &code.blocks {
         let mut lines: Vec<Line> = Vec::with_capacity(block.nodes.len());
@@ -39,7 +41,7 @@ pub fn finish(code: &Code, allocation: &Allocation, isa: Isa) -> Vec<Vec<Line>> 
 }
 
 fn constant(bits: u32, isa: Isa) -> (Operand, u32) {
-    match Operand::inline_code(bits.into(), Kind::I32, isa.generation) {
+    match Operand::inline_code(bits.into(), Kind::I32, isa) {
         Some(code) => (Operand::new(code, 1), 0),
         None => (Operand::new(Operand::LITERAL, 1), bits),
     }
@@ -97,7 +99,7 @@ fn shortened(inst: Inst, isa: Isa) -> Inst {
         return inst;
     }
     let mut short = Inst { form: Form::Plain, ..inst };
-    if inst.op == v_fma_f32 && inst.dst[0] == inst.src[2] && isa.generation >= 10 {
+    if inst.op == v_fma_f32 && inst.dst[0] == inst.src[2] && isa.has(Feature::FmaAccumulate) {
         short.op = v_fmac_f32;
     } else if inst.op == v_fma_f32 && inst.src[2].is_literal() && inst.src[0].is_vgpr() && inst.src[1].is_vgpr() {
         short.op = v_fmaak_f32;

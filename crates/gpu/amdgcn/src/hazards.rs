@@ -1,9 +1,10 @@
 //! Keeps instructions apart where hardware does not, with `s_nop` or `s_waitcnt_depctr`.
 
-use lanewise_gcn_isa::{Form, Format, Inst, Op, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Form, Format, Inst, Isa, Op, Op::*, Operand};
 
 use crate::Target;
 use crate::flow::{Guard, insert_guards};
+use crate::hardware::Hardware;
 use crate::mir::Line;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +22,7 @@ enum Cause {
 
 #[derive(Clone)]
 struct Recent {
-    generation: u8,
+    isa: Isa,
     replays: bool,
     /// With the wait states since each.
     events: Vec<(Cause, Operand, u8)>,
@@ -44,20 +45,28 @@ fn clause_kind(format: Format) -> Option<bool> {
 impl Recent {
     /// The wait states that `inst` needs after this event.
     fn distance(&self, cause: Cause, register: Operand, inst: &Inst) -> u8 {
-        let (op, format, generation) = (inst.op, inst.op.format(), self.generation);
+        let op = inst.op;
+        let format = op.format();
+        let has = |hazard: Hardware| self.isa.has(hazard);
+        let is_exposed_scalar_load = format == Format::Smem && has(Hardware::ScalarLoadHazard);
         let reads = inst.src.iter().any(|source| source.overlaps(register));
         let is = |code| register.overlaps(Operand::new(code, 2));
         match cause {
             Cause::VectorWrite if register.is_vgpr() && inst.form == Form::Dpp && reads => 2,
-            Cause::VectorWrite if register.is_vgpr() => u8::from(generation == 6 && reads && inst.dst[0].is_scalar()),
-            Cause::VectorWrite if format == Format::Smem && generation == 6 && reads => 4,
-            Cause::VectorWrite if format.is_vector_memory() && generation >= 8 && reads => 5,
+            Cause::VectorWrite if register.is_vgpr() => {
+                u8::from(has(Hardware::InterpolationToLaneReadHazard) && reads && inst.dst[0].is_scalar())
+            }
+            Cause::VectorWrite if is_exposed_scalar_load && reads => 4,
+            Cause::VectorWrite if format.is_vector_memory() && has(Hardware::VectorMemoryHazard) && reads => 5,
             Cause::VectorWrite if inst.form == Form::Dpp && is(Operand::EXEC) => 5,
             Cause::VectorWrite if matches!(op, v_div_fmas_f32 | v_div_fmas_f64) && is(Operand::VCC) => 4,
             Cause::VectorWrite if matches!(op, v_readlane_b32 | v_writelane_b32) && inst.src[1].overlaps(register) => 4,
-            Cause::ScalarWrite if format == Format::Smem && generation == 6 && inst.src[0].dwords == 4 && reads => 4,
-            Cause::ScalarWrite if register == M0 && generation >= 8 => {
-                u8::from(matches!(op, s_sendmsg | s_sendmsghalt) || format == Format::Interp && generation == 9)
+            Cause::ScalarWrite if is_exposed_scalar_load && inst.src[0].dwords == 4 && reads => 4,
+            Cause::ScalarWrite if register == M0 && format == Format::Interp => {
+                has(Hardware::InterpolationHazard).into()
+            }
+            Cause::ScalarWrite if register == M0 && matches!(op, s_sendmsg | s_sendmsghalt) => {
+                has(Hardware::MessageHazard).into()
             }
             Cause::WideStore => u8::from(format.is_vector_alu() && inst.dst[0].overlaps(register)),
             Cause::SetRegister if matches!(op, s_getreg_b32 | s_setreg_b32) => 2,
@@ -95,9 +104,10 @@ impl Guard for Recent {
         let missing =
             self.events.iter().map(|&(cause, register, age)| self.distance(cause, register, inst).saturating_sub(age));
         let missing = missing.max().filter(|&missing| missing > 0)?;
-        Some(match self.generation {
-            11 => Inst::with_imm(s_waitcnt_depctr, DRAIN_VECTOR_ALU),
-            _ => Inst::with_imm(s_nop, i32::from(missing) - 1),
+        Some(if self.isa.has(Hardware::WaitStates) {
+            Inst::with_imm(s_nop, i32::from(missing) - 1)
+        } else {
+            Inst::with_imm(s_waitcnt_depctr, DRAIN_VECTOR_ALU)
         })
     }
 
@@ -105,7 +115,7 @@ impl Guard for Recent {
         let format = inst.op.format();
         let states = match inst.op {
             s_waitcnt_depctr => LONGEST,
-            _ if self.generation == 11 => format.is_vector_alu().into(),
+            _ if !self.isa.has(Hardware::WaitStates) => format.is_vector_alu().into(),
             s_nop => inst.imm as u8 + 1,
             _ => 1,
         };
@@ -113,23 +123,23 @@ impl Guard for Recent {
             Cause::ClauseRead(kind) | Cause::ClauseWrite(kind) => clause_kind(format) == Some(kind),
             _ => {
                 *age += states;
-                *age < if register.is_vgpr() && self.generation < 11 { 2 } else { LONGEST }
+                *age < if register.is_vgpr() && self.isa.has(Hardware::WaitStates) { 2 } else { LONGEST }
             }
         });
-        if self.generation == 11 {
+        if self.isa.has(Hardware::TranscendentalHazard) {
             return self.note_all(Cause::Transcendental, &inst.dst[..usize::from(is_transcendental(inst.op))]);
         }
         match format {
             Format::Valu | Format::Packed | Format::Interp => {
-                // Only an interpolation's result is slow to reach a lane read.
-                let harmless = self.generation < 8 && format != Format::Interp && inst.dst[0].is_vgpr();
+                // Without DPP, only an interpolation's result is slow to reach a lane read.
+                let harmless = !self.isa.has(Feature::Dpp) && format != Format::Interp && inst.dst[0].is_vgpr();
                 self.note_all(Cause::VectorWrite, &inst.dst[usize::from(harmless)..]);
             }
             _ if inst.op == s_setreg_b32 => _ = self.note(Cause::SetRegister, Operand::NONE, 0),
-            _ if format.is_scalar_alu() && (self.generation == 6 || inst.dst[0] == M0) => {
+            _ if format.is_scalar_alu() && (self.isa.has(Hardware::ScalarLoadHazard) || inst.dst[0] == M0) => {
                 self.note_all(Cause::ScalarWrite, &inst.dst)
             }
-            _ if format.is_vector_memory() && inst.src[1].dwords > 2 && self.generation >= 7 => {
+            _ if format.is_vector_memory() && inst.src[1].dwords > 2 && self.isa.has(Hardware::WideStoreHazard) => {
                 self.note_all(Cause::WideStore, &inst.src[1..2]);
             }
             _ => {}
@@ -146,9 +156,8 @@ impl Guard for Recent {
 }
 
 pub fn separate_hazards(blocks: &mut [Vec<Line>], target: &Target) {
-    // Generation 10.3 has none that our code can meet.
-    if target.isa.generation != 10 {
-        let generation = target.isa.generation;
-        insert_guards(blocks, Recent { generation, replays: target.replays_accesses(), events: Vec::new() });
+    let isa = target.isa;
+    if isa.has(Hardware::WaitStates) || isa.has(Hardware::TranscendentalHazard) {
+        insert_guards(blocks, Recent { isa, replays: target.replays_accesses(), events: Vec::new() });
     }
 }

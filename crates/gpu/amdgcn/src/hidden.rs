@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use lanewise_gcn_isa::Feature;
 use lanewise_kir::{Cfg, Function, Op, Value};
 use lanewise_opt::split_offset;
 
@@ -15,7 +16,7 @@ pub const SHARED_BASE: u32 = 196;
 #[derive(Clone, Copy)]
 enum Need {
     Always,
-    /// Before generation 9, which has registers for it.
+    /// Unless registers hold it.
     ForApertures,
     /// A service costs the runtime something, so only if unseen code may read it, and no `amdgpu-no-NAME` denies that.
     Service(&'static str),
@@ -138,7 +139,7 @@ impl Reads {
                     false
                 }
                 Always => true,
-                ForApertures => is_loaded || target.isa.generation < 9,
+                ForApertures => is_loaded || !target.isa.has(Feature::ApertureRegisters),
                 Service(name) => is_loaded || self.escapes && !entry.denied_inputs.iter().any(|denied| denied == name),
                 ForPrinting => is_loaded || self.escapes && prints,
             }

@@ -9,6 +9,7 @@ mod branches;
 mod features;
 mod finish;
 mod flow;
+mod hardware;
 mod hazards;
 mod hidden;
 mod intrinsics;
@@ -89,7 +90,7 @@ fn generate(module: &Module, entries: &[Entry], entry: &Entry, target: &Target, 
     let mut needs_scratch = false;
     let (code, interface, allocation) = loop {
         let (mut code, interface) = trace.timed("select", || select::select(&job, needs_scratch))?;
-        trace.timed("prune", || prune::remove_dead_code(&mut code, isa.generation));
+        trace.timed("prune", || prune::remove_dead_code(&mut code, isa));
         if target.optimize && !trace.skips("schedule") {
             trace.timed("schedule", || schedule::schedule(&mut code, target));
         }
@@ -106,7 +107,7 @@ fn generate(module: &Module, entries: &[Entry], entry: &Entry, target: &Target, 
         // The caller may still have loads in flight, into any register.
         blocks[0].insert(0, Inst::new(Op::s_waitcnt).into());
     }
-    trace.timed("waits", || waits::insert_waits(&mut blocks, isa.generation));
+    trace.timed("waits", || waits::insert_waits(&mut blocks, isa));
     trace.timed("hazards", || hazards::separate_hazards(&mut blocks, target));
     let listing = branches::resolve(blocks, isa)?;
     if target.verify || trace.verifies() {

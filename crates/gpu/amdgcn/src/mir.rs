@@ -12,6 +12,8 @@ use std::fmt::Write;
 use lanewise_gcn_isa::{Format, Inst, Isa, Op, Operand};
 use smallvec::SmallVec;
 
+use crate::hardware::Hardware;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum File {
     Scalar,
@@ -177,7 +179,7 @@ impl Node {
     /// Whether its results must not share registers with its sources.
     pub fn writes_early(&self, isa: Isa) -> bool {
         match self.inst.op {
-            Op::v_mad_u64_u32 | Op::v_mad_i64_i32 => isa.generation >= 11,
+            Op::v_mad_u64_u32 | Op::v_mad_i64_i32 => isa.has(Hardware::MultiplyAddWritesEarly),
             Op::v_qsad_pk_u16_u8 | Op::v_mqsad_pk_u16_u8 | Op::v_mqsad_u32_u8 | Op::v_interp_p1_f32 => true,
             _ => false,
         }

@@ -1,10 +1,10 @@
 //! Drops what nothing uses. Selection emits every value, and patterns then look past some of them.
 
-use lanewise_gcn_isa::{Op, Operand};
+use lanewise_gcn_isa::{Feature, Isa, Op, Operand};
 
 use crate::mir::{Arg, Code, Node, Role, Units};
 
-pub fn remove_dead_code(code: &mut Code, generation: u8) {
+pub fn remove_dead_code(code: &mut Code, isa: Isa) {
     let units = Units::new(code);
     let nodes: Vec<&Node> = code.nodes().collect();
     // The definitions of each unit, as linked lists of (node, next).
@@ -40,21 +40,23 @@ pub fn remove_dead_code(code: &mut Code, generation: u8) {
         for node in &mut block.nodes {
             let carry = node.dst.get(1).and_then(|carry| carry.reg());
             if node.role == Role::Pure && carry.is_some_and(|carry| !used[units.of(carry).start]) {
-                drop_carry(node, generation);
+                drop_carry(node, isa);
             }
         }
     }
 }
 
-fn drop_carry(node: &mut Node, generation: u8) {
+fn drop_carry(node: &mut Node, isa: Isa) {
     match node.inst.op {
-        Op::v_add_co_u32 | Op::v_sub_co_u32 if generation >= 9 => {
+        Op::v_add_co_u32 | Op::v_sub_co_u32 if isa.has(Feature::AddWithoutCarry) => {
             node.inst.op = if node.inst.op == Op::v_add_co_u32 { Op::v_add_u32 } else { Op::v_sub_u32 };
             node.dst.pop();
         }
         // The short form of an addition with carry needs VCC.
         Op::v_addc_co_u32 | Op::v_subb_co_u32 => {}
-        _ if generation >= 10 => node.dst[1] = Arg::Fixed(Operand::new(Operand::NULL, node.dst[1].dwords())),
+        _ if isa.has(Feature::NullRegister) => {
+            node.dst[1] = Arg::Fixed(Operand::new(Operand::NULL, node.dst[1].dwords()))
+        }
         _ => {}
     }
 }

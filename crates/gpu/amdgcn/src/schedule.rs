@@ -3,10 +3,11 @@
 //! A load moves up to the previous one, with the instructions that make its address, unless that address needs a result
 //! still in flight. A cluster is limited by the registers that its results take.
 
-use lanewise_gcn_isa::{Format, Inst, Op, Operand};
+use lanewise_gcn_isa::{Feature, Format, Inst, Op, Operand};
 use rustc_hash::FxHashSet;
 
 use crate::Target;
+use crate::hardware::Hardware;
 use crate::mir::{Arg, Code, File, Node, Role};
 
 /// How far back a load looks for company, in instructions.
@@ -18,7 +19,7 @@ pub fn schedule(code: &mut Code, target: &Target) {
     for index in 0..code.blocks.len() {
         let mut nodes = std::mem::take(&mut code.blocks[index].nodes);
         if nodes.iter().filter(|node| node.role == Role::Load).nth(1).is_some() {
-            if target.isa.generation >= 7 {
+            if !target.isa.has(Hardware::LdsChecksBase) {
                 nodes = pair_lds_loads(code, nodes, target);
             }
             cluster_loads(code, &mut nodes, |node| node.format() == Format::Smem, CLUSTER_SGPRS);
@@ -110,7 +111,7 @@ fn pair_lds_loads(code: &mut Code, mut nodes: Vec<Node>, target: &Target) -> Vec
         let is_lds_load = node.role == Role::Load && node.format() == Format::Lds && !is_obstacle(code, &node);
         let later = (index + 1..nodes.len()).take(if is_lds_load { WINDOW } else { 0 });
         let mut reachable = later.take_while(|&at| !is_obstacle(code, &nodes[at]));
-        let usable = |&(_, base, _): &(Op, i32, i32)| base == 0 || target.isa.generation >= 9;
+        let usable = |&(_, base, _): &(Op, i32, i32)| base == 0 || target.isa.has(Feature::AddWithoutCarry);
         let partner = reachable.find_map(|at| Some((at, pairing(&node, &nodes[at]).filter(usable)?)));
         let Some((at, (op, base, offsets))) = partner else {
             out.push(node);

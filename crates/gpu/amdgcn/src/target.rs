@@ -1,8 +1,10 @@
 //! What to compile for, and what a function's callers expect of it.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Isa, Processor, Syntax};
+use lanewise_gcn_isa::{Feature, Isa, Processor, Syntax};
 use lanewise_kir::{FuncId, Space, Type};
+
+use crate::hardware::Hardware;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Abi {
@@ -46,13 +48,14 @@ impl Target {
                 .help(format!("use one of {}", names.join(", ")))
         };
         let processor = Processor::named(name).ok_or_else(unknown)?;
+        let isa = processor.isa();
         Ok(Target {
             processor,
-            isa: processor.isa(),
+            isa,
             abi,
             version: CodeObjectVersion::V5,
             syntax: Syntax::Current,
-            flat_for_global: processor.generation == 8,
+            flat_for_global: !isa.has(Feature::BufferAddr64) && !isa.has(Feature::FlatSegments),
             xnack: None,
             optimize: true,
             verify: false,
@@ -75,36 +78,44 @@ impl Target {
 
     /// How many SGPRs the allocator may use. The hardware takes VCC and its kin from the same budget.
     pub(crate) fn sgpr_limit(&self) -> u16 {
-        match self.isa.generation {
-            _ if self.has_fixed_sgpr_count() => 90,
-            6 | 7 => 100,
-            _ => self.isa.sgprs(),
+        if self.has_fixed_sgpr_count() {
+            90
+        } else if self.isa.has(Hardware::NamedSgprsInBudget) {
+            self.isa.sgprs() - 4
+        } else {
+            self.isa.sgprs()
         }
     }
 
-    /// Before generation 9, most processors take longer over a fused `f32` operation than over the two apart.
     pub(crate) fn has_fast_fma(&self, ty: Type) -> bool {
-        ty == Type::F64 || self.isa.generation >= if ty == Type::F16 { 8 } else { 9 }
+        match ty {
+            Type::F64 => true,
+            Type::F16 => self.isa.has(Feature::HalfArithmetic),
+            _ => self.isa.has(Hardware::FastSingleFma),
+        }
     }
 
     /// The most bytes that one instruction moves at this alignment.
     pub(crate) fn widest_access(&self, space: Space, align: u64) -> u64 {
-        let generation = self.isa.generation;
         match space {
             // An HSA runtime turns unaligned access on.
-            Space::Global | Space::Constant if self.abi == Abi::Hsa && generation >= 7 => 16,
+            Space::Global | Space::Constant
+                if self.abi == Abi::Hsa && self.isa.has(Hardware::UnalignedGlobalAccess) =>
+            {
+                16
+            }
             _ if align < 4 => align,
-            Space::Local => align.min(if generation >= 7 { 16 } else { 8 }),
+            Space::Local => align.min(if self.isa.has(Hardware::WideLdsAccess) { 16 } else { 8 }),
             // Lanes are interleaved dword by dword in the scratch buffer.
-            Space::Private if generation < 11 => 4,
-            // A flat access may land there too, and only from generation 9 does the hardware divide it.
-            Space::Generic if generation < 9 => 4,
+            Space::Private if !self.isa.has(Hardware::ArchitectedScratch) => 4,
+            // A flat access may land there too.
+            Space::Generic if !self.isa.has(Hardware::FlatSplitsScratchAccess) => 4,
             _ => 16,
         }
     }
 
     pub fn lds_bytes(&self) -> u64 {
-        if self.isa.generation == 6 { 32768 } else { 65536 }
+        if self.isa.has(Hardware::SmallLds) { 32768 } else { 65536 }
     }
 
     pub(crate) fn id(&self) -> String {
@@ -214,7 +225,7 @@ impl Entry {
     /// All the waves of a group must fit on one compute unit at once.
     pub(crate) fn vgpr_limit(&self, isa: Isa) -> u16 {
         let waves_per_simd = self.largest_group.div_ceil(isa.lanes()).div_ceil(4).max(1);
-        let file = if isa.generation >= 10 { 32768 / isa.lanes() } else { 256 };
+        let file = if isa.has(Hardware::LargeVgprFile) { 32768 / isa.lanes() } else { 256 };
         if self.convention == Convention::Kernel { ((file / waves_per_simd).min(256) & !7) as u16 } else { 256 }
     }
 }

@@ -1,21 +1,22 @@
 //! Places `s_waitcnt`: as late as possible, and with the largest counts that are safe.
 
-use lanewise_gcn_isa::{Form, Format, Inst, Op, Operand, Waits};
+use lanewise_gcn_isa::{Form, Format, Inst, Isa, Op, Operand, Waits};
 
 use crate::flow::{Guard, insert_guards};
+use crate::hardware::Hardware;
 use crate::mir::{KNOWN_GLOBAL, Line};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Event {
     VectorLoad,
-    /// Generation 10 and later return sampled results apart from other loads.
+    /// Where those return apart from other loads.
     Sample,
     Lds,
     ScalarLoad,
     /// Both halves of a flat load, which is in order with nothing.
     FlatVector,
     FlatLds,
-    /// An export, or generation 6's store, is still reading the register.
+    /// An export, or a store that holds its data, is still reading the register.
     Reading,
 }
 
@@ -29,7 +30,7 @@ struct Pending {
 
 #[derive(Clone)]
 struct InFlight {
-    generation: u8,
+    isa: Isa,
     pending: Vec<Pending>,
 }
 
@@ -53,10 +54,10 @@ impl InFlight {
             Format::Smem => Some(Event::ScalarLoad),
             Format::Lds => Some(Event::Lds),
             Format::Flat if inst.form == Form::Plain && inst.control != KNOWN_GLOBAL => Some(Event::FlatVector),
-            Format::Image if self.generation >= 10 && inst.op.samples() => Some(Event::Sample),
-            // From generation 10 a store has a counter of its own.
+            Format::Image if self.isa.has(Hardware::SamplesReturnApart) && inst.op.samples() => Some(Event::Sample),
             format if format.is_vector_memory() => {
-                (inst.dst[0].is_some() || self.generation < 10 && inst.src[1].is_some()).then_some(Event::VectorLoad)
+                let is_counted_store = inst.src[1].is_some() && !self.isa.has(Hardware::StoreCounter);
+                (inst.dst[0].is_some() || is_counted_store).then_some(Event::VectorLoad)
             }
             _ => None,
         }
@@ -78,7 +79,7 @@ impl Guard for InFlight {
         if self.pending.is_empty() {
             return None;
         }
-        let none = Waits::none(self.generation);
+        let none = Waits::none(self.isa.generation);
         let (mut waits, own) = (none, self.event_of(inst));
         for pending in &self.pending {
             let touches = |operands: &[Operand]| operands.iter().any(|operand| operand.overlaps(pending.registers));
@@ -89,13 +90,13 @@ impl Guard for InFlight {
                 *count = pending.later.min(*count);
             }
         }
-        (waits != none).then(|| Inst::with_imm(Op::s_waitcnt, waits.encode(self.generation)))
+        (waits != none).then(|| Inst::with_imm(Op::s_waitcnt, waits.encode(self.isa.generation)))
     }
 
     fn pass(&mut self, inst: &Inst) {
         match inst.op {
             Op::s_waitcnt => {
-                let mut waits = Waits::decode(inst.imm, self.generation);
+                let mut waits = Waits::decode(inst.imm, self.isa.generation);
                 self.pending.retain(|pending| pending.later < *pending.event.count(&mut waits));
             }
             // A callee starts and ends by waiting for everything.
@@ -111,7 +112,7 @@ impl Guard for InFlight {
             }
             Some(Event::ScalarLoad) => start(inst.dst[0], Event::ScalarLoad),
             Some(event) => {
-                let oldest = *event.count(&mut Waits::none(self.generation)) - 1;
+                let oldest = *event.count(&mut Waits::none(self.isa.generation)) - 1;
                 let earlier = self.pending.iter_mut().filter(|pending| pending.event == event);
                 earlier.for_each(|pending| pending.later = oldest.min(pending.later + 1));
                 _ = inst.dst[0].is_some() && self.add(Pending { registers: inst.dst[0], event, later: 0 });
@@ -120,7 +121,7 @@ impl Guard for InFlight {
         }
         let held = match inst.op.format() {
             Format::Export => &inst.src[..],
-            format if format.is_vector_memory() && self.generation == 6 => &inst.src[1..2],
+            format if format.is_vector_memory() && self.isa.has(Hardware::StoresHoldData) => &inst.src[1..2],
             _ => &[],
         };
         for &registers in held.iter().filter(|source| source.is_some()) {
@@ -133,6 +134,6 @@ impl Guard for InFlight {
     }
 }
 
-pub fn insert_waits(blocks: &mut [Vec<Line>], generation: u8) {
-    insert_guards(blocks, InFlight { generation, pending: Vec::new() });
+pub fn insert_waits(blocks: &mut [Vec<Line>], isa: Isa) {
+    insert_guards(blocks, InFlight { isa, pending: Vec::new() });
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Flags, Form, Format, Inst, Isa, Kind, Op, Operand};
+use crate::{Feature, Flags, Form, Format, Inst, Isa, Kind, Op, Operand};
 
 type Verdict = Result<(), &'static str>;
 
@@ -12,9 +12,9 @@ fn require(condition: bool, rule: &'static str) -> Verdict {
 
 impl Op {
     /// How many distinct scalar registers and literals a vector instruction may read.
-    pub fn constant_bus(self, generation: u8) -> usize {
+    pub fn constant_bus(self, isa: Isa) -> usize {
         let wide_shift = matches!(self, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64);
-        let limit = if generation < 10 || wide_shift { 1 } else { 2 };
+        let limit = if isa.has(Feature::DoubleConstantBus) && !wide_shift { 2 } else { 1 };
         limit - usize::from(matches!(self, Op::v_div_fmas_f32 | Op::v_div_fmas_f64))
     }
 }
@@ -23,10 +23,10 @@ impl Isa {
     /// The byte offsets that a memory instruction can hold.
     pub fn offsets(self, format: Format, form: Form) -> RangeInclusive<i32> {
         match (format, self.generation) {
-            (Format::Smem, ..=7) => 0..=1020,
+            (Format::Smem, _) if !self.has(Feature::ScalarByteOffsets) => 0..=1020,
             (Format::Smem, _) => 0..=0xf_ffff,
             (Format::Lds, _) => 0..=0xffff,
-            (Format::Flat, ..=8) => 0..=0,
+            (Format::Flat, _) if !self.has(Feature::FlatSegments) => 0..=0,
             (Format::Flat, 10) => (if form == Form::Plain { 0 } else { -2048 })..=2047,
             (Format::Flat, _) => (if form == Form::Plain { 0 } else { -4096 })..=4095,
             _ => 0..=4095,
@@ -51,7 +51,10 @@ impl Inst {
                     "an operand runs past the last SGPR",
                 )?;
             }
-            require(isa.generation >= 10 || *operand != Operand::new(Operand::NULL, operand.dwords.max(1)), "no NULL")?;
+            require(
+                isa.has(Feature::NullRegister) || *operand != Operand::new(Operand::NULL, operand.dwords.max(1)),
+                "no NULL",
+            )?;
         }
         let format = self.op.format();
         match format {
@@ -77,7 +80,6 @@ impl Inst {
 
     fn check_vector(&self, isa: Isa) -> Verdict {
         let signature = self.op.signature();
-        let generation = isa.generation;
         let is_scalar_kind = |kind| matches!(kind, Kind::Scalar | Kind::Mask);
         for (operand, kind) in self.dst.iter().zip(signature.results) {
             require(!operand.is_some() || operand.is_vgpr() != is_scalar_kind(kind), "a result is in the wrong file")?;
@@ -90,13 +92,13 @@ impl Inst {
             let repeated = self.src[..index].contains(operand);
             on_bus += usize::from((operand.is_scalar() || operand.is_literal()) && !repeated);
         }
-        require(on_bus <= self.op.constant_bus(generation), "too many scalar operands")?;
+        require(on_bus <= self.op.constant_bus(isa), "too many scalar operands")?;
         if matches!(self.op, Op::v_readlane_b32 | Op::v_readfirstlane_b32) {
             require(self.src[0].is_vgpr(), "a lane is read from a VGPR")?;
         }
         if self.form == Form::Long || self.op.format() == Format::Packed {
-            require(self.op.format() == Format::Packed || self.op.has_long_form(generation), "no long form")?;
-            return require(generation >= 10 || !self.has_literal(), "the long form takes no literal");
+            require(self.op.format() == Format::Packed || self.op.has_long_form(isa), "no long form")?;
+            return require(isa.has(Feature::LongFormLiteral) || !self.has_literal(), "the long form takes no literal");
         }
         require(self.fits_short_form(isa), "the operands need the long form")
     }
@@ -106,12 +108,13 @@ impl Inst {
         let signature = self.op.signature();
         let second = if signature.sources[1] == Kind::Literal { 2 } else { 1 };
         let lane = signature.sources[second] == Kind::Scalar;
-        let mask = if isa.generation >= 10 && self.op.is_cmpx() { Operand::EXEC } else { Operand::VCC };
+        let mask = if isa.has(Feature::CmpxWritesOnlyExec) && self.op.is_cmpx() { Operand::EXEC } else { Operand::VCC };
         let operands = || self.dst.iter().zip(signature.results).chain(self.src.iter().zip(signature.sources));
-        self.op.has_short_form(isa.generation)
+        self.op.has_short_form(isa)
             && (self.neg | self.abs | self.omod | self.op_sel == 0 && !self.flags.has(Flags::CLAMP))
             && (!self.src[second].is_some() || self.src[second].is_vgpr() || lane)
             && operands().all(|(operand, kind)| kind != Kind::Mask || operand.code == mask)
-            && operands().all(|(operand, kind)| isa.generation < 11 || !kind.is_half() || operand.code < 384)
+            && operands()
+                .all(|(operand, kind)| !isa.has(Feature::HalfRegisters) || !kind.is_half() || operand.code < 384)
     }
 }

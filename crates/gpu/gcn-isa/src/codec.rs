@@ -1,6 +1,6 @@
 //! Bits to instructions and back. Each layout is written once, as a walk over fields that reads or writes them.
 
-use crate::{Flags, Form, Format, Inst, Isa, Kind, Op, Operand};
+use crate::{ByGeneration, Feature, Flags, Form, Format, Inst, Isa, Kind, Op, Operand};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Decoded {
@@ -231,7 +231,8 @@ impl Fields {
             self.scalar_or_vgpr(9, signature.sources[second], &mut inst.src[second]);
         }
         if layout == Layout::Vopc {
-            inst.dst[0].code = if self.generation >= 10 && inst.op.is_cmpx() { Operand::EXEC } else { Operand::VCC };
+            let writes_exec = inst.op.is_cmpx() && Feature::CmpxWritesOnlyExec.is_on(self.generation);
+            inst.dst[0].code = if writes_exec { Operand::EXEC } else { Operand::VCC };
         } else if signature.results[0] != Kind::None {
             self.scalar_or_vgpr(17, signature.results[0], &mut inst.dst[0]);
         }
@@ -274,7 +275,7 @@ impl Fields {
             return self.source(8, 7, &mut inst.dst[1]);
         }
         self.small(8, 3, &mut inst.abs);
-        if self.generation >= 9 {
+        if Feature::OperandSelect.is_on(self.generation) {
             self.small(11, 4, &mut inst.op_sel);
         }
     }
@@ -342,7 +343,7 @@ impl Fields {
         self.vgpr(32, &mut inst.src[0]);
         self.vgpr(40, &mut inst.src[1]);
         self.vgpr(56, &mut inst.dst[0]);
-        if generation < 9 {
+        if !Feature::FlatSegments.is_on(generation) {
             return;
         }
         let segments = [Form::Plain, Form::Scratch, Form::Global, Form::Plain];
@@ -421,7 +422,7 @@ impl Inst {
         let first = dword(0)?;
         let mut fields =
             Fields { bits: u64::from(first) | u64::from(dword(1).unwrap_or(0)) << 32, writing: false, generation };
-        let mut decoded = if generation == 11 && first >> 26 == 0x32 {
+        let mut decoded = if isa.has(Feature::DualIssue) && first >> 26 == 0x32 {
             dual_issue(&mut fields, isa)?
         } else {
             let mut headers = Layout::ALL.iter().map(|&layout| (layout, layout.header(generation)));
@@ -457,7 +458,7 @@ impl Inst {
         }
         if self.form == Form::Sdwa {
             self.unpack_sdwa(isa);
-        } else if isa.generation >= 11 && self.op.format() == Format::Valu && self.form != Form::Long {
+        } else if isa.has(Feature::HalfRegisters) && self.op.format() == Format::Valu && self.form != Form::Long {
             // The top bit of a 16-bit operand's VGPR number picks the high half.
             let results = [(3, signature.results[0], &mut self.dst[0])];
             let sources = self.src.iter_mut().zip(signature.sources).enumerate();
@@ -488,7 +489,7 @@ impl Inst {
         if !self.op.is_compare() {
             self.flags |= Flags::CLAMP.when(bit(13) != 0);
             self.omod = (word >> 14 & 3) as u8;
-        } else if isa.generation >= 9 && bit(15) != 0 {
+        } else if isa.has(Feature::SdwaScalarResult) && bit(15) != 0 {
             self.dst[0].code = (word >> 8 & 127) as u16;
         }
     }

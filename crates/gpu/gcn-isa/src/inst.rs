@@ -1,6 +1,6 @@
 //! One machine instruction, with real registers.
 
-use crate::{Format, Isa, Kind, Op};
+use crate::{Feature, Format, Isa, Kind, Op};
 
 /// A register, a run of registers or a constant, by its number in a source field. M0 and NULL have the numbers of
 /// generation 10 here.
@@ -50,7 +50,7 @@ impl Operand {
     }
 
     /// The code of the constant that an operand of this kind reads as `bits`, if there is one.
-    pub fn inline_code(bits: u64, kind: Kind, generation: u8) -> Option<u16> {
+    pub fn inline_code(bits: u64, kind: Kind, isa: Isa) -> Option<u16> {
         let wide = matches!(kind, Kind::I64 | Kind::F64);
         let integer = match kind {
             _ if wide => bits as i64,
@@ -62,7 +62,7 @@ impl Operand {
             -16..0 => return Some((192 - integer) as u16),
             _ => {}
         }
-        let floats = &INLINE_FLOATS[..if generation < 8 { 8 } else { 9 }];
+        let floats = &INLINE_FLOATS[..if isa.has(Feature::InlineInverseTwoPi) { 9 } else { 8 }];
         let index = floats.iter().position(|&(half, single, double, _)| match kind {
             Kind::I16 => false,
             Kind::F16 => half == bits as u16,
@@ -244,7 +244,7 @@ impl Inst {
             Format::Smem if a > 0 => (dst, [a, given(1), 0, 0]),
             Format::Buffer | Format::Typed if dst[0] + a > 0 => {
                 let name = self.op.name();
-                let unpacked = isa.generation == 8 && name.contains("format_d16");
+                let unpacked = isa.has(Feature::UnpackedD16) && name.contains("format_d16");
                 let channels = name.rsplit('_').next().map_or(0, str::len) as u8;
                 let [loaded, stored] = [dst[0], a].map(|width| if unpacked && width > 0 { channels } else { width });
                 let address = has(Flags::OFFEN) + has(Flags::IDXEN) + 2 * has(Flags::ADDR64);
@@ -262,7 +262,7 @@ impl Inst {
             Format::Image => {
                 let name = self.op.name();
                 let channels = if name.contains("gather4") { 4 } else { (self.control.count_ones() as u8).max(1) };
-                let packed = self.flags.has(Flags::D16) && isa.generation > 8;
+                let packed = self.flags.has(Flags::D16) && isa.has(Feature::PackedD16);
                 let data = if packed { channels.div_ceil(2) } else { channels } + has(Flags::TFE);
                 let writes = self.op.is_atomic() || name.starts_with("image_store");
                 let (result, stored) = (if returns || !writes { data } else { 0 }, if writes { data } else { 0 });

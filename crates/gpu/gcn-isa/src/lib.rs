@@ -7,6 +7,7 @@
 
 mod check;
 mod codec;
+mod feature;
 mod inst;
 mod op;
 mod print;
@@ -16,6 +17,7 @@ mod table;
 mod tests;
 
 pub use codec::Decoded;
+pub use feature::{ByGeneration, Feature};
 pub use inst::{Flags, Form, Inst, Operand, Waits};
 pub use op::{Format, Kind, Signature};
 pub use print::{IMAGE_DIMENSIONS, Syntax};

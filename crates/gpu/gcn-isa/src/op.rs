@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
 use crate::table::{Op, ROWS};
+use crate::{Feature, Isa};
 
 pub(crate) const NO: u16 = u16::MAX;
 
@@ -230,15 +231,15 @@ impl Op {
         self == Op::image_get_lod || (Op::image_sample..Op::exp).contains(&self)
     }
 
-    pub fn has_short_form(self, generation: u8) -> bool {
+    pub fn has_short_form(self, Isa { generation, .. }: Isa) -> bool {
         let long_only = |code| if matches!(generation, 8 | 9) { code >= 448 } else { matches!(code, 320..384 | 512..) };
         self.format() == Format::Valu && self.opcode(generation).is_some_and(|code| !long_only(code))
     }
 
-    pub fn has_long_form(self, generation: u8) -> bool {
+    pub fn has_long_form(self, isa: Isa) -> bool {
         let short_only = match self {
             Op::v_readfirstlane_b32 => true,
-            Op::v_readlane_b32 | Op::v_writelane_b32 => generation < 8,
+            Op::v_readlane_b32 | Op::v_writelane_b32 => !isa.has(Feature::LongLaneAccess),
             _ => self.signature().sources.contains(&Kind::Literal),
         };
         self.format() == Format::Valu && !short_only

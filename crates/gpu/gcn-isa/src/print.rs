@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use crate::inst::INLINE_FLOATS;
-use crate::{Flags, Form, Format, Inst, Isa, Kind, Op, Operand, Waits};
+use crate::{Feature, Flags, Form, Format, Inst, Isa, Kind, Op, Operand, Waits};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Syntax {
@@ -107,8 +107,8 @@ impl Line<'_> {
 
     fn instruction(&mut self, syntax: Syntax) -> fmt::Result {
         let inst = self.inst;
-        let (format, generation) = (inst.op.format(), self.isa.generation);
-        let name = inst.op.spelling(generation);
+        let format = inst.op.format();
+        let name = inst.op.spelling(self.isa.generation);
         match inst.form {
             Form::Global => write!(self.out, "global{}", &name["flat".len()..])?,
             Form::Scratch => write!(self.out, "scratch{}", &name["flat".len()..])?,
@@ -132,7 +132,8 @@ impl Line<'_> {
                 if data.is_some() {
                     self.field("offset", inst.imm)?;
                 } else if address.is_some() {
-                    write!(self.next(), "{:#x}", if generation < 8 { inst.imm / 4 } else { inst.imm })?;
+                    let offset = if self.isa.has(Feature::ScalarByteOffsets) { inst.imm } else { inst.imm / 4 };
+                    write!(self.next(), "{:#x}", offset)?;
                 }
                 self.cache_flags()
             }
@@ -200,23 +201,23 @@ impl Line<'_> {
     }
 
     fn vector(&mut self) -> fmt::Result {
-        let (inst, generation) = (self.inst, self.isa.generation);
+        let inst = self.inst;
         let signature = inst.op.signature();
         let packed = inst.op.format() == Format::Packed;
         match inst.form {
             Form::Sdwa => self.out.push_str("_sdwa"),
             Form::Dpp => self.out.push_str("_dpp"),
-            _ if !inst.op.has_short_form(generation) || !inst.op.has_long_form(generation) => {}
+            _ if !inst.op.has_short_form(self.isa) || !inst.op.has_long_form(self.isa) => {}
             Form::Long => self.out.push_str("_e64"),
             _ => self.out.push_str("_e32"),
         }
-        // Generation 11 names the half of a register that a 16-bit operand takes.
+        let names_halves = self.isa.has(Feature::HalfRegisters);
         let half = |kind: Kind, operand: Operand, bit: usize| match inst.op_sel >> bit & 1 {
-            _ if generation < 11 || packed || !kind.is_half() || !operand.is_vgpr() => "",
+            _ if !names_halves || packed || !kind.is_half() || !operand.is_vgpr() => "",
             0 => ".l",
             _ => ".h",
         };
-        if generation < 10 || !inst.op.is_cmpx() {
+        if !self.isa.has(Feature::CmpxWritesOnlyExec) || !inst.op.is_cmpx() {
             self.present(&inst.dst)?;
             self.out.push_str(half(signature.results[0], inst.dst[0], 3));
         }
@@ -304,7 +305,7 @@ impl Line<'_> {
         }
         self.present(&[inst.src[0], inst.src[2], inst.src[3]])?;
         write!(self.out, " dmask:{:#x}", inst.control)?;
-        if self.isa.generation >= 10 {
+        if self.isa.has(Feature::ImageDimensions) {
             write!(self.out, " dim:SQ_RSRC_IMG_{}", IMAGE_DIMENSIONS[inst.imm as usize])?;
         }
         self.flags(&[(Flags::UNORM, "unorm")])?;

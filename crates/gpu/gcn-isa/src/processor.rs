@@ -1,5 +1,7 @@
 //! The processors, and the facts that follow from a generation.
 
+use crate::{ByGeneration, Feature};
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Processor {
     /// The name in a target id, then the others.
@@ -64,7 +66,7 @@ impl Processor {
 
     /// With the generation's usual wave size.
     pub fn isa(&self) -> Isa {
-        Isa { generation: self.generation, wave32: self.generation >= 10 }
+        Isa { generation: self.generation, wave32: Feature::Wave32.is_on(self.generation) }
     }
 }
 
@@ -76,6 +78,10 @@ pub struct Isa {
 }
 
 impl Isa {
+    pub fn has(self, fact: impl ByGeneration) -> bool {
+        fact.is_on(self.generation)
+    }
+
     pub fn lanes(self) -> u32 {
         if self.wave32 { 32 } else { 64 }
     }

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use crate::Feature;
 use crate::*;
 
 /// Instances of `op` in which every field has a value of its own.
@@ -10,7 +11,7 @@ fn instances(op: Op, isa: Isa) -> Vec<Inst> {
     let (format, generation, signature) = (op.format(), isa.generation, op.signature());
     let plain = Inst::new(op);
     let flagged = |flags| Inst { flags, imm: 20, ..plain };
-    let dlc = Flags::DLC.when(generation >= 10 && !op.is_atomic());
+    let dlc = Flags::DLC.when(isa.has(Feature::DlcFlag) && !op.is_atomic());
     let shapes = match format {
         Format::Sopk => vec![Inst::with_imm(op, 3)],
         Format::Sopp if matches!(op, Op::s_waitcnt) => {
@@ -21,19 +22,22 @@ fn instances(op: Op, isa: Isa) -> Vec<Inst> {
         Format::Valu => {
             let float = |index: usize| u8::from(signature.sources[index].is_float() && !op.name().contains("cndmask"));
             let long = Inst { form: Form::Long, neg: float(0), ..plain };
-            let short = op.has_short_form(generation).then_some(plain);
-            short.into_iter().chain(op.has_long_form(generation).then_some(long)).collect()
+            let short = op.has_short_form(isa).then_some(plain);
+            short.into_iter().chain(op.has_long_form(isa).then_some(long)).collect()
         }
         Format::Packed => vec![Inst { op_sel_hi: 7, ..plain }],
         Format::Interp => vec![Inst { imm: 14, ..plain }],
         Format::Buffer if signature.results[0] == signature.sources[0] => vec![plain],
         Format::Buffer | Format::Typed => {
             let control = if format == Format::Typed { 22 } else { 0 };
-            let flags =
-                [Flags::OFFEN | Flags::GLC, Flags::IDXEN | Flags::SLC | dlc, Flags::ADDR64.when(generation < 8)];
+            let flags = [
+                Flags::OFFEN | Flags::GLC,
+                Flags::IDXEN | Flags::SLC | dlc,
+                Flags::ADDR64.when(isa.has(Feature::BufferAddr64)),
+            ];
             flags.map(|flags| Inst { control, ..flagged(flags) }).into()
         }
-        Format::Flat if generation < 9 => {
+        Format::Flat if !isa.has(Feature::FlatSegments) => {
             vec![Inst { flags: Flags::GLC, ..plain }, Inst { flags: Flags::SLC, ..plain }]
         }
         Format::Flat => {
@@ -52,8 +56,11 @@ fn instances(op: Op, isa: Isa) -> Vec<Inst> {
                 _ => 0,
             });
             let control = if op == Op::image_atomic_cmpswap { 3 } else { 1 };
-            let mut inst =
-                Inst { control, flags: Flags::UNORM | Flags::GLC | Flags::DA.when(generation < 10), ..plain };
+            let mut inst = Inst {
+                control,
+                flags: Flags::UNORM | Flags::GLC | Flags::DA.when(!isa.has(Feature::ImageDimensions)),
+                ..plain
+            };
             inst.src[0].dwords = 1 + extra.sum::<u8>();
             vec![inst]
         }
@@ -69,7 +76,7 @@ fn with_registers(mut inst: Inst, isa: Isa) -> Inst {
     let scalar = format.is_scalar_alu() || format == Format::Smem;
     let operand = |kind, slot: u16, dwords, scalar| match kind {
         _ if dwords == 0 => Operand::NONE,
-        Kind::Mask if isa.generation >= 10 && inst.op.is_cmpx() => Operand::new(Operand::EXEC, dwords),
+        Kind::Mask if isa.has(Feature::CmpxWritesOnlyExec) && inst.op.is_cmpx() => Operand::new(Operand::EXEC, dwords),
         Kind::Mask => Operand::new(if inst.form == Form::Long { 6 } else { Operand::VCC }, dwords),
         Kind::Literal => Operand::new(Operand::LITERAL, 1),
         Kind::Accumulator => Operand::vgpr(17, 1),

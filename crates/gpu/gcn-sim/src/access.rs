@@ -1,9 +1,10 @@
 //! Memory instructions: what each does, and where its lanes point.
 
-use lanewise_gcn_isa::{Flags, Form, Format, Inst, Kind, Op, Operand};
+use lanewise_gcn_isa::{Feature, Flags, Form, Format, Inst, Kind, Op, Operand};
 
 use crate::memory::*;
 use crate::operations::bit_field;
+use crate::rules::Rule;
 use crate::wave::{NOT_SIMULATED, Wave, lanes};
 use crate::{Outcome, float};
 
@@ -134,8 +135,8 @@ impl Wave {
             let wave_base = base.checked_sub(SCRATCH_BASE + u64::from(self.scratch_offset));
             let wave_base =
                 wave_base.ok_or("the scratch resource lacks the wave's offset")? / u64::from(self.isa.lanes());
-            // Before generation 9, a negative register fails the range check whatever is added to it.
-            let offset = if self.isa.generation < 9 {
+            // Where the sum does not wrap, a negative register fails the range check whatever is added to it.
+            let offset = if !self.isa.has(Rule::ScratchAddressWraps) {
                 offset + inst.imm as u64
             } else {
                 (offset + inst.imm as u64) & 0xffff_ffff
@@ -157,17 +158,17 @@ impl Wave {
             (Form::Plain, PRIVATE_APERTURE) => Place::Scratch(address & 0xffff_ffff),
             _ => return Ok(Place::Global(address)),
         };
-        let ready = match self.isa.generation {
-            ..=9 => self.sgprs[usize::from(Operand::flat_scratch(self.isa.generation))] != GARBAGE,
-            generation => generation > 10 || self.flat_scratch_set,
+        let ready = if self.isa.has(Feature::FlatScratchOperand) {
+            self.sgprs[usize::from(Operand::flat_scratch(self.isa.generation))] != GARBAGE
+        } else {
+            self.isa.has(Rule::ScratchSetUpByHardware) || self.flat_scratch_set
         };
         if matches!(place, Place::Scratch(_)) && !ready { Err("FLAT_SCRATCH is not set up".into()) } else { Ok(place) }
     }
 
     fn lds_place(&self, inst: &Inst, lane: usize, offset: usize) -> Place {
-        // Generation 6 checks the register's range before it adds the offset.
         let address = self.lane(inst.src[0], lane) + offset as u64;
-        Place::Lds(if self.isa.generation == 6 { address } else { address & 0xffff_ffff })
+        Place::Lds(if self.isa.has(Rule::LdsAddressWraps) { address & 0xffff_ffff } else { address })
     }
 
     fn bytes<'a>(
@@ -177,7 +178,7 @@ impl Wave {
         lane: usize,
         memory: &'a mut Memory,
     ) -> Outcome<&'a mut [u8]> {
-        let (size, generation) = (access.bytes, self.isa.generation);
+        let size = access.bytes;
         let aligned = |address: u64, needed: usize| match address % needed as u64 {
             0 => Ok(()),
             _ => Err(format!("an access of {size} bytes at the unaligned address {address:#x}")),
@@ -189,7 +190,7 @@ impl Wave {
                     address,
                     if is_atomic {
                         size
-                    } else if generation == 6 {
+                    } else if self.isa.has(Rule::GlobalNeedsDwordAlignment) {
                         size.min(4)
                     } else {
                         1
@@ -198,18 +199,19 @@ impl Wave {
                 Ok(&mut memory.global(address, size, !matches!(access.action, Action::Load { .. }))?[..size])
             }
             Place::Lds(address) => {
-                aligned(address, if is_atomic || generation < 9 { size.next_power_of_two() } else { 1 })?;
+                let needs_alignment = is_atomic || self.isa.has(Rule::LdsNeedsAlignment);
+                aligned(address, if needs_alignment { size.next_power_of_two() } else { 1 })?;
                 let limit = self.sgprs[usize::from(Operand::M0)];
-                if generation < 9 && (limit == GARBAGE || address >= limit.into()) {
+                if self.isa.has(Rule::LdsBoundedByM0) && (limit == GARBAGE || address >= limit.into()) {
                     return Err("M0 does not hold the LDS limit".into());
                 }
                 within(&mut memory.lds, address, size, "local memory")
             }
             Place::Scratch(offset) => {
-                if generation < 9 && size > 4 {
+                if self.isa.has(Rule::ScratchByDwords) && size > 4 {
                     return Err(format!("an access of {size} bytes to scratch, whose lanes are interleaved by dwords"));
                 }
-                aligned(offset, if generation < 9 { size } else { 1 })?;
+                aligned(offset, if self.isa.has(Rule::ScratchByDwords) { size } else { 1 })?;
                 let per_lane = self.scratch.len() / self.isa.lanes() as usize;
                 within(&mut self.scratch[lane * per_lane..][..per_lane], offset, size, "scratch")
             }
@@ -235,9 +237,8 @@ impl Wave {
         let bits = 8 * access.bytes as u32;
         let data = match inst.op.format() {
             Format::Lds if matches!(access.action, Action::Atomic(_)) && inst.src[2].is_some() => {
-                // The new value came second until generation 11.
                 let [first, second] = [1, 2].map(|index| self.data(inst.src[index], lane));
-                if self.isa.generation >= 11 { first | second << bits } else { second | first << bits }
+                if self.isa.has(Rule::LdsNewValueFirst) { first | second << bits } else { second | first << bits }
             }
             _ => self.data(inst.src[1 + part], lane) >> (16 * access.half.unwrap_or(0)),
         };

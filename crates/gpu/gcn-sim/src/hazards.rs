@@ -3,6 +3,7 @@
 use lanewise_gcn_isa::{Form, Format, Inst, Isa, Op, Operand};
 
 use crate::Outcome;
+use crate::rules::Rule;
 
 pub struct Hazards {
     isa: Isa,
@@ -46,26 +47,27 @@ impl Hazards {
     }
 
     pub fn check(&self, inst: &Inst) -> Outcome {
-        let (op, format, generation) = (inst.op, inst.op.format(), self.isa.generation);
-        if generation >= 11 && format.is_vector_alu() {
-            if self.transcendentals.iter().any(|(result, ..)| inst.src.iter().any(|source| source.overlaps(*result))) {
-                return Err("hazard: a transcendental's result is read without s_waitcnt_depctr".into());
-            }
-            if matches!(op, Op::v_mad_u64_u32 | Op::v_mad_i64_i32) && inst.src.iter().any(|x| x.overlaps(inst.dst[0])) {
-                return Err("hazard: the result of a 64-bit multiply-add overlaps a source".into());
-            }
+        let op = inst.op;
+        let format = op.format();
+        let reads = |register: Operand| inst.src.iter().any(|source| source.overlaps(register));
+        if format.is_vector_alu() && self.transcendentals.iter().any(|&(result, ..)| reads(result)) {
+            return Err("hazard: a transcendental's result is read without s_waitcnt_depctr".into());
         }
-        if generation >= 10 {
+        let is_multiply_add = matches!(op, Op::v_mad_u64_u32 | Op::v_mad_i64_i32);
+        if is_multiply_add && self.isa.has(Rule::MultiplyAddOverlap) && reads(inst.dst[0]) {
+            return Err("hazard: the result of a 64-bit multiply-add overlaps a source".into());
+        }
+        if !self.isa.has(Rule::CountsWaitStates) {
             return Ok(());
         }
         let by_vector_alu = &self.vector_write[..128];
-        if format == Format::Smem && generation == 6 {
+        if format == Format::Smem && self.isa.has(Rule::ScalarLoadAfterWrite) {
             self.distance(by_vector_alu, &inst.src, 4, "a scalar load after a vector write of its SGPR")?;
             if inst.src[0].dwords == 4 {
                 self.distance(&self.scalar_write, &inst.src[..1], 4, "s_buffer_load after a write of its resource")?;
             }
         }
-        if format.is_vector_memory() && generation >= 8 {
+        if format.is_vector_memory() && self.isa.has(Rule::AccessAfterVectorWrite) {
             self.distance(by_vector_alu, &inst.src, 5, "a memory access after a vector write of its SGPR")?;
         }
         if format.is_vector_alu() && inst.dst[0].overlaps(self.wide_store) {
@@ -86,10 +88,10 @@ impl Hazards {
             Op::v_readlane_b32 | Op::v_writelane_b32 => {
                 self.distance(by_vector_alu, &inst.src[1..], 4, "a lane select after a vector write of its SGPR")
             }
-            Op::s_sendmsg if generation >= 8 => {
+            Op::s_sendmsg if self.isa.has(Rule::MessageAfterM0) => {
                 self.distance(&self.scalar_write, &m0, 1, "s_sendmsg after a write of M0")
             }
-            Op::s_movrels_b32 | Op::s_movreld_b32 if generation == 9 => {
+            Op::s_movrels_b32 | Op::s_movreld_b32 if self.isa.has(Rule::RelativeMoveAfterM0) => {
                 self.distance(&self.scalar_write, &m0, 1, "s_movrel after a write of M0")
             }
             Op::s_getreg_b32 if self.clock - self.setreg < 2 => Err("hazard: s_getreg needs 2 wait states".into()),
@@ -112,9 +114,9 @@ impl Hazards {
         }
         // A buffer store with its offset in a register is slow enough to be safe.
         let exposed = format == Format::Flat || format.is_vector_memory() && !inst.src[3].is_scalar();
-        let wide = exposed && inst.src[1].dwords > 2 && self.isa.generation >= 7;
+        let wide = exposed && inst.src[1].dwords > 2 && self.isa.has(Rule::WriteAfterWideStore);
         self.wide_store = if wide { inst.src[1] } else { Operand::NONE };
-        if self.isa.generation < 11 {
+        if !self.isa.has(Rule::ReadAfterTranscendental) {
             return;
         }
         let drains = inst.op == Op::s_waitcnt_depctr && inst.imm >> 12 & 15 == 0;

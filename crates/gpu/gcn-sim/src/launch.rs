@@ -4,6 +4,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_gcn_isa::{Isa, Operand};
 
 use crate::memory::*;
+use crate::rules::Rule;
 use crate::wave::{Program, State, Wave};
 use crate::{CodeObject, Kernel, Outcome};
 
@@ -115,7 +116,7 @@ impl Launch<'_> {
         sgprs.resize(user_count, GARBAGE);
         sgprs.extend((0..3).filter(|&axis| enabled(7 + axis)).map(|axis| group[axis as usize]));
         sgprs.extend(enabled(10).then_some(0));
-        sgprs.extend((enabled(0) && isa.generation < 11).then_some(wave.scratch_offset));
+        sgprs.extend((enabled(0) && !isa.has(Rule::ScratchSetUpByHardware)).then_some(wave.scratch_offset));
         wave.sgprs[..sgprs.len()].copy_from_slice(&sgprs);
 
         let axes = (descriptor.rsrc2 >> 11 & 3).min(2) as usize + 1;
@@ -123,7 +124,7 @@ impl Launch<'_> {
         wave.set(Operand::new(Operand::EXEC, 2), u64::MAX >> (64 - items.len()));
         for (lane, item) in items.enumerate() {
             let id = [item % size[0], item / size[0] % size[1], item / size[0] / size[1]];
-            if isa.generation >= 11 {
+            if isa.has(Rule::ItemIdsInOneRegister) {
                 wave.vgprs[0][lane] = (0..axes).map(|axis| id[axis] << (10 * axis)).sum();
             } else {
                 (0..axes).for_each(|axis| wave.vgprs[axis][lane] = id[axis]);

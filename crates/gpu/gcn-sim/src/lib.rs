@@ -12,6 +12,7 @@ mod hazards;
 mod launch;
 mod memory;
 mod operations;
+mod rules;
 mod scalar;
 mod vector;
 mod waits;

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use lanewise_gcn_isa::{Flags, Form, Format, Inst, Kind, Op, Op::*, Operand};
 
 use crate::operations::{self, OnBits, OnNumbers, bit_field};
+use crate::rules::Rule;
 use crate::wave::{NOT_SIMULATED, Step, Wave, lanes};
 use crate::{Outcome, float};
 
@@ -252,9 +253,8 @@ impl Wave {
         if !operation.result.is_half() || inst.op.format() == Format::Packed {
             return (0, 32, false);
         }
-        // Generation 9 keeps the other half only in the instructions that it added or renumbered.
-        let generation = self.isa.generation;
-        let keeps = generation >= 10 || generation == 9 && inst.op.opcode(9) != inst.op.opcode(8);
+        let keeps = self.isa.has(Rule::HalfResultsKeepOtherHalf)
+            || self.isa.has(Rule::NewHalfResultsKeepOtherHalf) && inst.op.opcode(9) != inst.op.opcode(8);
         (16 * u32::from(inst.op_sel >> 3), 16, keeps)
     }
 

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use lanewise_gcn_isa::{Format, Op, Operand, Waits};
+use lanewise_gcn_isa::{Feature, Format, Isa, Op, Operand, Waits};
 
 use crate::Outcome;
+use crate::rules::Rule;
 use crate::wave::Step;
 
 /// Bit 0 is a register's low half, bit 1 its high half.
@@ -26,17 +27,17 @@ const QUEUES: [Queue; 6] =
     [Queue::Vector, Queue::Lds, Queue::Scalar, Queue::FlatVector, Queue::FlatLds, Queue::StoreData];
 
 pub struct Counters {
-    generation: u8,
+    isa: Isa,
     /// The flat access at hand has a lane in LDS.
     pub reaches_lds: bool,
     in_flight: [VecDeque<(Operand, Halves)>; 6],
 }
 
-fn halves(step: &Step, operand: Operand, bit: usize, generation: u8) -> Halves {
+fn halves(step: &Step, operand: Operand, bit: usize, isa: Isa) -> Halves {
     let (inst, signature) = (&step.inst, step.inst.op.signature());
     let kind = if bit == 3 { signature.results[0] } else { signature.sources[bit] };
     match &step.access {
-        _ if generation < 11 || !operand.is_vgpr() => 3,
+        _ if !isa.has(Feature::HalfRegisters) || !operand.is_vgpr() => 3,
         Some(access) if bit == 3 => access.half.map_or(3, |half| 1 << half),
         Some(access) if bit == 1 && access.bytes < 4 => 1 << access.half.unwrap_or(0),
         None if kind.is_half() => 1 << (inst.op_sel >> bit & 1),
@@ -45,8 +46,8 @@ fn halves(step: &Step, operand: Operand, bit: usize, generation: u8) -> Halves {
 }
 
 impl Counters {
-    pub fn new(generation: u8) -> Counters {
-        Counters { generation, reaches_lds: false, in_flight: Default::default() }
+    pub fn new(isa: Isa) -> Counters {
+        Counters { isa, reaches_lds: false, in_flight: Default::default() }
     }
 
     fn queue_of(&self, step: &Step) -> Option<Queue> {
@@ -65,7 +66,7 @@ impl Counters {
         for queue in QUEUES {
             for &(held, held_halves) in self.in_flight[queue as usize].iter().filter(|(held, _)| held.is_some()) {
                 let meets = |operand: Operand, bit| {
-                    operand.overlaps(held) && halves(step, operand, bit, self.generation) & held_halves != 0
+                    operand.overlaps(held) && halves(step, operand, bit, self.isa) & held_halves != 0
                 };
                 let reads = inst.src.iter().enumerate().any(|(index, &source)| meets(source, index.min(2)));
                 if reads && queue != Queue::StoreData {
@@ -88,9 +89,9 @@ impl Counters {
 
     pub fn issue(&mut self, step: &Step) {
         let inst = &step.inst;
-        let most = Waits::none(self.generation);
+        let most = Waits::none(self.isa.generation);
         if inst.op == Op::s_waitcnt {
-            let waits = Waits::decode(inst.imm, self.generation);
+            let waits = Waits::decode(inst.imm, self.isa.generation);
             let in_order = [(Queue::Vector, waits.vm, most.vm), (Queue::Lds, waits.lgkm, most.lgkm)];
             for (queue, count, most) in in_order.into_iter().chain([(Queue::StoreData, waits.exp, most.exp)]) {
                 if count < most {
@@ -109,18 +110,17 @@ impl Counters {
             }
         }
         let Some(queue) = self.queue_of(step) else { return };
-        let result = (inst.dst[0], halves(step, inst.dst[0], 3, self.generation));
+        let result = (inst.dst[0], halves(step, inst.dst[0], 3, self.isa));
         if queue == Queue::FlatVector {
             self.push(Queue::FlatLds, result, u8::MAX);
         }
         match queue {
-            // From generation 10, stores have a counter of their own.
-            Queue::Vector if self.generation >= 10 && !result.0.is_some() => {}
+            Queue::Vector if self.isa.has(Rule::StoresCountedApart) && !result.0.is_some() => {}
             Queue::Vector => self.push(queue, result, most.vm),
             Queue::Lds => self.push(queue, result, most.lgkm),
             _ => self.push(queue, result, u8::MAX),
         }
-        if self.generation == 6 && queue == Queue::Vector && inst.src[1].is_some() {
+        if self.isa.has(Rule::StoreDataInExportCount) && queue == Queue::Vector && inst.src[1].is_some() {
             self.push(Queue::StoreData, (inst.src[1], 3), most.exp);
         }
     }

@@ -7,6 +7,7 @@ use crate::access::Access;
 use crate::code_object::Descriptor;
 use crate::hazards::Hazards;
 use crate::memory::{GARBAGE, Memory, PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::rules::Rule;
 use crate::vector::Operation;
 use crate::waits::Counters;
 
@@ -97,8 +98,12 @@ impl Wave {
             scratch_offset,
             flat_scratch_set: false,
             executed: 0,
-            sgpr_count: if isa.generation >= 10 { 106 } else { 8 * ((descriptor.rsrc1 as usize >> 6 & 15) + 1) },
-            counters: Counters::new(isa.generation),
+            sgpr_count: if isa.has(Rule::AllSgprsAllocated) {
+                106
+            } else {
+                8 * ((descriptor.rsrc1 as usize >> 6 & 15) + 1)
+            },
+            counters: Counters::new(isa),
             hazards: Hazards::new(isa),
         }
     }

@@ -30,7 +30,7 @@ impl Lanes {
         let (holder, lane) = (self.holders[(lane / isa.lanes()) as usize], inline_integer(lane % isa.lanes()));
         let (op, to, from) =
             if stores { (Op::v_writelane_b32, holder, register) } else { (Op::v_readlane_b32, register, holder) };
-        let form = if op.has_long_form(isa.generation) { Form::Long } else { Form::Plain };
+        let form = if op.has_long_form(isa) { Form::Long } else { Form::Plain };
         Node::new(Role::Effect, Inst { form, ..Inst::new(op) }, &[to], &[from, lane])
     }
 }

@@ -2,6 +2,7 @@
 
 mod sequences;
 
+use lanewise_gcn_isa::Feature;
 use lanewise_kir::{AtomicOp, Builder, Function, InstData, Op, Signature, Space, Type};
 use lanewise_legalize::{
     Atomic, AtomicSupport, DoubleRounding, FloatToLong, IntegerDivision, Operation, Support, Table,
@@ -22,7 +23,7 @@ pub fn legalize(func: &mut Function, target: &Target) -> bool {
         let library = |b: &mut Builder, data: &InstData| if is_math(data) { own(b, data) } else { None };
         while run_pass("math", func, |func| rewrite(func, library)) {}
     }
-    let rounds_doubles = target.isa.generation >= 7;
+    let rounds_doubles = target.isa.has(Feature::DoubleRounding);
     let table = Table {
         operations: &|operation| Support::native_if(has_operation(operation, target)),
         atomics: &|atomic| atomics(atomic, target),
@@ -46,12 +47,14 @@ fn has_operation(operation: Operation, target: &Target) -> bool {
         Op::SToF | Op::UToF => from.bits() >= 32 && to != Type::F16,
         Op::FToS | Op::FToU => to.bits() >= 32 && from != Type::F16,
         Op::FToSSat | Op::FToUSat => to.bits() == 32 && from != Type::F16,
-        _ if from == Type::F16 => target.isa.generation >= 8 && !matches!(op, Op::FDiv | Op::Sqrt),
+        _ if from == Type::F16 => target.isa.has(Feature::HalfArithmetic) && !matches!(op, Op::FDiv | Op::Sqrt),
         _ if !matches!(op.signature(), Signature::Int(_)) => true,
         Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => true,
         Op::Shl | Op::LShr | Op::AShr => !from.is_bool(),
         _ if from.bits() < 32 => false,
-        Op::SAddSat | Op::SSubSat | Op::UAddSat | Op::USubSat => from.bits() == 32 && target.isa.generation >= 9,
+        Op::SAddSat | Op::SSubSat | Op::UAddSat | Op::USubSat => {
+            from.bits() == 32 && target.isa.has(Feature::SaturatingAdd)
+        }
         Op::SMin | Op::SMax | Op::UMin | Op::UMax | Op::Abs | Op::Rotl | Op::SMulHi | Op::UMulHi => from.bits() == 32,
         _ => true,
     }
@@ -63,7 +66,7 @@ fn atomics(Atomic { op, ty, space, .. }: Atomic, target: &Target) -> AtomicSuppo
         AtomicOp::Load | AtomicOp::Store => AtomicSupport::Native,
         _ if space == Space::Private => AtomicSupport::Unshared,
         _ if ty.bits() < 32 => AtomicSupport::LoopOnWord,
-        AtomicOp::FAdd if is_local && ty == Type::F32 && target.isa.generation >= 8 => AtomicSupport::Native,
+        AtomicOp::FAdd if is_local && ty == Type::F32 && target.isa.has(Feature::LdsFloatAdd) => AtomicSupport::Native,
         AtomicOp::FMin | AtomicOp::FMax if is_local => AtomicSupport::Native,
         AtomicOp::Nand | AtomicOp::FAdd | AtomicOp::FSub | AtomicOp::FMin | AtomicOp::FMax => AtomicSupport::Loop,
         _ => AtomicSupport::Native,

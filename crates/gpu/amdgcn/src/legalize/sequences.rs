@@ -7,6 +7,7 @@ use lanewise_legalize::{Operation, Sign, halves, with_sign};
 use lanewise_library::{Num, Operand, build};
 use smallvec::smallvec;
 
+use crate::hardware::Hardware;
 use crate::intrinsics::instruction;
 
 pub fn rewrite(b: &mut Builder, data: &InstData, isa: Isa) -> Option<Values> {
@@ -71,7 +72,7 @@ fn divide<'a>(x: Num<'a>, y: Num<'a>, flags: Flags, isa: Isa) -> Num<'a> {
     let is_single = x.ty() == Type::F32;
     if is_single && (flags.has(Flags::NATIVE) || flags.has(Flags::RECIPROCAL | Flags::RELAXED)) {
         x * y.unary(Op::RcpEstimate)
-    } else if is_single && flags.has(Flags::RELAXED) && isa.generation > 6 {
+    } else if is_single && flags.has(Flags::RELAXED) && !isa.has(Hardware::FrexpOfInfinityIsNan) {
         let (top, top_exponent) = frexp(x);
         let (bottom, bottom_exponent) = frexp(y);
         ldexp(top * bottom.unary(Op::RcpEstimate), top_exponent - bottom_exponent)
@@ -111,7 +112,7 @@ fn divide_exactly<'a>(x: Num<'a>, y: Num<'a>, isa: Isa) -> Num<'a> {
     let mut quotient = top * inverse;
     if ty == Type::F32 {
         quotient = (-bottom).fma(quotient, top).fma(inverse, quotient);
-    } else if isa.generation == 6 {
+    } else if isa.has(Hardware::BrokenDivScaleFlag) {
         // The flag means that exactly one of the two was scaled.
         let upper = |double: Num<'a>| halves(double.bits())[1];
         let changed = |before: Num<'a>, after: Num<'a>| upper(before).binary(Op::Icmp(IntCond::Ne), upper(after));

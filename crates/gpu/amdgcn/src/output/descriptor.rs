@@ -1,10 +1,11 @@
 //! What a function needs of the hardware, as a kernel descriptor, as Mesa's header, or as register values.
 
-use lanewise_gcn_isa::Operand;
+use lanewise_gcn_isa::{Feature, Operand};
 
 use super::Compiled;
 use crate::allocate::Allocation;
 use crate::branches::Listing;
+use crate::hardware::Hardware;
 use crate::mir::Code;
 use crate::select::Interface;
 use crate::{Abi, CodeObjectVersion, Convention, Stage, Target};
@@ -33,7 +34,7 @@ impl Usage {
         interface: &Interface,
         target: &Target,
     ) -> Usage {
-        let unpacked_ids = if target.isa.generation < 11 { interface.last_item_axis.into() } else { 0 };
+        let unpacked_ids = if target.isa.has(Hardware::PackedItemIds) { 0 } else { interface.last_item_axis.into() };
         let (mut sgprs, mut vgprs, mut uses_vcc) =
             (u32::from(interface.initial_sgprs), 1 + unpacked_ids, code.has_calls);
         // Parameters and results count even if no instruction touches them.
@@ -84,12 +85,14 @@ impl Compiled {
 
     /// With VCC, the XNACK mask and FLAT_SCRATCH, which sit above the others in that order.
     pub(super) fn total_sgprs(&self, target: &Target) -> u32 {
-        let extra = match (target.isa.generation, self.interface.uses_flat_scratch) {
+        let isa = target.isa;
+        let extra = match self.interface.uses_flat_scratch {
             _ if target.has_fixed_sgpr_count() => return 96,
-            // The assembler counts FLAT_SCRATCH on generation 6 too.
-            (6, _) | (7, true) => 4,
-            (8 | 9, true) => 6,
-            (8 | 9, false) if target.replays_accesses() => 4,
+            // The assembler counts FLAT_SCRATCH even where there is none.
+            _ if !isa.has(Feature::FlatAddresses) => 4,
+            true if isa.has(Hardware::XnackMaskInSgprs) => 6,
+            true if isa.has(Feature::FlatScratchOperand) => 4,
+            false if isa.has(Hardware::XnackMaskInSgprs) && target.replays_accesses() => 4,
             _ => 2 * u32::from(self.usage.uses_vcc),
         };
         self.usage.sgprs + extra
@@ -97,11 +100,14 @@ impl Compiled {
 
     /// The fields that a directive sets directly. The register counts are not among them.
     pub(super) fn fields(&self, target: &Target) -> Vec<Field> {
-        let (interface, generation) = (&self.interface, target.isa.generation);
+        let interface = &self.interface;
         let kind = |bit: u32| u32::from(interface.user_sgpr_kinds) >> bit & 1;
         let is_kernel = self.entry.convention == Convention::Kernel;
-        let scratch =
-            if generation < 11 { "system_sgpr_private_segment_wavefront_offset" } else { "enable_private_segment" };
+        let scratch = if target.isa.has(Hardware::ArchitectedScratch) {
+            "enable_private_segment"
+        } else {
+            "system_sgpr_private_segment_wavefront_offset"
+        };
         let everywhere = [
             ("group_segment_fixed_size", 0, interface.lds_bytes),
             ("private_segment_fixed_size", 32, self.usage.scratch_bytes),
@@ -135,15 +141,16 @@ impl Compiled {
         [
             &everywhere[..],
             if target.version == CodeObjectVersion::V4 { &[] } else { &dynamic_stack },
-            if generation < 11 { &older } else { &[] },
-            if generation >= 10 { &newer } else { &[] },
+            if target.isa.has(Hardware::ArchitectedScratch) { &[] } else { &older },
+            if target.isa.has(Feature::Wave32) { &newer } else { &[] },
         ]
         .concat()
     }
 
     /// Without the entry's offset, which a relocation gives.
     pub(super) fn descriptor(&self, target: &Target) -> [u32; 16] {
-        let sgpr_blocks = if target.isa.generation < 10 { self.total_sgprs(target).max(1).div_ceil(8) - 1 } else { 0 };
+        let sgpr_blocks =
+            if target.isa.has(Hardware::CountedSgprs) { self.total_sgprs(target).max(1).div_ceil(8) - 1 } else { 0 };
         let counts =
             [("", RSRC1, self.usage.vgprs.div_ceil(target.isa.vgpr_granule()) - 1), ("", RSRC1 + 6, sgpr_blocks)];
         let mut words = [0; 16];
@@ -157,15 +164,13 @@ impl Compiled {
     /// Without a runtime to do it, the code itself states its LDS.
     fn compute_registers(&self, target: &Target) -> [u32; 2] {
         let words = self.descriptor(target);
-        [
-            words[12],
-            words[13] | self.interface.lds_bytes.div_ceil(if target.isa.generation == 6 { 256 } else { 512 }) << 15,
-        ]
+        let lds_granule = if target.isa.has(Hardware::SmallLds) { 256 } else { 512 };
+        [words[12], words[13] | self.interface.lds_bytes.div_ceil(lds_granule) << 15]
     }
 
     pub(super) fn configuration(&self, target: &Target) -> Vec<[u32; 2]> {
         let [rsrc1, rsrc2] = self.compute_registers(target);
-        let granule = if target.isa.generation >= 11 { 256 } else { 1024 };
+        let granule = if target.isa.has(Hardware::FineScratchGranule) { 256 } else { 1024 };
         let scratch = (self.usage.scratch_bytes * target.isa.lanes()).div_ceil(granule) << 12;
         let graphics = |register| vec![[register, rsrc1 & 0x1f_ffff | 1 << 21], [0x2_86e8, scratch]];
         let mut pairs = match self.entry.convention {

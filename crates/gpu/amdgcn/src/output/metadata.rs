@@ -6,6 +6,7 @@ use lanewise_kir::Space;
 use rmp::encode as msgpack;
 
 use super::{Compiled, Program};
+use crate::hardware::Hardware;
 use crate::{Abi, CodeObjectVersion, Resource};
 
 pub enum Metadata {
@@ -85,7 +86,8 @@ fn kernel(kernel: &Compiled, program: &Program) -> Metadata {
     if target.version != CodeObjectVersion::V4 {
         fields.push((".uses_dynamic_stack", Flag(usage.has_calls)));
         fields.extend(entry.needs_whole_groups.then_some((".uniform_work_group_size", Number(1))));
-        fields.extend((target.isa.generation >= 10).then_some((".workgroup_processor_mode", Number(1))));
+        fields
+            .extend(target.isa.has(Hardware::WorkgroupProcessors).then_some((".workgroup_processor_mode", Number(1))));
     }
     fields.sort_by_key(|field| field.0);
     Map(fields)

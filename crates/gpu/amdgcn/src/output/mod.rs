@@ -12,6 +12,7 @@ use lanewise_kir::{Module, Space};
 use rustc_hash::FxHashSet;
 
 use crate::branches::Listing;
+use crate::hardware::Hardware;
 use crate::select::Interface;
 use crate::{Abi, Convention, Entry, Target, hidden};
 
@@ -127,10 +128,11 @@ impl Program {
         described.flat_map(|function| function.configuration(&self.target)).collect()
     }
 
-    /// The prefetcher of generation 10 and later reads on past the last instruction: the alignment and the dwords of
+    /// A prefetcher reads on past the last instruction: the alignment and the dwords of
     /// `s_code_end` that it needs.
     fn code_padding(&self) -> Option<(usize, usize)> {
-        let line = if self.target.isa.generation >= 11 { 128 } else { 64 };
-        (self.target.isa.generation >= 10 && self.target.abi == Abi::Hsa).then_some((line, 3 * line / 4))
+        let line = if self.target.isa.has(Hardware::LongInstructionLines) { 128 } else { 64 };
+        (self.target.isa.has(Hardware::InstructionPrefetch) && self.target.abi == Abi::Hsa)
+            .then_some((line, 3 * line / 4))
     }
 }

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use super::names::symbol;
 use super::{Compiled, Program, S_CODE_END, Variable};
 use crate::Abi;
+use crate::hardware::Hardware;
 use crate::mir::{Part, Reference};
 
 impl Program {
@@ -94,9 +95,9 @@ impl Program {
         let usage = kernel.usage;
         let counts =
             [("next_free_vgpr", usage.vgprs), ("next_free_sgpr", usage.sgprs), ("reserve_vcc", usage.uses_vcc.into())];
-        let flat_scratch = (7..11)
-            .contains(&self.target.isa.generation)
-            .then_some(("reserve_flat_scratch", kernel.interface.uses_flat_scratch.into()));
+        let sets_flat_scratch = self.target.isa.has(Hardware::FlatScratchSetUp);
+        let flat_scratch =
+            sets_flat_scratch.then_some(("reserve_flat_scratch", kernel.interface.uses_flat_scratch.into()));
         let fields = kernel.fields(&self.target).into_iter().map(|(name, _, value)| (name, value));
         fields
             .chain(counts)

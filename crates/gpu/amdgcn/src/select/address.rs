@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Flags as Modifiers, Form, Format, Inst, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Flags as Modifiers, Form, Format, Inst, Op::*, Operand};
 use lanewise_kir::{Block, InstData, Op, Slot, Space, Value};
 use lanewise_opt::{root_of, split_offset};
 
@@ -11,6 +11,7 @@ use super::operands::Key;
 use super::words::{ONES, Shift, ZERO};
 use super::{Input, Selector, Val};
 use crate::allocate::inline_integer;
+use crate::hardware::Hardware;
 use crate::hidden;
 use crate::mir::{Arg, File, KNOWN_GLOBAL, Node, Reference, Role, STACK_POINTER};
 
@@ -83,7 +84,7 @@ impl Selector<'_> {
     pub(super) fn scratch_resource(&mut self) -> Arg {
         let frame = &mut self.code.frame;
         frame.available = true;
-        if self.isa.generation < 11 {
+        if !self.isa.has(Hardware::ArchitectedScratch) {
             frame.resource = Arg::Fixed(Operand::new(0, 4));
         }
         if self.code.is_callable {
@@ -94,7 +95,7 @@ impl Selector<'_> {
 
     /// The stack pointer as a private address.
     pub(super) fn stack_address(&mut self) -> Arg {
-        let scale = if self.generation() < 11 { self.isa.lanes().ilog2() } else { 0 };
+        let scale = if self.isa.has(Hardware::ArchitectedScratch) { 0 } else { self.isa.lanes().ilog2() };
         self.salu(s_lshr_b32, [STACK_POINTER, Arg::Const(scale)])
     }
 
@@ -141,11 +142,11 @@ impl Selector<'_> {
     /// The high half of the flat addresses of a space.
     pub(super) fn aperture(&mut self, space: Space) -> Result<Arg> {
         let is_local = space == Space::Local;
-        if self.generation() >= 9 {
+        if self.isa.has(Feature::ApertureRegisters) {
             let code = if is_local { Operand::SHARED_BASE } else { Operand::PRIVATE_BASE };
             return Ok(self.salu(s_mov_b64, [Arg::Fixed(Operand::new(code, 2))]).part(1));
         }
-        if self.generation() == 6 {
+        if !self.isa.has(Feature::FlatAddresses) {
             return Err(self.lacking("a flat pointer to local or private memory"));
         }
         let (table, offset) = if self.job.target.has_hidden_sizes() {
@@ -265,7 +266,8 @@ impl Selector<'_> {
             (base, offset) = (pointer, extra);
         }
         let range = self.isa.offsets(Format::Smem, Form::Plain);
-        let has_both = offset == 0 || self.generation() >= 9 && i32::try_from(offset).is_ok_and(|x| range.contains(&x));
+        let fits = i32::try_from(offset).is_ok_and(|x| range.contains(&x));
+        let has_both = offset == 0 || self.isa.has(Feature::ScalarOffsetAndRegister) && fits;
         if let Some([root, index]) = self.func.made_by(base, Op::PtrAdd).filter(|_| has_both)
             && self.func.ty(root).bits() == 64
             && self.maximum(index) & !0xffff_fffc == 0
@@ -310,7 +312,8 @@ impl Selector<'_> {
     }
 
     fn private_address(&mut self, pointer: Value, extra: i64) -> Result<Address> {
-        let (resource, generation) = (self.scratch_resource(), self.generation());
+        let resource = self.scratch_resource();
+        let checks_base = !self.isa.has(Hardware::ScratchBaseMayBeNegative);
         let (base, offset) = split_offset(self.func, pointer);
         let in_frame = match self.func.producer(base).map(|data| data.op) {
             Some(Op::SlotAddr(slot)) if self.code.is_callable && !self.is_overaligned(slot) => {
@@ -321,11 +324,11 @@ impl Selector<'_> {
         };
         let ((register, offset), frame) = match in_frame {
             Some(offset) => ((ZERO, offset as i32), STACK_POINTER),
-            None => (self.segment_address(pointer, extra, 4095, !matches!(generation, 9 | 10)), Arg::None),
+            None => (self.segment_address(pointer, extra, 4095, checks_base), Arg::None),
         };
-        let scalar = generation >= 11 && !register.is_vector() && register != ZERO;
+        let scalar = self.isa.has(Hardware::ArchitectedScratch) && !register.is_vector() && register != ZERO;
         let vector = if register == ZERO || scalar { Arg::None } else { self.vgpr(register) };
-        if generation >= 11 {
+        if self.isa.has(Hardware::ArchitectedScratch) {
             let base = if scalar { self.sgpr(register) } else { frame };
             return Ok(Address::new(Format::Flat, Form::Scratch, offset, vector, base));
         }
@@ -335,16 +338,18 @@ impl Selector<'_> {
 
     /// The access `extra` bytes beyond `pointer`.
     pub(super) fn address(&mut self, pointer: Value, extra: i64) -> Result<Address> {
-        let generation = self.generation();
         let space = self.func.ty(pointer).space().expect("a pointer");
         match space {
             Space::Local => {
-                let (register, offset) = self.segment_address(pointer, extra, 0xffff, generation == 6);
+                let (register, offset) =
+                    self.segment_address(pointer, extra, 0xffff, self.isa.has(Hardware::LdsChecksBase));
                 return Ok(Address::new(Format::Lds, Form::Plain, offset, self.vgpr(register), Arg::None));
             }
             Space::Private => return self.private_address(pointer, extra),
             Space::Region => return Err(Diagnostic::unsupported("region memory")),
-            Space::Generic if generation == 6 => return Err(self.lacking("an access through a flat pointer")),
+            Space::Generic if !self.isa.has(Feature::FlatAddresses) => {
+                return Err(self.lacking("an access through a flat pointer"));
+            }
             Space::Generic | Space::Global | Space::Constant => {}
         }
         let (mut base, offset) = split_offset(self.func, pointer);
@@ -352,8 +357,9 @@ impl Selector<'_> {
         let is_scalar = !self.val(base).is_vector();
         let by_buffer = space != Space::Generic
             && !self.job.target.flat_for_global
-            && (generation < 8 || generation == 8 && is_scalar);
-        let form = if space != Space::Generic && generation >= 9 { Form::Global } else { Form::Plain };
+            && (self.isa.has(Feature::BufferAddr64) || is_scalar && !self.isa.has(Feature::FlatSegments));
+        let form =
+            if space != Space::Generic && self.isa.has(Feature::FlatSegments) { Form::Global } else { Form::Plain };
         let range = self.isa.offsets(if by_buffer { Format::Buffer } else { Format::Flat }, form);
         // The hardware picks the memory by the base alone.
         if space == Space::Generic || *range.end() == 0 {

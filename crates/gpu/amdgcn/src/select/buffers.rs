@@ -1,7 +1,7 @@
 //! Intrinsics that go through a buffer resource, in each spelling that LLVM has had.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Flags, Form, Format, Inst, Op, Op::*};
+use lanewise_gcn_isa::{Feature, Flags, Form, Format, Inst, Isa, Op, Op::*};
 use lanewise_kir::{Align, InstData, Op as Source, Space, Type, Value};
 
 use super::intrinsics::Arguments;
@@ -24,8 +24,9 @@ struct Request<'a> {
     flags: Flags,
 }
 
-pub(super) fn cache_policy(bits: u32, generation: u8) -> Flags {
-    Flags::GLC.when(bits & 1 != 0) | Flags::SLC.when(bits & 2 != 0) | Flags::DLC.when(bits & 4 != 0 && generation >= 10)
+pub(super) fn cache_policy(bits: u32, isa: Isa) -> Flags {
+    let dlc = Flags::DLC.when(bits & 4 != 0 && isa.has(Feature::DlcFlag));
+    Flags::GLC.when(bits & 1 != 0) | Flags::SLC.when(bits & 2 != 0) | dlc
 }
 
 /// Generation 10 numbers the pairs of data format and number format that exist, in order.
@@ -33,7 +34,10 @@ fn unified_format(data: u32, number: u32, generation: u8) -> Option<u32> {
     const INTEGERS: u8 = 0x3f;
     const ALL: u8 = 0xbf;
     const WORDS: u8 = 0xb0;
-    let (small_floats, ten_bits) = if generation == 10 { (ALL, INTEGERS) } else { (0x80, 0x33) };
+    let (small_floats, ten_bits) = match generation {
+        10 => (ALL, INTEGERS),
+        _ => (0x80, 0x33),
+    };
     let numbers = [
         1,
         INTEGERS,
@@ -60,10 +64,10 @@ fn unified_format(data: u32, number: u32, generation: u8) -> Option<u32> {
 impl<'a> Selector<'a> {
     fn split_format(&self, data: u32, number: u32) -> Result<Option<u32>> {
         let (data, number) = (data & 15, number & 7);
-        let format = if self.generation() < 10 {
+        let format = if !self.isa.has(Feature::UnifiedFormats) {
             Some(number << 4 | data)
         } else {
-            unified_format(data, number, self.generation())
+            unified_format(data, number, self.isa.generation)
         };
         format
             .map(Some)
@@ -71,12 +75,12 @@ impl<'a> Selector<'a> {
     }
 
     fn request(&self, name: &str, args: &mut Arguments<'a>) -> Result<Request<'a>> {
-        let policy = |glc: u32, slc: u32| cache_policy(glc & 1 | (slc & 1) << 1, 0);
+        let policy = |glc: u32, slc: u32| cache_policy(glc & 1 | (slc & 1) << 1, self.isa);
         let mut request = Request::default();
         match name {
             "SI.load.const" | "s.buffer.load" => {
                 if name == "s.buffer.load" {
-                    request.flags = cache_policy(args.constants::<1>()?[0], self.generation());
+                    request.flags = cache_policy(args.constants::<1>()?[0], self.isa);
                 }
                 request.offset = Some(args.back()?);
             }
@@ -104,7 +108,7 @@ impl<'a> Selector<'a> {
                 return Ok(request);
             }
             _ if name.starts_with("raw.") || name.starts_with("struct.") => {
-                request.flags = cache_policy(args.constants::<1>()?[0], self.generation());
+                request.flags = cache_policy(args.constants::<1>()?[0], self.isa);
                 if name.contains("tbuffer") {
                     request.format = Some(args.constants::<1>()?[0] & 127);
                 }
@@ -180,9 +184,9 @@ impl<'a> Selector<'a> {
         true
     }
 
-    /// The registers of channels that the texture unit converts. Generation 8 gives each 16-bit one its own.
+    /// The registers of channels that the texture unit converts.
     pub(super) fn channel_registers(&mut self, values: &[Value]) -> Vec<Arg> {
-        if self.generation() == 8 {
+        if self.isa.has(Feature::UnpackedD16) {
             values.iter().map(|&value| self.word(value)).collect()
         } else {
             self.packed(values)
@@ -190,13 +194,13 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn channel_dwords(&self, ty: Type, count: u32) -> u8 {
-        (if ty.bits() == 16 && self.generation() > 8 { count.div_ceil(2) } else { count }) as u8
+        (if ty.bits() == 16 && self.isa.has(Feature::PackedD16) { count.div_ceil(2) } else { count }) as u8
     }
 
     /// Results beyond the first `count` channels are undefined.
     pub(super) fn define_channels(&mut self, data: &InstData, registers: Arg, count: u32) {
         for (channel, result) in (0u8..).zip(data.results()) {
-            let is_packed = self.func.ty(result).bits() == 16 && self.generation() > 8;
+            let is_packed = self.func.ty(result).bits() == 16 && self.isa.has(Feature::PackedD16);
             let (index, shift) = if is_packed { (channel / 2, channel % 2 * 16) } else { (channel, 0) };
             self.define(
                 result,

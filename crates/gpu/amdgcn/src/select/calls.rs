@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Flags, Inst, Op, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Flags, Inst, Op, Op::*, Operand};
 use lanewise_kir::{FuncId, InstData, Type, Value};
 
 use super::operands::LITERAL;
@@ -70,7 +70,7 @@ fn check_result_size(registers: usize) -> Result<()> {
 
 impl Selector<'_> {
     fn packs_halves(&self, parameter: &Parameter, ty: Type) -> bool {
-        parameter.is_vector && ty.bits() == 16 && self.generation() >= 8
+        parameter.is_vector && ty.bits() == 16 && self.isa.has(Feature::HalfArithmetic)
     }
 
     fn registers_of(&mut self, parameter: &Parameter, values: &[Value]) -> Vec<Arg> {

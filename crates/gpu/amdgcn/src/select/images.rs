@@ -1,7 +1,7 @@
 //! Image intrinsics: today's, which name their dimension, and the older ones, which pass one padded address vector.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Flags, Inst, Op};
+use lanewise_gcn_isa::{Feature, Flags, Inst, Op};
 use lanewise_kir::{InstData, Value};
 
 use super::Selector;
@@ -81,7 +81,7 @@ impl<'a> Selector<'a> {
         let start = args.rest.len().checked_sub(address_size(op, dimension)).ok_or_else(|| args.misfit())?;
         let address = args.rest.split_off(start..).unwrap_or_default();
         let channels = if op.is_atomic() { 0 } else { args.constants::<1>()?[0] };
-        let flags = cache_policy(policy, self.generation()) | Flags::UNORM.when(unnormalised);
+        let flags = cache_policy(policy, self.isa) | Flags::UNORM.when(unnormalised);
         Ok(Some(Request { op, data: args.rest, address, descriptors, channels, dimension, flags }))
     }
 
@@ -89,7 +89,7 @@ impl<'a> Selector<'a> {
     fn likely_dimension(&self, op: Op, address: &[Value], is_array: bool) -> usize {
         let defined =
             address.iter().rposition(|&value| !self.func.is_undef(value)).map_or(address.len(), |last| last + 1);
-        let given = if self.generation() < 10 { address.len() } else { defined };
+        let given = if self.isa.has(Feature::ImageDimensions) { defined } else { address.len() };
         let candidates: &[usize] = match (is_array, op) {
             (true, Op::image_load) => &[4, 5, 7],
             (true, _) => &[4, 5],
@@ -138,9 +138,9 @@ impl<'a> Selector<'a> {
         let request = request
             .filter(|request| self.has(request.op))
             .ok_or_else(|| self.lacking(format!("the intrinsic `{name}`")))?;
-        let (op, generation) = (request.op, self.generation());
+        let op = request.op;
         if request.address.iter().any(|&value| self.func.ty(value).bits() != 32)
-            || request.flags.has(Flags::R128) && generation == 9
+            || request.flags.has(Flags::R128) && !self.isa.has(Feature::ShortImageResource)
         {
             return Err(self.lacking("an image address that is not 32-bit, or a short resource"));
         }
@@ -151,7 +151,7 @@ impl<'a> Selector<'a> {
         if !is_usual
             || values.len() > 4
             || values.iter().any(|&value| self.func.ty(value) != ty)
-            || ty.bits() == 16 && generation < 8
+            || ty.bits() == 16 && !self.isa.has(Feature::HalfArithmetic)
         {
             return Err(args.misfit());
         }
@@ -184,11 +184,12 @@ impl<'a> Selector<'a> {
         address.resize(address_size(op, request.dimension), Arg::Undef);
         let address = self.tuple(File::Vector, &address);
         let is_layered = request.dimension >= CUBE && DIMENSIONS[request.dimension].0 != "2dmsaa";
-        let flags = if generation < 10 { flags | Flags::DA.when(is_layered) } else { flags.without(Flags::DA) };
+        let names_dimension = self.isa.has(Feature::ImageDimensions);
+        let flags = if names_dimension { flags.without(Flags::DA) } else { flags | Flags::DA.when(is_layered) };
         let inst = Inst {
             flags,
             control: channels,
-            ..Inst::with_imm(op, if generation < 10 { 0 } else { request.dimension as i32 })
+            ..Inst::with_imm(op, if names_dimension { request.dimension as i32 } else { 0 })
         };
         let scalars = request.descriptors.map(|values| self.packed(values)).concat();
         let is_uniform = request.descriptors.concat().into_iter().all(|value| self.shapes.is_uniform(value));

@@ -291,7 +291,7 @@ impl Selector<'_> {
             let needs_bus = |value: &&Value| {
                 self.val(**value).lo.constant().map_or(!self.val(**value).is_vector(), |x| !self.is_inline(x))
             };
-            if self.has(op) && [a, b, other].iter().filter(needs_bus).count() <= op.constant_bus(self.generation()) {
+            if self.has(op) && [a, b, other].iter().filter(needs_bus).count() <= op.constant_bus(self.isa) {
                 let sources = [a, b, other].map(|value| self.word(value));
                 return Some(self.valu(op, sources));
             }

@@ -1,7 +1,7 @@
 //! Intrinsics that are neither buffer nor image operations. [`crate::intrinsics`] has given them their present names.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Flags, Form, Inst, Kind, Op, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Flags, Form, Inst, Kind, Op, Op::*, Operand};
 use lanewise_kir::{Function, InstData, Space, Value};
 use lanewise_opt::Shape;
 
@@ -163,29 +163,30 @@ impl<'a> Selector<'a> {
             let fields: Vec<u32> = args.front(2)?.iter().map(|&field| args.constant(field)).collect::<Result<_>>()?;
             (enabled, target, flags, compressed) = (fields[1], fields[0], args.constants()?, name.contains("compr"));
         }
-        let (mut values, generation) = (self.packed(args.rest), self.generation());
+        let mut values = self.packed(args.rest);
         if values.len() < if compressed { 2 } else { 4 } {
             return Err(args.misfit());
         }
         let (mut enabled, mut target) = (enabled & 15, target);
         match target {
             0..=8 | 12..=15 => {}
-            // The null target is gone from generation 11, but a colour export of no channels does its job.
-            9 if generation >= 11 => (enabled, target) = (0, 0),
-            9 | 32..64 if generation < 11 => {}
-            16 | 20 if generation >= 10 => {}
+            9 if self.isa.has(Feature::NullExport) => {}
+            // A colour export of no channels does the job of the null target.
+            9 => (enabled, target) = (0, 0),
+            32..64 if self.isa.has(Feature::ParameterExports) => {}
+            16 | 20 if self.isa.has(Feature::PrimitiveExports) => {}
             _ => return Err(self.lacking(format!("the export target {target}"))),
         }
         let mut used = [0, 1, 2, 3].map(|channel| enabled >> channel & 1 != 0);
         if compressed {
             used = [enabled & 3 != 0, enabled & 12 != 0, false, false];
-            let widths = if generation >= 11 { [1, 2] } else { [3, 12] };
+            let widths = if self.isa.has(Feature::CompressedExports) { [3, 12] } else { [1, 2] };
             enabled = widths[0] * u32::from(used[0]) + widths[1] * u32::from(used[1]);
         }
         values.resize(4, Arg::Undef);
         let sources = [0, 1, 2, 3].map(|channel| if used[channel] { self.vgpr(values[channel]) } else { Arg::None });
         let older = Flags::COMPR.when(compressed) | Flags::VM.when(flags[1] != 0);
-        let flags = Flags::DONE.when(flags[0] != 0) | older.when(generation < 11);
+        let flags = Flags::DONE.when(flags[0] != 0) | older.when(self.isa.has(Feature::CompressedExports));
         self.push_access(Node::new(
             Role::Effect,
             Inst { control: enabled, flags, ..Inst::with_imm(exp, target as i32) },
@@ -232,9 +233,9 @@ impl<'a> Selector<'a> {
     fn move_between_lanes(&mut self, args: &mut Arguments) -> Result<Arg> {
         let [pattern, rows, banks, bounded] = args.constants()?;
         let exists = match pattern {
-            ..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => self.generation() >= 8,
-            0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => matches!(self.generation(), 8 | 9),
-            _ => (0x150..0x170).contains(&pattern) && self.generation() >= 10,
+            ..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => self.isa.has(Feature::Dpp),
+            0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => self.isa.has(Feature::DppAcrossRows),
+            _ => (0x150..0x170).contains(&pattern) && self.isa.has(Feature::DppRowShare),
         };
         let parts = self.packed(args.rest);
         if !exists || !matches!(parts.len(), 2 | 4) {

@@ -1,7 +1,7 @@
 //! Loads, stores, atomics and fences. An access is cut into the largest pieces that its alignment allows.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Flags as Modifiers, Format, Inst, Op as Machine, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Flags as Modifiers, Format, Inst, Op as Machine, Op::*, Operand};
 use lanewise_kir::{Align, AtomicOp, Effects, Flags, Function, InstData, Op, Ordering, Scope, Space, Type, Value};
 use lanewise_opt::{root_of, split_offset};
 
@@ -9,6 +9,7 @@ use super::address::Address;
 use super::words::ZERO;
 use super::{Selector, Val};
 use crate::Abi;
+use crate::hardware::Hardware;
 use crate::mir::{Arg, File, Node, Role};
 
 /// Whether this, in any wave, may change global memory or learn that another kernel has.
@@ -119,7 +120,7 @@ fn atomic_names(op: AtomicOp) -> Option<(&'static str, &'static str, char)> {
 impl Selector<'_> {
     pub(super) fn memory(&mut self, data: &InstData) -> Result<()> {
         let streaming = Modifiers::SLC.when(data.flags.has(Flags::NON_TEMPORAL));
-        let past_caches = Modifiers::GLC | Modifiers::DLC.when(self.generation() == 10);
+        let past_caches = Modifiers::GLC | Modifiers::DLC.when(self.isa.has(Hardware::DlcBypassesCache));
         match data.op {
             Op::Load(align) if data.flags.has(Flags::VOLATILE) => self.load(data, align, Role::Effect, past_caches)?,
             Op::Load(align) if self.scalar_load(data, align) => {}
@@ -153,7 +154,7 @@ impl Selector<'_> {
     fn settle(&mut self) {
         if !std::mem::replace(&mut self.settled, true) {
             self.wait_for_all();
-            if self.generation() >= 10 && self.memory_changed {
+            if self.isa.has(Hardware::StoreCounter) && self.memory_changed {
                 self.effect(Inst::new(s_waitcnt_vscnt), &[], &[Arg::Fixed(Operand::new(Operand::NULL, 1))]);
             }
         }
@@ -169,12 +170,14 @@ impl Selector<'_> {
             return self.push(Node::marker(&[], &[]));
         }
         self.settle();
-        let invalidations = match (self.generation(), scope) {
+        let invalidations = match scope {
             _ if !acquires => &[][..],
-            (10.., Scope::Group) => &[buffer_gl0_inv],
-            (10.., _) => &[buffer_gl1_inv, buffer_gl0_inv],
-            (_, Scope::Group) => &[],
-            (7.., _) if self.job.target.abi == Abi::Hsa => &[buffer_wbinvl1_vol],
+            Scope::Group if self.isa.has(Hardware::TwoLevelVectorCache) => &[buffer_gl0_inv],
+            _ if self.isa.has(Hardware::TwoLevelVectorCache) => &[buffer_gl1_inv, buffer_gl0_inv],
+            Scope::Group => &[],
+            _ if self.job.target.abi == Abi::Hsa && self.isa.has(Feature::VolatileInvalidation) => {
+                &[buffer_wbinvl1_vol]
+            }
             _ => &[buffer_wbinvl1],
         };
         invalidations.iter().for_each(|&op| self.effect(Inst::new(op), &[], &[]));
@@ -198,7 +201,11 @@ impl Selector<'_> {
         while offset < total {
             let most =
                 (self.job.target.widest_access(space, align.at(offset.into()).bytes()) as u32).min(total - offset);
-            let bytes = if (12..16).contains(&most) && self.generation() >= 7 { 12 } else { 1 << most.ilog2() };
+            let bytes = if (12..16).contains(&most) && self.isa.has(Feature::ThreeDwordAccess) {
+                12
+            } else {
+                1 << most.ilog2()
+            };
             pieces.push((offset, bytes));
             offset += bytes;
         }
@@ -373,10 +380,10 @@ impl Selector<'_> {
             _ => format!("buffer_atomic_{name}{suffix}"),
         };
         let op = Machine::named(&name).filter(|&op| self.has(op)).ok_or_else(unknown)?;
-        // The new value comes before the expected one, except in LDS before generation 11.
+        // Outside LDS, the new value always comes before the expected one.
         let mut operands: Vec<Vec<Arg>> =
             data.args[1..].iter().map(|&value| self.val(value).parts().collect()).collect();
-        if address.format != Format::Lds || self.generation() >= 11 {
+        if address.format != Format::Lds || self.isa.has(Hardware::LdsSwapTakesNewFirst) {
             operands.reverse();
         }
         let dwords = ty.bytes() as u8 / 4;

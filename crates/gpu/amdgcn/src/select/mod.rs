@@ -173,10 +173,6 @@ fn shapes(job: &Job) -> Shapes {
 }
 
 impl<'a> Selector<'a> {
-    fn generation(&self) -> u8 {
-        self.isa.generation
-    }
-
     fn has(&self, op: Machine) -> bool {
         op.exists(self.isa.generation)
     }

@@ -1,6 +1,6 @@
 //! Builds ALU instructions whose operands are legal: constants encoded, pairs adjacent, the constant bus respected.
 
-use lanewise_gcn_isa::{Flags, Form, Format, Inst, Kind, Op, Operand};
+use lanewise_gcn_isa::{Feature, Flags, Form, Format, Inst, Kind, Op, Operand};
 use lanewise_kir::Value;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -176,7 +176,7 @@ impl Selector<'_> {
     }
 
     fn inline(&self, source: Source, kind: Kind, dwords: u8) -> Option<Arg> {
-        let code = Operand::inline_code(source.constant().filter(|_| dwords <= 2)?, kind, self.generation())?;
+        let code = Operand::inline_code(source.constant().filter(|_| dwords <= 2)?, kind, self.isa)?;
         Some(Arg::Fixed(Operand::new(code, dwords)))
     }
 
@@ -229,7 +229,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn vector_node(&mut self, mut inst: Inst, sources: &[Source]) -> Node {
-        let (generation, mask_dwords) = (self.generation(), self.isa.mask_dwords());
+        let mask_dwords = self.isa.mask_dwords();
         let mut sources: SmallVec<[Source; 3]> = sources.into();
         // Only the first source of the short form can be a literal.
         if let (Some(op), [a, b]) = (swapped(inst.op), &sources[..])
@@ -244,11 +244,12 @@ impl Selector<'_> {
             inst.neg |= u8::from(source.neg) << index;
             inst.abs |= u8::from(source.abs) << index;
         }
-        let can_be_short = inst.op.has_short_form(generation)
+        let can_be_short = inst.op.has_short_form(self.isa)
             && (inst.neg | inst.abs == 0 && !inst.flags.has(Flags::CLAMP))
             && !signature.results.contains(&Kind::Mask)
             && (sources.len() == 1 || sources.len() == 2 && sources[1].is_vector());
-        let takes_literal = (generation >= 10 || can_be_short) && inst.op.format() == Format::Valu;
+        let takes_literal =
+            (self.isa.has(Feature::LongFormLiteral) || can_be_short) && inst.op.format() == Format::Valu;
 
         let mut operands = [Arg::None; 3];
         let mut on_bus: SmallVec<[Arg; 3]> = SmallVec::new();
@@ -261,7 +262,7 @@ impl Selector<'_> {
                 operands[index] = inline;
                 continue;
             }
-            let has_room = on_bus.len() < inst.op.constant_bus(generation);
+            let has_room = on_bus.len() < inst.op.constant_bus(self.isa);
             let fits = |&bits: &u32| {
                 if on_bus.contains(&LITERAL) { inst.literal == bits && dwords == 1 } else { takes_literal && has_room }
             };
@@ -282,7 +283,8 @@ impl Selector<'_> {
             }
             operands[index] = if operand == LITERAL { operand.slice(0, dwords) } else { operand };
         }
-        let long = inst.op.has_long_form(generation) && (generation >= 10 || !on_bus.contains(&LITERAL));
+        let long =
+            inst.op.has_long_form(self.isa) && (self.isa.has(Feature::LongFormLiteral) || !on_bus.contains(&LITERAL));
         inst.form = if long { Form::Long } else { Form::Plain };
         if inst.op.format() == Format::Packed {
             inst.op_sel_hi = 7;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Inst, Op as Machine, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Inst, Op as Machine, Op::*, Operand};
 use lanewise_kir::{Block, InstData, Op, Query, Space, Value};
 use lanewise_opt::split_offset;
 
@@ -11,6 +11,7 @@ use super::memory::{Piece, scalar_load_op};
 use super::operands::LITERAL;
 use super::words::{ONES, Shift, ZERO};
 use super::{Selector, Val};
+use crate::hardware::Hardware;
 use crate::mir::{Arg, File, Node, Part, Reference, Role, STACK_POINTER};
 use crate::{Abi, Convention};
 
@@ -176,7 +177,7 @@ impl Selector<'_> {
         self.current = 0;
         self.cache.forget_all();
         let mut arrivals = received.arrivals.clone();
-        let is_packed = self.code.is_callable || self.generation() >= 11;
+        let is_packed = self.code.is_callable || self.isa.has(Hardware::PackedItemIds);
         let axes: Vec<u8> = (0..3).filter(|&axis| self.inputs.contains_key(&Input::ItemId(axis))).collect();
         let passes_ids = self.inputs.contains_key(&Input::ItemIds);
         self.interface.last_item_axis = if passes_ids { 2 } else { axes.last().copied().unwrap_or(0) };
@@ -185,11 +186,12 @@ impl Selector<'_> {
         }
         let [wave_offset, flat_scratch] = [1, 2].map(|dwords| self.code.temp(File::Scalar, dwords));
         self.interface.uses_flat_scratch =
-            (self.uses_flat_scratch || self.code.has_calls) && (7..11).contains(&self.generation());
+            (self.uses_flat_scratch || self.code.has_calls) && self.isa.has(Hardware::FlatScratchSetUp);
         if self.interface.uses_flat_scratch {
             self.scratch_resource();
         }
-        let needs_setup = self.code.frame.available && self.generation() < 11 && !self.code.is_callable;
+        let needs_setup =
+            self.code.frame.available && !self.isa.has(Hardware::ArchitectedScratch) && !self.code.is_callable;
         match self.job.entry.convention {
             Convention::Kernel => self.kernel_inputs(&mut arrivals, !received.loads.is_empty(), flat_scratch)?,
             Convention::Shader(_) => {
@@ -217,7 +219,8 @@ impl Selector<'_> {
         self.enter_pixel_modes();
         copies.into_iter().for_each(|(temp, pinned)| self.copy(temp, pinned.parts()));
         for &(temp, offset) in &received.loads {
-            let (base, fits) = (self.inputs[&Input::Arguments], offset <= 1020 || self.generation() >= 8);
+            let base = self.inputs[&Input::Arguments];
+            let fits = offset <= 1020 || self.isa.has(Feature::ScalarByteOffsets);
             let (register, offset) = if fits { (Arg::None, offset) } else { (self.sgpr(Arg::Const(offset)), 0) };
             self.push(Node::new(
                 Role::Load,
@@ -237,9 +240,8 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// Before generation 9, M0 bounds LDS addresses.
     pub(super) fn open_lds(&mut self) {
-        if self.generation() < 9 {
+        if self.isa.has(Hardware::LdsLimitInM0) {
             self.set_scalar(s_mov_b32, M0, &[ONES]);
         }
     }
@@ -274,13 +276,13 @@ impl Selector<'_> {
     }
 
     fn kernel_inputs(&mut self, arrivals: &mut Vec<Arrival>, has_arguments: bool, flat_scratch: Arg) -> Result<()> {
-        let (generation, is_driven) = (self.generation(), self.job.target.abi != Abi::Bare);
+        let is_driven = self.job.target.abi != Abi::Bare;
         self.interface.uses_hidden_arguments |= self.inputs.contains_key(&Input::HiddenArguments);
         if has_arguments || self.interface.uses_hidden_arguments || !is_driven {
             self.input(Input::Arguments)?;
         }
         let interface = &mut self.interface;
-        if self.code.frame.available && generation < 11 && is_driven {
+        if self.code.frame.available && !self.isa.has(Hardware::ArchitectedScratch) && is_driven {
             (interface.user_sgpr_kinds, interface.user_sgprs) = (1, 4);
         }
         let pointers = [Input::Dispatch, Input::Queue, Input::Arguments, Input::DispatchId]
@@ -304,7 +306,7 @@ impl Selector<'_> {
             arrivals.extend(self.inputs.get(&Input::GroupId(axis)).map(|&temp| (temp, interface.initial_sgprs)));
             interface.initial_sgprs += 1;
         }
-        if generation >= 11 {
+        if self.isa.has(Hardware::PackedItemIds) {
             arrivals.extend(self.inputs.get(&Input::ItemIds).map(|&temp| (temp, Operand::VGPR)));
             return Ok(());
         }
@@ -317,7 +319,7 @@ impl Selector<'_> {
     }
 
     fn set_up_scratch(&mut self, wave_offset: Arg, flat_scratch: Arg) {
-        let (resource, generation) = (self.code.frame.resource, self.generation());
+        let resource = self.code.frame.resource;
         let is_given = self.interface.user_sgpr_kinds & 1 != 0;
         if !is_given {
             for (index, name) in [(0, "SCRATCH_RSRC_DWORD0"), (1, "SCRATCH_RSRC_DWORD1")] {
@@ -326,7 +328,7 @@ impl Selector<'_> {
                 self.push(Node { reference, ..node });
             }
             // Lanes interleaved by dwords, over the wave's size.
-            let format = match generation {
+            let format = match self.isa.generation {
                 ..8 => 0x00e8_f000,
                 8 => 0x00e8_0000,
                 9 => 0x00e0_0000,
@@ -340,8 +342,8 @@ impl Selector<'_> {
         if !self.interface.uses_flat_scratch {
             return;
         }
-        let register = Arg::Fixed(Operand::new(Operand::flat_scratch(generation), 2));
-        if generation < 9 {
+        let register = Arg::Fixed(Operand::new(Operand::flat_scratch(self.isa.generation), 2));
+        if !self.isa.has(Hardware::FlatScratchIsAddress) {
             // The size for each lane, and the wave's offset in units of 256 bytes.
             let start = if is_given { self.add(flat_scratch.part(0), wave_offset) } else { wave_offset };
             let start = self.shift(Shift::Logical, start, Arg::Const(8));
@@ -359,9 +361,10 @@ impl Selector<'_> {
         for (index, half) in (0..).zip(address.parts()) {
             // Hardware registers 20 and 21, all 32 bits.
             let field = (31 << 11 | (20 + u16::from(index))) as i16;
-            match generation {
-                9 => self.set_scalar(s_mov_b32, register.part(index), &[half]),
-                _ => self.effect(Inst::with_imm(s_setreg_b32, field.into()), &[], &[half]),
+            if self.isa.has(Feature::FlatScratchOperand) {
+                self.set_scalar(s_mov_b32, register.part(index), &[half]);
+            } else {
+                self.effect(Inst::with_imm(s_setreg_b32, field.into()), &[], &[half]);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! 64-bit integers, as two registers.
 
-use lanewise_gcn_isa::{Inst, Op::*};
+use lanewise_gcn_isa::{Feature, Inst, Op::*};
 use lanewise_kir::{InstData, Op, Value};
 
 use super::operands::Source;
@@ -74,7 +74,8 @@ impl Selector<'_> {
         let fits =
             |&(a, b, _): &(Arg, Arg, bool)| (a.is_vector() || b.is_vector()) && is_cheap(b) && self.has(v_mad_u64_u32);
         // A plain extension is worth it only where the high half would need a shift or a move.
-        let saves = |&(_, _, signed): &(Arg, Arg, bool)| signed || !addend.hi.is_vector() && self.generation() < 10;
+        let moves_high_half = !addend.hi.is_vector() && !self.isa.has(Feature::DoubleConstantBus);
+        let saves = |&(_, _, signed): &(Arg, Arg, bool)| signed || moves_high_half;
         match self.widening_product(value).or(whole.filter(saves)).filter(fits) {
             Some((a, b, signed)) => {
                 Val::of(self.valu(
@@ -121,10 +122,10 @@ impl Selector<'_> {
             }
             _ => {
                 let (value, amount) = (Source::from(a), Source::from(count));
-                Val::of(match (a.is_vector() || count.is_vector(), self.generation()) {
+                Val::of(match (a.is_vector() || count.is_vector(), self.isa.has(Feature::ReversedLongShifts)) {
                     (false, _) => self.salu([s_lshl_b64, s_lshr_b64, s_ashr_i64][kind as usize], [value, amount]),
-                    (true, ..8) => self.valu([v_lshl_b64, v_lshr_b64, v_ashr_i64][kind as usize], [value, amount]),
-                    (true, _) => {
+                    (true, false) => self.valu([v_lshl_b64, v_lshr_b64, v_ashr_i64][kind as usize], [value, amount]),
+                    (true, true) => {
                         self.valu([v_lshlrev_b64, v_lshrrev_b64, v_ashrrev_i64][kind as usize], [amount, value])
                     }
                 })

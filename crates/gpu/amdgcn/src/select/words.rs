@@ -1,6 +1,6 @@
 //! Arithmetic on single registers and masks, on whichever unit the operands are, with constants folded.
 
-use lanewise_gcn_isa::{Inst, Kind, Op, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Inst, Kind, Op, Op::*, Operand};
 use lanewise_kir::Value;
 
 use super::operands::{Key, LITERAL};
@@ -31,7 +31,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn is_inline(&self, bits: u32) -> bool {
-        Operand::inline_code(bits.into(), Kind::I32, self.generation()).is_some()
+        Operand::inline_code(bits.into(), Kind::I32, self.isa).is_some()
     }
 
     pub(super) fn add(&mut self, a: Arg, b: Arg) -> Arg {
@@ -39,7 +39,9 @@ impl Selector<'_> {
             (Some(a), Some(b)) => Arg::Const(a.wrapping_add(b)),
             (Some(_), None) => self.add(b, a),
             (None, Some(0)) => a,
-            (None, Some(literal)) if a.is_vector() && self.generation() < 9 && !self.is_inline(literal) => {
+            (None, Some(literal))
+                if a.is_vector() && !self.isa.has(Feature::AddWithoutCarry) && !self.is_inline(literal) =>
+            {
                 let dst = [self.code.temp(File::Vector, 1), self.code.pinned(Operand::VCC, 2)];
                 self.emit(Node::new(Role::Pure, Inst { literal, ..Inst::new(v_add_co_u32) }, &dst, &[LITERAL, a]))
             }
