@@ -1,13 +1,19 @@
 //! Writes 64-bit little-endian ELF for any machine: relocatable objects, and shared objects without a linker.
 //! Internal to Lanewise: no stable interface.
+//!
+//! The `object` crate encodes the headers, symbols, relocations, dynamic entries and hash table. This crate decides
+//! where they go, which `object` leaves to the writer of a shared object, and applies relocations.
 #![forbid(unsafe_code)]
 
 mod shared;
+mod symbols;
 mod writer;
 
+use object::elf;
+use object::write::elf::{Rel, SectionHeader};
 pub use shared::{Fixup, Linker};
-
-use writer::{Header, Strings, Writer};
+use symbols::{Listed, SymbolTable};
+use writer::{Place, Writer, table_header};
 
 #[derive(Clone, Debug, Default)]
 pub struct Object {
@@ -60,9 +66,9 @@ pub enum Binding {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolKind {
-    Untyped = 0,
-    Data = 1,
-    Function = 2,
+    Untyped,
+    Data,
+    Function,
 }
 
 #[derive(Clone, Debug)]
@@ -91,15 +97,16 @@ impl Section {
         Section::new(".note", SectionKind::Note, 4, bytes)
     }
 
-    fn header(&self) -> Header<'_> {
-        let (kind, flags) = match self.kind {
-            SectionKind::Note => (writer::SHT_NOTE, writer::ALLOC),
-            SectionKind::ReadOnly => (writer::SHT_PROGBITS, writer::ALLOC),
-            SectionKind::Code => (writer::SHT_PROGBITS, writer::ALLOC | writer::EXECUTE),
-            SectionKind::Writable => (writer::SHT_PROGBITS, writer::ALLOC | writer::WRITE),
-            SectionKind::Unloaded => (writer::SHT_PROGBITS, 0),
+    fn write(&self, writer: &mut Writer) -> Place {
+        let kind = if self.kind == SectionKind::Note { elf::SHT_NOTE } else { elf::SHT_PROGBITS };
+        let flags = match self.kind {
+            SectionKind::Note | SectionKind::ReadOnly => elf::SHF_ALLOC,
+            SectionKind::Code => elf::SHF_ALLOC | elf::SHF_EXECINSTR,
+            SectionKind::Writable => elf::SHF_ALLOC | elf::SHF_WRITE,
+            SectionKind::Unloaded => elf::SectionFlags(0),
         };
-        Header { name: &self.name, kind, flags, align: self.align, ..Header::default() }
+        let header = SectionHeader { sh_type: kind, sh_flags: flags, sh_addralign: self.align, ..Default::default() };
+        writer.section(&self.name, header, &self.bytes)
     }
 }
 
@@ -108,15 +115,6 @@ impl Symbol {
         let name = name.to_owned();
         Symbol { name, kind: SymbolKind::Untyped, binding: Binding::Global, section: None, offset: 0, size: 0 }
     }
-}
-
-/// A symbol table and its strings, local symbols first.
-struct SymbolTable {
-    entries: Vec<u8>,
-    strings: Strings,
-    /// The entry of each of the object's symbols.
-    index: Vec<u32>,
-    first_global: u32,
 }
 
 impl Object {
@@ -130,50 +128,27 @@ impl Object {
         self.symbols.len() - 1
     }
 
-    /// `placed` gives the header index and the address of each section.
-    fn symbol_table(&self, with_locals: bool, placed: &[(u32, u64)]) -> SymbolTable {
-        let index = vec![0; self.symbols.len()];
-        let mut table = SymbolTable { entries: vec![0; 24], strings: Strings::new(), index, first_global: 1 };
-        let of_kind = |local| self.symbols.iter().enumerate().filter(move |x| (x.1.binding == Binding::Local) == local);
-        for (number, symbol) in of_kind(true).filter(|_| with_locals).chain(of_kind(false)) {
-            let (binding, visibility) = match symbol.binding {
-                Binding::Local => (0, 0),
-                Binding::Global => (1, 0),
-                Binding::Protected => (1, 3),
-                Binding::Weak => (2, 0),
-            };
-            let (section, address) = symbol.section.map_or((0, 0), |section| placed[section]);
-            table.index[number] = (table.entries.len() / 24) as u32;
-            table.first_global += u32::from(symbol.binding == Binding::Local);
-            table.entries.extend(table.strings.add(&symbol.name).to_le_bytes());
-            table.entries.extend([binding << 4 | symbol.kind as u8, visibility]);
-            table.entries.extend((section as u16).to_le_bytes());
-            table.entries.extend([address + symbol.offset, symbol.size].map(u64::to_le_bytes).as_flattened());
-        }
-        table
-    }
-
-    /// Appends `.strtab` and `.symtab`, and returns the latter's header index.
-    fn write_symbols(table: &SymbolTable, writer: &mut Writer) -> u32 {
-        let link = writer.section(Header::table(".strtab", writer::SHT_STRTAB, 0, 0), &table.strings.0);
-        let header = Header { info: table.first_global, ..Header::table(".symtab", writer::SHT_SYMTAB, 24, link) };
-        writer.section(header, &table.entries)
-    }
-
     /// An object file for a linker.
     pub fn relocatable(&self) -> Vec<u8> {
-        let mut writer = Writer::new(0);
-        let placed: Vec<_> = self.sections.iter().map(|x| (writer.section(x.header(), &x.bytes), 0)).collect();
-        let table = self.symbol_table(true, &placed);
-        let link = Object::write_symbols(&table, &mut writer);
-        for (section, &(info, _)) in self.sections.iter().zip(&placed).filter(|x| !x.0.relocations.is_empty()) {
-            let entry = |x: &Relocation| writer::relocation(x.offset, table.index[x.symbol], x.kind, x.addend);
-            let entries: Vec<u8> = section.relocations.iter().flat_map(entry).collect();
-            let name = format!(".rela{}", section.name);
-            let header = Header::table(&name, writer::SHT_RELA, 24, link);
-            writer.section(Header { info, flags: writer::INFO_LINK, ..header }, &entries);
+        let mut writer = Writer::new(self, 0);
+        let places: Vec<Place> = self.sections.iter().map(|section| section.write(&mut writer)).collect();
+        let table = SymbolTable::new(self, Listed::All, &places, &writer);
+        let symbols = table.write(&mut writer);
+        for (section, place) in self.sections.iter().zip(&places) {
+            if section.relocations.is_empty() {
+                continue;
+            }
+            let entries = writer.relocation_table(section.relocations.iter().map(|relocation| Rel {
+                r_offset: relocation.offset,
+                r_sym: table.index[relocation.symbol],
+                r_type: elf::RelocationType(relocation.kind),
+                r_addend: relocation.addend,
+            }));
+            let header = table_header(elf::SHT_RELA, writer.relocation_size(), symbols.index);
+            let header = SectionHeader { sh_info: place.index, sh_flags: elf::SHF_INFO_LINK, ..header };
+            writer.section(&format!(".rela{}", section.name), header, &entries);
         }
-        writer.finish(self, writer::ET_REL, &[])
+        writer.finish(self, elf::ET_REL, &[])
     }
 }
 

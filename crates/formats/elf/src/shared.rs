@@ -1,9 +1,14 @@
 //! Links one object into a shared object with three segments: read-only, code and writable.
 
-use lanewise_base::{Diagnostic, Result};
+use std::ops::Range;
 
-use crate::writer::{self, ALLOC, Header, Segment, WRITE, Writer};
-use crate::{Object, SectionKind};
+use lanewise_base::{Diagnostic, Result};
+use object::elf::{self, DynamicTag, ProgramFlags, ProgramType};
+use object::write::elf::{ProgramHeader, Rel, SectionHeader};
+
+use crate::symbols::{Listed, SymbolTable};
+use crate::writer::{Place, Writer, table_header};
+use crate::{Object, Relocation, Section, SectionKind};
 
 /// What became of a relocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,146 +32,168 @@ pub struct Linker<'a> {
     pub name: Option<&'a str>,
 }
 
-const PT_LOAD: u32 = 1;
-const PT_DYNAMIC: u32 = 2;
-const PT_NOTE: u32 = 4;
-const PT_PHDR: u32 = 6;
-const PT_GNU_STACK: u32 = 0x6474_e551;
-const DT_NEEDED: u64 = 1;
-const DT_SONAME: u64 = 14;
-const READABLE: u32 = 4;
-const WRITABLE: u32 = 6;
-const EXECUTABLE: u32 = 5;
+/// The segments' headers, the three loaded segments, the dynamic section and the stack. Each note adds one.
+const FIXED_SEGMENTS: usize = 6;
 
-fn sysv_hash(name: &str) -> u32 {
-    name.bytes().fold(0, |hash: u32, byte| {
-        let hash = (hash << 4).wrapping_add(byte.into());
-        (hash ^ hash >> 24 & 0xf0) & 0x0fff_ffff
-    })
+/// The tables that the loader reads. The symbols and relocations are placeholders until every section has its address.
+struct LoaderTables {
+    strings: Place,
+    symbols: Place,
+    relocations: Place,
+    /// The entry of each of the object's symbols.
+    symbol_index: Vec<u32>,
+    /// The entries of the dynamic section.
+    tags: Vec<(DynamicTag, u64)>,
 }
 
 impl Object {
-    fn hash_table(&self, index: &[u32], count: usize) -> Vec<u8> {
-        let (mut buckets, mut chains) = (vec![0; count], vec![0; count]);
-        for (symbol, &entry) in self.symbols.iter().zip(index).filter(|(_, entry)| **entry != 0) {
-            chains[entry as usize] = std::mem::replace(&mut buckets[sysv_hash(&symbol.name) as usize % count], entry);
-        }
-        [count as u32; 2].into_iter().chain(buckets).chain(chains).flat_map(u32::to_le_bytes).collect()
-    }
-
     /// Only writable sections may need the loader's help.
     pub fn shared(&self, linker: &Linker) -> Result<Vec<u8>> {
-        let of_kind = |kind| self.sections.iter().enumerate().filter(move |(_, section)| section.kind == kind);
-        let segment_count = 6 + of_kind(SectionKind::Note).count();
-        let mut writer = Writer::new(segment_count);
-        let mut placed = vec![(0, 0); self.sections.len()];
-        let mut exported = self.symbol_table(false, &placed);
-        let names =
-            linker.needed.iter().map(|&name| (DT_NEEDED, name)).chain(linker.name.map(|name| (DT_SONAME, name)));
-        let names: Vec<_> = names.map(|(tag, name)| [tag, exported.strings.add(name).into()]).collect();
-        let mut place = |kind, writer: &mut Writer| {
-            for (number, section) in of_kind(kind) {
-                let index = writer.section(section.header(), &section.bytes);
-                placed[number] = (index, writer.offsets[index as usize] as u64 + writer.slide.unwrap_or(0));
-            }
-        };
-        let loaded =
-            |name, kind, entry_size, link| Header { flags: ALLOC, ..Header::table(name, kind, entry_size, link) };
+        let segment_count = FIXED_SEGMENTS + self.sections_of(SectionKind::Note).count();
+        let mut writer = Writer::new(self, segment_count);
+        let headers = writer.encoder.file_header_size()..writer.end();
+        let mut places = vec![Place::default(); self.sections.len()];
+        // Each segment's addresses lie a page further from its file offsets, so no two share a page.
+        let page = self.sections.iter().map(|section| section.align).fold(linker.page_size, u64::max);
 
         writer.slide = Some(0);
-        place(SectionKind::Note, &mut writer);
-        let strings = writer.section(loaded(".dynstr", writer::SHT_STRTAB, 0, 0), &exported.strings.0);
-        let header = Header { info: 1, ..loaded(".dynsym", writer::SHT_DYNSYM, 24, strings) };
-        let symbols = writer.section(header, &exported.entries);
-        let hash_table = self.hash_table(&exported.index, exported.entries.len() / 24);
-        let hash = writer.section(loaded(".hash", writer::SHT_HASH, 4, symbols), &hash_table);
-        // An entry that stays unused is R_*_NONE.
-        let room = 24 * of_kind(SectionKind::Writable).map(|(_, section)| section.relocations.len()).sum::<usize>();
-        let relocations = writer.section(loaded(".rela.dyn", writer::SHT_RELA, 24, symbols), &vec![0; room]);
-        place(SectionKind::ReadOnly, &mut writer);
+        self.write_sections(SectionKind::Note, &mut places, &mut writer);
+        let tables = self.write_loader_tables(linker, &places, &mut writer);
+        self.write_sections(SectionKind::ReadOnly, &mut places, &mut writer);
+        let read_only = 0..writer.end();
 
-        // Each segment's addresses lie a page further from its file offsets, so no two share a page.
-        let read_only_end = writer.file.len() as u64;
-        let page = self.sections.iter().map(|section| section.align).fold(linker.page_size, u64::max);
         writer.slide = Some(page);
-        place(SectionKind::Code, &mut writer);
-        let code_end = writer.file.len() as u64;
+        self.write_sections(SectionKind::Code, &mut places, &mut writer);
+        let code = read_only.end..writer.end();
+
         writer.slide = Some(2 * page);
-        let address = |section: u32| writer.offsets[section as usize] as u64;
-        let tables = [[4, address(hash)], [5, address(strings)], [6, address(symbols)], [11, 24]];
-        let relocation_tags = [[7, address(relocations)], [8, room as u64], [9, 24]].into_iter().filter(|_| room > 0);
-        let last = [[10, exported.strings.0.len() as u64], [0, 0]];
-        let tags = names.into_iter().chain(tables).chain(relocation_tags).chain(last);
-        let tags: Vec<u8> = tags.flatten().flat_map(u64::to_le_bytes).collect();
-        let header = Header { flags: ALLOC | WRITE, ..loaded(".dynamic", writer::SHT_DYNAMIC, 16, strings) };
-        let dynamic = writer.section(header, &tags);
-        place(SectionKind::Writable, &mut writer);
-        let writable_end = writer.file.len() as u64;
+        let dynamic = write_dynamic_section(&tables, &mut writer).offset..writer.end();
+        self.write_sections(SectionKind::Writable, &mut places, &mut writer);
+        let writable = code.end..writer.end();
+
         writer.slide = None;
-        place(SectionKind::Unloaded, &mut writer);
+        self.write_sections(SectionKind::Unloaded, &mut places, &mut writer);
+        let for_loader = self.relocate(linker, &places, &tables.symbol_index, &mut writer)?;
+        writer.fill(tables.relocations, &writer.relocation_table(for_loader));
+        writer.fill(tables.symbols, &SymbolTable::new(self, Listed::Exported, &places, &writer).entries);
+        SymbolTable::new(self, Listed::All, &places, &writer).write(&mut writer);
 
-        let for_loader = self.relocate(linker, &placed, &exported.index, &mut writer)?;
-        writer.fill(relocations, &for_loader);
-        writer.fill(symbols, &self.symbol_table(false, &placed).entries);
-        Object::write_symbols(&self.symbol_table(true, &placed), &mut writer);
-
-        let segment = |kind, permissions, offset: u64, end: u64, slide: u64, align| Segment {
-            kind,
-            permissions,
-            offset,
-            address: offset + slide,
-            size: end - offset,
-            align,
-        };
-        let dynamic = writer.offsets[dynamic as usize] as u64;
         let mut segments = vec![
-            segment(PT_PHDR, READABLE, 64, 64 + 56 * segment_count as u64, 0, 8),
-            segment(PT_LOAD, READABLE, 0, read_only_end, 0, page),
-            segment(PT_LOAD, EXECUTABLE, read_only_end, code_end, page, page),
-            segment(PT_LOAD, WRITABLE, code_end, writable_end, 2 * page, page),
-            segment(PT_DYNAMIC, WRITABLE, dynamic, dynamic + tags.len() as u64, 2 * page, 8),
-            segment(PT_GNU_STACK, WRITABLE, 0, 0, 0, 0),
+            segment(elf::PT_PHDR, elf::PF_R, headers, 0, 8),
+            segment(elf::PT_LOAD, elf::PF_R, read_only, 0, page),
+            segment(elf::PT_LOAD, elf::PF_R | elf::PF_X, code, page, page),
+            segment(elf::PT_LOAD, elf::PF_R | elf::PF_W, writable, 2 * page, page),
+            segment(elf::PT_DYNAMIC, elf::PF_R | elf::PF_W, dynamic, 2 * page, 8),
+            segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0..0, 0, 0),
         ];
-        for (number, note) in of_kind(SectionKind::Note) {
-            let start = placed[number].1;
-            segments.push(segment(PT_NOTE, READABLE, start, start + note.bytes.len() as u64, 0, 4));
+        for (number, note) in self.sections_of(SectionKind::Note) {
+            let start = places[number].offset;
+            segments.push(segment(elf::PT_NOTE, elf::PF_R, start..start + note.bytes.len() as u64, 0, 4));
         }
-        Ok(writer.finish(self, writer::ET_DYN, &segments))
+        Ok(writer.finish(self, elf::ET_DYN, &segments))
+    }
+
+    fn sections_of(&self, kind: SectionKind) -> impl Iterator<Item = (usize, &Section)> {
+        self.sections.iter().enumerate().filter(move |(_, section)| section.kind == kind)
+    }
+
+    fn write_sections(&self, kind: SectionKind, places: &mut [Place], writer: &mut Writer) {
+        for (number, section) in self.sections_of(kind) {
+            places[number] = section.write(writer);
+        }
+    }
+
+    fn write_loader_tables(&self, linker: &Linker, places: &[Place], writer: &mut Writer) -> LoaderTables {
+        let mut exported = SymbolTable::new(self, Listed::Exported, places, writer);
+        let mut tags = Vec::new();
+        for name in linker.needed {
+            tags.push((elf::DT_NEEDED, exported.strings.add(name).into()));
+        }
+        if let Some(name) = linker.name {
+            tags.push((elf::DT_SONAME, exported.strings.add(name).into()));
+        }
+
+        let loaded = |header| SectionHeader { sh_flags: elf::SHF_ALLOC, ..header };
+        let strings = writer.section(".dynstr", loaded(table_header(elf::SHT_STRTAB, 0, 0)), &exported.strings.0);
+        let header = exported.header(elf::SHT_DYNSYM, strings, writer);
+        let symbols = writer.section(".dynsym", loaded(header), &exported.entries);
+        let header = table_header(elf::SHT_HASH, 4, symbols.index);
+        let hash = writer.section(".hash", loaded(header), &exported.hash_table(writer));
+        tags.extend([
+            (elf::DT_HASH, hash.address),
+            (elf::DT_STRTAB, strings.address),
+            (elf::DT_SYMTAB, symbols.address),
+            (elf::DT_SYMENT, writer.encoder.sym_size()),
+        ]);
+
+        // An entry that stays unused is R_*_NONE.
+        let most: usize = self.sections_of(SectionKind::Writable).map(|(_, section)| section.relocations.len()).sum();
+        let entry_size = writer.relocation_size();
+        let room = most as u64 * entry_size;
+        let header = table_header(elf::SHT_RELA, entry_size, symbols.index);
+        let relocations = writer.section(".rela.dyn", loaded(header), &vec![0; room as usize]);
+        if room > 0 {
+            tags.extend([(elf::DT_RELA, relocations.address), (elf::DT_RELASZ, room), (elf::DT_RELAENT, entry_size)]);
+        }
+        tags.extend([(elf::DT_STRSZ, exported.strings.0.len() as u64), (elf::DT_NULL, 0)]);
+        LoaderTables { strings, symbols, relocations, symbol_index: exported.index, tags }
     }
 
     /// Applies what can be applied now, and returns the dynamic relocations for the rest.
-    fn relocate(
-        &self,
-        linker: &Linker,
-        placed: &[(u32, u64)],
-        exported: &[u32],
-        writer: &mut Writer,
-    ) -> Result<Vec<u8>> {
+    fn relocate(&self, linker: &Linker, places: &[Place], exported: &[u32], writer: &mut Writer) -> Result<Vec<Rel>> {
         let mut for_loader = Vec::new();
-        for (section, &(index, address)) in self.sections.iter().zip(placed) {
-            for relocation in &section.relocations {
-                let symbol = &self.symbols[relocation.symbol];
-                let target =
-                    symbol.section.map(|x| (placed[x].1 + symbol.offset).wrapping_add_signed(relocation.addend));
-                let place = address + relocation.offset;
-                let bytes = &mut writer.file[writer.offsets[index as usize] + relocation.offset as usize..];
-                let writable = section.kind == SectionKind::Writable;
-                for_loader.extend(match ((linker.apply)(relocation.kind, target, place, bytes), target) {
-                    (Fixup::Applied, _) => continue,
-                    (Fixup::Rebase(kind), Some(target)) if writable => {
-                        writer::relocation(place, 0, kind, target as i64)
+        for (section, &place) in self.sections.iter().zip(places) {
+            let is_writable = section.kind == SectionKind::Writable;
+            for &Relocation { offset, symbol: number, kind, addend } in &section.relocations {
+                let symbol = &self.symbols[number];
+                let symbol_address = symbol.section.map(|home| places[home].address + symbol.offset);
+                let target = symbol_address.map(|address| address.wrapping_add_signed(addend));
+                let address = place.address + offset;
+                let dynamic = |kind, r_sym, r_addend| Rel {
+                    r_offset: address,
+                    r_sym,
+                    r_type: elf::RelocationType(kind),
+                    r_addend,
+                };
+                let fixup = (linker.apply)(kind, target, address, writer.bytes_at(place, offset));
+                match (fixup, target) {
+                    (Fixup::Applied, _) => {}
+                    (Fixup::Rebase(kind), Some(target)) if is_writable => {
+                        for_loader.push(dynamic(kind, 0, target as i64))
                     }
-                    (Fixup::LookUp(kind), _) if writable => {
-                        writer::relocation(place, exported[relocation.symbol], kind, relocation.addend)
-                    }
+                    (Fixup::LookUp(kind), _) if is_writable => for_loader.push(dynamic(kind, exported[number], addend)),
                     (_, None) => return Err(Diagnostic::invalid(format!("`{}` is used but not defined", symbol.name))),
                     _ => {
                         let what = format!("the address of `{}` in section {}", symbol.name, section.name);
                         return Err(Diagnostic::unsupported(what));
                     }
-                });
+                }
             }
         }
         Ok(for_loader)
+    }
+}
+
+fn write_dynamic_section(tables: &LoaderTables, writer: &mut Writer) -> Place {
+    let mut entries = Vec::new();
+    for &(tag, value) in &tables.tags {
+        writer.encoder.dynamic(&mut entries, tag, value).expect("every value fits 64 bits");
+    }
+    let header = table_header(elf::SHT_DYNAMIC, writer.encoder.dyn_size(), tables.strings.index);
+    writer.section(".dynamic", SectionHeader { sh_flags: elf::SHF_ALLOC | elf::SHF_WRITE, ..header }, &entries)
+}
+
+/// `slide` is the address minus the file offset.
+fn segment(kind: ProgramType, permissions: ProgramFlags, bytes: Range<u64>, slide: u64, align: u64) -> ProgramHeader {
+    let size = bytes.end - bytes.start;
+    ProgramHeader {
+        p_type: kind,
+        p_flags: permissions,
+        p_offset: bytes.start,
+        p_vaddr: bytes.start + slide,
+        p_paddr: bytes.start + slide,
+        p_filesz: size,
+        p_memsz: size,
+        p_align: align,
     }
 }

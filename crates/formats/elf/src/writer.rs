@@ -1,21 +1,10 @@
 //! The file's skeleton: headers, and sections laid one after another.
 
-use crate::Object;
+use object::LittleEndian;
+use object::elf::{self, FileType, SectionType};
+use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, Rel, SectionHeader};
 
-pub const ET_REL: u16 = 1;
-pub const ET_DYN: u16 = 3;
-pub const SHT_PROGBITS: u32 = 1;
-pub const SHT_SYMTAB: u32 = 2;
-pub const SHT_STRTAB: u32 = 3;
-pub const SHT_RELA: u32 = 4;
-pub const SHT_HASH: u32 = 5;
-pub const SHT_DYNAMIC: u32 = 6;
-pub const SHT_NOTE: u32 = 7;
-pub const SHT_DYNSYM: u32 = 11;
-pub const WRITE: u64 = 1;
-pub const ALLOC: u64 = 2;
-pub const EXECUTE: u64 = 4;
-pub const INFO_LINK: u64 = 0x40;
+use crate::Object;
 
 pub struct Strings(pub Vec<u8>);
 
@@ -31,90 +20,115 @@ impl Strings {
     }
 }
 
-#[derive(Default)]
-pub struct Header<'a> {
-    pub name: &'a str,
-    pub kind: u32,
-    pub flags: u64,
-    pub link: u32,
-    pub info: u32,
-    pub align: u64,
-    pub entry_size: u64,
+/// The header of a section of equal entries, which refer to the section `link`.
+pub fn table_header(kind: SectionType, entry_size: u64, link: u32) -> SectionHeader {
+    let align = entry_size.clamp(1, 8);
+    SectionHeader { sh_type: kind, sh_link: link, sh_entsize: entry_size, sh_addralign: align, ..Default::default() }
 }
 
-impl Header<'_> {
-    pub fn table(name: &str, kind: u32, entry_size: u64, link: u32) -> Header<'_> {
-        Header { name, kind, link, entry_size, align: entry_size.clamp(1, 8), ..Header::default() }
-    }
-}
-
-pub struct Segment {
-    pub kind: u32,
-    pub permissions: u32,
+/// Where a section went.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    /// Of its header.
+    pub index: u32,
     pub offset: u64,
     pub address: u64,
-    pub size: u64,
-    pub align: u64,
-}
-
-pub fn relocation(offset: u64, symbol: u32, kind: u32, addend: i64) -> Vec<u8> {
-    [offset, u64::from(symbol) << 32 | u64::from(kind), addend as u64].map(u64::to_le_bytes).concat()
 }
 
 pub struct Writer {
-    pub file: Vec<u8>,
-    /// Address minus file offset for the sections to come; none in an object that is not loaded.
+    pub encoder: Encoder<LittleEndian>,
+    /// Address minus file offset for the sections to come; none for those that are not loaded.
     pub slide: Option<u64>,
-    /// The file offset of each section so far, by header index.
-    pub offsets: Vec<usize>,
-    headers: Vec<u8>,
+    file: Vec<u8>,
+    /// All but the null one.
+    headers: Vec<SectionHeader>,
     names: Strings,
 }
 
 impl Writer {
-    pub fn new(segments: usize) -> Writer {
-        let file = vec![0; 64 + 56 * segments];
-        Writer { file, slide: None, offsets: vec![0], headers: vec![0; 64], names: Strings::new() }
+    /// Leaves room for the file's header and this many segments' headers.
+    pub fn new(object: &Object, segments: usize) -> Writer {
+        let encoder = Encoder::new(LittleEndian, true, elf::Machine(object.machine));
+        let room = encoder.file_header_size() + segments as u64 * encoder.program_header_size();
+        Writer { encoder, slide: None, file: vec![0; room as usize], headers: Vec::new(), names: Strings::new() }
     }
 
-    /// Returns the header's index.
-    pub fn section(&mut self, header: Header, bytes: &[u8]) -> u32 {
-        let offset = self.file.len().next_multiple_of(header.align.max(1) as usize);
-        self.file.resize(offset, 0);
+    pub fn end(&self) -> u64 {
+        self.file.len() as u64
+    }
+
+    /// Appends a section, and fills in its header's name, place and size.
+    pub fn section(&mut self, name: &str, header: SectionHeader, bytes: &[u8]) -> Place {
+        let offset = self.align(header.sh_addralign.max(1));
+        let address = self.slide.map_or(0, |slide| offset + slide);
         self.file.extend_from_slice(bytes);
-        let address = self.slide.map_or(0, |slide| offset as u64 + slide);
-        self.headers.extend([self.names.add(header.name), header.kind].map(u32::to_le_bytes).as_flattened());
-        let place = [header.flags, address, offset as u64, bytes.len() as u64];
-        self.headers.extend(place.map(u64::to_le_bytes).as_flattened());
-        self.headers.extend([header.link, header.info].map(u32::to_le_bytes).as_flattened());
-        self.headers.extend([header.align, header.entry_size].map(u64::to_le_bytes).as_flattened());
-        self.offsets.push(offset);
-        self.offsets.len() as u32 - 1
+        self.headers.push(SectionHeader {
+            sh_name: self.names.add(name),
+            sh_addr: address,
+            sh_offset: offset,
+            sh_size: bytes.len() as u64,
+            ..header
+        });
+        Place { index: self.headers.len() as u32, offset, address }
+    }
+
+    fn align(&mut self, align: u64) -> u64 {
+        let offset = self.end().next_multiple_of(align);
+        self.file.resize(offset as usize, 0);
+        offset
+    }
+
+    /// The file's bytes from an offset in a section on.
+    pub fn bytes_at(&mut self, section: Place, offset: u64) -> &mut [u8] {
+        &mut self.file[(section.offset + offset) as usize..]
     }
 
     /// Overwrites the start of a section that was written as a placeholder.
-    pub fn fill(&mut self, section: u32, bytes: &[u8]) {
-        self.file[self.offsets[section as usize]..][..bytes.len()].copy_from_slice(bytes);
+    pub fn fill(&mut self, section: Place, bytes: &[u8]) {
+        self.bytes_at(section, 0)[..bytes.len()].copy_from_slice(bytes);
     }
 
-    pub fn finish(mut self, object: &Object, kind: u16, segments: &[Segment]) -> Vec<u8> {
+    /// The size of a relocation, which always has an addend.
+    pub fn relocation_size(&self) -> u64 {
+        self.encoder.rel_size(true)
+    }
+
+    pub fn relocation_table(&self, relocations: impl IntoIterator<Item = Rel>) -> Vec<u8> {
+        let mut table = Vec::new();
+        for relocation in relocations {
+            self.encoder.relocation(&mut table, true, &relocation);
+        }
+        table
+    }
+
+    pub fn finish(mut self, object: &Object, kind: FileType, segments: &[ProgramHeader]) -> Vec<u8> {
         // The table of section names holds its own name too.
         let names = [&self.names.0[..], b".shstrtab\0"].concat();
-        let last = self.section(Header::table(".shstrtab", SHT_STRTAB, 0, 0), &names) as u16;
-        let section_headers = self.file.len().next_multiple_of(8);
-        self.file.resize(section_headers, 0);
-        self.file.extend(&self.headers);
+        let names = self.section(".shstrtab", table_header(elf::SHT_STRTAB, 0, 0), &names);
+        let layout = FileHeaderLayout {
+            e_phoff: if segments.is_empty() { 0 } else { self.encoder.file_header_size() },
+            segment_num: segments.len() as u32,
+            e_shoff: self.align(8),
+            section_num: names.index + 1,
+            shstrtab_index: names.index,
+        };
+        self.encoder.null_section_header(&mut self.file, &layout);
+        for header in &self.headers {
+            self.encoder.section_header(&mut self.file, header);
+        }
 
-        let mut start = b"\x7fELF\x02\x01\x01".to_vec();
-        start.extend([object.os_abi, object.abi_version, 0, 0, 0, 0, 0, 0, 0]);
-        start.extend([kind, object.machine, 1, 0].map(u16::to_le_bytes).as_flattened());
-        let (program_headers, entry_size) = if segments.is_empty() { (0, 0) } else { (64, 56) };
-        start.extend([0, program_headers, section_headers as u64].map(u64::to_le_bytes).as_flattened());
-        start.extend(object.flags.to_le_bytes());
-        start.extend([64, entry_size, segments.len() as u16, 64, last + 1, last].map(u16::to_le_bytes).as_flattened());
-        for &Segment { kind, permissions, offset, address, size, align } in segments {
-            start.extend([kind, permissions].map(u32::to_le_bytes).as_flattened());
-            start.extend([offset, address, address, size, size, align].map(u64::to_le_bytes).as_flattened());
+        let header = FileHeader {
+            os_abi: elf::OsAbi(object.os_abi),
+            abi_version: object.abi_version,
+            e_type: kind,
+            e_machine: elf::Machine(object.machine),
+            e_entry: 0,
+            e_flags: elf::FileFlags(object.flags),
+        };
+        let mut start = Vec::new();
+        self.encoder.file_header(&mut start, &header, &layout).expect("the file has section headers");
+        for segment in segments {
+            self.encoder.program_header(&mut start, segment);
         }
         self.file[..start.len()].copy_from_slice(&start);
         self.file
