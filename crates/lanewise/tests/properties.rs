@@ -6,7 +6,7 @@ use lanewise_base::Result;
 use lanewise_gcn_sim::{Argument, CodeObject, Launch, Region};
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form, read, write};
-use lanewise_llvm_spirv::{DebugFormat, Environment, Options, to_llvm, to_spirv};
+use lanewise_llvm_spirv::{DebugFormat, Environment, Options, Style, to_llvm, to_spirv};
 use lanewise_spirv::{disassemble, from_bytes, from_translator_text, to_translator_text};
 
 /// How many values of `choice` differ in what they do with a module.
@@ -58,7 +58,7 @@ pub fn llvm(bytes: &[u8], choice: usize) -> bool {
 
 fn spirv_words(words: &[u32], choice: usize) -> bool {
     let environment = [Environment::OpenCl12, Environment::OpenCl20, Environment::Friendly].get(choice % 4).copied();
-    let options = Options { environment, legalizes: environment.is_none(), ..Options::default() };
+    let options = Options { environment, style: environment.is_none().then_some(Style::Native), ..Options::default() };
     match to_llvm(words, &options) {
         Ok(module) if choice % CHOICES < 4 => comes_back(module, Form::Bitcode, None),
         Ok(module) => translates(module, &options),

@@ -2,25 +2,7 @@
 
 use lanewise_base::{Diagnostic, Kind};
 
-/// The release of the Khronos translator whose habits are followed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Era {
-    V7 = 7,
-    V22 = 22,
-}
-
-/// The low half of our generator word is this plus the era. The tool's number is 0, as it is not registered.
-const GENERATOR: u32 = 0x4c00;
-
-impl Era {
-    pub(crate) fn generator(self) -> u32 {
-        GENERATOR + self as u32
-    }
-
-    pub(crate) fn of_generator(word: u32) -> Era {
-        if word == Era::V7.generator() { Era::V7 } else { Era::V22 }
-    }
-}
+use crate::quirks::{Quirk, Style};
 
 /// The functions that stand for SPIR-V's built-in instructions in LLVM IR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,14 +34,11 @@ pub enum DebugFormat {
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// By default, from the module's pointers or its generator word.
-    pub era: Option<Era>,
+    pub style: Option<Style>,
     /// The highest minor version of SPIR-V; by default 6.
     pub max_minor_version: Option<u32>,
     /// Each name, or `all`, with whether it is allowed. Later entries win.
     pub extensions: Vec<(String, bool)>,
-    /// Serve drivers, not scripts that expect the original: rewrite the sizes that SPIR-V lacks, keep to old versions
-    /// where that is possible, and read back only functions that OpenCL has.
-    pub legalizes: bool,
     /// Intrinsics with these prefixes become calls of imported functions if nothing else is known of them.
     pub unknown_intrinsics: Vec<String>,
     pub contraction: Contraction,
@@ -75,7 +54,7 @@ pub struct Options {
     pub names_arguments: bool,
     /// Keep the access in the names of images' types, as in `image2d_ro_t`.
     pub names_image_access: bool,
-    /// Turn variables into values first. By default only release 7 does.
+    /// Turn variables into values first. By default the style decides.
     pub promotes: Option<bool>,
     /// The bits for specialisation constants, by `SpecId`.
     pub specializations: Vec<(u32, u64)>,
@@ -100,12 +79,17 @@ impl Options {
             .chain(optional.map(|name| (name, false)))
             .map(|(name, allowed)| (name.to_owned(), allowed));
         Options {
-            era: Some(Era::V22),
+            style: Some(Style::Native),
             extensions: extensions.collect(),
-            legalizes: true,
             keeps_argument_types: true,
             ..Options::default()
         }
+    }
+
+    /// Each direction settles the style before it asks.
+    #[inline]
+    pub(crate) fn has(&self, quirk: Quirk) -> bool {
+        self.style.is_some_and(|style| style.has(quirk))
     }
 
     pub(crate) fn minor_limit(&self) -> u32 {
@@ -118,7 +102,7 @@ impl Options {
     }
 
     pub(crate) fn allows(&self, extension: &str) -> bool {
-        self.setting(extension).unwrap_or(self.era == Some(Era::V7))
+        self.setting(extension).unwrap_or(self.has(Quirk::AllowsEveryExtension))
     }
 }
 

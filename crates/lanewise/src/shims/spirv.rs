@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm_io::{Dialect, Form};
-use lanewise_llvm_spirv::{Contraction, DebugFormat, Environment, Era, Options};
+use lanewise_llvm_spirv::{Contraction, DebugFormat, Environment, Options, Style};
 use lanewise_spirv::{from_bytes, from_translator_text, to_bytes, to_translator_text};
 
 use super::{Flags, Shim, until_exit, wanted_dialect};
@@ -80,10 +80,9 @@ fn options(flags: &Flags, dialect: Option<Dialect>) -> Result<Options> {
     let unknown = "spirv-allow-unknown-intrinsics";
     let allows_all = flags.has(unknown) && flags.values(unknown).next().is_none();
     Ok(Options {
-        era: dialect.map(|dialect| if dialect == Dialect::V22 { Era::V22 } else { Era::V7 }),
+        style: dialect.map(|dialect| if dialect == Dialect::V22 { Style::Release22 } else { Style::Release7 }),
         max_minor_version: choice(flags, "spirv-max-version", &versions)?,
         extensions: lists("spirv-ext").map(extension).collect::<Result<_>>()?,
-        legalizes: false,
         unknown_intrinsics: lists(unknown).chain(allows_all.then_some("")).map(str::to_owned).collect(),
         contraction: choice(flags, "spirv-fp-contract", &contractions)?.unwrap_or_default(),
         debug_format: choice(flags, "spirv-debug-info-version", &formats)?.unwrap_or_default(),

@@ -23,7 +23,7 @@ impl Rewriter<'_, '_> {
                 (Some(WORKGROUP), Err(SEQUENTIAL), rest.first().copied())
             }
             ("sub_group_barrier", [_, rest @ ..]) => (Some(SUBGROUP), Err(SEQUENTIAL), rest.first().copied()),
-            ("mem_fence", [_]) => (None, Err(if self.is_old() { 0 } else { 4 }), None),
+            ("mem_fence", [_]) => (None, Err(if self.has(Quirk::RelaxedMemFence) { 0 } else { 4 }), None),
             ("read_mem_fence", [_]) => (None, Err(2), None),
             ("write_mem_fence", [_]) => (None, Err(3), None),
             ("atomic_work_item_fence", &[_, order, scope]) => (None, Ok(order), Some(scope)),
@@ -62,9 +62,14 @@ impl Rewriter<'_, '_> {
             "flag_test_and_set" => ("AtomicFlagTestAndSet", 0),
             "flag_clear" => ("AtomicFlagClear", 0),
             "cmpxchg" | "compare_exchange_strong" => ("AtomicCompareExchange", 2),
-            "compare_exchange_weak" => {
-                (if self.is_old() { "AtomicCompareExchangeWeak" } else { "AtomicCompareExchange" }, 2)
-            }
+            "compare_exchange_weak" => (
+                if self.has(Quirk::KeepsDeprecatedInstructions) {
+                    "AtomicCompareExchangeWeak"
+                } else {
+                    "AtomicCompareExchange"
+                },
+                2,
+            ),
             _ => {
                 let stem = if is_float && stem == "sub" { "add" } else { stem };
                 let mut rows = ATOMICS.iter().filter(|(op, known, _)| *known == stem && op.is_float() == is_float);
@@ -74,15 +79,14 @@ impl Rewriter<'_, '_> {
         let (values, controls) = rest.split_at_checked(value_count)?;
         let is_legacy = matches!(name, "inc" | "dec" | "cmpxchg") || ATOMICS.iter().any(|(_, known, _)| *known == name);
         let computes = ATOMICS.iter().any(|(op, _, known)| op.is_float() && *known == instruction);
-        if (is_legacy && is_float && name != "xchg") || (computes && self.is_old()) {
+        if (is_legacy && is_float && name != "xchg") || (computes && self.has(Quirk::FloatAtomicsStayCalls)) {
             return None;
         }
-        let relaxes = is_legacy && !self.is_old();
+        let relaxes = is_legacy && !self.has(Quirk::SequentialLegacyAtomics);
         let order_count = if value_count == 2 { 2 } else { 1 };
-        let scope = controls
-            .get(order_count)
-            .copied()
-            .unwrap_or_else(|| self.word(if relaxes && !self.options.legalizes { 1 } else { DEVICE }));
+        let scope = controls.get(order_count).copied().unwrap_or_else(|| {
+            self.word(if is_legacy && self.has(Quirk::WorkGroupLegacyAtomics) { 1 } else { DEVICE })
+        });
         let mut operands = vec![pointer, Enumeration::Scope.convert(self.b, scope, true)];
         for index in 0..order_count {
             let order = controls.get(index).copied().unwrap_or_else(|| self.word(if relaxes { 0 } else { SEQUENTIAL }));
@@ -107,7 +111,8 @@ impl Rewriter<'_, '_> {
         let bits = self.lane_bits(self.b.type_of(values[1])) as u32;
         let ty = self.b.module.types.int(bits.max(1));
         let (place, desired) = (self.b.pointing_to(values[0], ty), self.b.cast(CastOp::Bitcast, values[1], ty));
-        let align = if self.is_old() { Align::NONE } else { Align::from_bytes(u64::from(bits) / 8) };
+        let align =
+            if self.has(Quirk::OmitsNaturalAlignment) { Align::NONE } else { Align::from_bytes(u64::from(bits) / 8) };
         let loaded = self.b.load(ty, place, align);
         self.b.name(loaded, "exp");
         operands[0] = self.b.pointing_to(pointer, ty);

@@ -107,7 +107,7 @@ impl Rewriter<'_, '_> {
         if stem == "printf" {
             return self.printf(arguments);
         }
-        if stem == "fma" && self.options.allows("SPV_KHR_fma") && !self.is_old() {
+        if stem == "fma" && self.options.allows("SPV_KHR_fma") && !self.has(Quirk::IgnoresNewerExtensions) {
             return Ok(Some(self.core("FmaKHR", self.old.ty, arguments)));
         }
         if let ("AccessChain", [matrix, ..]) = (stem, arguments)
@@ -119,7 +119,7 @@ impl Rewriter<'_, '_> {
             let pointer = self.b.module.pointer_to(element, space);
             return Ok(Some(self.emit(operation, pointer, arguments)));
         }
-        if stem == "LessOrGreater" && !self.is_old() {
+        if stem == "LessOrGreater" && !self.has(Quirk::KeepsDeprecatedInstructions) {
             operation.name = "FOrdNotEqual";
         }
         let suffixes = &name[stem.len()..];
@@ -130,7 +130,7 @@ impl Rewriter<'_, '_> {
         if let ("Load", [pointer]) | ("Load", [pointer, _, ..]) = (stem, &mut arguments[..]) {
             *pointer = self.b.pointing_to(*pointer, result);
         }
-        if self.options.minor_limit() >= 4 && !self.is_old() {
+        if self.options.minor_limit() >= 4 && !self.has(Quirk::DropsTexelSigns) {
             self.state_texel_sign(stem, suffixes, signature, &mut arguments);
         }
         if matches!(stem, "Any" | "All" | "Select") && !arguments.is_empty() {

@@ -57,7 +57,7 @@ impl Rewriter<'_, '_> {
         }
         let suffix = name.strip_prefix("read_image").or(name.strip_prefix("write_image"))?;
         let mut mask = match suffix {
-            _ if self.is_old() || self.options.minor_limit() < 4 => 0,
+            _ if self.has(Quirk::DropsTexelSigns) || self.options.minor_limit() < 4 => 0,
             "i" => SIGN_EXTEND,
             "ui" => ZERO_EXTEND,
             _ => 0,

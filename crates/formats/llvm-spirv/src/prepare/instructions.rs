@@ -52,7 +52,8 @@ impl Rewriter<'_, '_> {
             }
             Op::FCmp(predicate) => self.b.int(ty, (predicate == FloatPredicate::True).into()),
             Op::Select
-                if self.types().lanes(first).is_some() || (self.options.minor_limit() >= 4 && self.follows_22()) =>
+                if self.types().lanes(first).is_some()
+                    || (self.options.minor_limit() >= 4 && self.has(Quirk::UsesVersion14Forms)) =>
             {
                 return Ok(None);
             }
@@ -72,7 +73,7 @@ impl Rewriter<'_, '_> {
                 self.b.compare_with(IntPredicate::Ne, result, 0)
             }
             Op::Cast(CastOp::Bitcast) if self.types().is_pointer(ty) => {
-                return Ok(undone_cast(self.b, &self.old).filter(|_| !self.is_old()));
+                return Ok(undone_cast(self.b, &self.old).filter(|_| !self.has(Quirk::KeepsUndoneCasts)));
             }
             Op::Cast(CastOp::AddrSpaceCast) => self.b.module.zero(ty).into(),
             Op::Cast(CastOp::ZExt) => match self.shifted_truth(operands[0]) {
@@ -96,8 +97,9 @@ impl Rewriter<'_, '_> {
             Op::ICmp(predicate) => {
                 let is_equality = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
                 let is_truth = self.types().scalar(first) == Type::I1;
-                let has_pointer_equality =
-                    self.options.minor_limit() >= 4 && self.follows_22() && self.types().is_pointer(first);
+                let has_pointer_equality = self.options.minor_limit() >= 4
+                    && self.has(Quirk::UsesVersion14Forms)
+                    && self.types().is_pointer(first);
                 if is_equality && (is_truth || has_pointer_equality) {
                     return Ok(None);
                 }
@@ -113,7 +115,9 @@ impl Rewriter<'_, '_> {
             Op::Fence(ordering, scope) => {
                 let (scope, semantics) = (
                     self.scope(scope),
-                    self.word(semantics(ordering) | if self.options.legalizes { 0x300 } else { 0 }),
+                    self.word(
+                        semantics(ordering) | if !self.has(Quirk::AtomicInstructionsNameNoMemory) { 0x300 } else { 0 },
+                    ),
                 );
                 self.core("MemoryBarrier", Type::VOID, &[scope, semantics])
             }
@@ -181,7 +185,7 @@ impl Rewriter<'_, '_> {
             b"subgroup" | b"sub_group" => 3,
             b"workgroup" => 2,
             b"device" => 1,
-            _ => i64::from(self.is_old()),
+            _ => i64::from(self.has(Quirk::SystemScopeIsDevice)),
         };
         self.word(number)
     }
@@ -189,7 +193,7 @@ impl Rewriter<'_, '_> {
     /// With the kind of memory that `pointer` may reach.
     pub(super) fn semantics_for(&mut self, pointer: Value, ordering: i64) -> Value {
         let memory = match self.types().address_space(self.b.type_of(self.uncast(pointer))) {
-            _ if self.is_old() => 0,
+            _ if self.has(Quirk::AtomicCallsNameNoMemory) => 0,
             Some(1) => 0x200,
             Some(3) => 0x100,
             Some(table::GENERIC_SPACE) => 0x300,
@@ -199,7 +203,7 @@ impl Rewriter<'_, '_> {
     }
 
     fn ordering(&mut self, pointer: Value, ordering: Ordering) -> Value {
-        if self.options.legalizes {
+        if !self.has(Quirk::AtomicInstructionsNameNoMemory) {
             self.semantics_for(pointer, semantics(ordering))
         } else {
             self.word(semantics(ordering))

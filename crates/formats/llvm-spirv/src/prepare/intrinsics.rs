@@ -60,10 +60,14 @@ impl Rewriter<'_, '_> {
                 nothing
             }
             ("invariant", "start", _) => self.b.module.undef(result).into(),
-            ("assume", _, _) if self.options.allows("SPV_KHR_expect_assume") && !self.is_old() => {
+            ("assume", _, _)
+                if self.options.allows("SPV_KHR_expect_assume") && !self.has(Quirk::IgnoresNewerExtensions) =>
+            {
                 self.core("AssumeTrueKHR", result, arguments)
             }
-            ("expect", _, [_, _]) if self.options.allows("SPV_KHR_expect_assume") && !self.is_old() => {
+            ("expect", _, [_, _])
+                if self.options.allows("SPV_KHR_expect_assume") && !self.has(Quirk::IgnoresNewerExtensions) =>
+            {
                 self.core("ExpectKHR", result, arguments)
             }
             ("assume", ..) => nothing,
@@ -84,12 +88,14 @@ impl Rewriter<'_, '_> {
             ("vector", "reduce", &[ref start @ .., vector]) => {
                 self.reduction(parts.next()?, start.first().copied(), vector)?
             }
-            ("fmuladd", _, &[a, b, c]) if self.is_old() => {
+            ("fmuladd", _, &[a, b, c]) if self.has(Quirk::SplitsMultiplyAdd) => {
                 let product = self.b.binary(FMul, a, b);
                 let sum = self.b.binary(FAdd, product, c);
                 self.b.flag(sum, Flags::CONTRACT)
             }
-            ("fma" | "fmuladd", ..) if self.options.allows("SPV_KHR_fma") && !self.is_old() => {
+            ("fma" | "fmuladd", ..)
+                if self.options.allows("SPV_KHR_fma") && !self.has(Quirk::IgnoresNewerExtensions) =>
+            {
                 self.core("FmaKHR", result, arguments)
             }
             ("ctpop", _, [_]) => self.core("BitCount", result, arguments),
@@ -120,7 +126,7 @@ impl Rewriter<'_, '_> {
             ("bswap" | "bitreverse" | "fshl" | "fshr", _, [_, ..]) => {
                 let bits = self.lane_bits(result);
                 (arguments.len() == if family.starts_with('f') { 3 } else { 1 } && bits <= 64).then_some(())?;
-                if self.options.legalizes {
+                if !self.has(Quirk::CallsBitHelpers) {
                     return Some(bit_operation(self.b, family, bits, arguments));
                 }
                 call_helper(self.b, name, result, arguments, |b| {
@@ -135,17 +141,17 @@ impl Rewriter<'_, '_> {
                 let second = self.b.load(ty, place, Align::NONE);
                 self.core("CompositeConstruct", result, &[first, second])
             }
-            ("maximum" | "minimum", _, &[left, right]) if self.options.legalizes => {
+            ("maximum" | "minimum", _, &[left, right]) if !self.has(Quirk::LooseFloatExtremes) => {
                 self.strict_extreme(family == "maximum", left, right)
             }
-            ("smax" | "smin" | "umax" | "umin", _, &[left, right]) if !self.options.legalizes => {
+            ("smax" | "smin" | "umax" | "umin", _, &[left, right]) if self.has(Quirk::SelectsIntegerExtremes) => {
                 self.reduce_pair(family, left, right)?
             }
             (_, _, [first, ..]) if self.b.type_of(*first) == result => {
                 let name = table::right(&RENAMED, family).unwrap_or(family);
                 let is_approximate = self.old.flags.has(Flags::AFN)
                     && self.types().scalar(result) == Type::FLOAT
-                    && !self.options.legalizes;
+                    && self.has(Quirk::ApproximatesWithNative);
                 let native = Family::Extended.entry(&format!("native_{name}")).filter(|_| is_approximate);
                 let name = native.map_or(name, |entry| entry.name);
                 let count = Family::Extended.entry(name)?.operands().len();
@@ -186,8 +192,10 @@ impl Rewriter<'_, '_> {
             return Some(self.b.binary(operation, left, right));
         }
         let comparison = match operation {
-            "fmax" | "fmin" if self.options.legalizes => return Some(self.extended(operation, &[left, right])),
-            "fmaximum" | "fminimum" if self.options.legalizes => {
+            "fmax" | "fmin" if !self.has(Quirk::LooseFloatExtremes) => {
+                return Some(self.extended(operation, &[left, right]));
+            }
+            "fmaximum" | "fminimum" if !self.has(Quirk::LooseFloatExtremes) => {
                 return Some(self.strict_extreme(operation == "fmaximum", left, right));
             }
             "fmax" => Op::FCmp(FloatPredicate::Ogt),

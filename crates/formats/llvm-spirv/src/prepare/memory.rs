@@ -134,7 +134,7 @@ impl Rewriter<'_, '_> {
 
     fn copy(&mut self, to: Value, from: Value, length: Value, aligns: [i64; 2]) -> Value {
         let volatile = self.old.arguments().last().and_then(|&flag| self.b.module.as_int(flag)).unwrap_or(0) as i64;
-        let separate = aligns[0] != aligns[1] && self.follows_22() && self.options.minor_limit() >= 4;
+        let separate = aligns[0] != aligns[1] && self.has(Quirk::UsesVersion14Forms) && self.options.minor_limit() >= 4;
         let mut operands = vec![to, from, length];
         for align in if separate { aligns.to_vec() } else { vec![aligns[0].min(aligns[1])] } {
             let words = [Some(volatile | i64::from(align != 0) << 1), (align != 0).then_some(align)];
@@ -150,12 +150,13 @@ impl Rewriter<'_, '_> {
             return Some(to);
         }
         if family == "memcpy" {
-            let [to, source] = [to, source].map(|own| if self.follows_22() { self.before_cast(own) } else { own });
+            let [to, source] = [to, source]
+                .map(|own| if self.has(Quirk::CopiesThroughUncastPointers) { self.before_cast(own) } else { own });
             return Some(self.copy(to, source, length, aligns));
         }
         let (count, array) = (known?, self.b.module.types.array(Type::I8, known?));
         if family == "memset" {
-            let space = if self.follows_22() { 0 } else { 2 };
+            let space = if self.has(Quirk::FillsFromPrivateMemory) { 0 } else { 2 };
             let (byte, module) = (self.b.module.as_int(source).unwrap_or(0) as u8, &mut *self.b.module);
             let table = *self.operations.fills.entry((count, byte)).or_insert_with(|| {
                 let bytes = if byte == 0 { Constant::Zero } else { Constant::Bytes(vec![byte; count as usize].into()) };
@@ -176,13 +177,15 @@ impl Rewriter<'_, '_> {
         // The ranges may overlap, so the bytes go through a buffer.
         let ty = self
             .held_type(source)
-            .filter(|&ty| self.layout.size(self.types(), ty) == count && self.is_old())
+            .filter(|&ty| self.layout.size(self.types(), ty) == count && self.has(Quirk::MovesThroughTypedBuffer))
             .unwrap_or(array);
         let (buffer, align) = (self.b.alloca(ty, Align::from_bytes(aligns[1] as u64)), aligns[1]);
         self.lifetime("LifetimeStart", buffer, count);
-        let bytes = if self.is_old() { self.b.pointing_to(buffer, Type::I8) } else { buffer };
+        let bytes =
+            if self.has(Quirk::MovesThroughTypedBuffer) { self.b.pointing_to(buffer, Type::I8) } else { buffer };
         self.copy(bytes, source, length, [align; 2]);
-        let bytes = if self.is_old() { self.b.pointing_to(buffer, Type::I8) } else { buffer };
+        let bytes =
+            if self.has(Quirk::MovesThroughTypedBuffer) { self.b.pointing_to(buffer, Type::I8) } else { buffer };
         self.copy(to, bytes, length, aligns);
         Some(self.lifetime("LifetimeStop", buffer, count))
     }
@@ -193,7 +196,7 @@ impl Rewriter<'_, '_> {
         }
         // Only a pointer to bytes may come with a size.
         let (pointer, size) = match u32::try_from(size) {
-            _ if !self.is_old() => (
+            _ if !self.has(Quirk::SizedLifetimes) => (
                 Some(self.uncast(pointer))
                     .filter(|&own| self.types().address_space(self.b.type_of(own)) == Some(0))
                     .unwrap_or(pointer),

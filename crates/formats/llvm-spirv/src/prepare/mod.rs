@@ -21,7 +21,8 @@ use lanewise_llvm::*;
 use lanewise_spirv::grammar::{self, Entry};
 use rustc_hash::FxHashMap;
 
-use crate::{Era, Options};
+use crate::quirks::Quirk;
+use crate::{Options, Style};
 pub use friendly::variable_name;
 
 pub const UNTYPED_POINTERS: &str = "SPV_KHR_untyped_pointers";
@@ -92,13 +93,8 @@ struct Rewriter<'r, 'b> {
 type Outcome = Result<Option<Value>>;
 
 impl Rewriter<'_, '_> {
-    fn is_old(&self) -> bool {
-        self.options.era == Some(Era::V7)
-    }
-
-    /// Whether the output follows release 22 where drivers need no such thing.
-    fn follows_22(&self) -> bool {
-        !self.is_old() && !self.options.legalizes
+    fn has(&self, quirk: Quirk) -> bool {
+        self.options.has(quirk)
     }
 
     fn emit(&mut self, operation: Operation, result: Type, arguments: &[Value]) -> Value {
@@ -334,22 +330,23 @@ fn remove_leftovers(module: &mut Module, operations: &Operations, options: &Opti
     }
     let is_builtin = |id, global: &Global| {
         global.name.starts_with("llvm.")
-            || (global.name.starts_with("__spirv_") && (options.legalizes || variable_name(global).is_none()))
+            || (global.name.starts_with("__spirv_")
+                && (!options.has(Quirk::KeepsBuiltinVariables) || variable_name(global).is_none()))
             || operations.signatures.contains_key(&id)
             || global.name.starts_with("_Z")
     };
     module.retain_globals(|id, global| used[id] || !(global.is_declaration() && is_builtin(id, global)));
 }
 
-/// Fills in `options.era` if it is unset.
+/// Fills in `options.style` if it is unset.
 pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations> {
-    options.era.get_or_insert(if module.typed_pointers { Era::V7 } else { Era::V22 });
+    options.style.get_or_insert(Style::of_module(module));
     if module.data_layout.is_empty() && !module.triple.is_empty() && !module.triple.as_str().contains("64") {
         module.data_layout = "e-p:32:32-i64:64".into();
     }
     let (layout, mut operations) = (module.layout()?, Operations::default());
     resolve_aliases(module);
-    if options.promotes.unwrap_or(options.era == Some(Era::V7)) {
+    if options.promotes.unwrap_or(options.has(Quirk::PromotesVariables)) {
         promote::promote_variables(module);
     }
     lanewise_llvm_io::expand_expressions_in_functions(module);
@@ -359,7 +356,7 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
     }
     memory::expand_moves(module, &layout)?;
     truths::rewrite_truths(module, options)?;
-    if options.legalizes {
+    if !options.has(Quirk::KeepsOddTypes) {
         legalize::legalize(module, &layout, &mut operations, options)?;
     }
     let mut visit = |builder: &mut Builder, inst: Inst, calls: bool| {
@@ -380,7 +377,7 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
     // Helper functions have been added by now, and what the first round built may need this one.
     module.rewrite(|builder, inst| visit(builder, inst, false))?;
     remove_leftovers(module, &operations, options);
-    if options.era != Some(Era::V7) {
+    if !options.has(Quirk::KeepsPrivateGlobals) {
         private_constants::copy_into_functions(module, &layout);
     }
     Ok(operations)
@@ -401,7 +398,7 @@ impl Rewriter<'_, '_> {
 
     fn call(&mut self) -> Outcome {
         if matches!(self.old.op, Op::Load(_)) {
-            return if self.options.legalizes { self.variable_load() } else { Ok(None) };
+            return if self.has(Quirk::KeepsBuiltinVariables) { Ok(None) } else { self.variable_load() };
         }
         let module = &*self.b.module;
         let Some(callee) = module.callee(&self.old).filter(|&id| module[id].is_declaration()) else { return Ok(None) };

@@ -66,7 +66,7 @@ impl Rewriter<'_, '_> {
             return Err(requires_extension(RELAXED, note));
         }
         let mut arguments = arguments.to_vec();
-        let count = if self.follows_22() { arguments.len() } else { 1 };
+        let count = if self.has(Quirk::CastsPrintfPointers) { arguments.len() } else { 1 };
         for argument in arguments.iter_mut().take(count) {
             if self.types().is_pointer(self.b.type_of(*argument)) {
                 *argument = self.b.pointing_to(*argument, Type::I8);
@@ -88,7 +88,7 @@ impl Rewriter<'_, '_> {
         let ty = self.b.module.types.vector(result, 3);
         let vector = self.emit(operation, ty, &[]);
         let component = self.b.op(Op::ExtractElement, &[vector, index]);
-        if known.is_some() || self.is_old() {
+        if known.is_some() || self.has(Quirk::UncheckedDimension) {
             return Some(component);
         }
         let is_inside = self.b.compare_with(IntPredicate::Ult, index, 3);
@@ -152,7 +152,7 @@ impl Rewriter<'_, '_> {
             }
             _ => format!("{}_{name}", if is_unsigned(signature, 0) { "u" } else { "s" }),
         };
-        if name == "fma" && self.options.allows("SPV_KHR_fma") && !self.is_old() {
+        if name == "fma" && self.options.allows("SPV_KHR_fma") && !self.has(Quirk::IgnoresNewerExtensions) {
             return Some(self.core("FmaKHR", result, arguments));
         }
         let operation = Family::Extended.operation(&name)?;
@@ -182,7 +182,11 @@ impl Rewriter<'_, '_> {
             return Some(self.widen_truth(truth, result, 1));
         }
         let instruction = table::right(&table::RELATIONS, name)?;
-        let instruction = if instruction == "LessOrGreater" && !self.is_old() { "FOrdNotEqual" } else { instruction };
+        let instruction = if instruction == "LessOrGreater" && !self.has(Quirk::KeepsDeprecatedInstructions) {
+            "FOrdNotEqual"
+        } else {
+            instruction
+        };
         let ty = self.truth_like(result);
         let truth = self.core(instruction, ty, arguments);
         Some(self.widen_truth(truth, result, if self.types().lanes(result).is_some() { -1 } else { 1 }))
@@ -309,7 +313,7 @@ impl Rewriter<'_, '_> {
         let (head, rest) = arguments.split_at_checked(if has_events { 6 } else { 3 })?;
         let mut operands = head.to_vec();
         if !has_events {
-            let event = if self.is_old() {
+            let event = if self.has(Quirk::TypedPointers) {
                 OpenClType::DeviceEvent.as_pointer(&mut self.b.module.types)
             } else {
                 OpenClType::DeviceEvent.as_target(&mut self.b.module.types)
@@ -389,7 +393,7 @@ impl Rewriter<'_, '_> {
                 let space = table::right(&table::SPACE_CASTS, name.trim_start_matches("__").strip_prefix("to_")?)?;
                 let class = self.word(table::right(&table::STORAGE, space)?.into());
                 let mut pointer = self.b.pointing_to(pointer, self.types().pointee(result).unwrap_or(Type::I8));
-                if self.follows_22() && pointer == arguments[0] {
+                if self.has(Quirk::CastsBeforeSpaceCast) && pointer == arguments[0] {
                     pointer = self.b.typed(Op::Cast(CastOp::Bitcast), self.b.type_of(pointer), &[pointer]);
                 }
                 self.core("GenericCastToPtrExplicit", result, &[pointer, class])

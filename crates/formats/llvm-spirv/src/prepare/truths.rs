@@ -54,14 +54,14 @@ fn replacement(b: &mut Builder, old: &Instruction, options: &Options) -> Option<
             let address = b.cast(CastOp::PtrToInt, old.operands[0], words);
             b.cast(CastOp::Trunc, address, old.ty)
         }
-        Op::Load(access) if options.legalizes => {
+        Op::Load(access) if !options.has(Quirk::KeepsOddTypes) => {
             let integer = bits(b, old.ty)?;
             let pointer = b.pointing_to(old.operands[0], integer);
             let loaded = b.typed(Op::Load(access), integer, &[pointer]);
             b.flag(loaded, old.flags);
             b.cast(CastOp::Bitcast, loaded, old.ty)
         }
-        Op::Store(access) if options.legalizes => {
+        Op::Store(access) if !options.has(Quirk::KeepsOddTypes) => {
             let integer = bits(b, b.type_of(old.operands[0]))?;
             let value = b.cast(CastOp::Bitcast, old.operands[0], integer);
             let pointer = b.pointing_to(old.operands[1], integer);

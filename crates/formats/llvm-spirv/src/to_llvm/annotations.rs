@@ -33,7 +33,7 @@ impl Reader<'_> {
 
     /// `llvm.global.annotations`
     pub(super) fn annotation_list(&mut self) {
-        if self.annotations.is_empty() || !self.follows_22() {
+        if self.annotations.is_empty() || !self.has(Quirk::ReadsAnnotations) {
             return;
         }
         let module = &mut self.module;
@@ -52,7 +52,8 @@ impl Reader<'_> {
     /// Marks the annotated members of a variable whose address has the type with the id `pointer`.
     pub(super) fn annotate_members(&mut self, variable: Value, held: Type, pointer: u32) {
         let structure = self.binary.definition(pointer).and_then(|pointer| pointer.operands.get(1));
-        let members = structure.and_then(|id| self.member_annotations.get(id)).filter(|_| self.follows_22());
+        let members =
+            structure.and_then(|id| self.member_annotations.get(id)).filter(|_| self.has(Quirk::ReadsAnnotations));
         for (member, text) in members.cloned().unwrap_or_default() {
             let indices = [self.word(0), self.word(member)];
             let address = self.b().gep(held, variable, &indices);

@@ -48,8 +48,9 @@ impl Reader<'_> {
 
     /// `scalar` in every lane of `ty`.
     fn spread(&mut self, ty: Type, scalar: Value) -> Value {
-        let empty = if self.is_old { self.module.undef(ty) } else { self.module.poison(ty) }.into();
-        let zero = self.module.int(if self.is_old { Type::I32 } else { Type::I64 }, 0).into();
+        let empty =
+            if self.has(Quirk::SplatsFromUndef) { self.module.undef(ty) } else { self.module.poison(ty) }.into();
+        let zero = self.module.int(if self.has(Quirk::SplatsFromUndef) { Type::I32 } else { Type::I64 }, 0).into();
         let first = self.b().op(Op::InsertElement, &[empty, scalar, zero]);
         self.fresh_name(first, ".splatinsert");
         let picks = vec![Some(0); self.module.types.lanes(ty).unwrap_or(1) as usize];
@@ -117,8 +118,11 @@ impl Reader<'_> {
     fn copied(&mut self, value: Value, ty: Type) -> Result<Value> {
         lanewise_llvm_io::check_type_limits(&self.module)?;
         let (layout, held) = (self.module.layout()?, self.type_of(value));
-        let align =
-            if self.is_old { Align::NONE } else { Align::from_bytes(layout.preferred_align(&self.module.types, held)) };
+        let align = if self.has(Quirk::OmitsNaturalAlignment) {
+            Align::NONE
+        } else {
+            Align::from_bytes(layout.preferred_align(&self.module.types, held))
+        };
         let place = self.temporary(held, "");
         self.b().store(value, place, align);
         let place = self.pointing_to(place, ty);
@@ -208,13 +212,13 @@ impl Reader<'_> {
         let remainder = self.b().binary(if is_float { FRem } else { SRem }, left, right);
         self.fresh_name(remainder, if is_float { "frem.res" } else { "srem.res" });
         let (plain, wraps) = if is_float {
-            let signed = match self.is_old {
+            let signed = match self.has(Quirk::CallsOpenClCopysign) {
                 // A constant cannot hold a call.
                 _ if self.depth > 0 => self.with_sign_of(remainder, right, ty),
                 true => self.builtin("copysign", ty, &[remainder, right], "s", &[]),
                 false => self.intrinsic("copysign", 0..1, ty, &[remainder, right]),
             };
-            self.fresh_name(signed, if self.is_old { "copysign" } else { "copysign.res" });
+            self.fresh_name(signed, if self.has(Quirk::CallsOpenClCopysign) { "copysign" } else { "copysign.res" });
             (signed, self.b().op(Op::FCmp(FloatPredicate::One), &[remainder, signed]))
         } else {
             let (zero, signs) = (self.module.zero(ty).into(), self.b().binary(Xor, left, right));
@@ -255,7 +259,7 @@ impl Reader<'_> {
             Some(("Store", &[pointer, value, ref mask @ ..]))
                 if value == instruction.result
                     && mask.first().is_none_or(|mask| mask & 1 == 0)
-                    && self.follows_22() =>
+                    && self.has(Quirk::PairsGoToTheirStore) =>
             {
                 self.value(pointer).map(Some)
             }
@@ -266,7 +270,7 @@ impl Reader<'_> {
     /// The original gives these results through memory.
     fn extended_arithmetic(&mut self, instruction: &Words, ty: Type, left: Value, right: Value) -> Result<Value> {
         let (name, destination) = (instruction.entry.name, self.destination(instruction)?);
-        if name.contains("Mul") && !self.options.legalizes {
+        if name.contains("Mul") && self.has(Quirk::CallsExtendedMultiplication) {
             let place = destination.unwrap_or_else(|| self.temporary(ty, ""));
             self.builtin(&format!("__spirv_{name}"), Type::VOID, &[place, left, right], "s", &["sret"]);
             return Ok(self.b().load(ty, place, Align::NONE));
@@ -302,7 +306,7 @@ impl Reader<'_> {
                 && self.module.types.lanes(ty).is_some()
                 && self.environment != Environment::Friendly
                 && self.depth == 0
-                && !self.options.legalizes);
+                && self.has(Quirk::CallsVectorConversions));
         if let (&[value], false, Some(_)) = (ids, is_call, table::left(&table::CASTS, name)) {
             return self.value(value).map(|value| self.cast(name, value, ty));
         }
@@ -310,7 +314,7 @@ impl Reader<'_> {
         Ok(Some(match (name, ids) {
             ("Undef", _) if lanewise_llvm_io::is_element(&self.module.types, ty) => self.module.undef(ty).into(),
             ("CopyObject", &[value]) => match self.value(value)? {
-                value if self.options.legalizes || !is_integer || self.depth > 0 => value,
+                value if !self.has(Quirk::CopiesIntegersInMemory) || !is_integer || self.depth > 0 => value,
                 value => self.copied(value, ty)?,
             },
             ("CopyLogical", &[value]) => self.value(value).and_then(|value| self.copied(value, ty))?,
@@ -332,7 +336,10 @@ impl Reader<'_> {
                 };
                 let parts: Vec<Value> = parts.into_iter().flat_map(flatten).collect();
                 let is_array = matches!(self.module.types[ty], TypeKind::Array { .. });
-                match is_array && self.follows_22() && parts.iter().any(|part| part.as_const().is_none()) {
+                match is_array
+                    && self.has(Quirk::BuildsArraysInMemory)
+                    && parts.iter().any(|part| part.as_const().is_none())
+                {
                     true => self.construct_in_memory(ty, &parts),
                     false => self.construct(ty, &parts),
                 }

@@ -19,7 +19,7 @@ impl Reader<'_> {
         };
         let marks = if execution.is_none() {
             &[][..]
-        } else if self.is_old {
+        } else if self.has(Quirk::NoDuplicateBarriers) {
             &["noduplicate"]
         } else {
             &["convergent"]
@@ -111,7 +111,9 @@ impl Reader<'_> {
             "AtomicLoad" | "AtomicStore" | "AtomicExchange" => (name[6..].to_lowercase(), operands.to_vec()),
             "AtomicFlagTestAndSet" => ("flag_test_and_set".to_owned(), Vec::new()),
             "AtomicFlagClear" => ("flag_clear".to_owned(), Vec::new()),
-            "AtomicCompareExchangeWeak" if self.is_old => ("compare_exchange_weak".to_owned(), operands.to_vec()),
+            "AtomicCompareExchangeWeak" if self.has(Quirk::KeepsDeprecatedInstructions) => {
+                ("compare_exchange_weak".to_owned(), operands.to_vec())
+            }
             _ if is_exchange => ("compare_exchange_strong".to_owned(), operands.to_vec()),
             _ => (format!("fetch_{}", stem.unwrap_or(name)), operands.to_vec()),
         };

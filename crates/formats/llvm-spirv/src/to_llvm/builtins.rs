@@ -18,7 +18,7 @@ impl Reader<'_> {
         let origin = if variable.ends_with("Mask") { "KHR" } else { "" };
         let (name, shape) =
             function.map_or((format!("__spirv_BuiltIn{variable}{origin}"), "s"), |name| (name.to_owned(), "u"));
-        let marks: &[&str] = if self.is_old { &["readnone"] } else { &["readnone", "willreturn"] };
+        let marks: &[&str] = if self.has(Quirk::OmitsWillReturn) { &["readnone"] } else { &["readnone", "willreturn"] };
         let Some(lanes) = self.module.types.lanes(ty).filter(|_| table::has_dimensions(variable)) else {
             let index = index.or(table::has_dimensions(variable).then(|| self.word(0))).map(|index| {
                 match self.module.as_int(index) {
@@ -73,7 +73,7 @@ impl Reader<'_> {
     fn truth_call(&mut self, name: &str, wide: Type, ty: Type, arguments: &[Value]) -> Value {
         let wide = self.module.types.shaped_like(ty, wide);
         let mut number = self.builtin(name, wide, arguments, "s", &[]);
-        if self.module.types.lanes(ty).is_some() && !self.is_old {
+        if self.module.types.lanes(ty).is_some() && !self.has(Quirk::TruthsSkipBytes) {
             let bytes = self.module.types.shaped_like(ty, Type::I8);
             number = self.b().cast(CastOp::Trunc, number, bytes);
         }
@@ -161,7 +161,11 @@ impl Reader<'_> {
         }
         let name = format!(
             "__spirv_{}{suffix}",
-            lanewise_spirv::translator_name(if self.is_old { name } else { name.trim_end_matches("Weak") })
+            lanewise_spirv::translator_name(if self.has(Quirk::KeepsDeprecatedInstructions) {
+                name
+            } else {
+                name.trim_end_matches("Weak")
+            })
         );
         if matches!(instruction.entry.name, "Any" | "All") {
             let bytes = self.module.types.shaped_like(self.type_of(arguments[0]), Type::I8);
@@ -388,7 +392,10 @@ impl Reader<'_> {
         }
         Some(match (name, arguments) {
             ("Any" | "All", &[truths]) => {
-                let numbers = self.module.types.shaped_like(first, if self.is_old { Type::I32 } else { Type::I8 });
+                let numbers = self
+                    .module
+                    .types
+                    .shaped_like(first, if self.has(Quirk::TruthsSkipBytes) { Type::I32 } else { Type::I8 });
                 let numbers = self.b().cast(CastOp::SExt, truths, numbers);
                 self.truth_call(&name.to_lowercase(), Type::I32, ty, &[numbers])
             }

@@ -19,7 +19,7 @@ impl Reader<'_> {
 
     /// Opaque pointers need no cast.
     pub(super) fn pointing_to(&mut self, pointer: Value, pointee: Type) -> Value {
-        if self.is_old { self.b().pointing_to(pointer, pointee) } else { pointer }
+        if self.has(Quirk::TypedPointers) { self.b().pointing_to(pointer, pointee) } else { pointer }
     }
 
     /// A variable at the start of the function.
@@ -149,7 +149,8 @@ impl Reader<'_> {
         let (id, stated, made) = (instruction.result, self.ty(instruction.result_type)?, self.type_of(value));
         let types = &self.module.types;
         if stated != made
-            && (self.is_old || types.address_space(stated).is_none_or(|space| Some(space) != types.address_space(made)))
+            && (self.has(Quirk::TypedPointers)
+                || types.address_space(stated).is_none_or(|space| Some(space) != types.address_space(made)))
         {
             return invalid(format_args!("the operands of Op{} do not give its type", instruction.entry.name));
         }
@@ -218,7 +219,7 @@ impl Reader<'_> {
         }
         for &(header, merge) in merges {
             let latches = predecessors[header].iter().copied().filter(|&from| from >= header);
-            let marked: Vec<Block> = if self.is_old { vec![header] } else { latches.collect() };
+            let marked: Vec<Block> = if self.has(Quirk::LoopHintsOnHeader) { vec![header] } else { latches.collect() };
             marked.into_iter().for_each(|block| self.loop_hints(block, &merge.operands[2..]));
         }
         self.function.make_names_unique();
@@ -228,7 +229,7 @@ impl Reader<'_> {
     fn loop_hints(&mut self, latch: Block, mut words: &[u32]) {
         let (mask, node) = (words.split_off_first().copied().unwrap_or(0), self.module.metadata.reserve());
         let mut elements = vec![Some(node)];
-        let is_full = if self.is_old { mask == 1 } else { (mask, words) == (0x101, &[1]) };
+        let is_full = if self.has(Quirk::UnrollMeansFull) { mask == 1 } else { (mask, words) == (0x101, &[1]) };
         if is_full {
             let name = self.module.metadata.string("llvm.loop.unroll.full");
             elements.push(Some(self.module.metadata.tuple([name])));
@@ -258,7 +259,11 @@ impl Reader<'_> {
         let op = match table::left(&table::BINARY, name) {
             Some(operation) => Some(Op::Binary(operation)),
             None if !name.starts_with(['I', 'U', 'S', 'L', 'P', 'F', 'O']) || matches!(name, "Load" | "Store") => None,
-            None if self.is_old && matches!(name, "Ordered" | "Unordered" | "LessOrGreater") => None,
+            None if self.has(Quirk::CallsOrderingTests)
+                && matches!(name, "Ordered" | "Unordered" | "LessOrGreater") =>
+            {
+                None
+            }
             None => {
                 table::left(&table::INT_PREDICATES, name)
                     .map(Op::ICmp)
@@ -281,7 +286,8 @@ impl Reader<'_> {
             let operands = [left, right].map(|value| {
                 if name.starts_with("Ptr") { self.b().cast(CastOp::PtrToInt, value, Type::I64) } else { value }
             });
-            if let (Op::Binary(_), [Value::Const(left), Value::Const(right)], true) = (&op, operands, self.follows_22())
+            if let (Op::Binary(_), [Value::Const(left), Value::Const(right)], true) =
+                (&op, operands, self.has(Quirk::FoldsConstants))
                 && operands.iter().all(|&operand| self.type_of(operand) == ty)
                 && let Some(folded) = lanewise_llvm_io::fold(&mut self.module, &op, ty, &[left, right])
             {
@@ -367,7 +373,7 @@ impl Reader<'_> {
         arguments: &[Value],
     ) -> Value {
         let plain = |reader: &mut Self, value: Value| match reader.module.types.address_space(reader.type_of(value)) {
-            Some(space) if !reader.is_old => reader.module.types.pointer(None, space),
+            Some(space) if !reader.has(Quirk::TypedPointers) => reader.module.types.pointer(None, space),
             _ => reader.type_of(value),
         };
         let types: Vec<Type> = arguments.iter().map(|&value| plain(self, value)).collect();

@@ -27,9 +27,9 @@ impl Reader<'_> {
         self.module.metadata.tuple(nodes)
     }
 
-    /// All decorations of `id` as metadata, which only release 22 keeps.
+    /// All decorations of `id` as metadata.
     pub(super) fn decoration_list(&mut self, id: u32) -> Option<Md> {
-        let mut all = self.decorations.get(&id).filter(|_| !self.is_old)?.clone();
+        let mut all = self.decorations.get(&id).filter(|_| !self.has(Quirk::DropsDecorationLists))?.clone();
         all.sort_by_key(|words| words[0]);
         let node = |words: &[u32]| {
             let operands = grammar::table("Decoration").get(words[0]).map_or(&[][..], |entry| entry.operands());
@@ -54,7 +54,9 @@ impl Reader<'_> {
     pub(super) fn type_name(&self, ty: Type, is_unsigned: bool) -> String {
         let types = &self.module.types;
         match (OpenClType::of(types, ty), &types[ty]) {
-            (Some(OpenClType::Image(image)), _) if !self.is_old => format!("{}_t", image.shape()),
+            (Some(OpenClType::Image(image)), _) if !self.has(Quirk::ImageNamesHaveAccess) => {
+                format!("{}_t", image.shape())
+            }
             (Some(OpenClType::Pipe(_)), _) => "pipe".to_owned(),
             (Some(opencl), _) => format!("{}_t", opencl.opencl_name().unwrap_or_default()),
             (_, TypeKind::Int(bits)) => {
@@ -107,7 +109,7 @@ impl Reader<'_> {
             let words = [
                 (self.is_decorated(parameter.result, "Volatile"), "volatile"),
                 (set.has("noalias"), "restrict"),
-                (set.has("readonly") && self.is_old, "const"),
+                (set.has("readonly") && self.has(Quirk::ConstMeansNoWrite), "const"),
                 (matches!(opencl, Some(OpenClType::Pipe(_))), "pipe"),
             ];
             qualifiers.push(
@@ -127,7 +129,7 @@ impl Reader<'_> {
         } else {
             stated
         };
-        let names = if self.is_old && !self.options.names_image_access {
+        let names = if self.has(Quirk::ImageNamesHaveAccess) && !self.options.names_image_access {
             names
                 .into_iter()
                 .map(|name| name.replace("_ro_t", "_t").replace("_wo_t", "_t").replace("_rw_t", "_t"))
@@ -147,7 +149,9 @@ impl Reader<'_> {
         for (kind, list) in kinds.into_iter().zip(lists).take(5 + usize::from(self.options.names_arguments)) {
             self.attach(global, &format!("kernel_arg_{kind}"), list);
         }
-        if parameters.iter().any(|parameter| self.decorations.contains_key(&parameter.result)) && !self.is_old {
+        if parameters.iter().any(|parameter| self.decorations.contains_key(&parameter.result))
+            && !self.has(Quirk::DropsDecorationLists)
+        {
             let lists: Vec<Md> = parameters
                 .iter()
                 .map(|parameter| self.decoration_list(parameter.result).unwrap_or_else(|| self.numbers(&[])))

@@ -80,7 +80,11 @@ impl Reader<'_> {
     ) -> Value {
         let fixed = if symbol == "printf" { &arguments[..arguments.len().min(1)] } else { arguments };
         // Calls that differ only in their pointees share one function once pointers are opaque.
-        let plain = |&value: &Value| match self.module.types.address_space(self.type_of(value)).filter(|_| !self.is_old)
+        let plain = |&value: &Value| match self
+            .module
+            .types
+            .address_space(self.type_of(value))
+            .filter(|_| !self.has(Quirk::TypedPointers))
         {
             Some(space) => self.module.pointer_to(Type::I8, space),
             None => self.type_of(value),

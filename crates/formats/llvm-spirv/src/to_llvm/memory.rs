@@ -40,7 +40,7 @@ impl Reader<'_> {
             own.is_constant && own.initializer.is_some_and(|value| self.module.constants.is_zero(value))
         });
         let to = self.pointing_to(to, Type::I8);
-        let (call, aligns) = if copies_zeros && self.is_old {
+        let (call, aligns) = if copies_zeros && self.has(Quirk::ZeroCopiesAreFills) {
             let (zero, types) = (self.module.int(Type::I8, 0).into(), [self.type_of(to), self.type_of(length)]);
             (
                 self.b().intrinsic("memset", &types, Type::VOID, &[to, zero, length, volatile]),
@@ -117,7 +117,11 @@ impl Reader<'_> {
             || matches!(name, "Load" | "Store" | "Bitcast" | "CopyObject");
         if let Some(Meaning::Builtin(variable, index)) = base.filter(|_| takes_address) {
             self.meanings[instruction.result as usize] = match name {
-                "Load" if self.is_old && index.is_none() && table::has_dimensions(variable) => {
+                "Load"
+                    if self.has(Quirk::LoadsBuiltinsByComponent)
+                        && index.is_none()
+                        && table::has_dimensions(variable) =>
+                {
                     Meaning::Loaded(variable)
                 }
                 "Load" => return Ok(Some(self.variable_value(variable, index, ty))),
@@ -174,7 +178,7 @@ impl Reader<'_> {
             ("LifetimeStart" | "LifetimeStop", &[pointer, size]) => {
                 let (mut pointer, intrinsic) =
                     (self.value(pointer)?, if name == "LifetimeStart" { "lifetime.start" } else { "lifetime.end" });
-                if self.is_old {
+                if self.has(Quirk::SizedLifetimes) {
                     let arguments = [
                         self.module.int(Type::I64, if size == 0 { -1 } else { size.into() }).into(),
                         self.pointing_to(pointer, Type::I8),

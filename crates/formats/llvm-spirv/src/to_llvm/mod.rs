@@ -1,7 +1,7 @@
 //! Reads SPIR-V into LLVM IR.
 //!
-//! The module is built with typed pointers, which the names of built-ins need. For LLVM 22 they are made opaque at the
-//! end, so in that era pointees need not agree on the way.
+//! The module is built with typed pointers, which the names of built-ins need. Unless the style keeps them, they
+//! are made opaque at the end, so pointees need not agree on the way.
 
 mod annotations;
 mod arithmetic;
@@ -23,7 +23,8 @@ use lanewise_spirv::{Binary, Instruction as Words, grammar, string};
 use rustc_hash::FxHashMap;
 
 use crate::options::refusal;
-use crate::{Environment, Era, Options, table};
+use crate::quirks::Quirk;
+use crate::{Environment, Options, Style, table};
 
 const USER_SEMANTIC: u32 = 5635;
 const VECTOR_ALIGNMENTS: &str = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024";
@@ -49,7 +50,7 @@ enum Meaning {
 struct Reader<'a> {
     binary: &'a Binary<'a>,
     options: &'a Options,
-    is_old: bool,
+    style: Style,
     environment: Environment,
     module: Module,
     size_type: Type,
@@ -176,7 +177,7 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
     let mut reader = Reader {
         binary: &binary,
         options,
-        is_old: options.era.unwrap_or(Era::of_generator(binary.generator)) == Era::V7,
+        style: options.style.unwrap_or(Style::of_generator(binary.generator)),
         environment: options.environment.unwrap_or(Environment::OpenCl12),
         module: Module::default(),
         size_type: Type::I64,
@@ -206,7 +207,7 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
     reader.module.typed_pointers = true;
     reader.module().map_err(|error| error.at(reader.origin.place()).at(Place::word(words.len() as u64)))?;
     let mut module = reader.module;
-    if !reader.is_old {
+    if !reader.style.has(Quirk::TypedPointers) {
         lanewise_llvm_io::make_opaque(&mut module);
     }
     lanewise_llvm_io::check(&module).map(|()| module).map_err(|error| error.at(Place::word(words.len() as u64)))
@@ -223,9 +224,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Whether the output follows release 22 where drivers need no such thing.
-    fn follows_22(&self) -> bool {
-        !self.is_old && !self.options.legalizes
+    fn has(&self, quirk: Quirk) -> bool {
+        self.style.has(quirk)
     }
 
     fn definition(&self, id: u32) -> Result<Words<'a>> {
@@ -323,12 +323,18 @@ impl<'a> Reader<'a> {
                 let (triple, pointers) = if model == 1 { ("spir", "p:32:32-") } else { ("spir64", "") };
                 self.size_type = if model == 1 { Type::I32 } else { Type::I64 };
                 self.module.triple = format!("{triple}-unknown-unknown").into();
-                self.module.data_layout =
-                    format!("e-{pointers}{VECTOR_ALIGNMENTS}{}", if self.is_old { "" } else { "-G1" }).into();
+                self.module.data_layout = format!(
+                    "e-{pointers}{VECTOR_ALIGNMENTS}{}",
+                    if self.has(Quirk::OmitsGlobalsSpace) { "" } else { "-G1" }
+                )
+                .into();
             }
             ("Source", &[language, version, ..]) => {
                 self.is_cpp = language == 4;
-                if self.is_old && self.options.environment.is_none() && (self.is_cpp || version >= 200_000) {
+                if self.has(Quirk::EnvironmentFollowsSource)
+                    && self.options.environment.is_none()
+                    && (self.is_cpp || version >= 200_000)
+                {
                     self.environment = Environment::OpenCl20;
                 }
             }

@@ -57,9 +57,11 @@ impl Reader<'_> {
     }
 
     pub(super) fn opaque_type(&mut self, ty: OpenClType) -> Type {
+        if !self.has(Quirk::TypedPointers) {
+            return ty.as_target(&mut self.module.types);
+        }
         let types = &mut self.module.types;
         match ty {
-            _ if !self.is_old => ty.as_target(types),
             OpenClType::Pipe(_) if self.is_cpp => ty.as_spirv_pointer(types),
             _ => ty.as_pointer(types),
         }
@@ -198,7 +200,7 @@ impl Reader<'_> {
                 self.computed(&Words { entry, operands, ..*instruction })?
             }
             ("Variable" | "UntypedVariableKHR", &[class, ..])
-                if class != 7 || self.is_old && self.function.layout.is_empty() =>
+                if class != 7 || self.has(Quirk::KeepsPrivateGlobals) && self.function.layout.is_empty() =>
             {
                 return self.variable(instruction, ty);
             }
@@ -291,7 +293,7 @@ impl Reader<'_> {
         self.meanings[id as usize] = Meaning::Value(address.into());
         let (linkage, initializer) =
             match (linked.map(|(_, kind)| kind), initializer.map(|id| self.constant(id)).transpose()?) {
-                (_, Some(value)) if self.is_old && self.module.constants.ty(value) != held => {
+                (_, Some(value)) if self.has(Quirk::TypedPointers) && self.module.constants.ty(value) != held => {
                     return invalid("the initializer has another type");
                 }
                 (kind, None) if kind == Some(1) || builtin.is_some() => (Linkage::External, None),

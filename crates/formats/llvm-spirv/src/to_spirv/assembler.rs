@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::decorations::Decorations;
 use crate::options::{refusal, requires_extension};
+use crate::quirks::Quirk;
 use crate::table::EXTENSIONS;
-use crate::{Era, Options};
+use crate::{Options, Style};
 
 /// In the order of the module.
 #[derive(Clone, Copy)]
@@ -217,9 +218,13 @@ impl<'a> Assembler<'a> {
         &mut self.sections[Section::Functions as usize]
     }
 
-    pub fn finish(mut self, era: Era) -> Result<Vec<u32>> {
+    pub fn finish(mut self, style: Style) -> Result<Vec<u32>> {
         let decorations = std::mem::take(&mut self.decorations);
-        let decorations = if era == Era::V7 { decorations.grouped(|| self.id()) } else { decorations.one_by_one() };
+        let decorations = if style.has(Quirk::GroupsDecorations) {
+            decorations.grouped(|| self.id())
+        } else {
+            decorations.one_by_one()
+        };
         decorations.into_iter().for_each(|(name, words)| self.emit(Section::Decorations, name, &words, &[]));
         let sections = std::mem::take(&mut self.sections);
         for number in self.capabilities.clone().into_keys() {
@@ -228,7 +233,7 @@ impl<'a> Assembler<'a> {
         for name in self.extensions.clone() {
             self.emit(Section::Imports, "Extension", &words_of(&[], name.as_bytes()), &[]);
         }
-        let header = [MAGIC, 0x10000 | self.minor_version << 8, era.generator(), self.next_id, 0];
+        let header = [MAGIC, 0x10000 | self.minor_version << 8, style.generator(), self.next_id, 0];
         let parts = [&header[..], &self.sections[0]].into_iter().chain(sections.iter().map(Vec::as_slice));
         self.problem.map_or_else(|| Ok(parts.collect::<Vec<_>>().concat()), Err)
     }

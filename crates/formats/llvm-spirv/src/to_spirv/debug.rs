@@ -95,7 +95,10 @@ impl<'a> Writer<'a> {
                 .collect::<Vec<_>>()
                 .into_iter()
                 .for_each(|&member| _ = self.debug_id(member));
-            if self.format() != DebugFormat::Shader200 && self.options.minor_limit() >= 1 && !self.is_old {
+            if self.format() != DebugFormat::Shader200
+                && self.options.minor_limit() >= 1
+                && !self.has(Quirk::OmitsProducer)
+            {
                 self.out.emit(
                     Section::Processes,
                     "ModuleProcessed",

@@ -176,7 +176,7 @@ impl Body<'_, '_> {
             },
             _ => (name, self.by_grammar(Family::Core.entry(name)?, arguments)),
         };
-        if name.starts_with("Constant") && (name != "ConstantSampler" || self.w.options.legalizes || self.w.is_old) {
+        if name.starts_with("Constant") && (name != "ConstantSampler" || !self.w.has(Quirk::RepeatsSamplers)) {
             return Some(self.w.out.unique(Section::Globals, name, ty, &operands));
         }
         let is_integer = name == "SpecConstant" && module.types.int_bits(call.ty).is_some();
@@ -202,7 +202,7 @@ impl Body<'_, '_> {
         };
         let (ty, result) = (self.w.ty(instruction.ty), self.value(inst.into()));
         self.w.out.name(result, instruction.name.as_bytes());
-        if self.w.options.legalizes && self.w.module.types.address_space(instruction.ty) != Some(0) {
+        if !self.w.has(Quirk::AllocatesInAnySpace) && self.w.module.types.address_space(instruction.ty) != Some(0) {
             self.w.out.fail(Diagnostic::unsupported("an `alloca` outside the private address space in SPIR-V"));
         }
         if count == 1 {
@@ -229,15 +229,18 @@ impl Body<'_, '_> {
                 let bit = module.metadata_str(hint, 0).and_then(|name| table::right(&table::LOOP_HINTS, name));
                 let entry = bit.and_then(|bit| grammar::table("LoopControl").get(bit));
                 let partial = grammar::table("LoopControl").get(0x100).filter(|entry| self.w.out.offers(entry));
-                if let (Some("llvm.loop.unroll.full"), Some(partial), false) =
-                    (module.metadata_str(hint, 0), partial, self.w.is_old || self.w.options.legalizes)
+                if let (Some("llvm.loop.unroll.full"), Some(partial), true) =
+                    (module.metadata_str(hint, 0), partial, self.w.has(Quirk::FullUnrollHasCount))
                 {
                     self.w.out.require(partial);
                     parts.push((partial.number, Some(1)));
                 }
                 match (entry, module.metadata_int(hint, 1)) {
                     (Some(entry), Some(1)) if entry.number == 0x100 => parts.push((2, None)),
-                    (Some(entry), _) if entry.number == 0x100 && (self.w.is_old || !self.w.out.offers(entry)) => {
+                    (Some(entry), _)
+                        if entry.number == 0x100
+                            && (self.w.has(Quirk::DropsUnrollCounts) || !self.w.out.offers(entry)) =>
+                    {
                         parts.push((1, None))
                     }
                     (Some(entry), value) if self.w.out.offers(entry) => {
@@ -271,7 +274,10 @@ impl Body<'_, '_> {
 
     fn memory_operands(&self, instruction: &Instruction, access: &Access, held: Type, words: &mut Words) {
         let module = self.w.module;
-        let align = access.align.bytes().or_else(|| (!self.w.is_old).then(|| self.w.layout.align(&module.types, held)));
+        let align = access
+            .align
+            .bytes()
+            .or_else(|| (!self.w.has(Quirk::OmitsNaturalAlignment)).then(|| self.w.layout.align(&module.types, held)));
         let is_streamed = !instruction.attachments.0.is_empty()
             && module.metadata.attached(&instruction.attachments, "nontemporal").is_some();
         let mask = u32::from(instruction.flags.has(Flags::VOLATILE))
@@ -368,7 +374,8 @@ impl Body<'_, '_> {
                 let is_product = |value: &Value| {
                     value.as_inst().is_some_and(|inst| self.function[inst].op == Op::Binary(BinaryOp::FMul))
                 };
-                self.w.facts[self.id].forbids_contraction |= !self.w.is_old || operands.iter().any(is_product);
+                self.w.facts[self.id].forbids_contraction |=
+                    !self.w.has(Quirk::ContractsUnlessProductIsAdded) || operands.iter().any(is_product);
             }
             _ => {}
         }
@@ -394,10 +401,13 @@ impl Body<'_, '_> {
             self.w
                 .stated_decorations(id, self.w.module.metadata.attached(&instruction.attachments, "spirv.Decorations"));
         }
-        if self.w.options.legalizes && self.w.module.types.scalar(instruction.ty) == Type::HALF && name != "ExtInst" {
+        if !self.w.has(Quirk::OmitsFloat16)
+            && self.w.module.types.scalar(instruction.ty) == Type::HALF
+            && name != "ExtInst"
+        {
             self.w.out.capability("Float16");
         }
-        if instruction.flags == Flags::NONE || self.w.is_old {
+        if instruction.flags == Flags::NONE || self.w.has(Quirk::DropsInstructionFlags) {
             return;
         }
         for (flag, decoration) in [(Flags::NSW, "NoSignedWrap"), (Flags::NUW, "NoUnsignedWrap")] {
@@ -412,7 +422,9 @@ impl Body<'_, '_> {
             table::FAST_MATH.iter().filter(|(flag, _)| instruction.flags.has(*flag)).map(|(_, bit)| bit).sum();
         // Until version 1.6 only arithmetic can have the decoration.
         let is_later = matches!(name, "FNegate" | "ExtInst") || matches!(instruction.op, Op::FCmp(_));
-        if mask != 0 && (is_arithmetic || (is_later && self.w.options.minor_limit() >= 6 && !self.w.options.legalizes))
+        if mask != 0
+            && (is_arithmetic
+                || (is_later && self.w.options.minor_limit() >= 6 && self.w.has(Quirk::FastMathBeyondArithmetic)))
         {
             self.w.out.version(if is_arithmetic { 0 } else { 6 });
             self.w.out.decorate(id, "FPFastMathMode", &[if mask & 16 != 0 { 16 } else { mask }]);
@@ -475,7 +487,11 @@ impl Body<'_, '_> {
             }
             "ImageWrite" | "ImageRead" if arguments.len() > 4 => "ImageMipmap".to_owned(),
             "GroupNonUniformBroadcast" if arguments.last().is_some_and(|lane| lane.as_const().is_none()) => {
-                return self.w.out.version(if self.w.is_old { 3 } else { self.w.options.minor_limit().min(5) });
+                return self.w.out.version(if self.w.has(Quirk::BroadcastsAnyLaneEarly) {
+                    3
+                } else {
+                    self.w.options.minor_limit().min(5)
+                });
             }
             "CopyMemorySized" if arguments.len() > 5 => return self.w.out.version(4),
             "printf" if types.address_space(first) != Some(2) => {

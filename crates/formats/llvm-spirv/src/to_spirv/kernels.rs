@@ -112,7 +112,7 @@ impl<'a> Writer<'a> {
         self.function_type(id);
         let (result, attributes) = (self.global(id), &module.attributes[function.attributes]);
         let parameters: Vec<u32> = function.parameters.iter().map(|_| self.out.id()).collect();
-        if !is_kernel(module, id) || !self.is_old {
+        if !is_kernel(module, id) || !self.has(Quirk::UnnamedKernels) {
             self.out.name(result, global.name.as_bytes());
         }
         if !is_kernel(module, id) {
@@ -134,15 +134,20 @@ impl<'a> Writer<'a> {
                 let is_implied = match name {
                     "nocapture" => set.int("captures") == Some(0),
                     "noalias" => is_pointer && qualifiers.contains("restrict"),
-                    "readonly" => is_pointer && self.is_old && qualifiers.contains("const"),
+                    "readonly" => is_pointer && self.has(Quirk::ConstMeansNoWrite) && qualifiers.contains("const"),
                     _ => false,
                 };
-                if (set.has(name) && !(self.is_old && matches!(name, "readonly" | "readnone"))) || is_implied {
+                if (set.has(name) && !(self.has(Quirk::ConstMeansNoWrite) && matches!(name, "readonly" | "readnone")))
+                    || is_implied
+                {
                     self.out.decorate(parameter, "FuncParamAttr", &[number]);
                 }
             }
 
-            self.alignment(parameter, Align::from_bytes(set.int("align").filter(|_| !self.is_old).unwrap_or(0)));
+            self.alignment(
+                parameter,
+                Align::from_bytes(set.int("align").filter(|_| !self.has(Quirk::DropsParameterAlignment)).unwrap_or(0)),
+            );
             if let Some(bytes) = set
                 .int("dereferenceable")
                 .filter(|_| self.options.minor_limit() >= 1 && !self.options.omits_dereferenceable)
@@ -168,7 +173,8 @@ impl<'a> Writer<'a> {
             set.has("readnone") || memory == Some(0),
             set.has("readonly") || memory.is_some_and(|bits| bits & 0xaaa == 0),
         );
-        let skips_optimization = set.has("optnone") && !self.is_old && self.options.allows("SPV_EXT_optnone");
+        let skips_optimization =
+            set.has("optnone") && !self.has(Quirk::IgnoresNewerExtensions) && self.options.allows("SPV_EXT_optnone");
         skips_optimization.then(|| self.out.capability("OptNoneEXT"));
         let bits = [
             (set.has("alwaysinline"), 1),
@@ -253,7 +259,8 @@ impl<'a> Writer<'a> {
             let variables = variables.copied().chain(self.variables_behind(constants));
             interfaces.push(variables.collect::<std::collections::BTreeSet<_>>());
             let forbids = |&function: &GlobalId| {
-                self.facts[function].forbids_contraction || (module[function].is_declaration() && !self.is_old)
+                self.facts[function].forbids_contraction
+                    || (module[function].is_declaration() && !self.has(Quirk::ContractsUnlessProductIsAdded))
             };
             let is_off = self.options.contraction == Contraction::Off
                 || (self.options.contraction == Contraction::AsWritten && reached.iter().any(forbids));
@@ -285,7 +292,9 @@ impl<'a> Writer<'a> {
                 .iter()
                 .filter(|mode| !mode.is_empty() && written.insert(*mode))
                 .for_each(|mode| self.mode(kernel, mode[0], &mode[1..]));
-            for (name, is_wanted) in [("kernel_arg_type", self.is_old), ("kernel_arg_type_qual", false)] {
+            for (name, is_wanted) in
+                [("kernel_arg_type", self.has(Quirk::CarriesArgumentTypes)), ("kernel_arg_type_qual", false)]
+            {
                 let count = module[id].as_function().map_or(0, |function| function.parameters.len());
                 let facts: Option<String> =
                     (0..count).map(|index| Some(format!("{},", self.argument_fact(id, name, index)?))).collect();

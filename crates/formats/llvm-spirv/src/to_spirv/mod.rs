@@ -16,7 +16,8 @@ use lanewise_spirv::grammar;
 
 use crate::options::{refusal, untranslatable};
 use crate::prepare::{Family, Operation, Operations, prepare, variable_name};
-use crate::{Era, Options, table};
+use crate::quirks::Quirk;
+use crate::{Options, Style, table};
 use assembler::{Assembler, Section, words_of};
 
 struct Writer<'a> {
@@ -25,7 +26,6 @@ struct Writer<'a> {
     operations: &'a Operations,
     layout: DataLayout,
     out: Assembler<'a>,
-    is_old: bool,
     /// The id of `OpenCL.std`.
     standard: u32,
     types: SecondaryMap<Type, u32>,
@@ -54,16 +54,15 @@ pub fn to_spirv(module: &mut Module, options: &Options) -> Result<Vec<u32>> {
         )));
     }
     let mut options = options.clone();
+    let style = *options.style.get_or_insert(Style::of_module(module));
     let operations = prepare(module, &mut options)?;
     kernels::wrap_called_kernels(module);
-    let era = options.era.unwrap_or(Era::V22);
     let mut writer = Writer {
         module,
         options: &options,
         operations: &operations,
         layout: module.layout()?,
         out: Assembler::new(&options),
-        is_old: era == Era::V7,
         standard: 0,
         types: SecondaryMap::new(),
         open_structs: Vec::new(),
@@ -77,10 +76,14 @@ pub fn to_spirv(module: &mut Module, options: &Options) -> Result<Vec<u32>> {
         debug: debug::State::default(),
     };
     writer.module()?;
-    writer.out.finish(era)
+    writer.out.finish(style)
 }
 
 impl Writer<'_> {
+    fn has(&self, quirk: Quirk) -> bool {
+        self.options.has(quirk)
+    }
+
     fn check(&mut self, origin: Origin) -> Result<()> {
         self.out.problem.take().map_or(Ok(()), |problem| Err(problem.at(origin.place())))
     }
@@ -185,7 +188,7 @@ impl Writer<'_> {
             Linkage::Internal | Linkage::Private => return,
             _ if global.is_declaration() => 1,
             Linkage::AvailableExternally if global.as_variable().is_some() => 1,
-            Linkage::LinkOnceOdr if self.options.allows(ONCE) && !self.is_old => {
+            Linkage::LinkOnceOdr if self.options.allows(ONCE) && !self.has(Quirk::IgnoresNewerExtensions) => {
                 self.out.extension(ONCE);
                 2
             }
@@ -225,7 +228,7 @@ impl Writer<'_> {
             }
             _ => return self.out.refuse(Diagnostic::unsupported(format!("the alias @{} in SPIR-V", global.name))),
         };
-        if global.address_space == 0 && !self.is_old {
+        if global.address_space == 0 && !self.has(Quirk::KeepsPrivateGlobals) {
             let text = lanewise_llvm_io::variable_text(self.module, id);
             return self.out.refuse(untranslatable(format_args!(
                 "Global variable cannot have Function storage class. Consider setting a proper address space.\nOriginal LLVM value:\n{text}"
@@ -243,7 +246,7 @@ impl Writer<'_> {
             let is_implied = global.linkage == Linkage::Common && constants.is_zero(value);
             let is_shown = self.module.types.as_struct(global.value_type).is_some()
                 && !self.undefined_fields.contains(&global.value_type)
-                && !self.options.legalizes;
+                && self.has(Quirk::SpellsUndefinedStructs);
             !is_implied && (!constants.is_undefined(value) || is_shown)
         };
         let initializer = variable.initializer.filter(is_stated).map(|value| {
@@ -335,9 +338,10 @@ impl Writer<'_> {
     /// The variable that `operation` loads from, and whether it is an input.
     fn builtin_variable(&mut self, operation: Operation, ty: Type) -> (u32, bool) {
         if let Some(&(.., id)) = self.variables.iter().find(|(name, held, _)| (*name, *held) == (operation.name, ty)) {
-            return (id, !self.is_old);
+            return (id, !self.has(Quirk::ConstantBuiltinVariables));
         }
-        let (class, name) = (u32::from(!self.is_old), format!("__spirv_BuiltIn{}", operation.name));
+        let (class, name) =
+            (u32::from(!self.has(Quirk::ConstantBuiltinVariables)), format!("__spirv_BuiltIn{}", operation.name));
         let is_own = |&id: &GlobalId| variable_name(&self.module[id]).is_some() && self.module[id].value_type == ty;
         if let Some(own) = self.module.find(&name).filter(is_own) {
             return (self.global(own), self.module[own].address_space == table::INPUT_SPACE);
@@ -353,6 +357,6 @@ impl Writer<'_> {
         self.out.decorate(id, "Constant", &[]);
         self.out.decorate(id, "BuiltIn", &[entry.number]);
         self.variables.push((operation.name, ty, id));
-        (id, !self.is_old)
+        (id, !self.has(Quirk::ConstantBuiltinVariables))
     }
 }

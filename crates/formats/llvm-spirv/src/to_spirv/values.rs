@@ -69,7 +69,7 @@ impl Writer<'_> {
                 self.out.unique(Section::IntegerTypes, "TypeInt", 0, &[bits, 0])
             }
             // No value has an odd type any more, but memory may, and LLVM gives it the room of the next size.
-            &TypeKind::Int(bits @ ..64) if self.options.legalizes => {
+            &TypeKind::Int(bits @ ..64) if !self.has(Quirk::KeepsOddTypes) => {
                 let bits = bits.next_power_of_two().max(8);
                 self.ty([Type::I8, Type::I16, Type::I32, Type::I64][bits.ilog2() as usize - 3])
             }
@@ -94,7 +94,7 @@ impl Writer<'_> {
                 match count {
                     2..=4 => {}
                     8 | 16 => self.out.capability("Vector16"),
-                    _ if self.options.allows("SPV_EXT_long_vector") && !self.is_old => {
+                    _ if self.options.allows("SPV_EXT_long_vector") && !self.has(Quirk::IgnoresNewerExtensions) => {
                         self.out.capability("LongVectorEXT")
                     }
                     _ if self.options.allows(crate::vector_compute::EXTENSION) => self.out.capability("VectorAnyINTEL"),
@@ -160,7 +160,7 @@ impl Writer<'_> {
         }
         let is_odd = types.int_bits(pointee) > Some(64)
             || types.lanes(pointee).is_some_and(|lanes| !matches!(lanes, 2 | 3 | 4 | 8 | 16));
-        let pointee = if is_odd && self.options.legalizes {
+        let pointee = if is_odd && !self.has(Quirk::KeepsOddTypes) {
             let unit = if types.lanes(pointee).is_some() { types.scalar(pointee) } else { Type::I64 };
             self.array_type(unit, self.layout.size(types, pointee) / self.layout.size(types, unit).max(1))
         } else {
