@@ -1,9 +1,10 @@
 //! How debug nodes correspond to the instructions of `OpenCL.DebugInfo.100` and `NonSemantic.Shader.DebugInfo`.
 
 use crate::DebugFormat;
+use crate::enumerants::{DebugOp, SourceLanguage};
 
 pub struct Row {
-    pub instruction: &'static str,
+    pub instruction: DebugOp,
     pub kind: &'static str,
     /// The DWARF tags that it covers, if the kind has others. Their order is that of a `#tag` operand.
     pub tags: &'static [u64],
@@ -14,37 +15,37 @@ pub struct Row {
     operands: &'static str,
 }
 
-const fn row(instruction: &'static str, kind: &'static str, tags: &'static [u64], operands: &'static str) -> Row {
+const fn row(instruction: DebugOp, kind: &'static str, tags: &'static [u64], operands: &'static str) -> Row {
     Row { instruction, kind, tags, operands }
 }
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
-    row("DebugCompilationUnit", "DICompileUnit", &[], "version dwarf @file language 2\"producer"),
-    row("DebugTypeBasic", "DIBasicType", &[], "\"name =size encoding +flags"),
-    row("DebugTypePointer", "DIDerivedType", &[0x0f, 0x10, 0x42], "@baseType space flags"),
-    row("DebugTypeQualifier", "DIDerivedType", &[0x26, 0x35, 0x37, 0x47], "@baseType #tag"),
-    row("DebugTypedef", "DIDerivedType", &[0x16], "\"name @baseType @file #line #column @scope"),
-    row("DebugTypeMember", "DIDerivedType", &[0x0d, 0x34], "\"name @baseType @file #line #column -@scope =offset =size flags ?=extraData"),
-    row("DebugTypeInheritance", "DIDerivedType", &[0x1c], "-@scope @baseType =offset =size flags"),
-    row("DebugTypePtrToMember", "DIDerivedType", &[0x1f], "@baseType @extraData"),
-    row("DebugTypeArray", "DICompositeType", &[0x01], "@baseType bounds"),
-    row("DebugTypeVector", "DICompositeType", &[0x01], "@baseType lanes"),
-    row("DebugTypeEnum", "DICompositeType", &[0x04], "\"name @baseType @file #line #column @scope =size flags enumerators"),
-    row("DebugTypeComposite", "DICompositeType", &[0x02, 0x13, 0x17], "\"name #tag @file #line #column @scope \"identifier =size flags *elements"),
-    row("DebugTypeFunction", "DISubroutineType", &[], "flags *types"),
-    row("DebugTypeTemplateParameter", "DITemplateTypeParameter", &[], "\"name @type =value @file #line #column"),
-    row("DebugTypeTemplateParameter", "DITemplateValueParameter", &[0x30], "\"name @type =value @file #line #column"),
-    row("DebugTypeTemplateTemplateParameter", "DITemplateValueParameter", &[0x4106], "\"name \"value @file #line #column"),
-    row("DebugTypeTemplateParameterPack", "DITemplateValueParameter", &[0x4107], "\"name @file #line #column *value"),
-    row("DebugGlobalVariable", "DIGlobalVariable", &[], "\"name @type @file #line #column @scope \"linkageName owner flags ?@declaration"),
-    row("DebugFunctionDeclaration", "DISubprogram", &[], "\"name @type @file #line #column @scope \"linkageName flags"),
-    row("DebugFunction", "DISubprogram", &[], "\"name @type @file #line #column @scope \"linkageName flags #scopeLine -owner ?@declaration"),
-    row("DebugLexicalBlock", "DILexicalBlock", &[], "@file #line #column @scope"),
-    row("DebugLexicalBlock", "DINamespace", &[], "@file #line #column @scope \"name 2=exportSymbols"),
-    row("DebugLexicalBlockDiscriminator", "DILexicalBlockFile", &[], "@file #discriminator @scope"),
-    row("DebugLocalVariable", "DILocalVariable", &[], "\"name @type @file #line #column @scope flags ?#arg"),
-    row("DebugImportedEntity", "DIImportedEntity", &[0x3a, 0x08], "\"name #tag @file @entity #line #column @scope"),
+    row(DebugOp::DebugCompilationUnit, "DICompileUnit", &[], "version dwarf @file language 2\"producer"),
+    row(DebugOp::DebugTypeBasic, "DIBasicType", &[], "\"name =size encoding +flags"),
+    row(DebugOp::DebugTypePointer, "DIDerivedType", &[0x0f, 0x10, 0x42], "@baseType space flags"),
+    row(DebugOp::DebugTypeQualifier, "DIDerivedType", &[0x26, 0x35, 0x37, 0x47], "@baseType #tag"),
+    row(DebugOp::DebugTypedef, "DIDerivedType", &[0x16], "\"name @baseType @file #line #column @scope"),
+    row(DebugOp::DebugTypeMember, "DIDerivedType", &[0x0d, 0x34], "\"name @baseType @file #line #column -@scope =offset =size flags ?=extraData"),
+    row(DebugOp::DebugTypeInheritance, "DIDerivedType", &[0x1c], "-@scope @baseType =offset =size flags"),
+    row(DebugOp::DebugTypePtrToMember, "DIDerivedType", &[0x1f], "@baseType @extraData"),
+    row(DebugOp::DebugTypeArray, "DICompositeType", &[0x01], "@baseType bounds"),
+    row(DebugOp::DebugTypeVector, "DICompositeType", &[0x01], "@baseType lanes"),
+    row(DebugOp::DebugTypeEnum, "DICompositeType", &[0x04], "\"name @baseType @file #line #column @scope =size flags enumerators"),
+    row(DebugOp::DebugTypeComposite, "DICompositeType", &[0x02, 0x13, 0x17], "\"name #tag @file #line #column @scope \"identifier =size flags *elements"),
+    row(DebugOp::DebugTypeFunction, "DISubroutineType", &[], "flags *types"),
+    row(DebugOp::DebugTypeTemplateParameter, "DITemplateTypeParameter", &[], "\"name @type =value @file #line #column"),
+    row(DebugOp::DebugTypeTemplateParameter, "DITemplateValueParameter", &[0x30], "\"name @type =value @file #line #column"),
+    row(DebugOp::DebugTypeTemplateTemplateParameter, "DITemplateValueParameter", &[0x4106], "\"name \"value @file #line #column"),
+    row(DebugOp::DebugTypeTemplateParameterPack, "DITemplateValueParameter", &[0x4107], "\"name @file #line #column *value"),
+    row(DebugOp::DebugGlobalVariable, "DIGlobalVariable", &[], "\"name @type @file #line #column @scope \"linkageName owner flags ?@declaration"),
+    row(DebugOp::DebugFunctionDeclaration, "DISubprogram", &[], "\"name @type @file #line #column @scope \"linkageName flags"),
+    row(DebugOp::DebugFunction, "DISubprogram", &[], "\"name @type @file #line #column @scope \"linkageName flags #scopeLine -owner ?@declaration"),
+    row(DebugOp::DebugLexicalBlock, "DILexicalBlock", &[], "@file #line #column @scope"),
+    row(DebugOp::DebugLexicalBlock, "DINamespace", &[], "@file #line #column @scope \"name 2=exportSymbols"),
+    row(DebugOp::DebugLexicalBlockDiscriminator, "DILexicalBlockFile", &[], "@file #discriminator @scope"),
+    row(DebugOp::DebugLocalVariable, "DILocalVariable", &[], "\"name @type @file #line #column @scope flags ?#arg"),
+    row(DebugOp::DebugImportedEntity, "DIImportedEntity", &[0x3a, 0x08], "\"name #tag @file @entity #line #column @scope"),
 ];
 
 impl Row {
@@ -95,7 +96,15 @@ pub const ENCODINGS: [u64; 9] = [0, 1, 2, 4, 5, 6, 7, 8, 3];
 pub const OPERATIONS: [(u64, usize); 10] =
     [(0x06, 0), (0x22, 0), (0x1c, 0), (0x23, 1), (0x9d, 2), (0x16, 0), (0x18, 0), (0x9f, 0), (0x10, 1), (0x1000, 2)];
 /// `DW_LANG` numbers and source languages. The first row for a source language is the one that it reads back as.
-pub const LANGUAGES: [(u64, u32); 7] = [(0x15, 3), (0x21, 6), (0x21, 4), (0x04, 6), (0x19, 6), (0x1a, 6), (0x15, 0)];
+pub const LANGUAGES: [(u64, u32); 7] = [
+    (0x15, SourceLanguage::OpenCL_C as u32),
+    (0x21, SourceLanguage::CPP_for_OpenCL as u32),
+    (0x21, SourceLanguage::OpenCL_CPP as u32),
+    (0x04, SourceLanguage::CPP_for_OpenCL as u32),
+    (0x19, SourceLanguage::CPP_for_OpenCL as u32),
+    (0x1a, SourceLanguage::CPP_for_OpenCL as u32),
+    (0x15, SourceLanguage::Unknown as u32),
+];
 /// The further languages of version 200.
 #[rustfmt::skip]
 pub const MORE_LANGUAGES: [(u64, u32); 16] = [

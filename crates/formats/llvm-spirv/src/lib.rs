@@ -9,6 +9,7 @@
 #![forbid(unsafe_code)]
 
 mod debug_table;
+mod enumerants;
 mod motion;
 mod options;
 mod prepare;

@@ -1,6 +1,8 @@
 //! What corresponds to what, for both directions.
 
-use lanewise_llvm::{BinaryOp, CastOp, FloatPredicate, IntPredicate, RmwOp};
+use lanewise_llvm::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, RmwOp, Type};
+
+use crate::enumerants::*;
 
 pub fn right<A: PartialEq<K>, B: Copy, K>(table: &[(A, B)], key: K) -> Option<B> {
     table.iter().find(|(known, _)| *known == key).map(|(_, value)| *value)
@@ -11,199 +13,243 @@ pub fn left<A: Copy, B: PartialEq<K>, K>(table: &[(A, B)], key: K) -> Option<A> 
 }
 
 /// Address spaces and storage classes.
-pub const STORAGE: [(u32, u32); 10] =
-    [(0, 7), (1, 5), (2, 0), (3, 4), (4, 8), (5, 5936), (6, 5937), (7, 1), (8, 3), (10, 6)];
-pub const INPUT_SPACE: u32 = 7;
-pub const GENERIC_SPACE: u32 = 4;
+pub const STORAGE: [(u32, StorageClass); 10] = [
+    (space::PRIVATE, StorageClass::Function),
+    (space::GLOBAL, StorageClass::CrossWorkgroup),
+    (space::CONSTANT, StorageClass::UniformConstant),
+    (space::LOCAL, StorageClass::Workgroup),
+    (space::GENERIC, StorageClass::Generic),
+    (space::GLOBAL_DEVICE, StorageClass::DeviceOnlyALTERA),
+    (space::GLOBAL_HOST, StorageClass::HostOnlyALTERA),
+    (space::INPUT, StorageClass::Input),
+    (space::OUTPUT, StorageClass::Output),
+    (space::PRIVATE_GLOBAL, StorageClass::Private),
+];
+
+/// The address space for the word of a storage class.
+pub fn address_space(class: u32) -> Option<u32> {
+    left(&STORAGE, StorageClass::from_u32(class)?)
+}
 
 #[rustfmt::skip]
-pub const BINARY: [(BinaryOp, &str); 18] = {
+pub const BINARY: [(BinaryOp, Spv); 18] = {
     use BinaryOp::*;
     [
-        (Add, "IAdd"), (Sub, "ISub"), (Mul, "IMul"), (FAdd, "FAdd"), (FSub, "FSub"), (FMul, "FMul"), (FDiv, "FDiv"),
-        (Shl, "ShiftLeftLogical"), (LShr, "ShiftRightLogical"), (AShr, "ShiftRightArithmetic"), (And, "BitwiseAnd"),
-        (Or, "BitwiseOr"), (Xor, "BitwiseXor"), (UDiv, "UDiv"), (SDiv, "SDiv"), (URem, "UMod"), (SRem, "SRem"),
-        (FRem, "FRem"),
+        (Add, Spv::IAdd), (Sub, Spv::ISub), (Mul, Spv::IMul), (FAdd, Spv::FAdd), (FSub, Spv::FSub), (FMul, Spv::FMul), (FDiv, Spv::FDiv),
+        (Shl, Spv::ShiftLeftLogical), (LShr, Spv::ShiftRightLogical), (AShr, Spv::ShiftRightArithmetic), (And, Spv::BitwiseAnd),
+        (Or, Spv::BitwiseOr), (Xor, Spv::BitwiseXor), (UDiv, Spv::UDiv), (SDiv, Spv::SDiv), (URem, Spv::UMod), (SRem, Spv::SRem),
+        (FRem, Spv::FRem),
     ]
 };
 
 #[rustfmt::skip]
-pub const INT_PREDICATES: [(IntPredicate, &str); 14] = {
+pub const INT_PREDICATES: [(IntPredicate, Spv); 10] = {
     use IntPredicate::*;
     [
-        (Eq, "IEqual"), (Ne, "INotEqual"), (Ugt, "UGreaterThan"), (Uge, "UGreaterThanEqual"), (Ult, "ULessThan"),
-        (Ule, "ULessThanEqual"), (Sgt, "SGreaterThan"), (Sge, "SGreaterThanEqual"), (Slt, "SLessThan"),
-        (Sle, "SLessThanEqual"), (Eq, "LogicalEqual"), (Ne, "LogicalNotEqual"), (Eq, "PtrEqual"), (Ne, "PtrNotEqual"),
-    ]
-};
+        (Eq, Spv::IEqual), (Ne, Spv::INotEqual), (Ugt, Spv::UGreaterThan), (Uge, Spv::UGreaterThanEqual), (Ult, Spv::ULessThan),
+        (Ule, Spv::ULessThanEqual), (Sgt, Spv::SGreaterThan), (Sge, Spv::SGreaterThanEqual), (Slt, Spv::SLessThan),
+        (Sle, Spv::SLessThanEqual)] };
+
+pub const TRUTH_PREDICATES: [(IntPredicate, Spv); 2] =
+    [(IntPredicate::Eq, Spv::LogicalEqual), (IntPredicate::Ne, Spv::LogicalNotEqual)];
+pub const POINTER_PREDICATES: [(IntPredicate, Spv); 2] =
+    [(IntPredicate::Eq, Spv::PtrEqual), (IntPredicate::Ne, Spv::PtrNotEqual)];
 
 #[rustfmt::skip]
-pub const FLOAT_PREDICATES: [(FloatPredicate, &str); 15] = {
+pub const FLOAT_PREDICATES: [(FloatPredicate, Spv); 15] = {
     use FloatPredicate::*;
     [
-        (Oeq, "FOrdEqual"), (Ogt, "FOrdGreaterThan"), (Oge, "FOrdGreaterThanEqual"), (Olt, "FOrdLessThan"),
-        (Ole, "FOrdLessThanEqual"), (One, "FOrdNotEqual"), (Ord, "Ordered"), (Uno, "Unordered"), (Ueq, "FUnordEqual"),
-        (Ugt, "FUnordGreaterThan"), (Uge, "FUnordGreaterThanEqual"), (Ult, "FUnordLessThan"),
-        (Ule, "FUnordLessThanEqual"), (Une, "FUnordNotEqual"), (One, "LessOrGreater"),
+        (Oeq, Spv::FOrdEqual), (Ogt, Spv::FOrdGreaterThan), (Oge, Spv::FOrdGreaterThanEqual), (Olt, Spv::FOrdLessThan),
+        (Ole, Spv::FOrdLessThanEqual), (One, Spv::FOrdNotEqual), (Ord, Spv::Ordered), (Uno, Spv::Unordered), (Ueq, Spv::FUnordEqual),
+        (Ugt, Spv::FUnordGreaterThan), (Uge, Spv::FUnordGreaterThanEqual), (Ult, Spv::FUnordLessThan),
+        (Ule, Spv::FUnordLessThanEqual), (Une, Spv::FUnordNotEqual), (One, Spv::LessOrGreater),
     ]
 };
 
 #[rustfmt::skip]
-pub const CASTS: [(CastOp, &str); 16] = {
+pub const CASTS: [(CastOp, Spv); 16] = {
     use CastOp::*;
     [
-        (ZExt, "UConvert"), (Trunc, "UConvert"), (SExt, "SConvert"), (FpToUi, "ConvertFToU"), (FpToSi, "ConvertFToS"),
-        (UiToFp, "ConvertUToF"), (SiToFp, "ConvertSToF"), (FpExt, "FConvert"), (FpTrunc, "FConvert"),
-        (PtrToInt, "ConvertPtrToU"), (PtrToAddr, "ConvertPtrToU"), (IntToPtr, "ConvertUToPtr"), (Bitcast, "Bitcast"),
-        (AddrSpaceCast, "PtrCastToGeneric"), (AddrSpaceCast, "GenericCastToPtr"),
-        (AddrSpaceCast, "PtrCastToCrossWorkgroupALTERA"),
+        (ZExt, Spv::UConvert), (Trunc, Spv::UConvert), (SExt, Spv::SConvert), (FpToUi, Spv::ConvertFToU), (FpToSi, Spv::ConvertFToS),
+        (UiToFp, Spv::ConvertUToF), (SiToFp, Spv::ConvertSToF), (FpExt, Spv::FConvert), (FpTrunc, Spv::FConvert),
+        (PtrToInt, Spv::ConvertPtrToU), (PtrToAddr, Spv::ConvertPtrToU), (IntToPtr, Spv::ConvertUToPtr), (Bitcast, Spv::Bitcast),
+        (AddrSpaceCast, Spv::PtrCastToGeneric), (AddrSpaceCast, Spv::GenericCastToPtr),
+        (AddrSpaceCast, Spv::PtrCastToCrossWorkgroupALTERA),
     ]
 };
 
 /// LLVM's operation, OpenCL's name after `atomic_` or `atomic_fetch_`, and the instruction.
 #[rustfmt::skip]
-pub const ATOMICS: [(RmwOp, &str, &str); 13] = {
+pub const ATOMICS: [(RmwOp, &str, Spv); 13] = {
     use RmwOp::*;
     [
-        (Xchg, "xchg", "AtomicExchange"), (Add, "add", "AtomicIAdd"), (Sub, "sub", "AtomicISub"),
-        (And, "and", "AtomicAnd"), (Or, "or", "AtomicOr"), (Xor, "xor", "AtomicXor"), (Max, "max", "AtomicSMax"),
-        (Min, "min", "AtomicSMin"), (UMax, "max", "AtomicUMax"), (UMin, "min", "AtomicUMin"),
-        (FAdd, "add", "AtomicFAddEXT"), (FMax, "max", "AtomicFMaxEXT"), (FMin, "min", "AtomicFMinEXT"),
+        (Xchg, "xchg", Spv::AtomicExchange), (Add, "add", Spv::AtomicIAdd), (Sub, "sub", Spv::AtomicISub),
+        (And, "and", Spv::AtomicAnd), (Or, "or", Spv::AtomicOr), (Xor, "xor", Spv::AtomicXor), (Max, "max", Spv::AtomicSMax),
+        (Min, "min", Spv::AtomicSMin), (UMax, "max", Spv::AtomicUMax), (UMin, "min", Spv::AtomicUMin),
+        (FAdd, "add", Spv::AtomicFAddEXT), (FMax, "max", Spv::AtomicFMaxEXT), (FMin, "min", Spv::AtomicFMinEXT),
     ]
 };
 
 /// `memory_order` and memory semantics.
-pub const ORDERS: [(u32, u32); 5] = [(0, 0), (2, 2), (3, 4), (4, 8), (5, 16)];
+pub const ORDERS: [(u32, u32); 5] = [
+    (memory_order::RELAXED, MemorySemantics::RELAXED.bits()),
+    (memory_order::ACQUIRE, MemorySemantics::ACQUIRE.bits()),
+    (memory_order::RELEASE, MemorySemantics::RELEASE.bits()),
+    (memory_order::ACQUIRE_RELEASE, MemorySemantics::ACQUIRE_RELEASE.bits()),
+    (memory_order::SEQUENTIAL, MemorySemantics::SEQUENTIALLY_CONSISTENT.bits()),
+];
+
 /// `memory_scope` and scopes.
-pub const SCOPES: [(u32, u32); 5] = [(0, 4), (1, 2), (2, 1), (3, 0), (4, 3)];
-/// `cl_mem_fence_flags` and memory semantics.
-pub const FENCES: [(u32, u32); 7] =
-    [(1, 0x100), (2, 0x200), (3, 0x300), (4, 0x800), (5, 0x900), (6, 0xa00), (7, 0xb00)];
-pub const WORKGROUP: i64 = 2;
-pub const SUBGROUP: i64 = 3;
+pub const SCOPES: [(u32, u32); 5] = [
+    (memory_scope::WORK_ITEM, Scope::Invocation as u32),
+    (memory_scope::WORK_GROUP, Scope::Workgroup as u32),
+    (memory_scope::DEVICE, Scope::Device as u32),
+    (memory_scope::ALL_DEVICES, Scope::CrossDevice as u32),
+    (memory_scope::SUB_GROUP, Scope::Subgroup as u32),
+];
+
+/// Each set of `cl_mem_fence_flags` but the empty one, and its memory semantics.
+pub const FENCES: [(u32, u32); 7] = {
+    const LOCAL: u32 = MemorySemantics::WORKGROUP_MEMORY.bits();
+    const GLOBAL: u32 = MemorySemantics::CROSS_WORKGROUP_MEMORY.bits();
+    const IMAGE: u32 = MemorySemantics::IMAGE_MEMORY.bits();
+    [
+        (fence::LOCAL, LOCAL),
+        (fence::GLOBAL, GLOBAL),
+        (fence::GLOBAL | fence::LOCAL, GLOBAL | LOCAL),
+        (fence::IMAGE, IMAGE),
+        (fence::IMAGE | fence::LOCAL, IMAGE | LOCAL),
+        (fence::IMAGE | fence::GLOBAL, IMAGE | GLOBAL),
+        (fence::IMAGE | fence::GLOBAL | fence::LOCAL, IMAGE | GLOBAL | LOCAL),
+    ]
+};
+
+/// The words that start the names of group functions, as in `work_group_all`.
+pub const GROUP_SCOPES: [(&str, Scope); 2] = [("work", Scope::Workgroup), ("sub", Scope::Subgroup)];
 
 /// The work-item functions and their built-in variables.
-pub const VARIABLES: [(&str, &str); 22] = [
-    ("get_global_id", "GlobalInvocationId"),
-    ("get_local_id", "LocalInvocationId"),
-    ("get_group_id", "WorkgroupId"),
-    ("get_global_offset", "GlobalOffset"),
-    ("get_global_size", "GlobalSize"),
-    ("get_local_size", "WorkgroupSize"),
-    ("get_enqueued_local_size", "EnqueuedWorkgroupSize"),
-    ("get_num_groups", "NumWorkgroups"),
-    ("get_global_linear_id", "GlobalLinearId"),
-    ("get_local_linear_id", "LocalInvocationIndex"),
-    ("get_work_dim", "WorkDim"),
-    ("get_sub_group_size", "SubgroupSize"),
-    ("get_max_sub_group_size", "SubgroupMaxSize"),
-    ("get_num_sub_groups", "NumSubgroups"),
-    ("get_enqueued_num_sub_groups", "NumEnqueuedSubgroups"),
-    ("get_sub_group_id", "SubgroupId"),
-    ("get_sub_group_local_id", "SubgroupLocalInvocationId"),
-    ("get_sub_group_eq_mask", "SubgroupEqMask"),
-    ("get_sub_group_ge_mask", "SubgroupGeMask"),
-    ("get_sub_group_gt_mask", "SubgroupGtMask"),
-    ("get_sub_group_le_mask", "SubgroupLeMask"),
-    ("get_sub_group_lt_mask", "SubgroupLtMask"),
+pub const VARIABLES: [(&str, BuiltIn); 22] = [
+    ("get_global_id", BuiltIn::GlobalInvocationId),
+    ("get_local_id", BuiltIn::LocalInvocationId),
+    ("get_group_id", BuiltIn::WorkgroupId),
+    ("get_global_offset", BuiltIn::GlobalOffset),
+    ("get_global_size", BuiltIn::GlobalSize),
+    ("get_local_size", BuiltIn::WorkgroupSize),
+    ("get_enqueued_local_size", BuiltIn::EnqueuedWorkgroupSize),
+    ("get_num_groups", BuiltIn::NumWorkgroups),
+    ("get_global_linear_id", BuiltIn::GlobalLinearId),
+    ("get_local_linear_id", BuiltIn::LocalInvocationIndex),
+    ("get_work_dim", BuiltIn::WorkDim),
+    ("get_sub_group_size", BuiltIn::SubgroupSize),
+    ("get_max_sub_group_size", BuiltIn::SubgroupMaxSize),
+    ("get_num_sub_groups", BuiltIn::NumSubgroups),
+    ("get_enqueued_num_sub_groups", BuiltIn::NumEnqueuedSubgroups),
+    ("get_sub_group_id", BuiltIn::SubgroupId),
+    ("get_sub_group_local_id", BuiltIn::SubgroupLocalInvocationId),
+    ("get_sub_group_eq_mask", BuiltIn::SubgroupEqMask),
+    ("get_sub_group_ge_mask", BuiltIn::SubgroupGeMask),
+    ("get_sub_group_gt_mask", BuiltIn::SubgroupGtMask),
+    ("get_sub_group_le_mask", BuiltIn::SubgroupLeMask),
+    ("get_sub_group_lt_mask", BuiltIn::SubgroupLtMask),
 ];
 
 /// Whether the variable has a component for each dimension.
-pub fn has_dimensions(variable: &str) -> bool {
+pub fn has_dimensions(variable: BuiltIn) -> bool {
     VARIABLES[..8].iter().any(|(_, known)| *known == variable)
 }
 
 /// Functions whose result is a truth value in SPIR-V, and 1 or a lane of ones in OpenCL.
 #[rustfmt::skip]
-pub const RELATIONS: [(&str, &str); 14] = [
-    ("isequal", "FOrdEqual"), ("isnotequal", "FUnordNotEqual"), ("isgreater", "FOrdGreaterThan"),
-    ("isgreaterequal", "FOrdGreaterThanEqual"), ("isless", "FOrdLessThan"), ("islessequal", "FOrdLessThanEqual"),
-    ("islessgreater", "LessOrGreater"), ("isordered", "Ordered"), ("isunordered", "Unordered"), ("isnan", "IsNan"),
-    ("isinf", "IsInf"), ("isfinite", "IsFinite"), ("isnormal", "IsNormal"), ("signbit", "SignBitSet"),
+pub const RELATIONS: [(&str, Spv); 14] = [
+    ("isequal", Spv::FOrdEqual), ("isnotequal", Spv::FUnordNotEqual), ("isgreater", Spv::FOrdGreaterThan),
+    ("isgreaterequal", Spv::FOrdGreaterThanEqual), ("isless", Spv::FOrdLessThan), ("islessequal", Spv::FOrdLessThanEqual),
+    ("islessgreater", Spv::LessOrGreater), ("isordered", Spv::Ordered), ("isunordered", Spv::Unordered), ("isnan", Spv::IsNan),
+    ("isinf", Spv::IsInf), ("isfinite", Spv::IsFinite), ("isnormal", Spv::IsNormal), ("signbit", Spv::SignBitSet),
 ];
 
 /// A function that is one instruction with the same operands.
 pub struct Direct {
     /// A leading `*` stands for `work` or `sub`, which gives the scope. A leading `__` means that it is not mangled.
     pub function: &'static str,
-    pub instruction: &'static str,
+    pub instruction: Spv,
     /// The result, then each parameter, of which the last repeats. `b` is a truth value that OpenCL has as an `int`;
     /// the other letters are for mangling, see `to_llvm::mangling`.
     pub shape: &'static str,
     /// The group operation that follows the scope.
-    pub group_operation: Option<i64>,
+    pub group_operation: Option<GroupOperation>,
 }
 
-const fn direct(function: &'static str, instruction: &'static str, shape: &'static str) -> Direct {
+const fn direct(function: &'static str, instruction: Spv, shape: &'static str) -> Direct {
     Direct { function, instruction, shape, group_operation: None }
 }
 
-const fn counting(function: &'static str, operation: i64) -> Direct {
-    Direct { group_operation: Some(operation), ..direct(function, "GroupNonUniformBallotBitCount", "-u") }
+const fn counting(function: &'static str, operation: GroupOperation) -> Direct {
+    Direct { group_operation: Some(operation), ..direct(function, Spv::GroupNonUniformBallotBitCount, "-u") }
 }
 
 pub const DIRECT: &[Direct] = &[
-    direct("dot", "Dot", "-s"),
-    direct("*_group_all", "GroupAll", "bb"),
-    direct("*_group_any", "GroupAny", "bb"),
-    direct("*_group_elect", "GroupNonUniformElect", "bs"),
-    direct("*_group_non_uniform_all", "GroupNonUniformAll", "bb"),
-    direct("*_group_non_uniform_any", "GroupNonUniformAny", "bb"),
-    direct("*_group_non_uniform_all_equal", "GroupNonUniformAllEqual", "bs"),
-    direct("*_group_non_uniform_broadcast", "GroupNonUniformBroadcast", "-u"),
-    direct("*_group_broadcast_first", "GroupNonUniformBroadcastFirst", "-u"),
-    direct("*_group_ballot", "GroupNonUniformBallot", "-b"),
-    direct("*_group_inverse_ballot", "GroupNonUniformInverseBallot", "bu"),
-    direct("*_group_ballot_bit_extract", "GroupNonUniformBallotBitExtract", "bu"),
-    direct("*_group_ballot_find_lsb", "GroupNonUniformBallotFindLSB", "-u"),
-    direct("*_group_ballot_find_msb", "GroupNonUniformBallotFindMSB", "-u"),
-    counting("*_group_ballot_bit_count", 0),
-    counting("*_group_ballot_inclusive_scan", 1),
-    counting("*_group_ballot_exclusive_scan", 2),
-    direct("*_group_shuffle", "GroupNonUniformShuffle", "-su"),
-    direct("*_group_shuffle_xor", "GroupNonUniformShuffleXor", "-su"),
-    direct("*_group_shuffle_up", "GroupNonUniformShuffleUp", "-su"),
-    direct("*_group_shuffle_down", "GroupNonUniformShuffleDown", "-su"),
-    direct("*_group_rotate", "GroupNonUniformRotateKHR", "-ss"),
-    direct("*_group_clustered_rotate", "GroupNonUniformRotateKHR", "-ssu"),
-    direct("intel_sub_group_shuffle", "SubgroupShuffleINTEL", "-su"),
-    direct("intel_sub_group_shuffle_xor", "SubgroupShuffleXorINTEL", "-su"),
-    direct("intel_sub_group_shuffle_up", "SubgroupShuffleUpINTEL", "-ssu"),
-    direct("intel_sub_group_shuffle_down", "SubgroupShuffleDownINTEL", "-ssu"),
-    direct("__*_group_reserve_read_pipe", "GroupReserveReadPipePackets", "-s"),
-    direct("__*_group_reserve_write_pipe", "GroupReserveWritePipePackets", "-s"),
-    direct("__*_group_commit_read_pipe", "GroupCommitReadPipe", "-s"),
-    direct("__*_group_commit_write_pipe", "GroupCommitWritePipe", "-s"),
-    direct("__read_pipe_2", "ReadPipe", "-sps"),
-    direct("__write_pipe_2", "WritePipe", "-sps"),
-    direct("__read_pipe_4", "ReservedReadPipe", "-sssps"),
-    direct("__write_pipe_4", "ReservedWritePipe", "-sssps"),
-    direct("__reserve_read_pipe", "ReserveReadPipePackets", "-s"),
-    direct("__reserve_write_pipe", "ReserveWritePipePackets", "-s"),
-    direct("__commit_read_pipe", "CommitReadPipe", "-s"),
-    direct("__commit_write_pipe", "CommitWritePipe", "-s"),
-    direct("__get_pipe_num_packets_ro", "GetNumPipePackets", "-s"),
-    direct("__get_pipe_num_packets_wo", "GetNumPipePackets", "-s"),
-    direct("__get_pipe_max_packets_ro", "GetMaxPipePackets", "-s"),
-    direct("__get_pipe_max_packets_wo", "GetMaxPipePackets", "-s"),
-    direct("is_valid_reserve_id", "IsValidReserveId", "-s"),
-    direct("enqueue_marker", "EnqueueMarker", "-suks"),
-    direct("retain_event", "RetainEvent", "-s"),
-    direct("release_event", "ReleaseEvent", "-s"),
-    direct("create_user_event", "CreateUserEvent", "-s"),
-    direct("is_valid_event", "IsValidEvent", "-s"),
-    direct("set_user_event_status", "SetUserEventStatus", "-s"),
-    direct("capture_event_profiling_info", "CaptureEventProfilingInfo", "-ssp"),
-    direct("get_default_queue", "GetDefaultQueue", "-s"),
-    direct("get_image_num_mip_levels", "ImageQueryLevels", "-s"),
-    direct("get_image_num_samples", "ImageQuerySamples", "-s"),
-    direct("bitfield_insert", "BitFieldInsert", "-ssu"),
-    direct("bitfield_extract_signed", "BitFieldSExtract", "-su"),
-    direct("bitfield_extract_unsigned", "BitFieldUExtract", "-su"),
-    direct("bit_reverse", "BitReverse", "-s"),
+    direct("dot", Spv::Dot, "-s"),
+    direct("*_group_all", Spv::GroupAll, "bb"),
+    direct("*_group_any", Spv::GroupAny, "bb"),
+    direct("*_group_elect", Spv::GroupNonUniformElect, "bs"),
+    direct("*_group_non_uniform_all", Spv::GroupNonUniformAll, "bb"),
+    direct("*_group_non_uniform_any", Spv::GroupNonUniformAny, "bb"),
+    direct("*_group_non_uniform_all_equal", Spv::GroupNonUniformAllEqual, "bs"),
+    direct("*_group_non_uniform_broadcast", Spv::GroupNonUniformBroadcast, "-u"),
+    direct("*_group_broadcast_first", Spv::GroupNonUniformBroadcastFirst, "-u"),
+    direct("*_group_ballot", Spv::GroupNonUniformBallot, "-b"),
+    direct("*_group_inverse_ballot", Spv::GroupNonUniformInverseBallot, "bu"),
+    direct("*_group_ballot_bit_extract", Spv::GroupNonUniformBallotBitExtract, "bu"),
+    direct("*_group_ballot_find_lsb", Spv::GroupNonUniformBallotFindLSB, "-u"),
+    direct("*_group_ballot_find_msb", Spv::GroupNonUniformBallotFindMSB, "-u"),
+    counting("*_group_ballot_bit_count", GroupOperation::Reduce),
+    counting("*_group_ballot_inclusive_scan", GroupOperation::InclusiveScan),
+    counting("*_group_ballot_exclusive_scan", GroupOperation::ExclusiveScan),
+    direct("*_group_shuffle", Spv::GroupNonUniformShuffle, "-su"),
+    direct("*_group_shuffle_xor", Spv::GroupNonUniformShuffleXor, "-su"),
+    direct("*_group_shuffle_up", Spv::GroupNonUniformShuffleUp, "-su"),
+    direct("*_group_shuffle_down", Spv::GroupNonUniformShuffleDown, "-su"),
+    direct("*_group_rotate", Spv::GroupNonUniformRotateKHR, "-ss"),
+    direct("*_group_clustered_rotate", Spv::GroupNonUniformRotateKHR, "-ssu"),
+    direct("intel_sub_group_shuffle", Spv::SubgroupShuffleINTEL, "-su"),
+    direct("intel_sub_group_shuffle_xor", Spv::SubgroupShuffleXorINTEL, "-su"),
+    direct("intel_sub_group_shuffle_up", Spv::SubgroupShuffleUpINTEL, "-ssu"),
+    direct("intel_sub_group_shuffle_down", Spv::SubgroupShuffleDownINTEL, "-ssu"),
+    direct("__*_group_reserve_read_pipe", Spv::GroupReserveReadPipePackets, "-s"),
+    direct("__*_group_reserve_write_pipe", Spv::GroupReserveWritePipePackets, "-s"),
+    direct("__*_group_commit_read_pipe", Spv::GroupCommitReadPipe, "-s"),
+    direct("__*_group_commit_write_pipe", Spv::GroupCommitWritePipe, "-s"),
+    direct("__read_pipe_2", Spv::ReadPipe, "-sps"),
+    direct("__write_pipe_2", Spv::WritePipe, "-sps"),
+    direct("__read_pipe_4", Spv::ReservedReadPipe, "-sssps"),
+    direct("__write_pipe_4", Spv::ReservedWritePipe, "-sssps"),
+    direct("__reserve_read_pipe", Spv::ReserveReadPipePackets, "-s"),
+    direct("__reserve_write_pipe", Spv::ReserveWritePipePackets, "-s"),
+    direct("__commit_read_pipe", Spv::CommitReadPipe, "-s"),
+    direct("__commit_write_pipe", Spv::CommitWritePipe, "-s"),
+    direct("__get_pipe_num_packets_ro", Spv::GetNumPipePackets, "-s"),
+    direct("__get_pipe_num_packets_wo", Spv::GetNumPipePackets, "-s"),
+    direct("__get_pipe_max_packets_ro", Spv::GetMaxPipePackets, "-s"),
+    direct("__get_pipe_max_packets_wo", Spv::GetMaxPipePackets, "-s"),
+    direct("is_valid_reserve_id", Spv::IsValidReserveId, "-s"),
+    direct("enqueue_marker", Spv::EnqueueMarker, "-suks"),
+    direct("retain_event", Spv::RetainEvent, "-s"),
+    direct("release_event", Spv::ReleaseEvent, "-s"),
+    direct("create_user_event", Spv::CreateUserEvent, "-s"),
+    direct("is_valid_event", Spv::IsValidEvent, "-s"),
+    direct("set_user_event_status", Spv::SetUserEventStatus, "-s"),
+    direct("capture_event_profiling_info", Spv::CaptureEventProfilingInfo, "-ssp"),
+    direct("get_default_queue", Spv::GetDefaultQueue, "-s"),
+    direct("get_image_num_mip_levels", Spv::ImageQueryLevels, "-s"),
+    direct("get_image_num_samples", Spv::ImageQuerySamples, "-s"),
+    direct("bitfield_insert", Spv::BitFieldInsert, "-ssu"),
+    direct("bitfield_extract_signed", Spv::BitFieldSExtract, "-su"),
+    direct("bitfield_extract_unsigned", Spv::BitFieldUExtract, "-su"),
+    direct("bit_reverse", Spv::BitReverse, "-s"),
 ];
 
-/// The operations of reductions and scans, in OpenCL and in SPIR-V. `?` is `I`, `S`, `U` or `F`, by the type.
+/// The operations of reductions and scans, as parts of names in OpenCL and in SPIR-V.
+/// `?` is `I`, `S`, `U` or `F`, by the type.
 #[rustfmt::skip]
 pub const GROUP_ARITHMETIC: [(&str, &str); 10] = [
     ("add", "?Add"), ("mul", "?Mul"), ("min", "?Min"), ("max", "?Max"), ("and", "BitwiseAnd"), ("or", "BitwiseOr"),
@@ -214,55 +260,75 @@ pub const GROUP_OPERATIONS: [&str; 4] = ["reduce_", "scan_inclusive_", "scan_exc
 
 /// Intel's block accesses, by what follows `intel_sub_group_` up to the name of the type. In a media block's
 /// function the image comes last, and in its instruction first.
-pub const BLOCK_ACCESSES: [(&str, bool, &str); 6] = [
-    ("block_read", false, "SubgroupBlockReadINTEL"),
-    ("block_write", false, "SubgroupBlockWriteINTEL"),
-    ("block_read", true, "SubgroupImageBlockReadINTEL"),
-    ("block_write", true, "SubgroupImageBlockWriteINTEL"),
-    ("media_block_read", true, "SubgroupImageMediaBlockReadINTEL"),
-    ("media_block_write", true, "SubgroupImageMediaBlockWriteINTEL"),
+pub const BLOCK_ACCESSES: [(&str, bool, Spv); 6] = [
+    ("block_read", false, Spv::SubgroupBlockReadINTEL),
+    ("block_write", false, Spv::SubgroupBlockWriteINTEL),
+    ("block_read", true, Spv::SubgroupImageBlockReadINTEL),
+    ("block_write", true, Spv::SubgroupImageBlockWriteINTEL),
+    ("media_block_read", true, Spv::SubgroupImageMediaBlockReadINTEL),
+    ("media_block_write", true, Spv::SubgroupImageMediaBlockWriteINTEL),
 ];
 
 /// Queries about a block, which take the block's function and its literal.
-pub const KERNEL_QUERIES: [(&str, &str); 4] = [
-    ("__get_kernel_work_group_size_impl", "GetKernelWorkGroupSize"),
-    ("__get_kernel_preferred_work_group_size_multiple_impl", "GetKernelPreferredWorkGroupSizeMultiple"),
-    ("__get_kernel_max_sub_group_size_for_ndrange_impl", "GetKernelNDrangeMaxSubGroupSize"),
-    ("__get_kernel_sub_group_count_impl", "GetKernelNDrangeSubGroupCount"),
+pub const KERNEL_QUERIES: [(&str, Spv); 4] = [
+    ("__get_kernel_work_group_size_impl", Spv::GetKernelWorkGroupSize),
+    ("__get_kernel_preferred_work_group_size_multiple_impl", Spv::GetKernelPreferredWorkGroupSizeMultiple),
+    ("__get_kernel_max_sub_group_size_for_ndrange_impl", Spv::GetKernelNDrangeMaxSubGroupSize),
+    ("__get_kernel_sub_group_count_impl", Spv::GetKernelNDrangeSubGroupCount),
 ];
 
 /// Each with its offset: SPIR-V counts from 0, and OpenCL from its first `CLK_` constant.
-pub const IMAGE_FORMATS: [(&str, &str, i64); 2] = [
-    ("get_image_channel_data_type", "ImageQueryFormat", 0x10d0),
-    ("get_image_channel_order", "ImageQueryOrder", 0x10b0),
+pub const IMAGE_FORMATS: [(&str, Spv, i64); 2] = [
+    ("get_image_channel_data_type", Spv::ImageQueryFormat, 0x10d0),
+    ("get_image_channel_order", Spv::ImageQueryOrder, 0x10b0),
 ];
 
 /// Each with its address space.
-pub const SPACE_CASTS: [(&str, u32); 3] = [("global", 1), ("local", 3), ("private", 0)];
-pub const CLOCK_SCOPES: [(&str, i64); 3] = [("device", 1), ("work_group", 2), ("sub_group", 3)];
+pub const SPACE_CASTS: [(&str, u32); 3] =
+    [("global", space::GLOBAL), ("local", space::LOCAL), ("private", space::PRIVATE)];
+pub const CLOCK_SCOPES: [(&str, Scope); 3] =
+    [("device", Scope::Device), ("work_group", Scope::Workgroup), ("sub_group", Scope::Subgroup)];
 
-/// Parameter attributes, by their number in `FuncParamAttr`.
-pub const PARAMETER_ATTRIBUTES: [&str; 8] =
-    ["zeroext", "signext", "byval", "sret", "noalias", "nocapture", "readonly", "readnone"];
-
-/// Kernel metadata that is an execution mode with the same numbers.
-pub const EXECUTION_MODES: [(&str, u32); 3] =
-    [("reqd_work_group_size", 17), ("work_group_size_hint", 18), ("intel_reqd_sub_group_size", 35)];
-
-/// Fast-math flags and the bits of `FPFastMathMode`.
-pub const FAST_MATH: [(lanewise_llvm::Flags, u32); 5] = {
-    use lanewise_llvm::Flags;
-    [(Flags::NNAN, 1), (Flags::NINF, 2), (Flags::NSZ, 4), (Flags::ARCP, 8), (Flags::FAST, 16)]
+/// Parameter attributes, in the order in which they are written.
+pub const PARAMETER_ATTRIBUTES: [(&str, FunctionParameterAttribute); 8] = {
+    use FunctionParameterAttribute::*;
+    [
+        ("byval", ByVal),
+        ("noalias", NoAlias),
+        ("nocapture", NoCapture),
+        ("sret", Sret),
+        ("readonly", NoWrite),
+        ("readnone", NoReadWrite),
+        ("zeroext", Zext),
+        ("signext", Sext),
+    ]
 };
 
-/// Loop hints and the bits of `LoopControl`.
-pub const LOOP_HINTS: [(&str, u32); 6] = [
-    ("llvm.loop.unroll.enable", 1),
-    ("llvm.loop.unroll.full", 1),
-    ("llvm.loop.unroll.disable", 2),
-    ("llvm.loop.ivdep.enable", 4),
-    ("llvm.loop.ivdep.safelen", 8),
-    ("llvm.loop.unroll.count", 0x100),
+/// Kernel metadata that is an execution mode with the same numbers.
+pub const EXECUTION_MODES: [(&str, ExecutionMode); 3] = [
+    ("reqd_work_group_size", ExecutionMode::LocalSize),
+    ("work_group_size_hint", ExecutionMode::LocalSizeHint),
+    ("intel_reqd_sub_group_size", ExecutionMode::SubgroupSize),
+];
+
+/// The lane types of `VecTypeHint`, by their numbers.
+pub const HINT_TYPES: [Type; 7] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
+
+pub const FAST_MATH: [(Flags, FPFastMathMode); 5] = [
+    (Flags::NNAN, FPFastMathMode::NOT_NAN),
+    (Flags::NINF, FPFastMathMode::NOT_INF),
+    (Flags::NSZ, FPFastMathMode::NSZ),
+    (Flags::ARCP, FPFastMathMode::ALLOW_RECIP),
+    (Flags::FAST, FPFastMathMode::FAST),
+];
+
+pub const LOOP_HINTS: [(&str, LoopControl); 6] = [
+    ("llvm.loop.unroll.enable", LoopControl::UNROLL),
+    ("llvm.loop.unroll.full", LoopControl::UNROLL),
+    ("llvm.loop.unroll.disable", LoopControl::DONT_UNROLL),
+    ("llvm.loop.ivdep.enable", LoopControl::DEPENDENCY_INFINITE),
+    ("llvm.loop.ivdep.safelen", LoopControl::DEPENDENCY_LENGTH),
+    ("llvm.loop.unroll.count", LoopControl::PARTIAL_COUNT),
 ];
 
 /// The extensions that are read and written. Others are refused by name.

@@ -1,22 +1,27 @@
 //! Intel's vector-compute attributes, and the decorations and execution modes that stand for them, for both directions.
 
+use crate::enumerants::*;
+
 pub const EXTENSION: &str = "SPV_INTEL_vector_compute";
 pub const FLOAT_CONTROL_EXTENSION: &str = "SPV_INTEL_float_controls2";
 
 /// Of functions, parameters and variables. An attribute's value, if it has one, is the decoration's operand.
-pub const DECORATIONS: [(&str, &str); 9] = [
-    ("VCFunction", "VectorComputeFunctionINTEL"),
-    ("VCStackCall", "StackCallINTEL"),
-    ("VCSIMTCall", "SIMTCallINTEL"),
-    ("VCCallable", "VectorComputeCallableFunctionINTEL"),
-    ("VCArgumentIOKind", "FuncParamIOKindINTEL"),
-    ("VCMediaBlockIO", "MediaBlockIOINTEL"),
-    ("VCGlobalVariable", "VectorComputeVariableINTEL"),
-    ("VCByteOffset", "GlobalVariableOffsetINTEL"),
-    ("VCVolatile", "Volatile"),
+pub const DECORATIONS: [(&str, Decoration); 9] = [
+    ("VCFunction", Decoration::VectorComputeFunctionINTEL),
+    ("VCStackCall", Decoration::StackCallINTEL),
+    ("VCSIMTCall", Decoration::SIMTCallINTEL),
+    ("VCCallable", Decoration::VectorComputeCallableFunctionINTEL),
+    ("VCArgumentIOKind", Decoration::FuncParamIOKindINTEL),
+    ("VCMediaBlockIO", Decoration::MediaBlockIOINTEL),
+    ("VCGlobalVariable", Decoration::VectorComputeVariableINTEL),
+    ("VCByteOffset", Decoration::GlobalVariableOffsetINTEL),
+    ("VCVolatile", Decoration::Volatile),
 ];
 
-pub const MODES: [(&str, u32); 2] = [("VCSLMSize", 5618), ("VCNamedBarrierCount", 6417)];
+pub const MODES: [(&str, ExecutionMode); 2] = [
+    ("VCSLMSize", ExecutionMode::SharedLocalMemorySizeINTEL),
+    ("VCNamedBarrierCount", ExecutionMode::NamedBarrierCountINTEL),
+];
 
 /// The opaque structs of buffer surfaces, by access qualifier.
 pub const SURFACES: [&str; 3] = ["intel.buffer_ro_t", "intel.buffer_wo_t", "intel.buffer_rw_t"];
@@ -31,25 +36,27 @@ pub struct FloatSetting {
     /// The bits among which it chooses.
     pub mask: u32,
     /// For a kernel.
-    pub mode: u32,
+    pub mode: ExecutionMode,
     /// For other functions, with the operand that follows the width.
-    pub decoration: (&'static str, u32),
+    pub decoration: (Decoration, u32),
 }
 
 pub fn float_settings() -> impl Iterator<Item = FloatSetting> {
-    const ROUNDING: &str = "FunctionRoundingModeINTEL";
-    const DENORMALS: &str = "FunctionDenormModeINTEL";
-    const OPERATION: &str = "FunctionFloatingPointModeINTEL";
-    [(16, 0x400), (32, 0x80), (64, 0x40)].into_iter().flat_map(|(width, keeps_denormals)| {
+    const ROUNDING_BITS: u32 = 0x30;
+    const ALTERNATE_BIT: u32 = 1;
+    let rounding = |mode: FPRoundingMode| (Decoration::FunctionRoundingModeINTEL, mode as u32);
+    let denormals = |mode: FPDenormMode| (Decoration::FunctionDenormModeINTEL, mode as u32);
+    let operation = |mode: FPOperationMode| (Decoration::FunctionFloatingPointModeINTEL, mode as u32);
+    [(16, 0x400), (32, 0x80), (64, 0x40)].into_iter().flat_map(move |(width, denormal_bit)| {
         let rows = [
-            (0x00, 0x30, 4462, (ROUNDING, 0)),
-            (0x10, 0x30, 5620, (ROUNDING, 2)),
-            (0x20, 0x30, 5621, (ROUNDING, 3)),
-            (0x30, 0x30, 4463, (ROUNDING, 1)),
-            (keeps_denormals, keeps_denormals, 4459, (DENORMALS, 0)),
-            (0, keeps_denormals, 4460, (DENORMALS, 1)),
-            (0, 1, 5623, (OPERATION, 0)),
-            (1, 1, 5622, (OPERATION, 1)),
+            (0x00, ROUNDING_BITS, ExecutionMode::RoundingModeRTE, rounding(FPRoundingMode::RTE)),
+            (0x10, ROUNDING_BITS, ExecutionMode::RoundingModeRTPINTEL, rounding(FPRoundingMode::RTP)),
+            (0x20, ROUNDING_BITS, ExecutionMode::RoundingModeRTNINTEL, rounding(FPRoundingMode::RTN)),
+            (0x30, ROUNDING_BITS, ExecutionMode::RoundingModeRTZ, rounding(FPRoundingMode::RTZ)),
+            (denormal_bit, denormal_bit, ExecutionMode::DenormPreserve, denormals(FPDenormMode::Preserve)),
+            (0, denormal_bit, ExecutionMode::DenormFlushToZero, denormals(FPDenormMode::FlushToZero)),
+            (0, ALTERNATE_BIT, ExecutionMode::FloatingPointModeIEEEINTEL, operation(FPOperationMode::IEEE)),
+            (ALTERNATE_BIT, ALTERNATE_BIT, ExecutionMode::FloatingPointModeALTINTEL, operation(FPOperationMode::ALT)),
         ];
         rows.map(|(bits, mask, mode, decoration)| FloatSetting { width, bits, mask, mode, decoration })
     })

@@ -3,16 +3,12 @@
 use lanewise_base::{Diagnostic, Place, Result};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use spirv::Op;
 
 use crate::grammar::{self, Count, Entry, Kind, Table};
 
-pub const MAGIC: u32 = 0x0723_0203;
+pub const MAGIC: u32 = spirv::MAGIC_NUMBER;
 pub(crate) const HEADER_WORDS: usize = 5;
-
-// The opcodes that change how later instructions are read.
-pub(crate) const IMPORT: u32 = 11;
-const TYPE_INT: u32 = 21;
-const SWITCH: u32 = 251;
 
 /// The words of a file of either byte order.
 pub fn from_bytes(bytes: &[u8]) -> Result<Vec<u32>> {
@@ -43,6 +39,8 @@ pub fn string(words: &[u32]) -> (Vec<u8>, &[u32]) {
 
 #[derive(Clone, Copy)]
 pub struct Instruction<'a> {
+    /// `Nop` also for the few instructions that are newer than the `spirv` crate: see [`Instruction::is_unlisted`].
+    pub opcode: Op,
     pub entry: &'static Entry,
     /// Of its first word.
     pub offset: u32,
@@ -54,6 +52,11 @@ pub struct Instruction<'a> {
 }
 
 impl Instruction<'_> {
+    /// Whether only the grammar knows the opcode. Whoever acts on `opcode` must refuse such an instruction first.
+    pub fn is_unlisted(&self) -> bool {
+        self.opcode as u32 != self.entry.number
+    }
+
     pub fn place(&self) -> Place {
         Place::word(self.offset.into())
     }
@@ -109,7 +112,8 @@ impl<'a> Binary<'a> {
             let Some((result_type, result)) = take(entry.has_type()).zip(take(entry.has_result())) else {
                 return Err(invalid(offset, format!("Op{} lacks its result", entry.name)));
             };
-            let instruction = Instruction { entry, offset: offset as u32, result_type, result, operands };
+            let opcode = Op::from_u32(opcode).unwrap_or(Op::Nop);
+            let instruction = Instruction { opcode, entry, offset: offset as u32, result_type, result, operands };
             if operands.len() + usize::from(entry.has_type()) + usize::from(entry.has_result()) < entry.least_words() {
                 return Err(invalid(offset, format!("Op{} has too few operands", entry.name)));
             }
@@ -123,7 +127,7 @@ impl<'a> Binary<'a> {
                     return Err(invalid(offset, format!("the id {result} is defined twice")));
                 }
             }
-            if opcode == IMPORT {
+            if opcode == Op::ExtInstImport {
                 binary.imports.insert(result, String::from_utf8_lossy(&string(operands).0).into_owned());
             }
             offset += count;
@@ -148,7 +152,7 @@ impl<'a> Binary<'a> {
     /// How many words a case of this `OpSwitch` has for its number.
     pub fn case_words(&self, switch: &Instruction) -> usize {
         let ty = switch.operands.first().and_then(|&selector| self.definition(self.definition(selector)?.result_type));
-        ty.filter(|ty| ty.entry.number == TYPE_INT && switch.entry.number == SWITCH)
+        ty.filter(|ty| ty.opcode == Op::TypeInt && switch.opcode == Op::Switch)
             .map_or(1, |ty| ty.operands[0].div_ceil(32).max(1) as usize)
     }
 

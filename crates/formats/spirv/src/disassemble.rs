@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use lanewise_base::Result;
+use spirv::Op;
 
 use crate::grammar::{self, Kind};
 use crate::{Binary, Instruction, Operand, string};
@@ -42,16 +43,14 @@ fn spell(binary: &Binary, instruction: &Instruction, Operand { kind, words }: Op
         }
         Kind::ExtendedInstruction => named(binary.imported(instruction.operands[0])),
         Kind::Opcode => named(Some(grammar::opcodes())),
-        Kind::Constant => {
-            binary.definition(instruction.result_type).and_then(|ty| match (ty.entry.name, ty.operands) {
-                ("TypeFloat", [16]) => Some(float(half::f16::from_bits(first as u16).into(), wide, 5, 10)),
-                ("TypeFloat", [32]) => Some(float(f32::from_bits(first).into(), wide, 8, 23)),
-                ("TypeFloat", [64]) => Some(float(f64::from_bits(wide), wide, 11, 52)),
-                ("TypeInt", [..=32, 1]) => Some((first as i32).to_string()),
-                ("TypeInt", [_, 1]) => Some((wide as i64).to_string()),
-                _ => None,
-            })
-        }
+        Kind::Constant => binary.definition(instruction.result_type).and_then(|ty| match (ty.opcode, ty.operands) {
+            (Op::TypeFloat, [16]) => Some(float(half::f16::from_bits(first as u16).into(), wide, 5, 10)),
+            (Op::TypeFloat, [32]) => Some(float(f32::from_bits(first).into(), wide, 8, 23)),
+            (Op::TypeFloat, [64]) => Some(float(f64::from_bits(wide), wide, 11, 52)),
+            (Op::TypeInt, [..=32, 1]) => Some((first as i32).to_string()),
+            (Op::TypeInt, [_, 1]) => Some((wide as i64).to_string()),
+            _ => None,
+        }),
         Kind::Number | Kind::Case => None,
     }
     .unwrap_or_else(|| wide.to_string())

@@ -40,6 +40,33 @@ pub struct Entry {
     operands: OnceLock<Vec<(Kind, Count)>>,
 }
 
+/// A typed opcode or enumerant, which leads to its row of the grammar.
+pub trait Enumerant: Copy {
+    fn entry(self) -> &'static Entry;
+
+    fn name(self) -> &'static str {
+        self.entry().name
+    }
+}
+
+impl Enumerant for spirv::Op {
+    fn entry(self) -> &'static Entry {
+        opcodes().get(self as u32).expect("the grammar has every opcode")
+    }
+}
+
+macro_rules! enumerants {
+    ($($kind:ident),*) => {$(
+        impl Enumerant for spirv::$kind {
+            fn entry(self) -> &'static Entry {
+                table(stringify!($kind)).get(self as u32).expect("the grammar has every enumerant")
+            }
+        }
+    )*};
+}
+
+enumerants!(BuiltIn, Capability, Decoration);
+
 impl Entry {
     fn list(&self, index: usize) -> impl Iterator<Item = &'static str> + Clone + use<> {
         self.rest.split(' ').nth(index).unwrap_or("").split(',').filter(|item| !item.is_empty())

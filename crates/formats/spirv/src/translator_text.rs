@@ -4,8 +4,9 @@ use std::io::Write;
 
 use lanewise_base::{Diagnostic, Place, Result, decode_text};
 use rustc_hash::FxHashMap;
+use spirv::Op;
 
-use crate::binary::{HEADER_WORDS, IMPORT, Walk, table_for_import};
+use crate::binary::{HEADER_WORDS, Walk, table_for_import};
 use crate::grammar::{self, Kind, Table};
 use crate::{Binary, push_string, string};
 
@@ -45,7 +46,7 @@ pub fn to_translator_text(words: &[u32]) -> Result<Vec<u8>> {
     text.push(b'\n');
     for instruction in &binary.instructions {
         let (name, offset) = (instruction.entry.name, instruction.offset as usize);
-        text.extend(matches!(name, "Function" | "Label" | "FunctionEnd").then_some(b'\n'));
+        text.extend(matches!(instruction.opcode, Op::Function | Op::Label | Op::FunctionEnd).then_some(b'\n'));
         _ = write!(text, "{} {} ", words[offset] >> 16, translator_name(name));
         [instruction.result_type, instruction.result]
             .iter()
@@ -74,7 +75,7 @@ pub fn to_translator_text(words: &[u32]) -> Result<Vec<u8>> {
                 operand.words.iter().for_each(|word| _ = write!(text, "{word} "));
             }
         }
-        text.extend(if name == "FunctionEnd" { &b"\n\n"[..] } else { b"\n" });
+        text.extend(if instruction.opcode == Op::FunctionEnd { &b"\n\n"[..] } else { b"\n" });
     }
     Ok(text)
 }
@@ -168,7 +169,7 @@ pub fn from_translator_text(text: &[u8]) -> Result<Vec<u32>> {
         }
         words[start] |=
             u32::from(u16::try_from(words.len() - start).map_err(|_| tokens.expected("a shorter string"))?) << 16;
-        if let (IMPORT, [_, id, name @ ..]) = (entry.number, &words[start..]) {
+        if let (Some(Op::ExtInstImport), [_, id, name @ ..]) = (Op::from_u32(entry.number), &words[start..]) {
             imports.insert(*id, table_for_import(&String::from_utf8_lossy(&string(name).0)));
         }
     }

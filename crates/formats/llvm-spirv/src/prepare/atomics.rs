@@ -1,11 +1,39 @@
-//! OpenCL's atomic functions, barriers and fences.
+//! OpenCL's atomic functions, barriers and fences, as SPIR-V's instructions.
+//!
+//! OpenCL gives scopes, orderings and fence flags in its own numbers, which need not be constants, and leaves out those
+//! that have their default. SPIR-V takes them all, with the ordering and the kinds of memory in one word of semantics.
 
 use super::*;
-use crate::switches::Enumeration;
-use crate::table::{ATOMICS, SUBGROUP, WORKGROUP};
+use crate::switches::{Direction, Enumeration};
+use crate::table::ATOMICS;
 
-const SEQUENTIAL: i64 = 5;
-const DEVICE: i64 = 2;
+/// A `memory_order` or a `memory_scope`.
+#[derive(Clone, Copy)]
+enum Control {
+    /// An argument of the call.
+    Given(Value),
+    /// What the function's name implies.
+    Implied(u32),
+}
+
+impl Control {
+    fn or(argument: Option<&Value>, default: u32) -> Control {
+        argument.map_or(Control::Implied(default), |&value| Control::Given(value))
+    }
+}
+
+/// What a barrier or a fence asks for, beside its flags.
+struct Synchronization {
+    /// The work-items that wait for one another. A fence has none.
+    execution: Option<Scope>,
+    order: Control,
+    memory_scope: Option<Value>,
+}
+
+/// Whether it is one of OpenCL 1.2's functions, which take no ordering and no scope.
+fn is_legacy(name: &str) -> bool {
+    matches!(name, "inc" | "dec" | "cmpxchg") || ATOMICS.iter().any(|&(_, stem, _)| stem == name)
+}
 
 impl Rewriter<'_, '_> {
     fn union(&mut self, left: Value, right: Value) -> Value {
@@ -17,109 +45,162 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    pub(super) fn barrier(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let (execution, order, scope) = match (name, arguments) {
-            ("barrier" | "work_group_barrier", [_, rest @ ..]) => {
-                (Some(WORKGROUP), Err(SEQUENTIAL), rest.first().copied())
+    fn spirv_number(&mut self, enumeration: Enumeration, control: Control) -> Value {
+        let value = match control {
+            Control::Given(value) => value,
+            Control::Implied(number) => self.word(number.into()),
+        };
+        enumeration.convert(self.b, value, Direction::ToSpirv)
+    }
+
+    fn synchronization(&self, name: &str, arguments: &[Value]) -> Option<Synchronization> {
+        let (&flags, rest) = arguments.split_first()?;
+        let barrier = |execution| {
+            let orders_nothing = self.b.module.as_int(flags) == Some(0);
+            let order = if orders_nothing { memory_order::RELAXED } else { memory_order::SEQUENTIAL };
+            Synchronization {
+                execution: Some(execution),
+                order: Control::Implied(order),
+                memory_scope: rest.first().copied(),
             }
-            ("sub_group_barrier", [_, rest @ ..]) => (Some(SUBGROUP), Err(SEQUENTIAL), rest.first().copied()),
-            ("mem_fence", [_]) => (None, Err(if self.has(Quirk::RelaxedMemFence) { 0 } else { 4 }), None),
-            ("read_mem_fence", [_]) => (None, Err(2), None),
-            ("write_mem_fence", [_]) => (None, Err(3), None),
-            ("atomic_work_item_fence", &[_, order, scope]) => (None, Ok(order), Some(scope)),
+        };
+        let fence = |order| Synchronization { execution: None, order: Control::Implied(order), memory_scope: None };
+        Some(match (name, rest) {
+            ("barrier" | "work_group_barrier", _) => barrier(Scope::Workgroup),
+            ("sub_group_barrier", _) => barrier(Scope::Subgroup),
+            ("mem_fence", []) if self.has(Quirk::RelaxedMemFence) => fence(memory_order::RELAXED),
+            ("mem_fence", []) => fence(memory_order::ACQUIRE_RELEASE),
+            ("read_mem_fence", []) => fence(memory_order::ACQUIRE),
+            ("write_mem_fence", []) => fence(memory_order::RELEASE),
+            ("atomic_work_item_fence", &[order, scope]) => {
+                Synchronization { execution: None, order: Control::Given(order), memory_scope: Some(scope) }
+            }
             _ => return None,
-        };
-        let has_no_flags = execution.is_some() && self.b.module.as_int(arguments[0]) == Some(0);
-        let order = order.unwrap_or_else(|fixed| self.word(if has_no_flags { 0 } else { fixed }));
-        let execution = execution.map(|scope| self.word(scope));
-        let scope = match scope {
-            Some(scope) => Enumeration::Scope.convert(self.b, scope, true),
-            None => self.word(WORKGROUP),
-        };
-        let (flags, order) =
-            (Enumeration::Fence.convert(self.b, arguments[0], true), Enumeration::Order.convert(self.b, order, true));
-        let semantics = self.union(flags, order);
-        Some(match execution {
-            Some(execution) => self.core("ControlBarrier", Type::VOID, &[execution, scope, semantics]),
-            None => self.core("MemoryBarrier", Type::VOID, &[scope, semantics]),
         })
     }
 
-    /// `name` follows `atomic_` or `atom_`.
-    pub(super) fn opencl_atomic(&mut self, name: &str, is_unsigned: bool, arguments: &[Value]) -> Option<Value> {
-        let (&pointer, rest) =
-            arguments.split_first().filter(|(pointer, _)| self.types().is_pointer(self.b.type_of(**pointer)))?;
-        let name = name.strip_suffix("_explicit").unwrap_or(name);
-        let (stem, result) = (name.strip_prefix("fetch_").unwrap_or(name), self.old.ty);
-        let is_float = self.is_float(result);
-        let (instruction, value_count) = match name {
-            "init" => return Some(self.b.store(*rest.first()?, pointer, Align::NONE)),
-            "load" => ("AtomicLoad", 0),
-            "store" => ("AtomicStore", 1),
-            "exchange" | "xchg" => ("AtomicExchange", 1),
-            "inc" => ("AtomicIIncrement", 0),
-            "dec" => ("AtomicIDecrement", 0),
-            "flag_test_and_set" => ("AtomicFlagTestAndSet", 0),
-            "flag_clear" => ("AtomicFlagClear", 0),
-            "cmpxchg" | "compare_exchange_strong" => ("AtomicCompareExchange", 2),
-            "compare_exchange_weak" => (
-                if self.has(Quirk::KeepsDeprecatedInstructions) {
-                    "AtomicCompareExchangeWeak"
-                } else {
-                    "AtomicCompareExchange"
-                },
-                2,
-            ),
-            _ => {
-                let stem = if is_float && stem == "sub" { "add" } else { stem };
-                let mut rows = ATOMICS.iter().filter(|(op, known, _)| *known == stem && op.is_float() == is_float);
-                (if is_unsigned { rows.next_back() } else { rows.next() }?.2, 1)
-            }
+    /// `None` if the call is no barrier and no fence.
+    pub(super) fn barrier(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
+        let Synchronization { execution, order, memory_scope } = self.synchronization(name, arguments)?;
+        let scope = self.spirv_number(Enumeration::Scope, Control::or(memory_scope.as_ref(), memory_scope::WORK_GROUP));
+        let memory = self.spirv_number(Enumeration::Fence, Control::Given(arguments[0]));
+        let order = self.spirv_number(Enumeration::Order, order);
+        let semantics = self.union(memory, order);
+        let Some(execution) = execution else {
+            return Some(self.core(Spv::MemoryBarrier, Type::VOID, &[scope, semantics]));
         };
-        let (values, controls) = rest.split_at_checked(value_count)?;
-        let is_legacy = matches!(name, "inc" | "dec" | "cmpxchg") || ATOMICS.iter().any(|(_, known, _)| *known == name);
-        let computes = ATOMICS.iter().any(|(op, _, known)| op.is_float() && *known == instruction);
-        if (is_legacy && is_float && name != "xchg") || (computes && self.has(Quirk::FloatAtomicsStayCalls)) {
+        let execution = self.scope_word(execution);
+        Some(self.core(Spv::ControlBarrier, Type::VOID, &[execution, scope, semantics]))
+    }
+
+    /// `name` follows `atomic_` or `atom_`. `None` if the function has no instruction, and so stays a call.
+    pub(super) fn opencl_atomic(&mut self, name: &str, sign: Sign, arguments: &[Value]) -> Option<Value> {
+        let (&pointer, rest) = arguments.split_first()?;
+        if !self.types().is_pointer(self.b.type_of(pointer)) {
             return None;
         }
-        let relaxes = is_legacy && !self.has(Quirk::SequentialLegacyAtomics);
+        let name = name.strip_suffix("_explicit").unwrap_or(name);
+        if name == "init" {
+            return Some(self.b.store(*rest.first()?, pointer, Align::NONE));
+        }
+        let (opcode, value_count) = self.atomic_opcode(name, sign)?;
+        let (values, controls) = rest.split_at_checked(value_count)?;
+        // A comparison has one ordering for success and one for failure.
         let order_count = if value_count == 2 { 2 } else { 1 };
-        let scope = controls.get(order_count).copied().unwrap_or_else(|| {
-            self.word(if is_legacy && self.has(Quirk::WorkGroupLegacyAtomics) { 1 } else { DEVICE })
-        });
-        let mut operands = vec![pointer, Enumeration::Scope.convert(self.b, scope, true)];
+        let mut operands = self.atomic_head(name, pointer, controls, order_count);
+        if name.starts_with("compare_exchange") {
+            return Some(self.compare_exchange(opcode, operands, values[0], values[1]));
+        }
+        if opcode == Spv::AtomicFAddEXT && name.ends_with("sub") {
+            operands.push(self.negated(values[0]));
+        } else {
+            // `cmpxchg` takes the comparator first, and its instruction last.
+            operands.extend(values.iter().rev());
+        }
+        Some(self.core(opcode, self.old.ty, &operands))
+    }
+
+    /// The instruction, and how many values follow the function's pointer.
+    fn atomic_opcode(&self, name: &str, sign: Sign) -> Option<(Spv, usize)> {
+        let is_float = self.is_float(self.old.ty);
+        if is_float && is_legacy(name) && name != "xchg" {
+            return None;
+        }
+        Some(match name {
+            "load" => (Spv::AtomicLoad, 0),
+            "store" => (Spv::AtomicStore, 1),
+            "exchange" | "xchg" => (Spv::AtomicExchange, 1),
+            "inc" => (Spv::AtomicIIncrement, 0),
+            "dec" => (Spv::AtomicIDecrement, 0),
+            "flag_test_and_set" => (Spv::AtomicFlagTestAndSet, 0),
+            "flag_clear" => (Spv::AtomicFlagClear, 0),
+            "compare_exchange_weak" if self.has(Quirk::KeepsDeprecatedInstructions) => {
+                (Spv::AtomicCompareExchangeWeak, 2)
+            }
+            "cmpxchg" | "compare_exchange_strong" | "compare_exchange_weak" => (Spv::AtomicCompareExchange, 2),
+            _ if is_float && self.has(Quirk::FloatAtomicsStayCalls) => return None,
+            _ => {
+                let stem = name.strip_prefix("fetch_").unwrap_or(name);
+                let stem = if is_float && stem == "sub" { "add" } else { stem };
+                let mut rows = ATOMICS.iter().filter(|(op, known, _)| *known == stem && op.is_float() == is_float);
+                // Where the sign matters, the signed row comes first.
+                let &(.., opcode) = match sign {
+                    Sign::Signed => rows.next()?,
+                    Sign::Unsigned => rows.next_back()?,
+                };
+                (opcode, 1)
+            }
+        })
+    }
+
+    /// The pointer, the scope and the semantics. `controls` has the orderings and then the scope, as far as they are given.
+    fn atomic_head(&mut self, name: &str, pointer: Value, controls: &[Value], order_count: usize) -> Vec<Value> {
+        let is_relaxed = is_legacy(name) && !self.has(Quirk::SequentialLegacyAtomics);
+        let default_order = if is_relaxed { memory_order::RELAXED } else { memory_order::SEQUENTIAL };
+        let is_narrow = is_legacy(name) && self.has(Quirk::WorkGroupLegacyAtomics);
+        let default_scope = if is_narrow { memory_scope::WORK_GROUP } else { memory_scope::DEVICE };
+        let memory = if self.has(Quirk::AtomicCallsNameNoMemory) {
+            MemorySemantics::empty()
+        } else {
+            self.memory_behind(pointer)
+        };
+
+        let scope = self.spirv_number(Enumeration::Scope, Control::or(controls.get(order_count), default_scope));
+        let mut operands = vec![pointer, scope];
         for index in 0..order_count {
-            let order = controls.get(index).copied().unwrap_or_else(|| self.word(if relaxes { 0 } else { SEQUENTIAL }));
-            let order = Enumeration::Order.convert(self.b, order, true);
-            let memory = self.semantics_for(pointer, 0);
+            let order = self.spirv_number(Enumeration::Order, Control::or(controls.get(index), default_order));
+            let memory = self.word(memory.bits().into());
             operands.push(self.union(order, memory));
         }
-        if !name.starts_with("compare_exchange") {
-            operands.extend(values.iter().rev());
-            if is_float && stem == "sub" {
-                let sign = 1 << (self.lane_bits(result) - 1);
-                operands[3] = match values[0].as_const().map(|constant| &self.b.module.constants[constant]) {
-                    Some(&Constant::Float(bits)) => {
-                        self.b.module.constants.intern(result, Constant::Float(bits ^ sign)).into()
-                    }
-                    _ => self.b.op(Op::FNeg, values),
-                };
-            }
-            return Some(self.core(instruction, result, &operands));
+        operands
+    }
+
+    /// `value` has the call's type, which is a float.
+    fn negated(&mut self, value: Value) -> Value {
+        let ty = self.old.ty;
+        let sign = 1 << (self.lane_bits(ty) - 1);
+        match value.as_const().map(|constant| &self.b.module.constants[constant]) {
+            Some(&Constant::Float(bits)) => self.b.module.constants.intern(ty, Constant::Float(bits ^ sign)).into(),
+            _ => self.b.op(Op::FNeg, &[value]),
         }
+    }
+
+    /// C11's form: `expected` points to the comparator and gets the old value, and the result tells of success.
+    fn compare_exchange(&mut self, opcode: Spv, mut operands: Vec<Value>, expected: Value, desired: Value) -> Value {
         // SPIR-V compares only integers.
-        let bits = self.lane_bits(self.b.type_of(values[1])) as u32;
+        let bits = self.lane_bits(self.b.type_of(desired)) as u32;
         let ty = self.b.module.types.int(bits.max(1));
-        let (place, desired) = (self.b.pointing_to(values[0], ty), self.b.cast(CastOp::Bitcast, values[1], ty));
+        let expected = self.b.pointing_to(expected, ty);
+        let desired = self.b.cast(CastOp::Bitcast, desired, ty);
         let align =
             if self.has(Quirk::OmitsNaturalAlignment) { Align::NONE } else { Align::from_bytes(u64::from(bits) / 8) };
-        let loaded = self.b.load(ty, place, align);
-        self.b.name(loaded, "exp");
-        operands[0] = self.b.pointing_to(pointer, ty);
-        operands.extend([desired, loaded]);
-        let old = self.core(instruction, ty, &operands);
-        self.b.store(old, place, align);
-        let succeeded = self.b.compare(IntPredicate::Eq, old, loaded);
-        Some(self.widen_truth(succeeded, result, 1))
+        let comparator = self.b.load(ty, expected, align);
+        self.b.name(comparator, "exp");
+        operands[0] = self.b.pointing_to(operands[0], ty);
+        operands.extend([desired, comparator]);
+        let old = self.core(opcode, ty, &operands);
+        self.b.store(old, expected, align);
+        let succeeded = self.b.compare(IntPredicate::Eq, old, comparator);
+        self.widen_truth(succeeded, self.old.ty, 1)
     }
 }

@@ -12,9 +12,9 @@ pub fn variable_name(global: &Global) -> Option<&'static str> {
 }
 
 /// The texel's scalar type among the arguments of a template: the last for a write, and else the first that is no image.
-fn templated_texel(symbol: &str, stem: &str) -> Option<Scalar> {
-    let list = symbol.split_once(stem)?.1.strip_prefix('I')?;
-    let letter = if stem == "ImageWrite" {
+fn templated_texel(symbol: &str, opcode: Spv) -> Option<Scalar> {
+    let list = symbol.split_once(opcode.name())?.1.strip_prefix('I')?;
+    let letter = if opcode == Spv::ImageWrite {
         // A texel of the coordinate's type is a substitution, such as `S1_`.
         let types = list.split_once("Ev")?.0;
         types
@@ -70,24 +70,25 @@ impl Rewriter<'_, '_> {
     /// The sign of an image's texels is in the function's name, and SPIR-V 1.4 has an operand for it.
     fn state_texel_sign(
         &mut self,
-        stem: &str,
+        opcode: Spv,
         suffixes: &str,
         signature: &builtins::Signature,
         arguments: &mut Vec<Value>,
     ) {
         let symbol = self.b.module.callee_name(&self.old).unwrap_or("");
         let named = suffixes.strip_prefix("_R").map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()));
-        let (texel, at) = match stem {
-            "ImageRead" | "ImageSampleExplicitLod" => (named.and_then(Scalar::from_name), 2),
-            "ImageWrite" => (signature.params.get(2).and_then(builtins::Type::scalar), 3),
+        let (texel, at) = match opcode {
+            Spv::ImageRead | Spv::ImageSampleExplicitLod => (named.and_then(Scalar::from_name), 2),
+            Spv::ImageWrite => (signature.params.get(2).and_then(builtins::Type::scalar), 3),
             _ => return,
         };
-        let texel = templated_texel(symbol, stem).or(texel);
+        let texel = templated_texel(symbol, opcode).or(texel);
         let Some(texel) = texel.filter(|texel| !texel.is_float() && arguments.len() >= at) else { return };
-        let mask = arguments.get(at).and_then(|&mask| self.b.module.as_int(mask)).unwrap_or(0) as i64;
-        if mask & (images::SIGN_EXTEND | images::ZERO_EXTEND) == 0 {
-            let sign = if texel.is_signed() { images::SIGN_EXTEND } else { images::ZERO_EXTEND };
-            arguments.splice(at..arguments.len().min(at + 1), [self.word(mask | sign)]);
+        let mask = arguments.get(at).and_then(|&mask| self.b.module.as_int(mask)).unwrap_or(0);
+        let mask = ImageOperands::from_bits_retain(mask as u32);
+        if !mask.intersects(ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND) {
+            let sign = if texel.is_signed() { ImageOperands::SIGN_EXTEND } else { ImageOperands::ZERO_EXTEND };
+            arguments.splice(at..arguments.len().min(at + 1), [self.word((mask | sign).bits().into())]);
         }
     }
 
@@ -104,13 +105,15 @@ impl Rewriter<'_, '_> {
         }
         .unwrap_or(name);
         let Some(mut operation) = family.operation(stem) else { return Ok(None) };
+        let opcode = operation.opcode();
         if stem == "printf" {
             return self.printf(arguments);
         }
         if stem == "fma" && self.options.allows("SPV_KHR_fma") && !self.has(Quirk::IgnoresNewerExtensions) {
-            return Ok(Some(self.core("FmaKHR", self.old.ty, arguments)));
+            return Ok(Some(self.core(Spv::FmaKHR, self.old.ty, arguments)));
         }
-        if let ("AccessChain", [matrix, ..]) = (stem, arguments)
+        if opcode == Some(Spv::AccessChain)
+            && let [matrix, ..] = arguments
             && let Some(held) = self.held_type(*matrix)
             && let TypeKind::Target { types, .. } = &self.types()[held]
             && let [element] = types[..]
@@ -119,21 +122,26 @@ impl Rewriter<'_, '_> {
             let pointer = self.b.module.pointer_to(element, space);
             return Ok(Some(self.emit(operation, pointer, arguments)));
         }
-        if stem == "LessOrGreater" && !self.has(Quirk::KeepsDeprecatedInstructions) {
-            operation.name = "FOrdNotEqual";
+        if opcode == Some(Spv::LessOrGreater) && !self.has(Quirk::KeepsDeprecatedInstructions) {
+            operation = Operation::core(Spv::FOrdNotEqual);
         }
         let suffixes = &name[stem.len()..];
         operation.saturates = suffixes.contains("_sat");
         operation.rounding =
             Rounding::ALL.into_iter().find(|mode| suffixes.contains(mode.suffix())).map(|mode| mode as u32);
         let (mut arguments, result) = (arguments.to_vec(), self.old.ty);
-        if let ("Load", [pointer]) | ("Load", [pointer, _, ..]) = (stem, &mut arguments[..]) {
+        if opcode == Some(Spv::Load)
+            && let [pointer, ..] = &mut arguments[..]
+        {
             *pointer = self.b.pointing_to(*pointer, result);
         }
-        if self.options.minor_limit() >= 4 && !self.has(Quirk::DropsTexelSigns) {
-            self.state_texel_sign(stem, suffixes, signature, &mut arguments);
+        if self.options.minor_limit() >= 4
+            && !self.has(Quirk::DropsTexelSigns)
+            && let Some(opcode) = opcode
+        {
+            self.state_texel_sign(opcode, suffixes, signature, &mut arguments);
         }
-        if matches!(stem, "Any" | "All" | "Select") && !arguments.is_empty() {
+        if matches!(opcode, Some(Spv::Any | Spv::All | Spv::Select)) && !arguments.is_empty() {
             arguments[0] = self.as_truth(arguments[0]);
         }
         if let (Some(ty), Type::VOID) = (self.returned_type(), result) {
@@ -141,7 +149,8 @@ impl Rewriter<'_, '_> {
             return Ok(Some(self.b.store(value, arguments[0], Align::NONE)));
         }
         // C has no vectors of truth values, so these give bytes.
-        if table::left(&table::RELATIONS, stem).is_some() || matches!(stem, "Any" | "All") {
+        let is_relation = opcode.and_then(|opcode| table::left(&table::RELATIONS, opcode)).is_some();
+        if is_relation || matches!(opcode, Some(Spv::Any | Spv::All)) {
             let ty = self.truth_like(result);
             let truth = self.emit(operation, ty, &arguments);
             return Ok(Some(self.widen_truth(

@@ -26,7 +26,7 @@ pub fn needs_rewriting(builder: &Builder, instruction: &Instruction) -> bool {
 
 /// SPIR-V casts only to and from generic pointers, but each space has its own null.
 fn is_forbidden_null_cast(builder: &Builder, cast: &Instruction) -> bool {
-    let is_generic = |ty| builder.module.types.address_space(ty) == Some(table::GENERIC_SPACE);
+    let is_generic = |ty| builder.module.types.address_space(ty) == Some(space::GENERIC);
     let is_null = cast.operands[0].as_const().is_some_and(|constant| builder.module.constants.is_zero(constant));
     is_null && !is_generic(cast.ty) && !is_generic(builder.type_of(cast.operands[0]))
 }
@@ -113,19 +113,19 @@ impl Rewriter<'_, '_> {
                 self.b.compare(predicate, left, right)
             }
             Op::Fence(ordering, scope) => {
-                let (scope, semantics) = (
-                    self.scope(scope),
-                    self.word(
-                        semantics(ordering) | if !self.has(Quirk::AtomicInstructionsNameNoMemory) { 0x300 } else { 0 },
-                    ),
-                );
-                self.core("MemoryBarrier", Type::VOID, &[scope, semantics])
+                let scope = self.scope(scope);
+                let mut semantics = semantics(ordering);
+                if !self.has(Quirk::AtomicInstructionsNameNoMemory) {
+                    semantics |= MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY;
+                }
+                let semantics = self.word(semantics.bits().into());
+                self.core(Spv::MemoryBarrier, Type::VOID, &[scope, semantics])
             }
-            Op::Load(access) => self.atomic("AtomicLoad", ty, operands[0], &access, &[]),
-            Op::Store(access) => self.atomic("AtomicStore", Type::VOID, operands[1], &access, &operands[..1]),
+            Op::Load(access) => self.atomic(Spv::AtomicLoad, ty, operands[0], &access, &[]),
+            Op::Store(access) => self.atomic(Spv::AtomicStore, Type::VOID, operands[1], &access, &operands[..1]),
             Op::AtomicRmw(operation, access) => {
                 let negates = operation == RmwOp::FSub;
-                let Some((.., name)) =
+                let Some(&(.., opcode)) =
                     table::ATOMICS.iter().find(|(known, ..)| *known == if negates { RmwOp::FAdd } else { operation })
                 else {
                     let text = lanewise_llvm_io::instruction_text(self.b.module, self.b.function, &self.old);
@@ -135,12 +135,12 @@ impl Rewriter<'_, '_> {
                     )));
                 };
                 let value = if negates { self.b.op(Op::FNeg, &operands[1..]) } else { operands[1] };
-                self.atomic(name, ty, operands[0], &access, &[value])
+                self.atomic(opcode, ty, operands[0], &access, &[value])
             }
             Op::CmpXchg { access, failure } => {
                 let (value_type, failure) = (self.b.type_of(operands[1]), self.ordering(operands[0], failure));
                 let old = self.atomic(
-                    "AtomicCompareExchange",
+                    Spv::AtomicCompareExchange,
                     value_type,
                     operands[0],
                     &access,
@@ -180,42 +180,47 @@ impl Rewriter<'_, '_> {
     }
 
     fn scope(&mut self, scope: SyncScope) -> Value {
-        let number = match self.b.module.sync_scope_name(scope) {
-            b"singlethread" | b"work_item" => 4,
-            b"subgroup" | b"sub_group" => 3,
-            b"workgroup" => 2,
-            b"device" => 1,
-            _ => i64::from(self.has(Quirk::SystemScopeIsDevice)),
+        let scope = match self.b.module.sync_scope_name(scope) {
+            b"singlethread" | b"work_item" => Scope::Invocation,
+            b"subgroup" | b"sub_group" => Scope::Subgroup,
+            b"workgroup" => Scope::Workgroup,
+            b"device" => Scope::Device,
+            _ if self.has(Quirk::SystemScopeIsDevice) => Scope::Device,
+            _ => Scope::CrossDevice,
         };
-        self.word(number)
+        self.scope_word(scope)
     }
 
-    /// With the kind of memory that `pointer` may reach.
-    pub(super) fn semantics_for(&mut self, pointer: Value, ordering: i64) -> Value {
-        let memory = match self.types().address_space(self.b.type_of(self.uncast(pointer))) {
-            _ if self.has(Quirk::AtomicCallsNameNoMemory) => 0,
-            Some(1) => 0x200,
-            Some(3) => 0x100,
-            Some(table::GENERIC_SPACE) => 0x300,
-            _ => 0,
-        };
-        self.word(ordering | memory)
-    }
-
-    fn ordering(&mut self, pointer: Value, ordering: Ordering) -> Value {
-        if !self.has(Quirk::AtomicInstructionsNameNoMemory) {
-            self.semantics_for(pointer, semantics(ordering))
-        } else {
-            self.word(semantics(ordering))
+    /// The kinds of memory that `pointer` may reach.
+    pub(super) fn memory_behind(&self, pointer: Value) -> MemorySemantics {
+        match self.types().address_space(self.b.type_of(self.uncast(pointer))) {
+            Some(space::GLOBAL) => MemorySemantics::CROSS_WORKGROUP_MEMORY,
+            Some(space::LOCAL) => MemorySemantics::WORKGROUP_MEMORY,
+            Some(space::GENERIC) => MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY,
+            _ => MemorySemantics::empty(),
         }
     }
 
-    fn atomic(&mut self, name: &str, result: Type, pointer: Value, access: &Access, rest: &[Value]) -> Value {
+    fn ordering(&mut self, pointer: Value, ordering: Ordering) -> Value {
+        let mut semantics = semantics(ordering);
+        if !self.has(Quirk::AtomicInstructionsNameNoMemory) {
+            semantics |= self.memory_behind(pointer);
+        }
+        self.word(semantics.bits().into())
+    }
+
+    fn atomic(&mut self, opcode: Spv, result: Type, pointer: Value, access: &Access, rest: &[Value]) -> Value {
         let head = [pointer, self.scope(access.scope), self.ordering(pointer, access.ordering)];
-        self.core(name, result, &[&head, rest].concat())
+        self.core(opcode, result, &[&head, rest].concat())
     }
 }
 
-fn semantics(ordering: Ordering) -> i64 {
-    [0, 0, 0, 2, 4, 8, 16][ordering as usize]
+fn semantics(ordering: Ordering) -> MemorySemantics {
+    match ordering {
+        Ordering::NotAtomic | Ordering::Unordered | Ordering::Monotonic => MemorySemantics::RELAXED,
+        Ordering::Acquire => MemorySemantics::ACQUIRE,
+        Ordering::Release => MemorySemantics::RELEASE,
+        Ordering::AcqRel => MemorySemantics::ACQUIRE_RELEASE,
+        Ordering::SeqCst => MemorySemantics::SEQUENTIALLY_CONSISTENT,
+    }
 }

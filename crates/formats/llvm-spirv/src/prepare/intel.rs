@@ -4,9 +4,10 @@ use super::*;
 use crate::{motion, table};
 
 impl Rewriter<'_, '_> {
-    pub(super) fn is_available(&self, instruction: &str) -> bool {
-        let extension = if instruction.contains("Media") { "SPV_INTEL_media_block_io" } else { "SPV_INTEL_subgroups" };
-        !instruction.ends_with("INTEL") || self.options.allows(extension)
+    pub(super) fn is_available(&self, opcode: Spv) -> bool {
+        let name = opcode.name();
+        let extension = if name.contains("Media") { "SPV_INTEL_media_block_io" } else { "SPV_INTEL_subgroups" };
+        !name.ends_with("INTEL") || self.options.allows(extension)
     }
 
     pub(super) fn block_access(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
@@ -15,8 +16,8 @@ impl Rewriter<'_, '_> {
             operands.rotate_right(1);
         }
         let is_image = OpenClType::of(self.types(), self.b.type_of(*operands.first()?)).is_some();
-        let fits = |&&(stem, on_image, _): &&(&str, bool, &str)| name.starts_with(stem) && on_image == is_image;
-        let (.., instruction) = table::BLOCK_ACCESSES.iter().find(fits)?;
+        let fits = |&&(stem, on_image, _): &&(&str, bool, Spv)| name.starts_with(stem) && on_image == is_image;
+        let &(.., instruction) = table::BLOCK_ACCESSES.iter().find(fits)?;
         self.is_available(instruction).then(|| self.core(instruction, self.old.ty, &operands))
     }
 
@@ -33,7 +34,7 @@ impl Rewriter<'_, '_> {
             (Some(OpenClType::Sampler), _) => None,
             (Some(OpenClType::Image(image)), Some(sampler)) => {
                 let ty = OpenClType::VmeImage(image).as_target(&mut self.b.module.types);
-                Some(self.core("VmeImageINTEL", ty, &[value, sampler]))
+                Some(self.core(Spv::VmeImageINTEL, ty, &[value, sampler]))
             }
             _ => Some(value),
         };

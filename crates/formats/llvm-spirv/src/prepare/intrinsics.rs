@@ -63,16 +63,16 @@ impl Rewriter<'_, '_> {
             ("assume", _, _)
                 if self.options.allows("SPV_KHR_expect_assume") && !self.has(Quirk::IgnoresNewerExtensions) =>
             {
-                self.core("AssumeTrueKHR", result, arguments)
+                self.core(Spv::AssumeTrueKHR, result, arguments)
             }
             ("expect", _, [_, _])
                 if self.options.allows("SPV_KHR_expect_assume") && !self.has(Quirk::IgnoresNewerExtensions) =>
             {
-                self.core("ExpectKHR", result, arguments)
+                self.core(Spv::ExpectKHR, result, arguments)
             }
             ("assume", ..) => nothing,
             ("arithmetic", "fence", _) if self.options.allows("SPV_EXT_arithmetic_fence") => {
-                self.core("ArithmeticFenceEXT", result, arguments)
+                self.core(Spv::ArithmeticFenceEXT, result, arguments)
             }
             ("expect" | "ptr" | "annotation" | "launder" | "strip" | "arithmetic" | "ssa", _, &[value, ..]) => value,
             ("is", "constant", [value]) => self.b.int(
@@ -82,7 +82,7 @@ impl Rewriter<'_, '_> {
             ("is", "fpclass", &[value, classes]) => self.b.float_class(value, self.b.module.as_int(classes)?)?,
             ("lifetime", _, &[ref size @ .., pointer]) => {
                 let size = size.first().and_then(|&size| self.b.module.as_int(size)).unwrap_or(0);
-                self.lifetime(if variant == "start" { "LifetimeStart" } else { "LifetimeStop" }, pointer, size)
+                self.lifetime(if variant == "start" { Spv::LifetimeStart } else { Spv::LifetimeStop }, pointer, size)
             }
             ("memcpy" | "memmove" | "memset", ..) => self.memory_intrinsic(family, arguments)?,
             ("vector", "reduce", &[ref start @ .., vector]) => {
@@ -96,11 +96,11 @@ impl Rewriter<'_, '_> {
             ("fma" | "fmuladd", ..)
                 if self.options.allows("SPV_KHR_fma") && !self.has(Quirk::IgnoresNewerExtensions) =>
             {
-                self.core("FmaKHR", result, arguments)
+                self.core(Spv::FmaKHR, result, arguments)
             }
-            ("ctpop", _, [_]) => self.core("BitCount", result, arguments),
+            ("ctpop", _, [_]) => self.core(Spv::BitCount, result, arguments),
             ("bitreverse", _, [_]) if self.options.allows("SPV_KHR_bit_instructions") => {
-                self.core("BitReverse", result, arguments)
+                self.core(Spv::BitReverse, result, arguments)
             }
             ("canonicalize", _, &[value]) => self.extended("fmax", &[value, value]),
             ("lround" | "llround" | "lrint" | "llrint", _, [_]) => {
@@ -108,8 +108,7 @@ impl Rewriter<'_, '_> {
                 self.b.cast(CastOp::FpToSi, rounded, result)
             }
             ("fptosi" | "fptoui", "sat", [_]) => {
-                let operation =
-                    Family::Core.operation(if family == "fptosi" { "ConvertFToS" } else { "ConvertFToU" })?;
+                let operation = Operation::core(if family == "fptosi" { Spv::ConvertFToS } else { Spv::ConvertFToU });
                 self.emit(Operation { saturates: true, ..operation }, result, arguments)
             }
             ("sadd" | "uadd" | "ssub" | "usub", "sat", [_, _]) => {
@@ -139,7 +138,7 @@ impl Rewriter<'_, '_> {
                 let place = self.b.alloca(ty, Align::NONE);
                 let first = self.extended(family, &[value, place]);
                 let second = self.b.load(ty, place, Align::NONE);
-                self.core("CompositeConstruct", result, &[first, second])
+                self.core(Spv::CompositeConstruct, result, &[first, second])
             }
             ("maximum" | "minimum", _, &[left, right]) if !self.has(Quirk::LooseFloatExtremes) => {
                 self.strict_extreme(family == "maximum", left, right)
@@ -212,7 +211,7 @@ impl Rewriter<'_, '_> {
         let count = self.types().lanes(self.b.type_of(vector)).filter(|&count| count <= 1024)?;
         let lane = |index: u32| {
             let index = self.word(index.into());
-            self.core("VectorExtractDynamic", self.old.ty, &[vector, index])
+            self.core(Spv::VectorExtractDynamic, self.old.ty, &[vector, index])
         };
         let lanes = (0..count).map(lane).collect();
         self.reduce(operation, start, lanes)
@@ -271,7 +270,7 @@ impl Rewriter<'_, '_> {
         }
         let binary = BinaryOp::from_keyword(operation).and_then(|operation| table::right(&table::BINARY, operation));
         match binary.or(CastOp::from_keyword(operation).and_then(|cast| table::right(&table::CASTS, cast))) {
-            Some(name) => Some(self.emit(Operation { rounding, ..Family::Core.operation(name)? }, self.old.ty, values)),
+            Some(opcode) => Some(self.emit(Operation { rounding, ..Operation::core(opcode) }, self.old.ty, values)),
             None => self.known_intrinsic(if operation == "fmuladd" { "fma" } else { operation }, values),
         }
     }

@@ -498,7 +498,7 @@ impl Splitter<'_, '_, '_> {
                 let (negative, negated) = (self.compare(Slt, arguments[0], zero)?, self.binary(Sub, zeros, &own)?);
                 return Some(self.choose(negative, negated, own));
             }
-            ("ctpop", &[value]) => self.r.core("BitCount", ty, &[value]),
+            ("ctpop", &[value]) => self.r.core(Spv::BitCount, ty, &[value]),
             ("ctlz", &[value]) => {
                 let (zeros, spare) = (self.r.extended("clz", &[value]), self.r.lane_bits(ty) - i64::from(bits));
                 self.r.b.binary_with(Sub, zeros, spare)

@@ -1,7 +1,6 @@
 //! `llvm.memcpy`, `llvm.memset`, `llvm.memmove` and lifetimes.
 
 use super::*;
-use crate::table::GENERIC_SPACE;
 
 /// Above this many bytes, a loop is smaller than a table to copy from, and safer than a buffer on the stack.
 const MAX_BUFFER: u64 = 1 << 16;
@@ -88,7 +87,7 @@ pub fn expand_moves(module: &mut Module, layout: &DataLayout) -> Result<()> {
         call_helper(b, &name, Type::VOID, &[to, source, length, volatile], |b| {
             if is_move {
                 let (size, bytes) =
-                    (b.module.types.int(layout.pointer_bits(0)), b.module.pointer_to(Type::I8, GENERIC_SPACE));
+                    (b.module.types.int(layout.pointer_bits(0)), b.module.pointer_to(Type::I8, space::GENERIC));
                 let same_space = b.type_of(Value::Argument(0)) == b.type_of(Value::Argument(1));
                 let may_overlap = same_space || [0, 1].iter().any(|&index| b.type_of(Value::Argument(index)) == bytes);
                 if may_overlap {
@@ -133,14 +132,19 @@ impl Rewriter<'_, '_> {
     }
 
     fn copy(&mut self, to: Value, from: Value, length: Value, aligns: [i64; 2]) -> Value {
-        let volatile = self.old.arguments().last().and_then(|&flag| self.b.module.as_int(flag)).unwrap_or(0) as i64;
+        let volatile = self.old.arguments().last().and_then(|&flag| self.b.module.as_int(flag)).unwrap_or(0);
         let separate = aligns[0] != aligns[1] && self.has(Quirk::UsesVersion14Forms) && self.options.minor_limit() >= 4;
         let mut operands = vec![to, from, length];
         for align in if separate { aligns.to_vec() } else { vec![aligns[0].min(aligns[1])] } {
-            let words = [Some(volatile | i64::from(align != 0) << 1), (align != 0).then_some(align)];
-            operands.extend(words.into_iter().flatten().map(|word| self.word(word)));
+            let mut access = MemoryAccess::NONE;
+            access.set(MemoryAccess::VOLATILE, volatile != 0);
+            access.set(MemoryAccess::ALIGNED, align != 0);
+            operands.push(self.word(access.bits().into()));
+            if align != 0 {
+                operands.push(self.word(align));
+            }
         }
-        self.core("CopyMemorySized", Type::VOID, &operands)
+        self.core(Spv::CopyMemorySized, Type::VOID, &operands)
     }
 
     pub(super) fn memory_intrinsic(&mut self, family: &str, arguments: &[Value]) -> Option<Value> {
@@ -156,7 +160,7 @@ impl Rewriter<'_, '_> {
         }
         let (count, array) = (known?, self.b.module.types.array(Type::I8, known?));
         if family == "memset" {
-            let space = if self.has(Quirk::FillsFromPrivateMemory) { 0 } else { 2 };
+            let space = if self.has(Quirk::FillsFromPrivateMemory) { space::PRIVATE } else { space::CONSTANT };
             let (byte, module) = (self.b.module.as_int(source).unwrap_or(0) as u8, &mut *self.b.module);
             let table = *self.operations.fills.entry((count, byte)).or_insert_with(|| {
                 let bytes = if byte == 0 { Constant::Zero } else { Constant::Bytes(vec![byte; count as usize].into()) };
@@ -180,31 +184,32 @@ impl Rewriter<'_, '_> {
             .filter(|&ty| self.layout.size(self.types(), ty) == count && self.has(Quirk::MovesThroughTypedBuffer))
             .unwrap_or(array);
         let (buffer, align) = (self.b.alloca(ty, Align::from_bytes(aligns[1] as u64)), aligns[1]);
-        self.lifetime("LifetimeStart", buffer, count);
+        self.lifetime(Spv::LifetimeStart, buffer, count);
         let bytes =
             if self.has(Quirk::MovesThroughTypedBuffer) { self.b.pointing_to(buffer, Type::I8) } else { buffer };
         self.copy(bytes, source, length, [align; 2]);
         let bytes =
             if self.has(Quirk::MovesThroughTypedBuffer) { self.b.pointing_to(buffer, Type::I8) } else { buffer };
         self.copy(to, bytes, length, aligns);
-        Some(self.lifetime("LifetimeStop", buffer, count))
+        Some(self.lifetime(Spv::LifetimeStop, buffer, count))
     }
 
-    pub(super) fn lifetime(&mut self, name: &str, pointer: Value, size: u64) -> Value {
-        if self.types().address_space(self.b.type_of(pointer)) != Some(0) || !self.b.module.typed_pointers {
+    pub(super) fn lifetime(&mut self, opcode: Spv, pointer: Value, size: u64) -> Value {
+        if self.types().address_space(self.b.type_of(pointer)) != Some(space::PRIVATE) || !self.b.module.typed_pointers
+        {
             return pointer;
         }
         // Only a pointer to bytes may come with a size.
         let (pointer, size) = match u32::try_from(size) {
             _ if !self.has(Quirk::SizedLifetimes) => (
                 Some(self.uncast(pointer))
-                    .filter(|&own| self.types().address_space(self.b.type_of(own)) == Some(0))
+                    .filter(|&own| self.types().address_space(self.b.type_of(own)) == Some(space::PRIVATE))
                     .unwrap_or(pointer),
                 0,
             ),
             size => (self.b.pointing_to(pointer, Type::I8), size.unwrap_or(0)),
         };
         let size = self.word(size.into());
-        self.core(name, Type::VOID, &[pointer, size])
+        self.core(opcode, Type::VOID, &[pointer, size])
     }
 }

@@ -21,6 +21,7 @@ use lanewise_llvm::*;
 use lanewise_spirv::grammar::{self, Entry};
 use rustc_hash::FxHashMap;
 
+use crate::enumerants::*;
 use crate::quirks::Quirk;
 use crate::{Options, Style};
 pub use friendly::variable_name;
@@ -39,25 +40,43 @@ pub enum Family {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Operation {
     pub family: Family,
-    pub name: &'static str,
+    /// In its family's table.
+    number: u32,
     pub saturates: bool,
     pub rounding: Option<u32>,
 }
 
 impl Family {
-    pub fn entry(self, name: &str) -> Option<&'static Entry> {
+    fn table(self) -> &'static grammar::Table {
         match self {
-            Family::Core => grammar::opcodes().named(name),
-            Family::Extended => grammar::table("OpenCL.std").named(name),
-            Family::Variable => {
-                let variables = grammar::table("BuiltIn");
-                variables.named(name).or_else(|| variables.named(name.strip_suffix("KHR")?))
-            }
+            Family::Core => grammar::opcodes(),
+            Family::Extended => grammar::table("OpenCL.std"),
+            Family::Variable => grammar::table("BuiltIn"),
         }
     }
 
-    fn operation(self, name: &str) -> Option<Operation> {
-        Some(Operation { family: self, name: self.entry(name)?.name, saturates: false, rounding: None })
+    pub fn entry(self, name: &str) -> Option<&'static Entry> {
+        let promoted = || self.table().named(name.strip_suffix("KHR").filter(|_| self == Family::Variable)?);
+        self.table().named(name).or_else(promoted)
+    }
+
+    /// For a name that comes from the input, or is put together from parts of one.
+    pub fn operation(self, name: &str) -> Option<Operation> {
+        Some(Operation { family: self, number: self.entry(name)?.number, saturates: false, rounding: None })
+    }
+}
+
+impl Operation {
+    fn core(opcode: Spv) -> Operation {
+        Operation { family: Family::Core, number: opcode as u32, saturates: false, rounding: None }
+    }
+
+    pub fn entry(self) -> &'static Entry {
+        self.family.table().get(self.number).expect("operations come from the grammar")
+    }
+
+    pub fn opcode(self) -> Option<Spv> {
+        Spv::from_u32(self.number).filter(|_| self.family == Family::Core)
     }
 }
 
@@ -103,7 +122,7 @@ impl Rewriter<'_, '_> {
         let signature = module.types.function(result, parameters);
         let callee = *operations.declared.entry((operation, signature)).or_insert_with(|| {
             let family = ["", "ocl_", "BuiltIn"][operation.family as usize];
-            let name = format!("__spirv_{family}{}", lanewise_spirv::translator_name(operation.name));
+            let name = format!("__spirv_{family}{}", lanewise_spirv::translator_name(operation.entry().name));
             let id = module.add_function(format!("_Z{}{name}", name.len()), signature);
             module.edit(id, |_, function| function.convention = CallingConvention::SPIR_FUNC);
             operations.by_function[id] = Some(operation);
@@ -114,8 +133,8 @@ impl Rewriter<'_, '_> {
         self.b.flag(call, (self.old.flags & Flags::FAST).when(is_float))
     }
 
-    fn core(&mut self, name: &str, result: Type, arguments: &[Value]) -> Value {
-        self.emit(Family::Core.operation(name).expect("the grammar has this instruction"), result, arguments)
+    fn core(&mut self, opcode: Spv, result: Type, arguments: &[Value]) -> Value {
+        self.emit(Operation::core(opcode), result, arguments)
     }
 
     /// An instruction of `OpenCL.std` whose result is like its first operand.
@@ -126,6 +145,10 @@ impl Rewriter<'_, '_> {
 
     fn word(&mut self, value: i64) -> Value {
         self.b.int(Type::I32, value)
+    }
+
+    fn scope_word(&mut self, scope: Scope) -> Value {
+        self.word(scope as i64)
     }
 
     fn types(&self) -> &Types {

@@ -4,22 +4,20 @@ use lanewise_builtins::{Builtin, Conversion, VectorAccess};
 
 use super::*;
 use crate::options::requires_extension;
-use crate::table::{self, SUBGROUP, WORKGROUP};
+use crate::table;
 
-fn is_unsigned(signature: &builtins::Signature, index: usize) -> bool {
-    signature
-        .params
-        .get(index)
-        .and_then(builtins::Type::scalar)
-        .is_some_and(|scalar| !scalar.is_signed() && !scalar.is_float())
+/// Of a parameter. What is no integer counts as signed.
+fn sign_of(signature: &builtins::Signature, index: usize) -> Sign {
+    match signature.params.get(index).and_then(builtins::Type::scalar) {
+        Some(scalar) if !scalar.is_signed() && !scalar.is_float() => Sign::Unsigned,
+        _ => Sign::Signed,
+    }
 }
 
 /// The scope that a name starts with, and the name with `*` in its place.
-fn split_scope(name: &str) -> (Option<i64>, String) {
+fn split_scope(name: &str) -> (Option<Scope>, String) {
     let plain = name.trim_start_matches("__");
-    let scope = [("work", WORKGROUP), ("sub", SUBGROUP)]
-        .into_iter()
-        .find(|(word, _)| plain.starts_with(&format!("{word}_group_")));
+    let scope = table::GROUP_SCOPES.into_iter().find(|(word, _)| plain.starts_with(&format!("{word}_group_")));
     scope.map_or((None, name.to_owned()), |(word, scope)| (Some(scope), name.replacen(word, "*", 1)))
 }
 
@@ -29,16 +27,16 @@ impl Rewriter<'_, '_> {
             return self.printf(arguments);
         }
         if let Some(variable) = table::right(&table::VARIABLES, name) {
-            return Ok(self.variable(variable, arguments.first().copied()));
+            return Ok(self.variable(variable.name(), arguments.first().copied()));
         }
         Ok(match Builtin::from_name(name) {
             Builtin::Convert(conversion) if arguments.len() == 1 && signature.params.len() == 1 => {
-                self.conversion(conversion, is_unsigned(signature, 0), arguments[0])
+                self.conversion(conversion, sign_of(signature, 0), arguments[0])
             }
             Builtin::VectorLoad(access) => self.vector_access("vload", access, arguments),
             Builtin::VectorStore(access) => self.vector_access("vstore", access, arguments),
             Builtin::Atomic(operation) if name != "atomic_work_item_fence" => {
-                self.opencl_atomic(operation, is_unsigned(signature, 0), arguments)
+                self.opencl_atomic(operation, sign_of(signature, 0), arguments)
             }
             _ => (self.math(name, signature, arguments))
                 .or_else(|| self.relation(name, arguments))
@@ -48,7 +46,7 @@ impl Rewriter<'_, '_> {
                 .or_else(|| self.block_access(name, arguments))
                 .or_else(|| self.motion_estimation(name, arguments))
                 .or_else(|| self.image_function(name, signature, arguments))
-                .or_else(|| self.group_function(name, is_unsigned(signature, 0), arguments))
+                .or_else(|| self.group_function(name, sign_of(signature, 0), arguments))
                 .or_else(|| self.enqueue(name, arguments))
                 .or_else(|| self.other_function(name, arguments)),
         })
@@ -60,7 +58,7 @@ impl Rewriter<'_, '_> {
         else {
             return Ok(None);
         };
-        if space != 2 && !self.options.allows(RELAXED) {
+        if space != space::CONSTANT && !self.options.allows(RELAXED) {
             let note = " extension should be allowed to translate this module, because this LLVM module contains the printf \
                 function with format string, whose address space is not equal to 2 (constant).";
             return Err(requires_extension(RELAXED, note));
@@ -95,23 +93,30 @@ impl Rewriter<'_, '_> {
         Some(self.b.select(is_inside, component, outside))
     }
 
-    fn conversion(&mut self, conversion: Conversion, from_unsigned: bool, value: Value) -> Option<Value> {
+    fn conversion(&mut self, conversion: Conversion, sign: Sign, value: Value) -> Option<Value> {
+        let from_unsigned = sign == Sign::Unsigned;
         let (from, to, to_unsigned) = (self.b.type_of(value), self.old.ty, !conversion.to.is_signed());
         let mut saturates = conversion.saturates;
-        let name = match (self.is_float(from), self.is_float(to)) {
+        let opcode = match (self.is_float(from), self.is_float(to)) {
             (true, true) if from == to => return Some(value),
-            (true, true) => "FConvert",
-            (true, false) => ["ConvertFToS", "ConvertFToU"][usize::from(to_unsigned)],
-            (false, true) => ["ConvertSToF", "ConvertUToF"][usize::from(from_unsigned)],
+            (true, true) => Spv::FConvert,
+            (true, false) if to_unsigned => Spv::ConvertFToU,
+            (true, false) => Spv::ConvertFToS,
+            (false, true) if from_unsigned => Spv::ConvertUToF,
+            (false, true) => Spv::ConvertSToF,
             _ if from_unsigned != to_unsigned && std::mem::take(&mut saturates) => {
-                ["SatConvertSToU", "SatConvertUToS"][usize::from(from_unsigned)]
+                if from_unsigned {
+                    Spv::SatConvertUToS
+                } else {
+                    Spv::SatConvertSToU
+                }
             }
             _ if from == to => return Some(value),
-            _ => ["SConvert", "UConvert"][usize::from(from_unsigned)],
+            _ if from_unsigned => Spv::UConvert,
+            _ => Spv::SConvert,
         };
         let rounding = conversion.rounding.filter(|_| self.is_float(from) || self.is_float(to)).map(|mode| mode as u32);
-        let operation =
-            Operation { saturates: saturates && !self.is_float(to), rounding, ..Family::Core.operation(name)? };
+        let operation = Operation { saturates: saturates && !self.is_float(to), rounding, ..Operation::core(opcode) };
         Some(self.emit(operation, to, &[value]))
     }
 
@@ -150,10 +155,10 @@ impl Rewriter<'_, '_> {
             {
                 name.to_owned()
             }
-            _ => format!("{}_{name}", if is_unsigned(signature, 0) { "u" } else { "s" }),
+            _ => format!("{}_{name}", if sign_of(signature, 0) == Sign::Unsigned { "u" } else { "s" }),
         };
         if name == "fma" && self.options.allows("SPV_KHR_fma") && !self.has(Quirk::IgnoresNewerExtensions) {
-            return Some(self.core("FmaKHR", result, arguments));
+            return Some(self.core(Spv::FmaKHR, result, arguments));
         }
         let operation = Family::Extended.operation(&name)?;
         // OpenCL lets a scalar stand for a vector in these, and SPIR-V does not.
@@ -177,13 +182,13 @@ impl Rewriter<'_, '_> {
             self.types().int_bits(self.types().scalar(ty))?;
             let mut truth = self.b.compare_with(IntPredicate::Slt, first, 0);
             if self.types().lanes(ty).is_some() {
-                truth = self.core(if name == "any" { "Any" } else { "All" }, Type::I1, &[truth]);
+                truth = self.core(if name == "any" { Spv::Any } else { Spv::All }, Type::I1, &[truth]);
             }
             return Some(self.widen_truth(truth, result, 1));
         }
         let instruction = table::right(&table::RELATIONS, name)?;
-        let instruction = if instruction == "LessOrGreater" && !self.has(Quirk::KeepsDeprecatedInstructions) {
-            "FOrdNotEqual"
+        let instruction = if instruction == Spv::LessOrGreater && !self.has(Quirk::KeepsDeprecatedInstructions) {
+            Spv::FOrdNotEqual
         } else {
             instruction
         };
@@ -200,28 +205,32 @@ impl Rewriter<'_, '_> {
                 .then(|| self.b.binary(BinaryOp::FMul, arguments[0], arguments[1]));
         }
         let packed = rest.split_once("_4x8packed_").map(|(_, signs)| signs.as_bytes());
-        let unsigned =
-            |index: usize| packed.map_or(is_unsigned(signature, index), |signs| signs.get(index) == Some(&b'u'));
+        let unsigned = |index: usize| {
+            packed.map_or(sign_of(signature, index) == Sign::Unsigned, |signs| signs.get(index) == Some(&b'u'))
+        };
         let mut arguments = arguments.to_vec();
         if unsigned(0) && !unsigned(1) {
             arguments.swap(0, 1);
         }
-        arguments.extend(self.types().lanes(first).is_none().then(|| self.word(0)));
-        let signs = ["S", "SU", "U"][usize::from(unsigned(0)) + usize::from(unsigned(1))];
-        (rest.is_empty() || rest == "_acc_sat" || packed.is_some()).then(|| {
-            self.core(
-                &format!("{signs}Dot{}", if rest.starts_with("_acc_sat") { "AccSat" } else { "" }),
-                self.old.ty,
-                &arguments,
-            )
-        })
+        arguments.extend(
+            self.types().lanes(first).is_none().then(|| self.word(PackedVectorFormat::PackedVectorFormat4x8Bit as i64)),
+        );
+        let (plain, accumulating) = match (unsigned(0), unsigned(1)) {
+            (false, false) => (Spv::SDot, Spv::SDotAccSat),
+            (true, true) => (Spv::UDot, Spv::UDotAccSat),
+            _ => (Spv::SUDot, Spv::SUDotAccSat),
+        };
+        let opcode = if rest.starts_with("_acc_sat") { accumulating } else { plain };
+        let is_known = rest.is_empty() || rest == "_acc_sat" || packed.is_some();
+        is_known.then(|| self.core(opcode, self.old.ty, &arguments))
     }
 
     fn direct(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
         let (scope, pattern) = split_scope(name);
         let row = table::DIRECT.iter().find(|row| row.function == pattern && self.is_available(row.instruction))?;
-        let mut operands: Vec<Value> =
-            scope.into_iter().chain(row.group_operation).map(|number| self.word(number)).collect();
+        let mut operands = Vec::new();
+        operands.extend(scope.map(|scope| self.scope_word(scope)));
+        operands.extend(row.group_operation.map(|operation| self.word(operation as i64)));
         let letters = row.shape.bytes().skip(1).chain(std::iter::repeat(b'-'));
         operands.extend(
             arguments
@@ -236,7 +245,7 @@ impl Rewriter<'_, '_> {
         Some(self.widen_truth(truth, self.old.ty, 1))
     }
 
-    fn group_function(&mut self, name: &str, is_unsigned: bool, arguments: &[Value]) -> Option<Value> {
+    fn group_function(&mut self, name: &str, sign: Sign, arguments: &[Value]) -> Option<Value> {
         let ((scope, pattern), result) = (split_scope(name), self.old.ty);
         let (rest, scope, (&value, others)) = (pattern.strip_prefix("*_group_")?, scope?, arguments.split_first()?);
         if rest == "broadcast" {
@@ -247,8 +256,8 @@ impl Rewriter<'_, '_> {
                     self.b.with_lane(vector, index, part)
                 });
             }
-            let scope = self.word(scope);
-            return Some(self.core("GroupBroadcast", result, &[scope, value, place]));
+            let scope = self.scope_word(scope);
+            return Some(self.core(Spv::GroupBroadcast, result, &[scope, value, place]));
         }
         let (is_uniform, rest) =
             (!rest.contains("non_uniform") && !rest.contains("clustered"), rest.trim_start_matches("non_uniform_"));
@@ -258,7 +267,8 @@ impl Rewriter<'_, '_> {
         let rest = rest.trim_start_matches("bitwise_");
         let letter = match rest {
             _ if self.is_float(result) => "F",
-            "min" | "max" => ["S", "U"][usize::from(is_unsigned)],
+            "min" | "max" if sign == Sign::Unsigned => "U",
+            "min" | "max" => "S",
             _ => "I",
         };
         let arithmetic = table::right(&table::GROUP_ARITHMETIC, rest)?.replace('?', letter);
@@ -268,8 +278,8 @@ impl Rewriter<'_, '_> {
             _ => format!("Group{arithmetic}KHR"),
         };
         let value = if rest.starts_with("logical") { self.as_truth(value) } else { value };
-        let operands = [&[self.word(scope), self.word(operation), value], others].concat();
-        let combined = self.core(&name, self.b.type_of(value), &operands);
+        let operands = [&[self.scope_word(scope), self.word(operation), value], others].concat();
+        let combined = self.emit(Family::Core.operation(&name)?, self.b.type_of(value), &operands);
         Some(self.widen_truth(combined, result, 1))
     }
 
@@ -318,7 +328,7 @@ impl Rewriter<'_, '_> {
             } else {
                 OpenClType::DeviceEvent.as_target(&mut self.b.module.types)
             };
-            let list = self.b.module.pointer_to(event, table::GENERIC_SPACE);
+            let list = self.b.module.pointer_to(event, space::GENERIC);
             let none = self.b.module.zero(list).into();
             operands.extend([self.word(0), none, none]);
         }
@@ -330,7 +340,7 @@ impl Rewriter<'_, '_> {
                 operands.push(self.b.op(Op::gep(size_type), &[sizes, index]));
             }
         }
-        Some(self.core("EnqueueKernel", self.old.ty, &operands))
+        Some(self.core(Spv::EnqueueKernel, self.old.ty, &operands))
     }
 
     fn range(&mut self, dimensions: u64, place: Value, arguments: &[Value]) -> Option<Value> {
@@ -354,7 +364,7 @@ impl Rewriter<'_, '_> {
             [offset, global, local] => [global, local, offset],
             _ => return None,
         };
-        let range = self.core("BuildNDRange", self.returned_type()?, &operands);
+        let range = self.core(Spv::BuildNDRange, self.returned_type()?, &operands);
         Some(self.b.store(range, place, Align::NONE))
     }
 
@@ -368,8 +378,8 @@ impl Rewriter<'_, '_> {
     fn other_function(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
         let result = self.old.ty;
         if let (Some(scope), []) = (name.strip_prefix("clock_read_"), arguments) {
-            let scope = self.word(table::right(&table::CLOCK_SCOPES, scope.trim_start_matches("hilo_"))?);
-            return Some(self.core("ReadClockKHR", result, &[scope]));
+            let scope = self.scope_word(table::right(&table::CLOCK_SCOPES, scope.trim_start_matches("hilo_"))?);
+            return Some(self.core(Spv::ReadClockKHR, result, &[scope]));
         }
         Some(match (name, arguments) {
             ("__translate_sampler_initializer", &[bits]) => self.literal_sampler(self.b.module.as_int(bits)?, result),
@@ -378,25 +388,25 @@ impl Rewriter<'_, '_> {
             }
             ("async_work_group_copy" | "async_work_group_strided_copy", &[to, from, count, ref stride @ .., event]) => {
                 let stride = stride.first().copied().unwrap_or_else(|| self.b.int(self.b.type_of(count), 1));
-                let scope = self.word(WORKGROUP);
-                self.core("GroupAsyncCopy", result, &[scope, to, from, count, stride, event])
+                let scope = self.scope_word(Scope::Workgroup);
+                self.core(Spv::GroupAsyncCopy, result, &[scope, to, from, count, stride, event])
             }
             ("wait_group_events", &[count, events]) => {
-                let scope = self.word(WORKGROUP);
-                self.core("GroupWaitEvents", result, &[scope, count, events])
+                let scope = self.scope_word(Scope::Workgroup);
+                self.core(Spv::GroupWaitEvents, result, &[scope, count, events])
             }
             ("get_fence", &[_]) => {
-                let semantics = self.core("GenericPtrMemSemantics", result, arguments);
+                let semantics = self.core(Spv::GenericPtrMemSemantics, result, arguments);
                 self.b.binary_with(BinaryOp::LShr, semantics, 8)
             }
             (_, &[pointer]) => {
                 let space = table::right(&table::SPACE_CASTS, name.trim_start_matches("__").strip_prefix("to_")?)?;
-                let class = self.word(table::right(&table::STORAGE, space)?.into());
+                let class = self.word(table::right(&table::STORAGE, space)? as i64);
                 let mut pointer = self.b.pointing_to(pointer, self.types().pointee(result).unwrap_or(Type::I8));
                 if self.has(Quirk::CastsBeforeSpaceCast) && pointer == arguments[0] {
                     pointer = self.b.typed(Op::Cast(CastOp::Bitcast), self.b.type_of(pointer), &[pointer]);
                 }
-                self.core("GenericCastToPtrExplicit", result, &[pointer, class])
+                self.core(Spv::GenericCastToPtrExplicit, result, &[pointer, class])
             }
             _ => return None,
         })

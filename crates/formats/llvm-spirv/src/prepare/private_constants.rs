@@ -21,7 +21,8 @@ fn nested_globals(module: &Module) -> FxHashSet<Const> {
 
 pub fn copy_into_functions(module: &mut Module, layout: &DataLayout) {
     let private_constant = |(id, global): (GlobalId, &Global)| {
-        let variable = global.as_variable().filter(|variable| variable.is_constant && global.address_space == 0)?;
+        let variable =
+            global.as_variable().filter(|variable| variable.is_constant && global.address_space == space::PRIVATE)?;
         Some((global.address, (id, variable.initializer.filter(|_| global.linkage.is_local())?)))
     };
     let mut constants: FxHashMap<Const, (GlobalId, Const)> = module.globals().filter_map(private_constant).collect();

@@ -12,7 +12,7 @@ fn metadata_variable(module: &mut Module, name: &str, value: Const, linkage: Lin
 }
 
 fn as_bytes(module: &mut Module, id: GlobalId) -> Const {
-    let cast = if module[id].address_space == 0 { CastOp::Bitcast } else { CastOp::AddrSpaceCast };
+    let cast = if module[id].address_space == space::PRIVATE { CastOp::Bitcast } else { CastOp::AddrSpaceCast };
     let bytes = module.pointer_to(Type::I8, 0);
     module.expression(Op::Cast(cast), Flags::NONE, bytes, &[module[id].address])
 }
@@ -27,7 +27,8 @@ fn description(module: &mut Module, text: &[u8]) -> [Const; 4] {
 
 impl Reader<'_> {
     pub(super) fn note_annotations(&mut self, id: u32, global: GlobalId) {
-        let texts: Vec<_> = self.decorated(id, "UserSemantic").map(|words| (global, string(words).0)).collect();
+        let texts: Vec<_> =
+            self.decorated(id, Decoration::UserSemantic).map(|words| (global, string(words).0)).collect();
         self.annotations.extend(texts);
     }
 

@@ -129,12 +129,12 @@ impl Reader<'_> {
         Ok(self.b().load(ty, place, align))
     }
 
-    fn matrix_operation(&mut self, name: &str, ty: Type, first: Value, second: Value) -> Value {
+    fn matrix_operation(&mut self, opcode: Spv, ty: Type, first: Value, second: Value) -> Value {
         let (part, outer) = (
             self.module.types.element(ty, 0).unwrap_or(ty),
-            self.members(if matches!(name, "MatrixTimesScalar" | "Transpose") { first } else { second }),
+            self.members(if matches!(opcode, Spv::MatrixTimesScalar | Spv::Transpose) { first } else { second }),
         );
-        if name == "Transpose" {
+        if opcode == Spv::Transpose {
             let columns: Vec<Vec<Value>> = outer.into_iter().map(|column| self.members(column)).collect();
             let row = |index: usize| {
                 self.construct(
@@ -145,32 +145,34 @@ impl Reader<'_> {
             let rows: Vec<Value> = (0..columns.first().map_or(0, Vec::len)).map(row).collect();
             return self.construct(ty, &rows);
         }
-        let compute = |member: Value| match name {
-            "MatrixTimesScalar" => self.scaled(member, second, ".splat"),
+        let compute = |member: Value| match opcode {
+            Spv::MatrixTimesScalar => self.scaled(member, second, ".splat"),
             _ => self.scaled(first, member, ".splat"),
         };
         let parts: Vec<Value> = outer.into_iter().map(compute).collect();
         self.construct(ty, &parts)
     }
 
-    fn cast(&mut self, name: &str, value: Value, ty: Type) -> Option<Value> {
+    fn cast(&mut self, opcode: Spv, value: Value, ty: Type) -> Option<Value> {
         let (from, types) = (self.type_of(value), &self.module.types);
         let bits = |ty| types.int_bits(types.scalar(ty)).or(types.float_kind(types.scalar(ty)).map(FloatKind::bits));
         let (narrows, pointers, size) =
             (bits(ty) < bits(from), (types.is_pointer(from), types.is_pointer(ty)), self.size_type);
-        let cast = match (name, pointers) {
-            ("UConvert" | "SConvert", _) if narrows => CastOp::Trunc,
-            ("FConvert", _) if narrows => CastOp::FpTrunc,
-            ("Bitcast", (true, false)) if types.lanes(ty).is_none() => CastOp::PtrToInt,
-            ("Bitcast", (false, true)) if types.lanes(from).is_none() => CastOp::IntToPtr,
-            ("Bitcast", (true, false) | (false, true)) => {
+        let cast = match (opcode, pointers) {
+            (Spv::UConvert | Spv::SConvert, _) if narrows => CastOp::Trunc,
+            (Spv::FConvert, _) if narrows => CastOp::FpTrunc,
+            (Spv::Bitcast, (true, false)) if types.lanes(ty).is_none() => CastOp::PtrToInt,
+            (Spv::Bitcast, (false, true)) if types.lanes(from).is_none() => CastOp::IntToPtr,
+            (Spv::Bitcast, (true, false) | (false, true)) => {
                 let [first, second] =
                     if pointers.0 { [CastOp::PtrToInt, CastOp::Bitcast] } else { [CastOp::Bitcast, CastOp::IntToPtr] };
                 let integer = self.b().cast(first, value, size);
                 return Some(self.b().cast(second, integer, ty));
             }
-            ("Bitcast", (true, true)) if types.address_space(from) != types.address_space(ty) => CastOp::AddrSpaceCast,
-            _ => table::left(&table::CASTS, name)?,
+            (Spv::Bitcast, (true, true)) if types.address_space(from) != types.address_space(ty) => {
+                CastOp::AddrSpaceCast
+            }
+            _ => table::left(&table::CASTS, opcode)?,
         };
         Some(if from == ty && cast != CastOp::Bitcast { value } else { self.b().typed(Op::Cast(cast), ty, &[value]) })
     }
@@ -237,15 +239,15 @@ impl Reader<'_> {
     }
 
     /// The two numbers that an extended addition, subtraction or multiplication gives.
-    fn extended_parts(&mut self, name: &str, left: Value, right: Value) -> [Value; 2] {
+    fn extended_parts(&mut self, opcode: Spv, left: Value, right: Value) -> [Value; 2] {
         let half = self.type_of(left);
-        if name.contains("Mul") {
-            let shape = if name.starts_with('U') { "u" } else { "s" };
+        if matches!(opcode, Spv::UMulExtended | Spv::SMulExtended) {
+            let shape = if opcode == Spv::UMulExtended { "u" } else { "s" };
             return [self.b().binary(Mul, left, right), self.builtin("mul_hi", half, &[left, right], shape, &[])];
         }
         let carries = self.module.types.shaped_like(half, Type::I1);
         let pair = self.module.types.tuple(vec![half, carries], false);
-        let intrinsic = if name == "IAddCarry" { "uadd.with.overflow" } else { "usub.with.overflow" };
+        let intrinsic = if opcode == Spv::IAddCarry { "uadd.with.overflow" } else { "usub.with.overflow" };
         let both = self.intrinsic(intrinsic, 0..1, pair, &[left, right]);
         let [low, carries] = [0, 1].map(|index| self.member(both, &[index]));
         [low, self.b().cast(CastOp::ZExt, carries, half)]
@@ -255,10 +257,10 @@ impl Reader<'_> {
     fn destination(&mut self, instruction: &Words) -> Result<Option<Value>> {
         let instructions = &self.binary.instructions;
         let next = instructions.get(instructions.partition_point(|other| other.offset <= instruction.offset));
-        match next.map(|next| (next.entry.name, next.operands)) {
-            Some(("Store", &[pointer, value, ref mask @ ..]))
+        match next.map(|next| (next.opcode, next.operands)) {
+            Some((Spv::Store, &[pointer, value, ref mask @ ..]))
                 if value == instruction.result
-                    && mask.first().is_none_or(|mask| mask & 1 == 0)
+                    && mask.first().is_none_or(|mask| mask & MemoryAccess::VOLATILE.bits() == 0)
                     && self.has(Quirk::PairsGoToTheirStore) =>
             {
                 self.value(pointer).map(Some)
@@ -269,13 +271,13 @@ impl Reader<'_> {
 
     /// The original gives these results through memory.
     fn extended_arithmetic(&mut self, instruction: &Words, ty: Type, left: Value, right: Value) -> Result<Value> {
-        let (name, destination) = (instruction.entry.name, self.destination(instruction)?);
-        if name.contains("Mul") && self.has(Quirk::CallsExtendedMultiplication) {
+        let (opcode, destination) = (instruction.opcode, self.destination(instruction)?);
+        if matches!(opcode, Spv::UMulExtended | Spv::SMulExtended) && self.has(Quirk::CallsExtendedMultiplication) {
             let place = destination.unwrap_or_else(|| self.temporary(ty, ""));
-            self.builtin(&format!("__spirv_{name}"), Type::VOID, &[place, left, right], "s", &["sret"]);
+            self.builtin(&format!("__spirv_{}", opcode.name()), Type::VOID, &[place, left, right], "s", &["sret"]);
             return Ok(self.b().load(ty, place, Align::NONE));
         }
-        let parts = self.extended_parts(name, left, right);
+        let parts = self.extended_parts(opcode, left, right);
         let Some(place) = destination else { return Ok(self.construct(ty, &parts)) };
         let plain = self.module.types.tuple(parts.map(|part| self.type_of(part)).into(), false);
         let pair = self.construct(plain, &parts);
@@ -284,48 +286,48 @@ impl Reader<'_> {
     }
 
     pub(super) fn arithmetic(&mut self, instruction: &Words, ty: Type) -> Outcome {
-        let (name, ids) = (instruction.entry.name, instruction.operands);
+        let (opcode, ids) = (instruction.opcode, instruction.operands);
         let is_matrix = |reader: &Self, id: u32| {
-            reader.binary.definition(id).is_some_and(|ty| ty.entry.name == "TypeCooperativeMatrixKHR")
+            reader.binary.definition(id).is_some_and(|ty| ty.opcode == Spv::TypeCooperativeMatrixKHR)
         };
         let first_type = ids.first().and_then(|&id| self.binary.definition(id)).map_or(0, |first| first.result_type);
-        if (is_matrix(self, instruction.result_type) || is_matrix(self, first_type)) && name != "Undef" {
+        if (is_matrix(self, instruction.result_type) || is_matrix(self, first_type)) && opcode != Spv::Undef {
             return self.friendly(instruction).map(Some);
         }
-        if let (Some(&Meaning::Loaded(variable)), "CompositeExtract" | "VectorExtractDynamic", &[_, index]) =
-            (ids.first().and_then(|&id| self.meanings.get(id as usize)), name, ids)
+        if let (Some(&Meaning::Loaded(variable)), Spv::CompositeExtract | Spv::VectorExtractDynamic, &[_, index]) =
+            (ids.first().and_then(|&id| self.meanings.get(id as usize)), opcode, ids)
         {
-            let index = if name == "CompositeExtract" { self.word(index) } else { self.value(index)? };
+            let index = if opcode == Spv::CompositeExtract { self.word(index) } else { self.value(index)? };
             return Ok(Some(self.variable_value(variable, Some(index), ty)));
         }
-        let is_modified = self.is_decorated(instruction.result, "SaturatedConversion")
-            || self.is_decorated(instruction.result, "FPRoundingMode");
+        let is_modified = self.is_decorated(instruction.result, Decoration::SaturatedConversion)
+            || self.is_decorated(instruction.result, Decoration::FPRoundingMode);
         let is_call = is_modified
-            || (name.contains("Convert")
-                && !name.contains("Ptr")
+            || (opcode.is_conversion()
+                && !matches!(opcode, Spv::ConvertPtrToU | Spv::ConvertUToPtr)
                 && self.module.types.lanes(ty).is_some()
                 && self.environment != Environment::Friendly
                 && self.depth == 0
                 && self.has(Quirk::CallsVectorConversions));
-        if let (&[value], false, Some(_)) = (ids, is_call, table::left(&table::CASTS, name)) {
-            return self.value(value).map(|value| self.cast(name, value, ty));
+        if let (&[value], false, Some(_)) = (ids, is_call, table::left(&table::CASTS, opcode)) {
+            return self.value(value).map(|value| self.cast(opcode, value, ty));
         }
         let is_integer = self.module.types.int_bits(self.module.types.scalar(ty)).is_some();
-        Ok(Some(match (name, ids) {
-            ("Undef", _) if lanewise_llvm_io::is_element(&self.module.types, ty) => self.module.undef(ty).into(),
-            ("CopyObject", &[value]) => match self.value(value)? {
+        Ok(Some(match (opcode, ids) {
+            (Spv::Undef, _) if lanewise_llvm_io::is_element(&self.module.types, ty) => self.module.undef(ty).into(),
+            (Spv::CopyObject, &[value]) => match self.value(value)? {
                 value if !self.has(Quirk::CopiesIntegersInMemory) || !is_integer || self.depth > 0 => value,
                 value => self.copied(value, ty)?,
             },
-            ("CopyLogical", &[value]) => self.value(value).and_then(|value| self.copied(value, ty))?,
-            ("CompositeExtract", [whole, indices @ ..]) => {
+            (Spv::CopyLogical, &[value]) => self.value(value).and_then(|value| self.copied(value, ty))?,
+            (Spv::CompositeExtract, [whole, indices @ ..]) => {
                 self.value(*whole).map(|whole| self.member(whole, indices))?
             }
-            ("CompositeInsert", [value, whole, indices @ ..]) => {
+            (Spv::CompositeInsert, [value, whole, indices @ ..]) => {
                 let (value, whole) = (self.value(*value)?, self.value(*whole)?);
                 self.with_member(whole, indices, value)
             }
-            ("CompositeConstruct", _) if self.module.types.element_count(ty).is_some() => {
+            (Spv::CompositeConstruct, _) if self.module.types.element_count(ty).is_some() => {
                 let (parts, is_vector) = (self.values(ids)?, self.module.types.lanes(ty).is_some());
                 let flatten = |part: Value| {
                     if is_vector && self.module.types.lanes(self.type_of(part)).is_some() {
@@ -344,55 +346,54 @@ impl Reader<'_> {
                     false => self.construct(ty, &parts),
                 }
             }
-            ("VectorShuffle", &[first, second, ref picks @ ..]) => {
+            (Spv::VectorShuffle, &[first, second, ref picks @ ..]) => {
                 let vectors = [self.value(first)?, self.value(second)?];
                 self.shuffle(vectors, picks)?
             }
-            ("VectorExtractDynamic", [_, _]) => {
+            (Spv::VectorExtractDynamic, [_, _]) => {
                 self.values(ids).map(|values| self.b().op(Op::ExtractElement, &values))?
             }
-            ("VectorInsertDynamic", [_, _, _]) => {
+            (Spv::VectorInsertDynamic, [_, _, _]) => {
                 self.values(ids).map(|values| self.b().op(Op::InsertElement, &values))?
             }
-            ("Select", [_, _, _]) => self.values(ids).map(|values| self.b().op(Op::Select, &values))?,
-            ("FNegate", [_]) => self.values(ids).map(|values| self.b().op(Op::FNeg, &values))?,
-            ("SNegate", &[value]) if is_integer => {
+            (Spv::Select, [_, _, _]) => self.values(ids).map(|values| self.b().op(Op::Select, &values))?,
+            (Spv::FNegate, [_]) => self.values(ids).map(|values| self.b().op(Op::FNeg, &values))?,
+            (Spv::SNegate, &[value]) if is_integer => {
                 let (zero, value) = (self.b().int(ty, 0), self.value(value)?);
                 self.b().binary(Sub, zero, value)
             }
-            ("Not" | "LogicalNot", &[value]) if is_integer => {
+            (Spv::Not | Spv::LogicalNot, &[value]) if is_integer => {
                 let (ones, value) = (self.b().int(ty, -1), self.value(value)?);
                 self.b().binary(Xor, value, ones)
             }
-            ("BitReverse", [_]) if self.environment != Environment::OpenCl20 => {
+            (Spv::BitReverse, [_]) if self.environment != Environment::OpenCl20 => {
                 self.values(ids).map(|values| self.intrinsic("bitreverse", 0..1, ty, &values))?
             }
-            ("ExpectKHR", [_, _]) => self.values(ids).map(|values| self.intrinsic("expect", 0..1, ty, &values))?,
-            ("FmaKHR", [_, _, _]) => self.values(ids).map(|values| self.intrinsic("fma", 0..1, ty, &values))?,
-            ("ArithmeticFenceEXT", [_]) => {
+            (Spv::ExpectKHR, [_, _]) => self.values(ids).map(|values| self.intrinsic("expect", 0..1, ty, &values))?,
+            (Spv::FmaKHR, [_, _, _]) => self.values(ids).map(|values| self.intrinsic("fma", 0..1, ty, &values))?,
+            (Spv::ArithmeticFenceEXT, [_]) => {
                 self.values(ids).map(|values| self.intrinsic("arithmetic.fence", 0..1, ty, &values))?
             }
-            ("AssumeTrueKHR", [_]) => self.values(ids).map(|values| self.intrinsic("assume", 0..0, ty, &values))?,
-            ("Transpose", &[matrix]) => {
-                self.value(matrix).map(|matrix| self.matrix_operation(name, ty, matrix, matrix))?
+            (Spv::AssumeTrueKHR, [_]) => self.values(ids).map(|values| self.intrinsic("assume", 0..0, ty, &values))?,
+            (Spv::Transpose, &[matrix]) => {
+                self.value(matrix).map(|matrix| self.matrix_operation(opcode, ty, matrix, matrix))?
             }
             (_, &[left, right])
-                if name.contains("Times")
-                    || name.ends_with("Mod")
-                    || name.ends_with("Extended")
-                    || matches!(name, "OuterProduct" | "IAddCarry" | "ISubBorrow") =>
+                if opcode.is_linear_product()
+                    || matches!(opcode, Spv::OuterProduct | Spv::UMod | Spv::SMod | Spv::FMod)
+                    || matches!(opcode, Spv::UMulExtended | Spv::SMulExtended | Spv::IAddCarry | Spv::ISubBorrow) =>
             {
                 let (left, right) = (self.value(left)?, self.value(right)?);
-                match name {
-                    "SMod" | "FMod" if lanewise_llvm_io::is_element(&self.module.types, ty) => {
+                match opcode {
+                    Spv::SMod | Spv::FMod if lanewise_llvm_io::is_element(&self.module.types, ty) => {
                         self.modulo(left, right, ty)
                     }
-                    "VectorTimesScalar" => self.scaled(left, right, ""),
-                    "VectorTimesMatrix" => self.vector_times_matrix(left, right, ty),
-                    "MatrixTimesMatrix" => self.matrix_times_matrix(left, right, ty),
-                    "MatrixTimesVector" => self.matrix_times_vector(left, right, ty),
-                    _ if name.contains("Times") || name == "OuterProduct" => {
-                        self.matrix_operation(name, ty, left, right)
+                    Spv::VectorTimesScalar => self.scaled(left, right, ""),
+                    Spv::VectorTimesMatrix => self.vector_times_matrix(left, right, ty),
+                    Spv::MatrixTimesMatrix => self.matrix_times_matrix(left, right, ty),
+                    Spv::MatrixTimesVector => self.matrix_times_vector(left, right, ty),
+                    _ if opcode.is_linear_product() || opcode == Spv::OuterProduct => {
+                        self.matrix_operation(opcode, ty, left, right)
                     }
                     _ => self.extended_arithmetic(instruction, ty, left, right)?,
                 }

@@ -1,141 +1,176 @@
 //! Atomic instructions and barriers as OpenCL's functions.
+//!
+//! The environment chooses between the functions of OpenCL 1.2, which have no orderings and no scopes, and those of 2.0.
 
 use super::function::Outcome;
 use super::*;
-use crate::switches::Enumeration::{self, Fence, Order, Scope};
+use crate::switches::{Direction, Enumeration};
+
+/// The parts of an atomic instruction.
+struct Atomic<'v> {
+    opcode: Spv,
+    result: Type,
+    /// What `pointer` points to.
+    held: Type,
+    pointer: Value,
+    scope: Value,
+    /// Two for a comparison, and else one.
+    semantics: &'v [Value],
+    operands: &'v [Value],
+}
+
+fn is_comparison(opcode: Spv) -> bool {
+    matches!(opcode, Spv::AtomicCompareExchange | Spv::AtomicCompareExchangeWeak)
+}
+
+fn is_unsigned(opcode: Spv) -> bool {
+    matches!(opcode, Spv::AtomicUMin | Spv::AtomicUMax)
+}
+
+/// What follows `atomic_` or `atomic_fetch_` in the name of an arithmetic function.
+fn stem(opcode: Spv) -> &'static str {
+    table::ATOMICS.iter().find(|&&(.., known)| known == opcode).map_or(opcode.name(), |&(_, stem, _)| stem)
+}
 
 impl Reader<'_> {
     fn opencl_number(&mut self, enumeration: Enumeration, value: Value) -> Value {
         let first_new = self.function.insts.next_key();
-        let number = enumeration.convert(&mut self.b(), value, false);
+        let number = enumeration.convert(&mut self.b(), value, Direction::ToOpenCl);
         if number.as_inst() >= Some(first_new) { self.fresh_name(number, "call") } else { number }
     }
 
+    /// `OpControlBarrier` or `OpMemoryBarrier`, by the number of operands.
     pub(super) fn barrier(&mut self, values: &[Value]) -> Option<Value> {
-        let (execution, scope, semantics) = match *values {
-            [execution, scope, semantics] => (Some(self.module.as_int(execution)), scope, semantics),
-            [scope, semantics] => (None, scope, semantics),
-            _ => return None,
-        };
-        let marks = if execution.is_none() {
-            &[][..]
-        } else if self.has(Quirk::NoDuplicateBarriers) {
-            &["noduplicate"]
-        } else {
-            &["convergent"]
-        };
-        let is_subgroup = execution == Some(Some(table::SUBGROUP as u64));
-        if self.environment == Environment::OpenCl12 && !is_subgroup {
-            let flags = self.opencl_number(Fence, semantics);
-            return Some(self.builtin(
-                if execution.is_some() { "barrier" } else { "mem_fence" },
-                Type::VOID,
-                &[flags],
-                "u",
-                marks,
-            ));
+        match *values {
+            [execution, scope, semantics] => Some(self.control_barrier(execution, scope, semantics)),
+            [scope, semantics] => Some(self.memory_barrier(scope, semantics)),
+            _ => None,
         }
-        let (scope, flags) = (self.opencl_number(Scope, scope), self.opencl_number(Fence, semantics));
-        if execution.is_some() {
-            return Some(self.builtin(
-                if is_subgroup { "sub_group_barrier" } else { "work_group_barrier" },
-                Type::VOID,
-                &[flags, scope],
-                "uc",
-                marks,
-            ));
-        }
-        let order = self.opencl_number(Order, semantics);
-        Some(self.builtin("atomic_work_item_fence", Type::VOID, &[flags, order, scope], "uoc", marks))
     }
 
-    pub(super) fn atomic(&mut self, name: &str, ty: Type, values: &[Value]) -> Outcome {
-        let is_exchange = name.starts_with("AtomicCompareExchange");
-        let Some((&[pointer, scope, ref semantics @ ..], operands)) =
-            values.split_at_checked(if is_exchange { 4 } else { 3 })
-        else {
+    fn control_barrier(&mut self, execution: Value, scope: Value, semantics: Value) -> Value {
+        let mark = if self.has(Quirk::NoDuplicateBarriers) { "noduplicate" } else { "convergent" };
+        let is_subgroup = self.known_scope(execution) == Some(Scope::Subgroup);
+        if self.environment == Environment::OpenCl12 && !is_subgroup {
+            let flags = self.opencl_number(Enumeration::Fence, semantics);
+            return self.builtin("barrier", Type::VOID, &[flags], "u", &[mark]);
+        }
+        let scope = self.opencl_number(Enumeration::Scope, scope);
+        let flags = self.opencl_number(Enumeration::Fence, semantics);
+        let name = if is_subgroup { "sub_group_barrier" } else { "work_group_barrier" };
+        self.builtin(name, Type::VOID, &[flags, scope], "uc", &[mark])
+    }
+
+    fn memory_barrier(&mut self, scope: Value, semantics: Value) -> Value {
+        if self.environment == Environment::OpenCl12 {
+            let flags = self.opencl_number(Enumeration::Fence, semantics);
+            return self.builtin("mem_fence", Type::VOID, &[flags], "u", &[]);
+        }
+        let scope = self.opencl_number(Enumeration::Scope, scope);
+        let flags = self.opencl_number(Enumeration::Fence, semantics);
+        let order = self.opencl_number(Enumeration::Order, semantics);
+        self.builtin("atomic_work_item_fence", Type::VOID, &[flags, order, scope], "uoc", &[])
+    }
+
+    pub(super) fn atomic(&mut self, opcode: Spv, result: Type, values: &[Value]) -> Outcome {
+        let head_length = if is_comparison(opcode) { 4 } else { 3 };
+        let Some((&[pointer, scope, ref semantics @ ..], operands)) = values.split_at_checked(head_length) else {
             return Ok(None);
         };
-        let held =
-            operands.first().map_or(if name.contains("Flag") { Type::I32 } else { ty }, |&value| self.type_of(value));
-        let stem = table::ATOMICS.iter().find(|(.., known)| *known == name).map(|(_, stem, _)| *stem);
-        let (pointer, is_unsigned) = (self.seen_as(pointer, held), name.starts_with("AtomicU"));
-        let Some(one) = self.module.types.int_bits(held).map(|_| self.b().int(held, 1)).or(self
-            .module
-            .types
-            .float_kind(held)
-            .map(|_| self.module.zero(held).into()))
-        else {
+        let held = match operands.first() {
+            Some(&value) => self.type_of(value),
+            None if opcode.is_on_flag() => Type::I32,
+            None => result,
+        };
+        let pointer = self.seen_as(pointer, held);
+        if self.module.types.int_bits(held).is_none() && self.module.types.float_kind(held).is_none() {
             return invalid("an atomic operation needs a number");
-        };
-        let zero = self.module.zero(held).into();
-        if self.environment == Environment::OpenCl12 {
-            let (stem, arguments) = match (name, operands) {
-                ("AtomicLoad", _) => ("add", vec![pointer, zero]),
-                ("AtomicStore", &[value]) => ("xchg", vec![pointer, value]),
-                ("AtomicFlagTestAndSet", _) => ("xchg", vec![pointer, one]),
-                ("AtomicFlagClear", _) => ("xchg", vec![pointer, zero]),
-                ("AtomicIIncrement", _) => ("inc", vec![pointer]),
-                ("AtomicIDecrement", _) => ("dec", vec![pointer]),
-                (_, &[value, comparator]) if is_exchange => ("cmpxchg", vec![pointer, comparator, value]),
-                _ => (stem.unwrap_or(name), [&[pointer], operands].concat()),
-            };
-            // Release 7 called the signed functions here, which gives wrong results.
-            let shape = if is_unsigned { "Vu" } else { "vs" };
-            let old = self.builtin(
-                &format!("{}_{stem}", if held == Type::I64 { "atom" } else { "atomic" }),
-                held,
-                &arguments,
-                shape,
-                &[],
-            );
-            return Ok(Some(if ty == Type::I1 { self.b().cast(CastOp::Trunc, old, ty) } else { old }));
         }
-        let generic = |reader: &mut Self, pointer: Value| {
-            let name = match pointer {
-                Value::Inst(inst) => reader.function[inst].name.clone(),
-                Value::Argument(index) => reader.function.parameters[index as usize].name.clone(),
-                _ => Text::default(),
-            };
-            if reader.module.types.address_space(reader.type_of(pointer)) == Some(table::GENERIC_SPACE) {
-                return pointer;
-            }
-            let wanted = reader.module.pointer_to(held, table::GENERIC_SPACE);
-            let cast = reader.b().cast(CastOp::AddrSpaceCast, pointer, wanted);
-            reader.fresh_name(cast, name.with_suffix(".as"))
+        let atomic = Atomic { opcode, result, held, pointer, scope, semantics, operands };
+        Ok(Some(match self.environment {
+            Environment::OpenCl12 => self.legacy_atomic(&atomic),
+            _ => self.explicit_atomic(&atomic),
+        }))
+    }
+
+    /// What an increment adds and a set flag holds. A valid module has these only for integers.
+    fn unit(&mut self, ty: Type) -> Value {
+        if self.module.types.int_bits(ty).is_some() { self.b().int(ty, 1) } else { self.module.zero(ty).into() }
+    }
+
+    /// OpenCL 1.2 has no loads, stores or flags, so other operations stand in.
+    fn legacy_atomic(&mut self, &Atomic { opcode, result, held, pointer, operands, .. }: &Atomic) -> Value {
+        let one = self.unit(held);
+        let zero = self.module.zero(held).into();
+        let (stem, arguments) = match (opcode, operands) {
+            (Spv::AtomicLoad, _) => ("add", vec![pointer, zero]),
+            (Spv::AtomicStore, &[value]) => ("xchg", vec![pointer, value]),
+            (Spv::AtomicFlagTestAndSet, _) => ("xchg", vec![pointer, one]),
+            (Spv::AtomicFlagClear, _) => ("xchg", vec![pointer, zero]),
+            (Spv::AtomicIIncrement, _) => ("inc", vec![pointer]),
+            (Spv::AtomicIDecrement, _) => ("dec", vec![pointer]),
+            (_, &[value, comparator]) if is_comparison(opcode) => ("cmpxchg", vec![pointer, comparator, value]),
+            _ => (stem(opcode), [&[pointer], operands].concat()),
         };
-        let (stem, operands) = match name {
-            "AtomicIIncrement" | "AtomicIDecrement" => {
-                (format!("fetch_{}", if name == "AtomicIIncrement" { "add" } else { "sub" }), vec![one])
-            }
-            "AtomicLoad" | "AtomicStore" | "AtomicExchange" => (name[6..].to_lowercase(), operands.to_vec()),
-            "AtomicFlagTestAndSet" => ("flag_test_and_set".to_owned(), Vec::new()),
-            "AtomicFlagClear" => ("flag_clear".to_owned(), Vec::new()),
-            "AtomicCompareExchangeWeak" if self.has(Quirk::KeepsDeprecatedInstructions) => {
+        let prefix = if held == Type::I64 { "atom" } else { "atomic" };
+        let shape = if is_unsigned(opcode) { "Vu" } else { "vs" };
+        let old = self.builtin(&format!("{prefix}_{stem}"), held, &arguments, shape, &[]);
+        if result == Type::I1 { self.b().cast(CastOp::Trunc, old, result) } else { old }
+    }
+
+    fn explicit_atomic(
+        &mut self,
+        &Atomic { opcode, result, held, pointer, scope, semantics, operands }: &Atomic,
+    ) -> Value {
+        let (stem, operands) = match opcode {
+            Spv::AtomicIIncrement => ("fetch_add".to_owned(), vec![self.unit(held)]),
+            Spv::AtomicIDecrement => ("fetch_sub".to_owned(), vec![self.unit(held)]),
+            Spv::AtomicLoad => ("load".to_owned(), operands.to_vec()),
+            Spv::AtomicStore => ("store".to_owned(), operands.to_vec()),
+            Spv::AtomicExchange => ("exchange".to_owned(), operands.to_vec()),
+            Spv::AtomicFlagTestAndSet => ("flag_test_and_set".to_owned(), Vec::new()),
+            Spv::AtomicFlagClear => ("flag_clear".to_owned(), Vec::new()),
+            Spv::AtomicCompareExchangeWeak if self.has(Quirk::KeepsDeprecatedInstructions) => {
                 ("compare_exchange_weak".to_owned(), operands.to_vec())
             }
-            _ if is_exchange => ("compare_exchange_strong".to_owned(), operands.to_vec()),
-            _ => (format!("fetch_{}", stem.unwrap_or(name)), operands.to_vec()),
+            _ if is_comparison(opcode) => ("compare_exchange_strong".to_owned(), operands.to_vec()),
+            _ => (format!("fetch_{}", stem(opcode)), operands.to_vec()),
         };
-        let scope = self.opencl_number(Scope, scope);
-        let controls: Vec<Value> =
-            semantics.iter().map(|&semantics| self.opencl_number(Order, semantics)).chain([scope]).collect();
         let name = format!("atomic_{stem}_explicit");
-        let (&[value, comparator], true) = (&operands[..], is_exchange) else {
-            let shape = format!(
-                "{}{}oc",
-                if is_unsigned { "A" } else { "a" },
-                if is_unsigned { "u" } else { "s" }.repeat(operands.len())
-            );
-            let arguments = [vec![generic(self, pointer)], operands, controls].concat();
-            return Ok(Some(self.builtin(&name, ty, &arguments, &shape, &[])));
+        let scope = self.opencl_number(Enumeration::Scope, scope);
+        let mut controls: Vec<Value> =
+            semantics.iter().map(|&own| self.opencl_number(Enumeration::Order, own)).collect();
+        controls.push(scope);
+        let object = self.generic(pointer, held);
+
+        if is_comparison(opcode)
+            && let [value, comparator] = operands[..]
+        {
+            // The function takes the comparator in a variable, where it leaves the old value.
+            let expected = self.temporary(held, "expected");
+            let align = Align::from_bytes(if held == Type::I64 { 8 } else { 4 });
+            self.b().store(comparator, expected, align);
+            let place = self.generic(expected, held);
+            self.builtin(&name, Type::I1, &[&[object, place, value], &controls[..]].concat(), "assooc", &[]);
+            return self.b().load(held, place, align);
+        }
+        let (object_letter, operand_letter) = if is_unsigned(opcode) { ("A", "u") } else { ("a", "s") };
+        let shape = format!("{object_letter}{}oc", operand_letter.repeat(operands.len()));
+        self.builtin(&name, result, &[vec![object], operands, controls].concat(), &shape, &[])
+    }
+
+    /// `pointer` in the generic address space.
+    fn generic(&mut self, pointer: Value, held: Type) -> Value {
+        if self.module.types.address_space(self.type_of(pointer)) == Some(space::GENERIC) {
+            return pointer;
+        }
+        let name = match pointer {
+            Value::Inst(inst) => self.function[inst].name.clone(),
+            Value::Argument(index) => self.function.parameters[index as usize].name.clone(),
+            _ => Text::default(),
         };
-        let object = generic(self, pointer);
-        let (expected, align) =
-            (self.temporary(held, "expected"), Align::from_bytes(if held == Type::I64 { 8 } else { 4 }));
-        self.b().store(comparator, expected, align);
-        let place = generic(self, expected);
-        self.builtin(&name, Type::I1, &[&[object, place, value], &controls[..]].concat(), "assooc", &[]);
-        Ok(Some(self.b().load(held, place, align)))
+        let wanted = self.module.pointer_to(held, space::GENERIC);
+        let cast = self.b().cast(CastOp::AddrSpaceCast, pointer, wanted);
+        self.fresh_name(cast, name.with_suffix(".as"))
     }
 }

@@ -13,11 +13,12 @@ const FAMILIES: &str = "Atomic Group Subgroup Image SampledImage VmeImage Cooper
 
 impl Reader<'_> {
     /// The value of a built-in variable, or of its component `index`.
-    pub(super) fn variable_value(&mut self, variable: &str, index: Option<Value>, ty: Type) -> Value {
+    pub(super) fn variable_value(&mut self, variable: BuiltIn, index: Option<Value>, ty: Type) -> Value {
         let function = table::left(&table::VARIABLES, variable).filter(|_| self.environment != Environment::Friendly);
-        let origin = if variable.ends_with("Mask") { "KHR" } else { "" };
+        let spelling = variable.name();
+        let origin = if spelling.ends_with("Mask") { "KHR" } else { "" };
         let (name, shape) =
-            function.map_or((format!("__spirv_BuiltIn{variable}{origin}"), "s"), |name| (name.to_owned(), "u"));
+            function.map_or((format!("__spirv_BuiltIn{spelling}{origin}"), "s"), |name| (name.to_owned(), "u"));
         let marks: &[&str] = if self.has(Quirk::OmitsWillReturn) { &["readnone"] } else { &["readnone", "willreturn"] };
         let Some(lanes) = self.module.types.lanes(ty).filter(|_| table::has_dimensions(variable)) else {
             let index = index.or(table::has_dimensions(variable).then(|| self.word(0))).map(|index| {
@@ -40,7 +41,7 @@ impl Reader<'_> {
         let operands = self.binary.operands(instruction);
         let value = |operand: &lanewise_spirv::Operand| match operand.kind {
             Kind::Id
-                if instruction.entry.name == "CooperativeMatrixLengthKHR"
+                if instruction.opcode == Spv::CooperativeMatrixLengthKHR
                     && self.definition(operand.words[0])?.result_type == 0 =>
             {
                 self.element_type(operand.words[0]).map(|ty| self.module.poison(ty).into())
@@ -52,11 +53,12 @@ impl Reader<'_> {
     }
 
     fn modifiers(&self, id: u32) -> String {
-        let rounding =
-            self.decorated(id, "FPRoundingMode").find_map(|words| Rounding::ALL.get(*words.first()? as usize));
+        let rounding = self
+            .decorated(id, Decoration::FPRoundingMode)
+            .find_map(|words| Rounding::ALL.get(*words.first()? as usize));
         format!(
             "{}{}",
-            if self.is_decorated(id, "SaturatedConversion") { "_sat" } else { "" },
+            if self.is_decorated(id, Decoration::SaturatedConversion) { "_sat" } else { "" },
             rounding.map_or("", |mode| mode.suffix())
         )
     }
@@ -81,16 +83,16 @@ impl Reader<'_> {
     }
 
     pub(super) fn friendly(&mut self, instruction: &Words) -> Result<Value> {
-        let (name, mut arguments) = (instruction.entry.name, self.arguments(instruction, 0)?);
+        let (opcode, mut arguments) = (instruction.opcode, self.arguments(instruction, 0)?);
         let ty = if instruction.result_type == 0 { Type::VOID } else { self.ty(instruction.result_type)? };
         let mask =
-            instruction.operands.get(if name == "ImageWrite" { 3 } else { 2 }).filter(|_| name.starts_with("Image"));
-        let texels_are_unsigned = mask.is_some_and(|mask| mask & images::ZERO_EXTEND != 0);
+            instruction.operands.get(if opcode == Spv::ImageWrite { 3 } else { 2 }).filter(|_| opcode.is_on_image());
+        let texels_are_unsigned = mask.is_some_and(|mask| mask & ImageOperands::ZERO_EXTEND.bits() != 0);
         let gives_unsigned = texels_are_unsigned
-            || name.ends_with("ToU")
-            || name.starts_with("UConvert")
-            || name.starts_with("UDot")
-            || name == "ReadClockKHR";
+            || opcode.name().ends_with("ToU")
+            || opcode.name().starts_with("UConvert")
+            || opcode.name().starts_with("UDot")
+            || opcode == Spv::ReadClockKHR;
         let names_result = [
             "Convert",
             "ImageRead",
@@ -103,7 +105,7 @@ impl Reader<'_> {
             "MatrixLoad",
         ]
         .iter()
-        .any(|part| name.contains(part));
+        .any(|part| opcode.name().contains(part));
         let mut suffix = match self.module.types[ty] {
             TypeKind::Target { .. } if names_result && OpenClType::of(&self.module.types, ty).is_none() => {
                 format!("_R{}", self.mangled_matrix(ty))
@@ -111,63 +113,59 @@ impl Reader<'_> {
             _ if names_result => format!("_R{}", self.type_name(ty, gives_unsigned)),
             _ => String::new(),
         } + &self.modifiers(instruction.result);
-        if name == "GenericCastToPtrExplicit" {
-            suffix =
-                table::right(&[(Some(1), "_ToGlobal"), (Some(3), "_ToLocal")], self.module.types.address_space(ty))
-                    .unwrap_or("_ToPrivate")
-                    .to_owned();
+        if opcode == Spv::GenericCastToPtrExplicit {
+            suffix = table::right(
+                &[(Some(space::GLOBAL), "_ToGlobal"), (Some(space::LOCAL), "_ToLocal")],
+                self.module.types.address_space(ty),
+            )
+            .unwrap_or("_ToPrivate")
+            .to_owned();
         }
-        if let ("CreatePipeFromPipeStorage", Some(OpenClType::Pipe(access))) =
-            (name, OpenClType::of(&self.module.types, ty))
+        if let (Spv::CreatePipeFromPipeStorage, Some(OpenClType::Pipe(access))) =
+            (opcode, OpenClType::of(&self.module.types, ty))
         {
             suffix = ["_read", "_write", "_read_write"][access as usize].to_owned();
         }
-        let shape = match name {
-            "ImageWrite" if texels_are_unsigned => "ssus",
-            "AtomicUMin" | "AtomicUMax" | "GroupUMin" | "GroupUMax" | "GroupNonUniformUMin" | "GroupNonUniformUMax" => {
-                if name.starts_with('A') {
-                    "Sssu"
-                } else {
-                    "ssu"
-                }
-            }
-            "ConvertUToF" | "UConvert" | "SatConvertUToS" => "u",
-            "GroupAsyncCopy" => "sssuus",
-            "BitFieldInsert" | "GroupNonUniformRotateKHR" => "ssu",
-            "BitFieldSExtract" => "su",
-            "BitFieldUExtract" => "u",
-            "EnqueueMarker" => "sus",
-            "GenericPtrMemSemantics" => "k",
-            "GroupNonUniformBallotBitCount" => "ssu",
-            "GroupBroadcast" => "su",
-            "GroupNonUniformBroadcast" => "ssu",
-            _ if name.contains("Shuffle") => {
-                if name.starts_with("Group") {
+        let shape = match opcode {
+            Spv::ImageWrite if texels_are_unsigned => "ssus",
+            Spv::AtomicUMin | Spv::AtomicUMax => "Sssu",
+            Spv::GroupUMin | Spv::GroupUMax | Spv::GroupNonUniformUMin | Spv::GroupNonUniformUMax => "ssu",
+            Spv::ConvertUToF | Spv::UConvert | Spv::SatConvertUToS => "u",
+            Spv::GroupAsyncCopy => "sssuus",
+            Spv::BitFieldInsert | Spv::GroupNonUniformRotateKHR => "ssu",
+            Spv::BitFieldSExtract => "su",
+            Spv::BitFieldUExtract => "u",
+            Spv::EnqueueMarker => "sus",
+            Spv::GenericPtrMemSemantics => "k",
+            Spv::GroupNonUniformBallotBitCount => "ssu",
+            Spv::GroupBroadcast => "su",
+            Spv::GroupNonUniformBroadcast => "ssu",
+            _ if opcode.name().contains("Shuffle") => {
+                if opcode.name().starts_with("Group") {
                     "ssu"
                 } else {
                     "su"
                 }
             }
-            _ if name.starts_with("GroupNonUniformBallot") || name.ends_with("InverseBallot") => "su",
-            _ if name.starts_with("GroupNonUniform") && arguments.len() == 4 => "sssu",
+            _ if opcode.name().starts_with("GroupNonUniformBallot") || opcode.name().ends_with("InverseBallot") => "su",
+            _ if opcode.name().starts_with("GroupNonUniform") && arguments.len() == 4 => "sssu",
             _ => "s",
         };
-        if name.starts_with("Atomic") && !name.contains("Flag") {
+        if opcode.is_atomic() && !opcode.is_on_flag() {
             let held = if ty == Type::VOID { self.type_of(arguments[arguments.len() - 1]) } else { ty };
             arguments[0] = self.seen_as(arguments[0], held);
         }
-        if name == "GenericPtrMemSemantics" {
+        if opcode == Spv::GenericPtrMemSemantics {
             arguments[0] = self.seen_as(arguments[0], Type::I8);
         }
-        let name = format!(
-            "__spirv_{}{suffix}",
-            lanewise_spirv::translator_name(if self.has(Quirk::KeepsDeprecatedInstructions) {
-                name
-            } else {
-                name.trim_end_matches("Weak")
-            })
-        );
-        if matches!(instruction.entry.name, "Any" | "All") {
+        let stem = match opcode {
+            Spv::AtomicCompareExchangeWeak if !self.has(Quirk::KeepsDeprecatedInstructions) => {
+                Spv::AtomicCompareExchange.name()
+            }
+            _ => opcode.name(),
+        };
+        let name = format!("__spirv_{}{suffix}", lanewise_spirv::translator_name(stem));
+        if matches!(opcode, Spv::Any | Spv::All) {
             let bytes = self.module.types.shaped_like(self.type_of(arguments[0]), Type::I8);
             arguments[0] = self.b().cast(CastOp::SExt, arguments[0], bytes);
         } else if self.module.types.lanes(ty).is_some() && self.module.types.scalar(ty) == Type::I1 {
@@ -177,45 +175,44 @@ impl Reader<'_> {
     }
 
     pub(super) fn builtin_instruction(&mut self, instruction: &Words, ty: Type) -> Outcome {
-        let name = instruction.entry.name;
-        if name == "ExtInst" {
+        let opcode = instruction.opcode;
+        if opcode == Spv::ExtInst {
             return self.extended(instruction, ty);
         }
-        if !FAMILIES.split_whitespace().any(|family| name.starts_with(family))
-            || name.starts_with("GroupDecorate")
-            || name.starts_with("MemoryModel")
+        if !FAMILIES.split_whitespace().any(|family| opcode.name().starts_with(family))
+            || matches!(opcode, Spv::GroupDecorate | Spv::MemoryModel)
         {
-            return Err(refusal(format!("UnimplementedOpCode: Unimplemented opcode {}", instruction.entry.number)));
+            return Err(unimplemented_opcode(opcode as u32));
         }
-        if let ("EnqueueMarker", &[_, _, waits, event]) = (name, instruction.operands) {
+        if let (Spv::EnqueueMarker, &[_, _, waits, event]) = (opcode, instruction.operands) {
             let held = self.opaque_type(OpenClType::DeviceEvent);
             self.values(&[waits, event])?.into_iter().for_each(|list| _ = self.seen_as(list, held));
         }
         if self.environment == Environment::Friendly
-            && name != "EnqueueKernel"
-            && !name.starts_with("GetKernel")
-            && name != "BuildNDRange"
+            && opcode != Spv::EnqueueKernel
+            && !opcode.name().starts_with("GetKernel")
+            && opcode != Spv::BuildNDRange
         {
             return self.friendly(instruction).map(Some);
         }
-        if let ("SampledImage" | "VmeImageINTEL", &[image, sampler]) = (name, instruction.operands) {
+        if let (Spv::SampledImage | Spv::VmeImageINTEL, &[image, sampler]) = (opcode, instruction.operands) {
             self.meanings[instruction.result as usize] = Meaning::Sampled(self.value(image)?, self.value(sampler)?);
             return Ok(None);
         }
-        let mut value = if name.starts_with("Image") {
+        let mut value = if opcode.is_on_image() {
             self.image_instruction(instruction, ty)?
         } else {
             self.motion_estimation(instruction, ty)?
         };
         if value.is_none() {
             let arguments = self.arguments(instruction, 0)?;
-            value = match name {
-                "ControlBarrier" | "MemoryBarrier" => self.barrier(&arguments),
-                _ if name.starts_with("Atomic") => self.atomic(name, ty, &arguments)?,
-                _ => (self.direct(name, ty, &arguments))
-                    .or_else(|| self.block_access(name, ty, &arguments))
-                    .or_else(|| self.group_function(name, ty, &arguments))
-                    .or_else(|| self.enqueue(name, ty, &arguments))
+            value = match opcode {
+                Spv::ControlBarrier | Spv::MemoryBarrier => self.barrier(&arguments),
+                _ if opcode.is_atomic() => self.atomic(opcode, ty, &arguments)?,
+                _ => (self.direct(opcode, ty, &arguments))
+                    .or_else(|| self.block_access(opcode, ty, &arguments))
+                    .or_else(|| self.group_function(opcode, ty, &arguments))
+                    .or_else(|| self.enqueue(opcode, ty, &arguments))
                     .or_else(|| self.other_function(instruction, ty, &arguments)),
             };
         }
@@ -223,7 +220,11 @@ impl Reader<'_> {
     }
 
     fn scope_word(&self, scope: Option<&Value>) -> Option<&'static str> {
-        table::right(&[(2, "work"), (3, "sub")], self.module.as_int(*scope?)?)
+        table::left(&table::GROUP_SCOPES, self.known_scope(*scope?)?)
+    }
+
+    pub(super) fn known_scope(&self, scope: Value) -> Option<Scope> {
+        Scope::from_u32(self.module.as_int(scope)?.try_into().ok()?)
     }
 
     fn as_number(&mut self, truth: Value) -> Value {
@@ -233,16 +234,16 @@ impl Reader<'_> {
         }
     }
 
-    fn direct(&mut self, name: &str, ty: Type, arguments: &[Value]) -> Option<Value> {
+    fn direct(&mut self, opcode: Spv, ty: Type, arguments: &[Value]) -> Option<Value> {
         let is_written = arguments.first().and_then(|&pipe| OpenClType::of(&self.module.types, self.type_of(pipe)))
-            == Some(OpenClType::Pipe(1));
+            == Some(OpenClType::Pipe(AccessQualifier::WriteOnly as u32));
         let fits = |row: &&table::Direct| {
             let is_operation = row
                 .group_operation
                 .is_none_or(|number| arguments.get(1).and_then(|&own| self.module.as_int(own)) == Some(number as u64));
             let is_other_form = (row.function.ends_with("_ro") && is_written)
                 || (row.function == "*_group_rotate" && arguments.len() > 3);
-            row.instruction == name && is_operation && !is_other_form
+            row.instruction == opcode && is_operation && !is_other_form
         };
         let row = table::DIRECT.iter().find(fits)?;
         let function = if row.function.contains('*') {
@@ -268,13 +269,14 @@ impl Reader<'_> {
             if gives_truth { Type::I32 } else { ty },
             &arguments,
             &row.shape[1..],
-            Self::marks(name),
+            Self::marks(opcode.name()),
         );
         Some(if gives_truth { self.b().compare_with(IntPredicate::Ne, result, 0) } else { result })
     }
 
-    fn group_function(&mut self, name: &str, ty: Type, arguments: &[Value]) -> Option<Value> {
-        let (rest, scope) = (name.strip_prefix("Group")?.trim_end_matches("KHR"), self.scope_word(arguments.first())?);
+    fn group_function(&mut self, opcode: Spv, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let (rest, scope) =
+            (opcode.name().strip_prefix("Group")?.trim_end_matches("KHR"), self.scope_word(arguments.first())?);
         if let ("Broadcast", &[_, value, place]) = (rest, arguments) {
             let lanes = self.module.types.lanes(self.type_of(place));
             let places = lanes.map_or(vec![place], |lanes| (0..lanes).map(|lane| self.b().lane(place, lane)).collect());
@@ -283,7 +285,7 @@ impl Reader<'_> {
                 ty,
                 &[vec![value], places].concat(),
                 if scope == "sub" { "u" } else { "su" },
-                Self::marks(name),
+                Self::marks(opcode.name()),
             ));
         }
         let (is_uniform, rest) = (!rest.starts_with("NonUniform"), rest.trim_start_matches("NonUniform"));
@@ -302,20 +304,18 @@ impl Reader<'_> {
                 ty,
                 &arguments,
                 if rest.starts_with('U') { "u" } else { "su" },
-                Self::marks(name),
+                Self::marks(opcode.name()),
             ));
         }
         arguments[0] = self.as_number(*arguments.first()?);
-        let result = self.builtin(&function, Type::I32, &arguments, "su", Self::marks(name));
+        let result = self.builtin(&function, Type::I32, &arguments, "su", Self::marks(opcode.name()));
         Some(self.b().compare_with(IntPredicate::Ne, result, 0))
     }
 
     fn generic_bytes(&mut self, pointer: Value) -> Value {
-        let (bytes, space) = (
-            self.module.pointer_to(Type::I8, table::GENERIC_SPACE),
-            self.module.types.address_space(self.type_of(pointer)),
-        );
-        let cast = if space == Some(table::GENERIC_SPACE) { CastOp::Bitcast } else { CastOp::AddrSpaceCast };
+        let (bytes, space) =
+            (self.module.pointer_to(Type::I8, space::GENERIC), self.module.types.address_space(self.type_of(pointer)));
+        let cast = if space == Some(space::GENERIC) { CastOp::Bitcast } else { CastOp::AddrSpaceCast };
         match pointer {
             Value::Const(constant) if self.type_of(pointer) != bytes && space.is_some() => {
                 self.module.expression(Op::Cast(cast), Flags::NONE, bytes, &[constant]).into()
@@ -324,15 +324,15 @@ impl Reader<'_> {
         }
     }
 
-    fn enqueue(&mut self, name: &str, ty: Type, arguments: &[Value]) -> Option<Value> {
+    fn enqueue(&mut self, opcode: Spv, ty: Type, arguments: &[Value]) -> Option<Value> {
         if let (Some(function), [range @ .., invoke, literal, _, _]) =
-            (table::left(&table::KERNEL_QUERIES, name), arguments)
+            (table::left(&table::KERNEL_QUERIES, opcode), arguments)
         {
             let block = [self.generic_bytes(*invoke), self.generic_bytes(*literal)];
             return Some(self.builtin(function, ty, &[range, &block].concat(), "s", &[]));
         }
-        let ("EnqueueKernel", &[queue, flags, range, count, waits, event, invoke, literal, _, _, ref sizes @ ..]) =
-            (name, arguments)
+        let (Spv::EnqueueKernel, &[queue, flags, range, count, waits, event, invoke, literal, _, _, ref sizes @ ..]) =
+            (opcode, arguments)
         else {
             return None;
         };
@@ -380,8 +380,8 @@ impl Reader<'_> {
     }
 
     fn other_function(&mut self, instruction: &Words, ty: Type, arguments: &[Value]) -> Option<Value> {
-        let (name, first) = (instruction.entry.name, self.type_of(*arguments.first()?));
-        if let Some(function) = table::left(&table::RELATIONS, name) {
+        let (opcode, first) = (instruction.opcode, self.type_of(*arguments.first()?));
+        if let Some(function) = table::left(&table::RELATIONS, opcode) {
             let wide = if self.module.types.lanes(ty).is_none() {
                 Type::I32
             } else {
@@ -390,50 +390,53 @@ impl Reader<'_> {
             };
             return Some(self.truth_call(function, wide, ty, arguments));
         }
-        Some(match (name, arguments) {
-            ("Any" | "All", &[truths]) => {
+        Some(match (opcode, arguments) {
+            (Spv::Any | Spv::All, &[truths]) => {
                 let numbers = self
                     .module
                     .types
                     .shaped_like(first, if self.has(Quirk::TruthsSkipBytes) { Type::I32 } else { Type::I8 });
                 let numbers = self.b().cast(CastOp::SExt, truths, numbers);
-                self.truth_call(&name.to_lowercase(), Type::I32, ty, &[numbers])
+                self.truth_call(&opcode.name().to_lowercase(), Type::I32, ty, &[numbers])
             }
-            (_, [_]) if name.contains("Convert") => {
+            (_, [_]) if opcode.is_conversion() => {
                 let target = self.type_name(
                     ty,
-                    name.ends_with("ToU") || (name == "UConvert" && !self.modifiers(instruction.result).is_empty()),
+                    opcode.name().ends_with("ToU")
+                        || (opcode == Spv::UConvert && !self.modifiers(instruction.result).is_empty()),
                 );
                 let function = format!(
                     "convert_{target}{}{}",
-                    if name.starts_with("Sat") { "_sat" } else { "" },
+                    if opcode.name().starts_with("Sat") { "_sat" } else { "" },
                     self.modifiers(instruction.result)
                 );
                 self.builtin(
                     &function,
                     ty,
                     arguments,
-                    if name.contains("UTo") || name == "UConvert" { "u" } else { "s" },
+                    if opcode.name().contains("UTo") || opcode == Spv::UConvert { "u" } else { "s" },
                     &[],
                 )
             }
-            ("BitCount", [_]) => {
+            (Spv::BitCount, [_]) => {
                 let count = self.builtin("popcount", first, arguments, "s", &[]);
                 self.b().resize(count, ty, false)
             }
-            ("BuildNDRange", &[global, local, offset]) => self.range(ty, [offset, global, local]),
-            ("GroupAsyncCopy", [_, rest @ ..]) => {
-                self.builtin("async_work_group_strided_copy", ty, rest, "skuus", Self::marks(name))
+            (Spv::BuildNDRange, &[global, local, offset]) => self.range(ty, [offset, global, local]),
+            (Spv::GroupAsyncCopy, [_, rest @ ..]) => {
+                self.builtin("async_work_group_strided_copy", ty, rest, "skuus", Self::marks(opcode.name()))
             }
-            ("GroupWaitEvents", [_, rest @ ..]) => self.builtin("wait_group_events", ty, rest, "s", Self::marks(name)),
-            ("GenericPtrMemSemantics", [_]) => {
+            (Spv::GroupWaitEvents, [_, rest @ ..]) => {
+                self.builtin("wait_group_events", ty, rest, "s", Self::marks(opcode.name()))
+            }
+            (Spv::GenericPtrMemSemantics, [_]) => {
                 let flags = self.builtin("get_fence", Type::I32, arguments, "q", &[]);
                 self.b().binary_with(BinaryOp::Shl, flags, 8)
             }
-            ("GenericCastToPtrExplicit", &[pointer, _]) => {
+            (Spv::GenericCastToPtrExplicit, &[pointer, _]) => {
                 let space = self.module.types.address_space(ty)?;
                 let (bytes, result) =
-                    (self.module.pointer_to(Type::I8, table::GENERIC_SPACE), self.module.pointer_to(Type::I8, space));
+                    (self.module.pointer_to(Type::I8, space::GENERIC), self.module.pointer_to(Type::I8, space));
                 let pointer = self.b().cast(CastOp::Bitcast, pointer, bytes);
                 let cast = self.builtin(
                     &format!("__to_{}", table::left(&table::SPACE_CASTS, space)?),
@@ -444,8 +447,8 @@ impl Reader<'_> {
                 );
                 self.b().cast(CastOp::Bitcast, cast, ty)
             }
-            ("ReadClockKHR", &[scope]) => {
-                let scope = table::left(&table::CLOCK_SCOPES, self.module.as_int(scope)? as i64)?;
+            (Spv::ReadClockKHR, &[scope]) => {
+                let scope = table::left(&table::CLOCK_SCOPES, self.known_scope(scope)?)?;
                 self.builtin(
                     &format!("clock_read_{}{scope}", if self.module.types.lanes(ty).is_some() { "hilo_" } else { "" }),
                     ty,
@@ -454,10 +457,10 @@ impl Reader<'_> {
                     &[],
                 )
             }
-            (_, [_, _, ..]) if name.contains("Dot") && ty == Type::I32 => {
+            (_, [_, _, ..]) if opcode.name().contains("Dot") && ty == Type::I32 => {
                 let (signs, accumulates) = (
-                    table::right(&[("S", "ss"), ("U", "uu"), ("SU", "su")], name.split("Dot").next()?)?,
-                    name.contains("AccSat"),
+                    table::right(&[("S", "ss"), ("U", "uu"), ("SU", "su")], opcode.name().split("Dot").next()?)?,
+                    opcode.name().contains("AccSat"),
                 );
                 let (stem, result) =
                     (if accumulates { "dot_acc_sat" } else { "dot" }, if signs == "uu" { "u" } else { "s" });
@@ -512,7 +515,7 @@ impl Reader<'_> {
             .into_iter()
             .for_each(|pointee| arguments.iter_mut().for_each(|argument| *argument = self.seen_as(*argument, pointee)));
         if self.environment == Environment::Friendly
-            || (name == "printf" && self.module.types.address_space(value) != Some(2))
+            || (name == "printf" && self.module.types.address_space(value) != Some(space::CONSTANT))
         {
             let suffix =
                 if name.starts_with("vload") || (name == "nan" && self.type_name(ty, false).starts_with("bfloat")) {

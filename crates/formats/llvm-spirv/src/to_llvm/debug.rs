@@ -26,11 +26,9 @@ pub struct State {
     pub fallback: Option<Md>,
 }
 
-fn name_of(number: u32) -> &'static str {
-    let entry = ["OpenCL.DebugInfo.100", "NonSemantic.Shader.DebugInfo.100"]
-        .into_iter()
-        .find_map(|set| grammar::table(set).get(number));
-    entry.map_or("", |entry| entry.name)
+/// An instruction that is not known describes nothing.
+fn opcode_of(number: u32) -> DebugOp {
+    DebugOp::from_u32(number).unwrap_or(DebugOp::DebugInfoNone)
 }
 
 impl<'a> Reader<'a> {
@@ -38,23 +36,23 @@ impl<'a> Reader<'a> {
         self.debug.set.map_or(DebugFormat::OpenCl100, |(_, format)| format)
     }
 
-    fn described<'w>(&self, instruction: &Words<'w>) -> Option<(&'static str, &'w [u32])> {
+    fn described<'w>(&self, instruction: &Words<'w>) -> Option<(DebugOp, &'w [u32])> {
         let (true, &[set, number, ref operands @ ..]) =
-            (instruction.entry.name.starts_with("ExtInst"), instruction.operands)
+            (instruction.opcode.name().starts_with("ExtInst"), instruction.operands)
         else {
             return None;
         };
-        (self.debug.set?.0 == set && instruction.result_type != 0).then(|| (name_of(number), operands))
+        (self.debug.set?.0 == set && instruction.result_type != 0).then(|| (opcode_of(number), operands))
     }
 
-    fn description(&self, id: u32) -> Option<(&'static str, &'a [u32])> {
+    fn description(&self, id: u32) -> Option<(DebugOp, &'a [u32])> {
         self.described(&self.binary.definition(id)?)
     }
 
     fn debug_text(&self, id: u32) -> Vec<u8> {
         self.binary
             .definition(id)
-            .filter(|own| own.entry.name == "String")
+            .filter(|own| own.opcode == Spv::String)
             .map(|own| string(own.operands).0)
             .unwrap_or_default()
     }
@@ -68,10 +66,7 @@ impl<'a> Reader<'a> {
     }
 
     fn debug_constant(&mut self, id: u32) -> Option<Const> {
-        self.binary
-            .definition(id)
-            .filter(|own| own.entry.name.starts_with("Constant"))
-            .and_then(|_| self.constant(id).ok())
+        self.binary.definition(id).filter(|own| own.opcode.is_plain_constant()).and_then(|_| self.constant(id).ok())
     }
 
     fn new_node(&mut self, kind: &'static str, fields: Vec<(&'static str, Field)>) -> Md {
@@ -95,16 +90,16 @@ impl<'a> Reader<'a> {
         self.debug.set = head.iter().find_map(known);
         for instruction in self.binary.instructions.iter().filter(|_| self.debug.set.is_some()).collect::<Vec<_>>() {
             match self.described(instruction) {
-                Some(("DebugTypeComposite", operands)) => {
+                Some((DebugOp::DebugTypeComposite, operands)) => {
                     self.debug.parents.extend(operands.iter().skip(9).map(|&member| (member, instruction.result)))
                 }
-                Some(("DebugTypeTemplate", &[target, ..])) => {
+                Some((DebugOp::DebugTypeTemplate, &[target, ..])) => {
                     self.debug.templates.extend([(target, instruction.result)])
                 }
-                Some(("DebugFunctionDefinition", &[subprogram, function])) => {
+                Some((DebugOp::DebugFunctionDefinition, &[subprogram, function])) => {
                     self.debug.subprograms.extend([(function, subprogram)])
                 }
-                Some(("DebugFunction", operands)) if !self.format().is_non_semantic() => {
+                Some((DebugOp::DebugFunction, operands)) if !self.format().is_non_semantic() => {
                     self.debug.subprograms.extend(operands.get(9).map(|&function| (function, instruction.result)))
                 }
                 _ => {}
@@ -113,7 +108,7 @@ impl<'a> Reader<'a> {
         for instruction in head {
             if let Some(unit) = self
                 .described(instruction)
-                .filter(|(name, _)| *name == "DebugCompilationUnit")
+                .filter(|(name, _)| *name == DebugOp::DebugCompilationUnit)
                 .map(|_| self.debug_node(instruction.result))
                 .transpose()?
                 .flatten()
@@ -135,9 +130,9 @@ impl<'a> Reader<'a> {
         }
         self.debug.depth += 1;
         let node = match (name, operands) {
-            ("DebugSource", [path, text @ ..]) => Some(self.source_file(*path, text.first().copied())),
-            ("DebugTypeTemplate", &[target, ..]) => self.debug_node(target)?,
-            ("DebugInlinedAt", [line, rest @ ..]) => {
+            (DebugOp::DebugSource, [path, text @ ..]) => Some(self.source_file(*path, text.first().copied())),
+            (DebugOp::DebugTypeTemplate, &[target, ..]) => self.debug_node(target)?,
+            (DebugOp::DebugInlinedAt, [line, rest @ ..]) => {
                 let (column, rest) =
                     rest.split_at(usize::from(self.format() == DebugFormat::Shader200).min(rest.len()));
                 let (line, column) = (
@@ -155,7 +150,7 @@ impl<'a> Reader<'a> {
                     .flatten()
                     .map(|scope| self.module.metadata.intern(Metadata::Location(location(scope))))
             }
-            ("DebugExpression", operations) => {
+            (DebugOp::DebugExpression, operations) => {
                 let mut elements = Vec::new();
                 for (_, words) in
                     operations.iter().filter_map(|&operation| self.description(operation)).collect::<Vec<_>>()
@@ -193,9 +188,9 @@ impl<'a> Reader<'a> {
         self.new_node("DIFile", fields)
     }
 
-    fn row_node(&mut self, id: u32, name: &str, mut words: &[u32]) -> Result<Option<Md>> {
-        let is_second = (name == "DebugLexicalBlock" && words.len() > 4)
-            || (name == "DebugTypeTemplateParameter"
+    fn row_node(&mut self, id: u32, name: DebugOp, mut words: &[u32]) -> Result<Option<Md>> {
+        let is_second = (name == DebugOp::DebugLexicalBlock && words.len() > 4)
+            || (name == DebugOp::DebugTypeTemplateParameter
                 && words.get(2).is_some_and(|&value| self.description(value).is_none()));
         let Some(row) = ROWS.iter().filter(|row| row.instruction == name).nth(is_second.into()) else {
             return Ok(None);
@@ -203,7 +198,7 @@ impl<'a> Reader<'a> {
         let handle = self.module.metadata.reserve();
         self.debug.nodes.insert(id, Some(handle));
         let distinct = matches!(row.kind, "DICompileUnit" | "DIGlobalVariable" | "DILexicalBlock")
-            || matches!(name, "DebugFunction" | "DebugTypeComposite");
+            || matches!(name, DebugOp::DebugFunction | DebugOp::DebugTypeComposite);
         let mut node = DebugNode {
             kind: row.kind,
             distinct,
@@ -218,7 +213,7 @@ impl<'a> Reader<'a> {
                 (b'@', "file")
                     if self.description(word).is_some_and(|(_, source)| {
                         source.first().is_some_and(|&path| self.debug_text(path).is_empty())
-                    }) && name != "DebugCompilationUnit" =>
+                    }) && name != DebugOp::DebugCompilationUnit =>
                 {
                     None
                 }
@@ -273,8 +268,7 @@ impl<'a> Reader<'a> {
                 ("tag", Field::Int(if number == 0 && node.int("size") <= Some(0) { 0x3b } else { 0x24 })),
             ]),
             "space" => node.fields.extend(
-                table::left(&table::STORAGE, number as u32)
-                    .map(|space| ("dwarfAddressSpace", Field::Int(space.into()))),
+                table::address_space(number as u32).map(|space| ("dwarfAddressSpace", Field::Int(space.into()))),
             ),
             "flags" => {
                 let flags = FLAGS.iter().filter(|(_, bit)| number & bit != 0).map(|(bit, _)| bit).sum();
@@ -355,7 +349,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds the fields that SPIR-V leaves to other instructions.
-    fn complete(&mut self, id: u32, name: &str, node: &mut DebugNode) -> Result<()> {
+    fn complete(&mut self, id: u32, name: DebugOp, node: &mut DebugNode) -> Result<()> {
         if node.kind == "DIDerivedType" && node.md("scope").is_none() {
             node.fields.extend(
                 self.debug
@@ -374,12 +368,12 @@ impl<'a> Reader<'a> {
         let units = self.module.metadata.named("llvm.dbg.cu");
         let unit = node.md("scope").filter(|scope| units.contains(scope));
         match name {
-            "DebugCompilationUnit" => {
+            DebugOp::DebugCompilationUnit => {
                 let mut processes = self
                     .binary
                     .instructions
                     .iter()
-                    .filter(|own| own.entry.name == "ModuleProcessed")
+                    .filter(|own| own.opcode == Spv::ModuleProcessed)
                     .map(|own| string(own.operands).0);
                 let producer = processes
                     .find_map(|text| Some(text.strip_prefix(PRODUCER.as_bytes())?.to_vec()))
@@ -393,14 +387,16 @@ impl<'a> Reader<'a> {
                     return invalid("a compilation unit needs a source");
                 }
             }
-            "DebugFunction" => {
+            DebugOp::DebugFunction => {
                 node.fields.extend(unit.or(self.debug.unit).map(|unit| ("unit", Field::Md(unit))));
                 node.set("spFlags", Field::Int(node.int("spFlags").unwrap_or(0) | DEFINITION));
             }
-            "DebugTypePointer" | "DebugTypePtrToMember" if !matches!(node.int("tag"), Some(0x10 | 0x42)) => {
+            DebugOp::DebugTypePointer | DebugOp::DebugTypePtrToMember
+                if !matches!(node.int("tag"), Some(0x10 | 0x42)) =>
+            {
                 node.set("size", Field::Int(if self.size_type == Type::I32 { 32 } else { 64 }))
             }
-            "DebugTypeMember" if node.int("flags").unwrap_or(0) & 1 << 19 != 0 => {
+            DebugOp::DebugTypeMember if node.int("flags").unwrap_or(0) & 1 << 19 != 0 => {
                 let (offset, storage) =
                     (node.int("offset").unwrap_or(0), self.size_in_bits(node.md("baseType")).max(8));
                 let start = self.module.int(Type::I64, (offset / storage * storage) as i64);
@@ -446,10 +442,12 @@ impl<'a> Reader<'a> {
                 scopes.clone().find(|scope| units.contains(scope)).unwrap_or(unit),
             );
             let key = match (name, subprogram) {
-                ("DebugLocalVariable" | "DebugImportedEntity", Some(subprogram)) => (subprogram, "retainedNodes"),
-                ("DebugImportedEntity", _) => (own_unit, "imports"),
-                ("DebugTypeEnum", None) => (own_unit, "enums"),
-                ("DebugGlobalVariable", _) => {
+                (DebugOp::DebugLocalVariable | DebugOp::DebugImportedEntity, Some(subprogram)) => {
+                    (subprogram, "retainedNodes")
+                }
+                (DebugOp::DebugImportedEntity, _) => (own_unit, "imports"),
+                (DebugOp::DebugTypeEnum, None) => (own_unit, "enums"),
+                (DebugOp::DebugGlobalVariable, _) => {
                     let empty = self.module.metadata.intern(Metadata::Expression(Vec::new()));
                     node = self.new_node(
                         "DIGlobalVariableExpression",
@@ -497,17 +495,19 @@ impl<'a> Reader<'a> {
 
     /// Follows an instruction that says where the next ones come from; says whether it is one.
     pub(super) fn debug_position(&mut self, instruction: &Words) -> Result<bool> {
-        match self.described(instruction).unwrap_or((instruction.entry.name, instruction.operands)) {
-            ("Line", &[_, line, column]) => self.debug.line = (line, column),
-            ("DebugLine", &[_, line, _, column, _]) => {
+        match (instruction.opcode, self.described(instruction)) {
+            (Spv::Line, _) if instruction.operands.len() == 3 => {
+                self.debug.line = (instruction.operands[1], instruction.operands[2])
+            }
+            (_, Some((DebugOp::DebugLine, &[_, line, _, column, _]))) => {
                 self.debug.line = (self.debug_number(line) as u32, self.debug_number(column) as u32)
             }
-            ("NoLine" | "DebugNoLine", _) => self.debug.line = (0, 0),
-            ("DebugScope", [scope, caller @ ..]) => {
+            (Spv::NoLine, _) | (_, Some((DebugOp::DebugNoLine, _))) => self.debug.line = (0, 0),
+            (_, Some((DebugOp::DebugScope, [scope, caller @ ..]))) => {
                 let caller = caller.first().map_or(Ok(None), |&caller| self.debug_node(caller))?;
                 self.debug.scope = self.debug_node(*scope)?.map(|scope| (scope, caller));
             }
-            ("DebugNoScope", _) => self.debug.scope = None,
+            (_, Some((DebugOp::DebugNoScope, _))) => self.debug.scope = None,
             _ => return Ok(false),
         }
         let ((line, column), scope) = (self.debug.line, self.debug.scope.filter(|_| self.debug.subprogram.is_some()));
@@ -520,7 +520,7 @@ impl<'a> Reader<'a> {
     /// An instruction of a set other than `OpenCL.std`.
     pub(super) fn debug_call(&mut self, instruction: &Words, set: &str) -> Outcome {
         let (name, variable, value, expression) = match self.described(instruction) {
-            Some((name @ ("DebugDeclare" | "DebugValue"), &[variable, value, expression, ..])) => {
+            Some((name @ (DebugOp::DebugDeclare | DebugOp::DebugValue), &[variable, value, expression, ..])) => {
                 (name, variable, value, expression)
             }
             Some(_) => return Ok(None),
@@ -542,7 +542,7 @@ impl<'a> Reader<'a> {
             ),
         };
         self.intrinsic(
-            if name == "DebugValue" { "dbg.value" } else { "dbg.declare" },
+            if name == DebugOp::DebugValue { "dbg.value" } else { "dbg.declare" },
             0..0,
             Type::VOID,
             &[value, Value::Metadata(variable), Value::Metadata(expression)],

@@ -56,16 +56,16 @@ impl Reader<'_> {
             let stand_in = || self.function.insts.push(Instruction::new(Op::Unreachable, ty, []));
             return Ok(Value::Inst(*self.awaited.entry(id).or_insert_with(stand_in)));
         }
-        match (instruction.entry.name, instruction.operands) {
-            ("ConstantSampler", &[mode, normalized, filter, ..]) => {
+        match (instruction.opcode, instruction.operands) {
+            (Spv::ConstantSampler, &[mode, normalized, filter, ..]) => {
                 let (ty, bits) = (
                     self.ty(instruction.result_type)?,
                     self.word(mode << 1 | normalized | filter.wrapping_add(1) << 4),
                 );
                 Ok(self.declared_call("__translate_sampler_initializer".into(), ty, &[bits], &[]))
             }
-            ("ConstantComposite", &[lane])
-                if self.definition(instruction.result_type)?.entry.name == "TypeCooperativeMatrixKHR" =>
+            (Spv::ConstantComposite, &[lane])
+                if self.definition(instruction.result_type)?.opcode == Spv::TypeCooperativeMatrixKHR =>
             {
                 let (ty, lane) = (self.ty(instruction.result_type)?, self.constant(lane)?);
                 let symbol = format!("__spirv_ConstantComposite_R{}", self.mangled_matrix(ty));
@@ -111,9 +111,9 @@ impl Reader<'_> {
         self.function.insts.reserve(body.len());
         let mut arguments = (0..self.function.parameters.len() as u32).map(Value::Argument);
         for instruction in body {
-            self.meanings[instruction.result as usize] = match instruction.entry.name {
-                "FunctionParameter" => arguments.next().map_or(Meaning::Open, Meaning::Value),
-                "Label" => Meaning::Value(self.function.append_block(self.name(instruction.result)).into()),
+            self.meanings[instruction.result as usize] = match instruction.opcode {
+                Spv::FunctionParameter => arguments.next().map_or(Meaning::Open, Meaning::Value),
+                Spv::Label => Meaning::Value(self.function.append_block(self.name(instruction.result)).into()),
                 _ => Meaning::Unknown,
             };
         }
@@ -123,15 +123,15 @@ impl Reader<'_> {
         let (mut is_inside, mut merges) = (false, Vec::new());
         for instruction in body {
             self.origin = Origin::word(instruction.offset);
-            match instruction.entry.name {
-                "FunctionParameter" | "Nop" | "SelectionMerge" => {}
+            match instruction.opcode {
+                Spv::FunctionParameter | Spv::Nop | Spv::SelectionMerge => {}
                 _ if self.debug_position(instruction)? => {}
-                "Label" => {
+                Spv::Label => {
                     (self.block, is_inside) = (self.label(instruction.result)?.as_block().unwrap_or(self.block), true);
                     self.debug_start_block();
                 }
                 _ if !is_inside => return invalid("an instruction stands outside any block"),
-                "LoopMerge" => merges.push((self.block, instruction)),
+                Spv::LoopMerge => merges.push((self.block, instruction)),
                 _ => self.statement(instruction)?,
             }
         }
@@ -160,15 +160,17 @@ impl Reader<'_> {
             self.function[inst].name = self.name(id);
         }
         if self.decorations.contains_key(&id) {
-            let mask =
-                self.decorated(id, "FPFastMathMode").filter_map(|words| words.first()).fold(0, |all, mask| all | mask);
-            let later = [(Flags::CONTRACT, 0x10000), (Flags::REASSOC, 0x20000)];
-            let fast = table::FAST_MATH
-                .into_iter()
-                .chain(later)
-                .fold(Flags::NONE, |all, (flag, bit)| all | flag.when(mask & bit != 0));
-            let wraps = Flags::NSW.when(self.is_decorated(id, "NoSignedWrap"))
-                | Flags::NUW.when(self.is_decorated(id, "NoUnsignedWrap"));
+            let mask = self
+                .decorated(id, Decoration::FPFastMathMode)
+                .filter_map(|words| words.first())
+                .fold(0, |all, mask| all | mask);
+            let mask = FPFastMathMode::from_bits_retain(mask);
+            let later =
+                [(Flags::CONTRACT, FPFastMathMode::ALLOW_CONTRACT), (Flags::REASSOC, FPFastMathMode::ALLOW_REASSOC)];
+            let bits = table::FAST_MATH.into_iter().chain(later);
+            let fast = bits.fold(Flags::NONE, |all, (flag, bit)| all | flag.when(mask.contains(bit)));
+            let wraps = Flags::NSW.when(self.is_decorated(id, Decoration::NoSignedWrap))
+                | Flags::NUW.when(self.is_decorated(id, Decoration::NoUnsignedWrap));
             let own = &mut self.function[inst];
             own.flags |= match own.op {
                 Op::Binary(Add | Sub | Mul | Shl) => wraps,
@@ -229,14 +231,18 @@ impl Reader<'_> {
     fn loop_hints(&mut self, latch: Block, mut words: &[u32]) {
         let (mask, node) = (words.split_off_first().copied().unwrap_or(0), self.module.metadata.reserve());
         let mut elements = vec![Some(node)];
-        let is_full = if self.has(Quirk::UnrollMeansFull) { mask == 1 } else { (mask, words) == (0x101, &[1]) };
+        let is_full = if self.has(Quirk::UnrollMeansFull) {
+            mask == LoopControl::UNROLL.bits()
+        } else {
+            mask == (LoopControl::UNROLL | LoopControl::PARTIAL_COUNT).bits() && words == [1]
+        };
         if is_full {
             let name = self.module.metadata.string("llvm.loop.unroll.full");
             elements.push(Some(self.module.metadata.tuple([name])));
         }
         for entry in grammar::table("LoopControl").parts(mask).flatten().filter(|_| !is_full) {
             let value = words.split_off(..entry.operands().len()).and_then(|values| values.first().copied());
-            if let Some(name) = table::left(&table::LOOP_HINTS, entry.number) {
+            if let Some(name) = table::left(&table::LOOP_HINTS, LoopControl::from_bits_retain(entry.number)) {
                 let parts =
                     [Some(self.module.metadata.string(name)), value.map(|value| self.number_node(Type::I32, value))];
                 elements.push(Some(self.module.metadata.tuple(parts.into_iter().flatten())));
@@ -252,39 +258,42 @@ impl Reader<'_> {
             .for_each(|branch| self.function[branch].attachments.set(kind, node));
     }
 
+    /// LLVM's instruction for one that takes two values as they are.
+    fn binary_operation(&self, opcode: Spv) -> Option<Op> {
+        match opcode {
+            Spv::LogicalAnd => Some(Op::Binary(And)),
+            Spv::LogicalOr => Some(Op::Binary(Or)),
+            Spv::LogicalEqual | Spv::LogicalNotEqual => table::left(&table::TRUTH_PREDICATES, opcode).map(Op::ICmp),
+            Spv::PtrEqual | Spv::PtrNotEqual => table::left(&table::POINTER_PREDICATES, opcode).map(Op::ICmp),
+            Spv::Ordered | Spv::Unordered | Spv::LessOrGreater if self.has(Quirk::CallsOrderingTests) => None,
+            _ => table::left(&table::BINARY, opcode)
+                .map(Op::Binary)
+                .or_else(|| table::left(&table::INT_PREDICATES, opcode).map(Op::ICmp))
+                .or_else(|| table::left(&table::FLOAT_PREDICATES, opcode).map(Op::FCmp)),
+        }
+    }
+
     pub(super) fn operation(&mut self, instruction: &Words) -> Outcome {
-        let (name, ids) = (instruction.entry.name, instruction.operands);
+        let (opcode, ids) = (instruction.opcode, instruction.operands);
         let ty = if instruction.result_type == 0 { Type::VOID } else { self.ty(instruction.result_type)? };
         let is_plain = !matches!(self.module.types[ty], TypeKind::Target { .. });
-        let op = match table::left(&table::BINARY, name) {
-            Some(operation) => Some(Op::Binary(operation)),
-            None if !name.starts_with(['I', 'U', 'S', 'L', 'P', 'F', 'O']) || matches!(name, "Load" | "Store") => None,
-            None if self.has(Quirk::CallsOrderingTests)
-                && matches!(name, "Ordered" | "Unordered" | "LessOrGreater") =>
-            {
-                None
-            }
-            None => {
-                table::left(&table::INT_PREDICATES, name)
-                    .map(Op::ICmp)
-                    .or(table::left(&table::FLOAT_PREDICATES, name).map(Op::FCmp))
-            }
-        };
-        let op = op.or(match name {
-            "LogicalAnd" => Some(Op::Binary(And)),
-            "LogicalOr" => Some(Op::Binary(Or)),
-            _ => None,
-        });
-        if let (Some(op), &[left, right], true) = (op, ids, is_plain) {
+        if is_plain
+            && let &[left, right] = ids
+            && let Some(op) = self.binary_operation(opcode)
+        {
             let (left, mut right) = (self.value(left)?, self.value(right)?);
-            if name.starts_with("Shift") && self.type_of(right) != ty {
+            if matches!(op, Op::Binary(Shl | LShr | AShr)) && self.type_of(right) != ty {
                 right = match self.module.as_int(right).filter(|_| self.module.types.int_bits(ty).is_some()) {
                     Some(amount) => self.module.int(ty, amount as i64).into(),
                     None => self.b().resize(right, ty, false),
                 };
             }
             let operands = [left, right].map(|value| {
-                if name.starts_with("Ptr") { self.b().cast(CastOp::PtrToInt, value, Type::I64) } else { value }
+                if matches!(opcode, Spv::PtrEqual | Spv::PtrNotEqual) {
+                    self.b().cast(CastOp::PtrToInt, value, Type::I64)
+                } else {
+                    value
+                }
             });
             if let (Op::Binary(_), [Value::Const(left), Value::Const(right)], true) =
                 (&op, operands, self.has(Quirk::FoldsConstants))
@@ -295,22 +304,22 @@ impl Reader<'_> {
             }
             return Ok(Some(self.b().op(op, &operands)));
         }
-        match self.control(name, ids, ty)? {
+        match self.control(opcode, ids, ty)? {
             None => self.memory(instruction, ty),
             done => Ok(done),
         }
     }
 
-    fn control(&mut self, name: &str, ids: &[u32], ty: Type) -> Outcome {
-        let (op, operands) = match (name, ids) {
-            ("Return", _) => (Op::Ret, Operands::new()),
-            ("ReturnValue", [_]) => (Op::Ret, self.values(ids)?),
-            ("Unreachable", _) => (Op::Unreachable, Operands::new()),
-            ("Branch", &[target]) => (Op::Br, Operands::from_slice(&[self.label(target)?])),
-            ("BranchConditional", &[condition, first, second, ..]) => {
+    fn control(&mut self, opcode: Spv, ids: &[u32], ty: Type) -> Outcome {
+        let (op, operands) = match (opcode, ids) {
+            (Spv::Return, _) => (Op::Ret, Operands::new()),
+            (Spv::ReturnValue, [_]) => (Op::Ret, self.values(ids)?),
+            (Spv::Unreachable, _) => (Op::Unreachable, Operands::new()),
+            (Spv::Branch, &[target]) => (Op::Br, Operands::from_slice(&[self.label(target)?])),
+            (Spv::BranchConditional, &[condition, first, second, ..]) => {
                 (Op::Br, [self.value(condition)?, self.label(first)?, self.label(second)?].into())
             }
-            ("Switch", [selector, default, cases @ ..]) => {
+            (Spv::Switch, [selector, default, cases @ ..]) => {
                 let mut operands = Operands::from_slice(&[self.value(*selector)?, self.label(*default)?]);
                 let ty = self.type_of(operands[0]);
                 let Some(bits) = self.module.types.int_bits(ty) else { return invalid("a switch needs an integer") };
@@ -320,12 +329,12 @@ impl Reader<'_> {
                 }
                 (Op::Switch, operands)
             }
-            ("Phi", _) => {
+            (Spv::Phi, _) => {
                 let mut operands = Operands::new();
                 for pair in ids.chunks_exact(2) {
                     // A value that takes an instruction to make is made in the predecessor.
                     let (label, here) = (self.label(pair[1])?, self.block);
-                    self.block = if self.definition(pair[0])?.entry.name == "ConstantSampler" {
+                    self.block = if self.definition(pair[0])?.opcode == Spv::ConstantSampler {
                         self.function.layout[0]
                     } else {
                         here
@@ -338,7 +347,7 @@ impl Reader<'_> {
                 }
                 (Op::Phi, operands)
             }
-            ("FunctionCall", [callee, arguments @ ..]) => {
+            (Spv::FunctionCall, [callee, arguments @ ..]) => {
                 let callee = self.constant(*callee).map(|address| self.module.global_behind(address))?;
                 let Some(callee) = callee.filter(|&id| self.module[id].as_function().is_some()) else {
                     return invalid("a call needs a function");

@@ -3,26 +3,24 @@
 use super::function::Outcome;
 use super::*;
 
-pub const ZERO_EXTEND: u32 = 0x2000;
-
 impl Reader<'_> {
     pub(super) fn image_instruction(&mut self, instruction: &Words, ty: Type) -> Outcome {
-        let (name, ids) = (instruction.entry.name, instruction.operands);
+        let (opcode, ids) = (instruction.opcode, instruction.operands);
         let sampled = if let Some(&Meaning::Sampled(image, sampler)) = self.meanings.get(ids[0] as usize) {
             Some([image, sampler])
         } else {
             None
         };
-        Ok(Some(match (name, ids, sampled) {
-            ("Image", _, Some([image, _])) => image,
-            ("ImageSampleExplicitLod", &[_, coordinate, ref rest @ ..], Some(both)) => {
+        Ok(Some(match (opcode, ids, sampled) {
+            (Spv::Image, _, Some([image, _])) => image,
+            (Spv::ImageSampleExplicitLod, &[_, coordinate, ref rest @ ..], Some(both)) => {
                 let head = [&both[..], &[self.value(coordinate)?]].concat();
                 self.read_image(head, rest, ty)?
             }
-            ("ImageRead", [_, _, rest @ ..], _) => {
+            (Spv::ImageRead, [_, _, rest @ ..], _) => {
                 self.values(&ids[..2]).and_then(|head| self.read_image(head.to_vec(), rest, ty))?
             }
-            ("ImageWrite", [_, _, _, rest @ ..], _) => {
+            (Spv::ImageWrite, [_, _, _, rest @ ..], _) => {
                 let (head, level) = (self.values(&ids[..3])?, self.values(rest.get(1..).unwrap_or_default())?);
                 let suffix = self.texel_suffix(self.type_of(head[2]), rest);
                 let shape = "s".repeat(2 + level.len()) + if suffix == "ui" { "u" } else { "s" };
@@ -34,11 +32,11 @@ impl Reader<'_> {
                     &[],
                 )
             }
-            ("ImageQuerySize" | "ImageQuerySizeLod", &[image, ..], _) => {
+            (Spv::ImageQuerySize | Spv::ImageQuerySizeLod, &[image, ..], _) => {
                 self.value(image).and_then(|image| self.image_size(image, ty))?
             }
             _ => {
-                let Some((function, _, first)) = table::IMAGE_FORMATS.iter().find(|(_, known, _)| *known == name)
+                let Some((function, _, first)) = table::IMAGE_FORMATS.iter().find(|(_, known, _)| *known == opcode)
                 else {
                     return Ok(None);
                 };
@@ -52,7 +50,7 @@ impl Reader<'_> {
         match self.module.types.scalar(texel) {
             Type::HALF => "h",
             Type::FLOAT => "f",
-            _ if operands.first().is_some_and(|mask| mask & ZERO_EXTEND != 0) => "ui",
+            _ if operands.first().is_some_and(|mask| mask & ImageOperands::ZERO_EXTEND.bits() != 0) => "ui",
             _ => "i",
         }
     }
@@ -67,7 +65,7 @@ impl Reader<'_> {
 
     fn read_image(&mut self, mut arguments: Vec<Value>, operands: &[u32], ty: Type) -> Result<Value> {
         let extra = self.values(operands.get(1..).unwrap_or_default())?;
-        let is_base_level = operands.first().is_some_and(|mask| mask & 2 != 0)
+        let is_base_level = operands.first().is_some_and(|mask| mask & ImageOperands::LOD.bits() != 0)
             && extra
                 .first()
                 .and_then(|level| level.as_const())
@@ -84,7 +82,7 @@ impl Reader<'_> {
 
     fn image_size(&mut self, handle: Value, ty: Type) -> Result<Value> {
         let (image, lane, lanes) = (self.image(handle)?, self.module.types.scalar(ty), self.module.types.lanes(ty));
-        let dimensions = if image.dim <= 2 { image.dim + 1 } else { 1 };
+        let dimensions = if image.dim <= Dim::Dim3D as u32 { image.dim + 1 } else { 1 };
         let (name, natural) = match dimensions {
             1 => ("get_image_width", Type::I32),
             _ => ("get_image_dim", self.module.types.vector(Type::I32, 2 * dimensions - 2)),

@@ -5,8 +5,8 @@ use super::*;
 use crate::motion;
 
 impl Reader<'_> {
-    pub(super) fn block_access(&mut self, name: &str, ty: Type, arguments: &[Value]) -> Option<Value> {
-        let &(stem, on_image, _) = table::BLOCK_ACCESSES.iter().find(|(.., known)| *known == name)?;
+    pub(super) fn block_access(&mut self, opcode: Spv, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let &(stem, on_image, _) = table::BLOCK_ACCESSES.iter().find(|(.., known)| *known == opcode)?;
         let (mut arguments, is_media) = (arguments.to_vec(), stem.starts_with("media"));
         let data = if ty == Type::VOID { self.type_of(*arguments.last()?) } else { ty };
         let lane = self.module.types.scalar(data);
@@ -25,7 +25,13 @@ impl Reader<'_> {
                 if writes { "u" } else { "K" }
             }
         };
-        Some(self.builtin(&format!("intel_sub_group_{stem}{suffix}{lanes}"), ty, &arguments, shape, Self::marks(name)))
+        Some(self.builtin(
+            &format!("intel_sub_group_{stem}{suffix}{lanes}"),
+            ty,
+            &arguments,
+            shape,
+            Self::marks(opcode.name()),
+        ))
     }
 
     pub(super) fn motion_estimation(&mut self, instruction: &Words, ty: Type) -> Outcome {

@@ -4,8 +4,6 @@ use lanewise_spirv::grammar::Kind;
 
 use super::*;
 
-const HINT_TYPES: [Type; 7] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
-
 impl Reader<'_> {
     pub(super) fn attach(&mut self, global: GlobalId, name: &str, node: Md) {
         let kind = self.module.metadata.kind(name);
@@ -102,12 +100,13 @@ impl Reader<'_> {
                 _ => None,
             };
             spaces.push(
-                if opencl.is_some() { access.map(|_| 1) } else { self.module.types.address_space(own.ty) }.unwrap_or(0),
+                if opencl.is_some() { access.map(|_| space::GLOBAL) } else { self.module.types.address_space(own.ty) }
+                    .unwrap_or(0),
             );
             accesses.push(access.map_or("none", |access| ["read_only", "write_only", "read_write"][access]));
             names.push(self.type_name(set.ty("byval").unwrap_or(own.ty), set.has("zeroext")));
             let words = [
-                (self.is_decorated(parameter.result, "Volatile"), "volatile"),
+                (self.is_decorated(parameter.result, Decoration::Volatile), "volatile"),
                 (set.has("noalias"), "restrict"),
                 (set.has("readonly") && self.has(Quirk::ConstMeansNoWrite), "const"),
                 (matches!(opencl, Some(OpenClType::Pipe(_))), "pipe"),
@@ -167,25 +166,31 @@ impl Reader<'_> {
             return invalid("an execution mode needs a function");
         };
         let resolve = |&word: &u32| {
-            if instruction.entry.name == "ExecutionModeId" {
+            if instruction.opcode == Spv::ExecutionModeId {
                 self.number(word).map(|number| number as u32)
             } else {
                 Ok(word)
             }
         };
         let operands: Vec<u32> = operands.iter().map(resolve).collect::<Result<_>>()?;
-        let plain = table::right(&[(38, 17), (39, 18)], number).unwrap_or(number);
-        if let Some(name) = table::left(&table::EXECUTION_MODES, plain) {
+        let mode = match ExecutionMode::from_u32(number) {
+            Some(ExecutionMode::LocalSizeId) => Some(ExecutionMode::LocalSize),
+            Some(ExecutionMode::LocalSizeHintId) => Some(ExecutionMode::LocalSizeHint),
+            mode => mode,
+        };
+        if let Some(name) = mode.and_then(|mode| table::left(&table::EXECUTION_MODES, mode)) {
             let list = self.numbers(&operands);
             self.attach(global, name, list);
-        } else if let (30, &[hint]) = (number, &operands[..]) {
-            let lane = HINT_TYPES.get(hint as usize & 0xffff).copied().unwrap_or(Type::I32);
+        } else if mode == Some(ExecutionMode::VecTypeHint)
+            && let [hint] = operands[..]
+        {
+            let lane = table::HINT_TYPES.get(hint as usize & 0xffff).copied().unwrap_or(Type::I32);
             let ty = if hint >> 16 == 0 { lane } else { self.module.types.vector(lane, hint >> 16) };
             let example = self.module.poison(ty);
             let nodes = [self.module.metadata.value(example), self.number_node(Type::I32, 1)];
             let list = self.module.metadata.tuple(nodes);
             self.attach(global, "vec_type_hint", list);
-        } else if number != 31 {
+        } else if mode != Some(ExecutionMode::ContractionOff) {
             let mut nodes = vec![self.module.metadata.value(address)];
             nodes.extend([number].into_iter().chain(operands).map(|word| self.number_node(Type::I32, word)));
             let mode = self.module.metadata.tuple(nodes);
@@ -194,12 +199,12 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn auxiliary_data(&mut self, is_attribute: bool, owner: u32, name: u32, operands: &[u32]) -> Result<()> {
+    fn auxiliary_data(&mut self, instruction: u32, owner: u32, name: u32, operands: &[u32]) -> Result<()> {
         let binary = self.binary;
         let text = |id| {
             binary
                 .definition(id)
-                .filter(|own| own.entry.name == "String")
+                .filter(|own| own.opcode == Spv::String)
                 .map(|own| Text::from(&string(own.operands).0[..]))
         };
         let Some((global, name)) =
@@ -207,7 +212,7 @@ impl Reader<'_> {
         else {
             return invalid("auxiliary data needs a global and a name");
         };
-        if !is_attribute {
+        if !matches!(instruction, auxiliary_op::FUNCTION_ATTRIBUTE | auxiliary_op::VARIABLE_ATTRIBUTE) {
             let node = |&id: &u32| match text(id) {
                 Some(text) => Ok(self.module.metadata.string(text)),
                 None => self.constant(id).map(|constant| self.module.metadata.value(constant)),
@@ -237,35 +242,37 @@ impl Reader<'_> {
         let (mut source, mut model, mut extensions, mut contracts) = ([0, 0], Vec::new(), Vec::new(), true);
         for instruction in head {
             self.origin = Origin::word(instruction.offset);
-            match (instruction.entry.name, instruction.operands) {
-                ("EntryPoint", &[_, kernel, ..]) if self.definition(kernel)?.entry.name != "Function" => {
+            match (instruction.opcode, instruction.operands) {
+                (Spv::EntryPoint, &[_, kernel, ..]) if self.definition(kernel)?.opcode != Spv::Function => {
                     return invalid("an entry point needs a function");
                 }
-                ("ExecutionMode" | "ExecutionModeId", &[kernel, number, ref operands @ ..]) => {
-                    contracts &= number != 31;
+                (Spv::ExecutionMode | Spv::ExecutionModeId, &[kernel, number, ref operands @ ..]) => {
+                    contracts &= number != ExecutionMode::ContractionOff as u32;
                     self.execution_mode(instruction, [kernel, number], operands)?;
                 }
-                ("ExtInst", &[set, number, owner, name, ref rest @ ..])
+                (Spv::ExtInst, &[set, number, owner, name, ref rest @ ..])
                     if self.options.keeps_auxiliary_data
                         && self.binary.imports.get(&set).is_some_and(|set| set == "NonSemantic.AuxData") =>
                 {
-                    self.auxiliary_data(number % 2 == 1, owner, name, rest)?;
+                    self.auxiliary_data(number, owner, name, rest)?;
                 }
-                ("Source", &[language, version, ..]) => source = [language, version],
-                ("MemoryModel", words) => model = words.to_vec(),
-                ("SourceExtension", words) => extensions.push(String::from_utf8_lossy(&string(words).0).into_owned()),
+                (Spv::Source, &[language, version, ..]) => source = [language, version],
+                (Spv::MemoryModel, words) => model = words.to_vec(),
+                (Spv::SourceExtension, words) => {
+                    extensions.push(String::from_utf8_lossy(&string(words).0).into_owned())
+                }
                 _ => {}
             }
         }
-        let has = |capability| head.iter().any(|own| (own.entry.name, own.operands) == ("Capability", &[capability]));
-        let features = [(has(10), "cl_doubles"), (has(13), "cl_images")]
+        let has = |capability| declares(head, capability);
+        let features = [(has(Capability::Float64), "cl_doubles"), (has(Capability::ImageBasic), "cl_images")]
             .into_iter()
             .filter(|(is_used, _)| *is_used)
             .map(|(_, name)| name);
         let mut lists = vec![("spirv.MemoryModel", self.numbers(&model)), ("spirv.Source", self.numbers(&source))];
         lists.push(("opencl.spir.version", self.numbers(if source[1] <= 102_000 { &[1, 2] } else { &[2, 0] })));
         let version = self.numbers(&[source[1] / 100_000, source[1] % 100_000 / 1000]);
-        if source[0] == 6 {
+        if source[0] == SourceLanguage::CPP_for_OpenCL as u32 {
             lists.extend([
                 ("opencl.cxx.version", version),
                 ("opencl.ocl.version", self.numbers(&if source[1] > 100_000 { [3, 0] } else { [2, 0] })),

@@ -8,9 +8,11 @@ use super::*;
 impl Reader<'_> {
     /// The flags and alignment that memory operands give, and whether the access is non-temporal.
     fn access(words: &mut &[u32]) -> (Flags, Align, bool) {
-        let mask = words.split_off_first().copied().unwrap_or(0);
-        let bytes = if mask & 2 == 0 { 0 } else { words.split_off_first().copied().unwrap_or(0) };
-        (Flags::VOLATILE.when(mask & 1 != 0), Align::from_bytes(bytes.into()), mask & 4 != 0)
+        let mut next = || words.split_off_first().copied().unwrap_or(0);
+        let mask = MemoryAccess::from_bits_retain(next());
+        let bytes = if mask.contains(MemoryAccess::ALIGNED) { next() } else { 0 };
+        let flags = Flags::VOLATILE.when(mask.contains(MemoryAccess::VOLATILE));
+        (flags, Align::from_bytes(bytes.into()), mask.contains(MemoryAccess::NONTEMPORAL))
     }
 
     fn accessed(&mut self, mut words: &[u32], build: impl FnOnce(&mut Builder, Align) -> Value) -> Value {
@@ -87,7 +89,7 @@ impl Reader<'_> {
 
     /// The component of a built-in variable that an access chain reaches from the component `start`.
     fn component(&mut self, chain: &Words, start: Option<Value>) -> Result<Value> {
-        let (first, is_untyped) = (chain.operands[0], chain.entry.name.starts_with("Untyped"));
+        let (first, is_untyped) = (chain.operands[0], chain.opcode.is_untyped());
         let source = if is_untyped { self.ty(first)? } else { self.pointee(first)? };
         let index = self.value(chain.operands[chain.operands.len() - 1])?;
         let step = self.module.types.element(source, 0).unwrap_or(source);
@@ -106,43 +108,42 @@ impl Reader<'_> {
     }
 
     pub(super) fn memory(&mut self, instruction: &Words, ty: Type) -> Outcome {
-        let (name, ids) = (instruction.entry.name, instruction.operands);
-        let base =
-            ids.get(usize::from(name.starts_with("Untyped"))).and_then(|&id| self.meanings.get(id as usize)).copied();
-        if let (Some(Meaning::Sampler(sampler)), "Load") = (base, name) {
+        let (opcode, ids) = (instruction.opcode, instruction.operands);
+        let base = ids.get(usize::from(opcode.is_untyped())).and_then(|&id| self.meanings.get(id as usize)).copied();
+        if let (Some(Meaning::Sampler(sampler)), Spv::Load) = (base, opcode) {
             return self.value(sampler).map(Some);
         }
-        let takes_address = name.contains("AccessChain")
-            || name.contains("Cast")
-            || matches!(name, "Load" | "Store" | "Bitcast" | "CopyObject");
+        let takes_address = opcode.is_access_chain()
+            || opcode.name().contains("Cast")
+            || matches!(opcode, Spv::Load | Spv::Store | Spv::Bitcast | Spv::CopyObject);
         if let Some(Meaning::Builtin(variable, index)) = base.filter(|_| takes_address) {
-            self.meanings[instruction.result as usize] = match name {
-                "Load"
+            self.meanings[instruction.result as usize] = match opcode {
+                Spv::Load
                     if self.has(Quirk::LoadsBuiltinsByComponent)
                         && index.is_none()
                         && table::has_dimensions(variable) =>
                 {
                     Meaning::Loaded(variable)
                 }
-                "Load" => return Ok(Some(self.variable_value(variable, index, ty))),
-                _ if name.contains("AccessChain") && ids.len() > 1 => {
+                Spv::Load => return Ok(Some(self.variable_value(variable, index, ty))),
+                _ if opcode.is_access_chain() && ids.len() > 1 => {
                     Meaning::Builtin(variable, Some(self.component(instruction, index)?))
                 }
-                "Bitcast" | "PtrCastToGeneric" | "CopyObject" => Meaning::Builtin(variable, index),
-                _ => return Err(Diagnostic::unsupported(format!("Op{name} on a built-in variable"))),
+                Spv::Bitcast | Spv::PtrCastToGeneric | Spv::CopyObject => Meaning::Builtin(variable, index),
+                _ => return Err(Diagnostic::unsupported(format!("Op{} on a built-in variable", opcode.name()))),
             };
             return Ok(None);
         }
-        Ok(Some(match (name, ids) {
-            ("Load", [pointer, rest @ ..]) => {
+        Ok(Some(match (opcode, ids) {
+            (Spv::Load, [pointer, rest @ ..]) => {
                 let pointer = self.value(*pointer).map(|pointer| self.pointing_to(pointer, ty))?;
                 self.accessed(rest, |b, align| b.load(ty, pointer, align))
             }
-            ("Store", [pointer, value, rest @ ..]) => {
+            (Spv::Store, [pointer, value, rest @ ..]) => {
                 let (value, pointer) = (self.value(*value)?, self.value(*pointer)?);
                 self.accessed(rest, |b, align| b.store(value, pointer, align))
             }
-            ("Variable" | "UntypedVariableKHR", _) => {
+            (Spv::Variable | Spv::UntypedVariableKHR, _) => {
                 let ((held, initializer), align) =
                     (self.contents(instruction, ty)?, self.alignment(instruction.result)?);
                 let (one, space) = (self.word(1), self.module.types.address_space(ty).unwrap_or(0));
@@ -154,20 +155,20 @@ impl Reader<'_> {
                 self.annotate_members(variable, held, instruction.result_type);
                 variable
             }
-            ("CopyMemorySized", &[to, from, length, ref rest @ ..]) => {
+            (Spv::CopyMemorySized, &[to, from, length, ref rest @ ..]) => {
                 self.value(length).and_then(|length| self.copy(to, from, length, rest))?
             }
-            ("CopyMemory", &[to, from, ref rest @ ..]) => {
+            (Spv::CopyMemory, &[to, from, ref rest @ ..]) => {
                 let length = self.pointee(to).and_then(|held| self.size_of(held, Type::I64))?;
                 self.copy(to, from, length, rest)?
             }
-            ("SizeOf", &[pointer]) => {
+            (Spv::SizeOf, &[pointer]) => {
                 let stated = self
                     .definition(pointer)
                     .and_then(|own| self.ty(if own.result_type == 0 { pointer } else { own.result_type }))?;
                 self.size_of(self.module.types.pointee(stated).unwrap_or(stated), ty)?
             }
-            ("PtrDiff", &[left, _]) => {
+            (Spv::PtrDiff, &[left, _]) => {
                 let (size, pointers) = (self.pointee(left).map(|held| self.stride(held))?, self.values(ids)?);
                 let [left, right] = [0, 1].map(|index| self.b().cast(CastOp::PtrToInt, pointers[index], Type::I64));
                 let bytes = self.b().binary(Sub, left, right);
@@ -175,9 +176,11 @@ impl Reader<'_> {
                 self.b().flag(count, Flags::EXACT);
                 self.b().resize(count, ty, true)
             }
-            ("LifetimeStart" | "LifetimeStop", &[pointer, size]) => {
-                let (mut pointer, intrinsic) =
-                    (self.value(pointer)?, if name == "LifetimeStart" { "lifetime.start" } else { "lifetime.end" });
+            (Spv::LifetimeStart | Spv::LifetimeStop, &[pointer, size]) => {
+                let (mut pointer, intrinsic) = (
+                    self.value(pointer)?,
+                    if opcode == Spv::LifetimeStart { "lifetime.start" } else { "lifetime.end" },
+                );
                 if self.has(Quirk::SizedLifetimes) {
                     let arguments = [
                         self.module.int(Type::I64, if size == 0 { -1 } else { size.into() }).into(),
@@ -195,19 +198,19 @@ impl Reader<'_> {
                     pointer.as_inst().is_some_and(|inst| matches!(self.function[inst].op, Op::Alloca { .. }));
                 return Ok(is_variable.then(|| self.intrinsic(intrinsic, 0..1, Type::VOID, &[pointer])));
             }
-            (_, [first, rest @ ..]) if name.contains("AccessChain") => {
+            (_, [first, rest @ ..]) if opcode.is_access_chain() => {
                 let (source, ids) =
-                    if name.starts_with("Untyped") { (self.ty(*first)?, rest) } else { (self.pointee(*first)?, ids) };
+                    if opcode.is_untyped() { (self.ty(*first)?, rest) } else { (self.pointee(*first)?, ids) };
                 let mut operands = self.values(ids)?;
                 // LLVM cannot index into a cooperative matrix.
-                if !name.contains("Ptr")
+                if !opcode.name().contains("Ptr")
                     && operands.len() > 1
                     && matches!(self.module.types[source], TypeKind::Target { .. })
                 {
                     self.seen_as(operands[0], source);
                     return Ok(Some(self.builtin("__spirv_AccessChain", ty, &operands, "s", &[])));
                 }
-                if !name.contains("Ptr") && !operands.is_empty() {
+                if !opcode.name().contains("Ptr") && !operands.is_empty() {
                     operands.insert(1, self.word(0));
                 }
                 // A constant is checked at once, while pointers still have their pointees.
@@ -224,7 +227,7 @@ impl Reader<'_> {
                     reached = self.module.types.element(reached, known.unwrap_or(0)).unwrap_or(Type::VOID);
                 }
                 let address = self.b().op(Op::gep(source), &operands);
-                self.b().flag(address, Flags::INBOUNDS.when(name.contains("InBounds")))
+                self.b().flag(address, Flags::INBOUNDS.when(opcode.name().contains("InBounds")))
             }
             _ => return self.arithmetic(instruction, ty),
         }))

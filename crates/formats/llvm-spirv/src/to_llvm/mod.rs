@@ -22,11 +22,11 @@ use lanewise_llvm::*;
 use lanewise_spirv::{Binary, Instruction as Words, grammar, string};
 use rustc_hash::FxHashMap;
 
+use crate::enumerants::*;
 use crate::options::refusal;
 use crate::quirks::Quirk;
 use crate::{Environment, Options, Style, table};
 
-const USER_SEMANTIC: u32 = 5635;
 const VECTOR_ALIGNMENTS: &str = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024";
 
 #[derive(Clone, Copy, Default)]
@@ -38,9 +38,9 @@ enum Meaning {
     Type(Type),
     Value(Value),
     /// The address of a built-in variable, or of one of its components.
-    Builtin(&'static str, Option<Value>),
+    Builtin(BuiltIn, Option<Value>),
     /// A whole built-in vector that has been loaded, whose components are asked for one by one.
-    Loaded(&'static str),
+    Loaded(BuiltIn),
     /// The address of the constant sampler with this id.
     Sampler(u32),
     /// An image and its sampler.
@@ -92,6 +92,10 @@ fn invalid<T>(problem: impl std::fmt::Display) -> Result<T> {
     Err(Diagnostic::invalid(format!("Invalid SPIR-V module: {problem}")))
 }
 
+fn unimplemented_opcode(number: u32) -> Diagnostic {
+    refusal(format!("UnimplementedOpCode: Unimplemented opcode {number}"))
+}
+
 fn spell_version(word: u32) -> String {
     if word >> 16 == 1 && word & 0xffff <= 0x600 {
         format!("1.{} ({word})", word >> 8 & 0xff)
@@ -117,7 +121,7 @@ fn check_header(binary: &Binary, options: &Options) -> Result<()> {
 }
 
 fn check_instruction(instruction: &Words, options: &Options) -> Result<()> {
-    if instruction.entry.name == "Extension" {
+    if instruction.opcode == Spv::Extension {
         let name = Text::from(&string(instruction.operands).0[..]);
         if options.setting(name.as_str()) == Some(false) {
             return Err(refusal(format!(
@@ -131,8 +135,8 @@ fn check_instruction(instruction: &Words, options: &Options) -> Result<()> {
             )));
         }
     }
-    if instruction.entry.capabilities().eq(["Shader"]) {
-        return Err(refusal(format!("UnimplementedOpCode: Unimplemented opcode {}", instruction.entry.number)));
+    if instruction.is_unlisted() || instruction.entry.capabilities().eq(["Shader"]) {
+        return Err(unimplemented_opcode(instruction.entry.number));
     }
     Ok(())
 }
@@ -142,7 +146,7 @@ pub fn check_support(binary: &Binary, options: &Options) -> Result<()> {
     check_header(binary, options).map_err(|error| error.at(Place::word(1)))?;
     // Looking at each opcode once is enough.
     let mut seen = rustc_hash::FxHashSet::default();
-    let is_notable = |own: &&Words| seen.insert(own.entry.number) || own.entry.name == "Extension";
+    let is_notable = |own: &&Words| seen.insert(own.entry.number) || own.opcode == Spv::Extension;
     binary
         .instructions
         .iter()
@@ -154,12 +158,15 @@ pub fn check_support(binary: &Binary, options: &Options) -> Result<()> {
 pub fn specialization_constants(words: &[u32]) -> Result<Vec<(u32, u32, String)>> {
     let binary = Binary::parse(words)?;
     let describe = |instruction: &Words| {
-        let ("Decorate", &[target, 1, id]) = (instruction.entry.name, instruction.operands) else { return None };
+        let &[target, decoration, id] = instruction.operands else { return None };
+        if instruction.opcode != Spv::Decorate || decoration != Decoration::SpecId as u32 {
+            return None;
+        }
         let ty = binary.definition(binary.definition(target)?.result_type)?;
         let bits = ty.operands.first().copied().unwrap_or(1);
         Some((
             binary.definition(target)?.offset,
-            (id, bits.div_ceil(8), format!("{}{bits}", if ty.entry.name == "TypeFloat" { "f" } else { "i" })),
+            (id, bits.div_ceil(8), format!("{}{bits}", if ty.opcode == Spv::TypeFloat { "f" } else { "i" })),
         ))
     };
     Ok(binary
@@ -237,57 +244,61 @@ impl<'a> Reader<'a> {
     }
 
     /// The operands of each decoration of this kind on `id`.
-    fn decorated(&self, id: u32, name: &'static str) -> impl Iterator<Item = &'a [u32]> {
+    fn decorated(&self, id: u32, decoration: Decoration) -> impl Iterator<Item = &'a [u32]> {
         let all = self.decorations.get(&id).into_iter().flatten();
-        all.filter(move |words| grammar::table("Decoration").get(words[0]).is_some_and(|entry| entry.name == name))
-            .map(|words| &words[1..])
+        all.filter(move |words| words[0] == decoration as u32).map(|words| &words[1..])
     }
 
-    fn is_decorated(&self, id: u32, name: &'static str) -> bool {
-        self.decorated(id, name).next().is_some()
+    fn is_decorated(&self, id: u32, decoration: Decoration) -> bool {
+        self.decorated(id, decoration).next().is_some()
     }
 
     /// The operand of a decoration, or of its twin that takes an id.
-    fn decoration_number(&mut self, id: u32, name: &'static str, twin: &'static str) -> Result<Option<u64>> {
-        let first = |reader: &Self, name| reader.decorated(id, name).find_map(|words| words.first().copied());
-        first(self, twin).map_or(Ok(first(self, name).map(u64::from)), |constant| self.number(constant).map(Some))
+    fn decoration_number(&mut self, id: u32, plain: Decoration, twin: Decoration) -> Result<Option<u64>> {
+        let operand = |decoration| self.decorated(id, decoration).find_map(|words| words.first().copied());
+        match operand(twin) {
+            Some(constant) => self.number(constant).map(Some),
+            None => Ok(operand(plain).map(u64::from)),
+        }
     }
 
     fn alignment(&mut self, id: u32) -> Result<Align> {
-        Ok(Align::from_bytes(self.decoration_number(id, "Alignment", "AlignmentId")?.unwrap_or(0).min(1 << 32)))
+        Ok(Align::from_bytes(
+            self.decoration_number(id, Decoration::Alignment, Decoration::AlignmentId)?.unwrap_or(0).min(1 << 32),
+        ))
     }
 
     fn module(&mut self) -> Result<()> {
         let instructions = &self.binary.instructions[..];
         let (head, mut rest) = instructions
-            .split_at(instructions.iter().position(|own| own.entry.name == "Function").unwrap_or(instructions.len()));
+            .split_at(instructions.iter().position(|own| own.opcode == Spv::Function).unwrap_or(instructions.len()));
         let mut has_model = false;
         for instruction in head {
             self.origin = Origin::word(instruction.offset);
-            has_model |= instruction.entry.name == "MemoryModel";
+            has_model |= instruction.opcode == Spv::MemoryModel;
             self.preamble(instruction)?;
         }
         if !has_model {
             return invalid("there is no OpMemoryModel");
         }
         for instruction in
-            head.iter().filter(|own| own.entry.name.starts_with("Type") || own.entry.name.contains("Variable"))
+            head.iter().filter(|own| own.opcode.declares_type() || own.opcode.name().contains("Variable"))
         {
             self.origin = Origin::word(instruction.offset);
             if instruction.result != 0 {
                 self.meaning(instruction.result)?;
             }
         }
-        let functions: Vec<&Words> = rest.iter().filter(|own| own.entry.name == "Function").collect();
+        let functions: Vec<&Words> = rest.iter().filter(|own| own.opcode == Spv::Function).collect();
         for header in functions {
             self.origin = Origin::word(header.offset);
             self.meaning(header.result)?;
         }
         self.debug_start(head)?;
         let mut order = Vec::new();
-        while let Some(start) = rest.iter().position(|own| own.entry.name == "Function") {
+        while let Some(start) = rest.iter().position(|own| own.opcode == Spv::Function) {
             self.origin = Origin::word(instructions[instructions.len() - 1].offset);
-            let Some(end) = rest.iter().position(|own| own.entry.name == "FunctionEnd").filter(|&end| end > start)
+            let Some(end) = rest.iter().position(|own| own.opcode == Spv::FunctionEnd).filter(|&end| end > start)
             else {
                 return invalid("a function has no end");
             };
@@ -308,20 +319,18 @@ impl<'a> Reader<'a> {
     }
 
     fn preamble(&mut self, instruction: &Words<'a>) -> Result<()> {
-        match (instruction.entry.name, instruction.operands) {
-            ("Capability", &[1, ..])
-                if !self
-                    .binary
-                    .instructions
-                    .iter()
-                    .any(|other| (other.entry.name, other.operands) == ("Capability", &[6])) =>
+        match (instruction.opcode, instruction.operands) {
+            (Spv::Capability, &[capability, ..])
+                if capability == Capability::Shader as u32
+                    && !declares(&self.binary.instructions, Capability::Kernel) =>
             {
                 return Err(Diagnostic::unsupported("SPIR-V for Vulkan or OpenGL as input")
                     .help("only OpenCL's SPIR-V is read"));
             }
-            ("MemoryModel", &[model, ..]) => {
-                let (triple, pointers) = if model == 1 { ("spir", "p:32:32-") } else { ("spir64", "") };
-                self.size_type = if model == 1 { Type::I32 } else { Type::I64 };
+            (Spv::MemoryModel, &[model, ..]) => {
+                let is_narrow = model == AddressingModel::Physical32 as u32;
+                let (triple, pointers) = if is_narrow { ("spir", "p:32:32-") } else { ("spir64", "") };
+                self.size_type = if is_narrow { Type::I32 } else { Type::I64 };
                 self.module.triple = format!("{triple}-unknown-unknown").into();
                 self.module.data_layout = format!(
                     "e-{pointers}{VECTOR_ALIGNMENTS}{}",
@@ -329,8 +338,8 @@ impl<'a> Reader<'a> {
                 )
                 .into();
             }
-            ("Source", &[language, version, ..]) => {
-                self.is_cpp = language == 4;
+            (Spv::Source, &[language, version, ..]) => {
+                self.is_cpp = language == SourceLanguage::OpenCL_CPP as u32;
                 if self.has(Quirk::EnvironmentFollowsSource)
                     && self.options.environment.is_none()
                     && (self.is_cpp || version >= 200_000)
@@ -338,23 +347,27 @@ impl<'a> Reader<'a> {
                     self.environment = Environment::OpenCl20;
                 }
             }
-            ("MemberDecorate" | "MemberDecorateString", [id, member, USER_SEMANTIC, words @ ..]) => {
+            (Spv::MemberDecorate | Spv::MemberDecorateString, [id, member, decoration, words @ ..])
+                if *decoration == Decoration::UserSemantic as u32 =>
+            {
                 self.member_annotations.entry(*id).or_default().push((*member, string(words).0))
             }
-            ("EntryPoint", [_, id, words @ ..]) => drop(self.entry_points.insert(*id, text(words))),
-            ("String", words) if text(words).starts_with("kernel_arg_") => {
+            (Spv::EntryPoint, [_, id, words @ ..]) => drop(self.entry_points.insert(*id, text(words))),
+            (Spv::String, words) if text(words).starts_with("kernel_arg_") => {
                 let whole = text(words).to_string();
                 if let Some((second_dot, _)) = whole.match_indices('.').nth(1) {
                     self.carried_lists.insert(whole[..second_dot].to_owned(), whole[second_dot + 1..].to_owned());
                 }
             }
-            ("Extension", name) => self.uses_vector_compute |= text(name) == crate::vector_compute::EXTENSION,
-            ("ExecutionMode", [kernel, words @ ..]) => self.modes.entry(*kernel).or_default().push(words),
-            ("Name", [id, words @ ..]) => self.names.get_mut(*id as usize).into_iter().for_each(|name| *name = words),
-            ("Decorate" | "DecorateId" | "DecorateString", [id, words @ ..]) => {
+            (Spv::Extension, name) => self.uses_vector_compute |= text(name) == crate::vector_compute::EXTENSION,
+            (Spv::ExecutionMode, [kernel, words @ ..]) => self.modes.entry(*kernel).or_default().push(words),
+            (Spv::Name, [id, words @ ..]) => {
+                self.names.get_mut(*id as usize).into_iter().for_each(|name| *name = words)
+            }
+            (Spv::Decorate | Spv::DecorateId | Spv::DecorateString, [id, words @ ..]) => {
                 self.decorations.entry(*id).or_default().push(words)
             }
-            ("GroupDecorate", [group, targets @ ..]) => {
+            (Spv::GroupDecorate, [group, targets @ ..]) => {
                 let shared =
                     self.decorations.get(group).cloned().filter(|shared| shared.len() < 256).unwrap_or_default();
                 targets.iter().for_each(|target| self.decorations.entry(*target).or_default().extend(&shared));
@@ -363,6 +376,10 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+fn declares(instructions: &[Words], capability: Capability) -> bool {
+    instructions.iter().any(|own| own.opcode == Spv::Capability && own.operands == [capability as u32])
 }
 
 fn text(words: &[u32]) -> Text {

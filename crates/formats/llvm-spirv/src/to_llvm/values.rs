@@ -18,7 +18,7 @@ impl Reader<'_> {
         }
         self.meanings[id as usize] = Meaning::Open;
         self.depth += 1;
-        let meaning = if instruction.entry.name.starts_with("Type") {
+        let meaning = if instruction.opcode.declares_type() {
             self.new_type(&instruction).map(Meaning::Type)
         } else {
             self.new_value(&instruction)
@@ -68,22 +68,24 @@ impl Reader<'_> {
     }
 
     fn address_space(class: u32) -> Result<u32> {
-        table::left(&table::STORAGE, class).ok_or_else(|| Diagnostic::unsupported(format!("storage class {class}")))
+        table::address_space(class).ok_or_else(|| Diagnostic::unsupported(format!("storage class {class}")))
     }
 
     fn new_type(&mut self, instruction: &Words) -> Result<Type> {
-        let opencl = match (&instruction.entry.name[4..], instruction.operands) {
-            ("Void", _) => return Ok(Type::VOID),
-            ("Bool", _) => return Ok(Type::I1),
-            ("Int", &[bits @ (8 | 16 | 32 | 64), ..]) => return Ok(self.module.types.int(bits)),
-            ("Float", &[16, 0]) => return Ok(self.module.types.intern(TypeKind::Float(FloatKind::BFloat))),
-            ("Float", &[bits @ (16 | 32 | 64)]) => {
+        let opencl = match (instruction.opcode, instruction.operands) {
+            (Spv::TypeVoid, _) => return Ok(Type::VOID),
+            (Spv::TypeBool, _) => return Ok(Type::I1),
+            (Spv::TypeInt, &[bits @ (8 | 16 | 32 | 64), ..]) => return Ok(self.module.types.int(bits)),
+            (Spv::TypeFloat, &[16, encoding]) if encoding == FPEncoding::BFloat16KHR as u32 => {
+                return Ok(self.module.types.intern(TypeKind::Float(FloatKind::BFloat)));
+            }
+            (Spv::TypeFloat, &[bits @ (16 | 32 | 64)]) => {
                 return Ok([Type::HALF, Type::FLOAT, Type::DOUBLE][bits as usize / 32]);
             }
-            ("Vector" | "VectorIdEXT", &[lane, count, ..]) => {
+            (Spv::TypeVector | Spv::TypeVectorIdEXT, &[lane, count, ..]) => {
                 let (lane, count) = (
                     self.ty(lane)?,
-                    if instruction.entry.name.ends_with("EXT") { self.number(count)? } else { count.into() },
+                    if instruction.opcode == Spv::TypeVectorIdEXT { self.number(count)? } else { count.into() },
                 );
                 let is_valid = is_lane(&self.module.types, lane) && (1..=4096).contains(&count);
                 return if is_valid {
@@ -92,15 +94,15 @@ impl Reader<'_> {
                     invalid("invalid vector type")
                 };
             }
-            ("Array" | "Matrix" | "RuntimeArray", &[element, ref count @ ..]) => {
-                let count = match (instruction.entry.name, count.first()) {
-                    ("TypeArray", Some(&id)) => self.number(id)?,
+            (Spv::TypeArray | Spv::TypeMatrix | Spv::TypeRuntimeArray, &[element, ref count @ ..]) => {
+                let count = match (instruction.opcode, count.first()) {
+                    (Spv::TypeArray, Some(&id)) => self.number(id)?,
                     (_, count) => count.map_or(0, |&count| count.min(16).into()),
                 };
                 let element = self.element_type(element)?;
                 return Ok(self.module.types.array(element, count));
             }
-            ("Struct", fields) => {
+            (Spv::TypeStruct, fields) => {
                 let name = Some(self.name(instruction.result)).filter(|name| !name.is_empty());
                 let ty = self.module.types.declare_struct(name.unwrap_or("structtype".into()));
                 // A pointer among the fields may lead back here, even if the struct was reached through that pointer.
@@ -109,23 +111,23 @@ impl Reader<'_> {
                 let open: Vec<u32> = fields.iter().filter(reopen).copied().collect();
                 open.into_iter().for_each(|field| self.meanings[field as usize] = Meaning::Unknown);
                 let fields = fields.iter().map(|&field| self.element_type(field)).collect::<Result<_>>()?;
-                let packed = self.is_decorated(instruction.result, "CPacked");
+                let packed = self.is_decorated(instruction.result, Decoration::CPacked);
                 self.module.types.define_struct(ty, fields, packed);
                 return Ok(ty);
             }
-            ("Opaque", name) => return Ok(self.module.types.declare_struct(string(name).0[..].into())),
-            ("Pointer" | "UntypedPointerKHR", &[class, ref pointee @ ..]) => {
+            (Spv::TypeOpaque, name) => return Ok(self.module.types.declare_struct(string(name).0[..].into())),
+            (Spv::TypePointer | Spv::TypeUntypedPointerKHR, &[class, ref pointee @ ..]) => {
                 let pointee = pointee.first().map_or(Ok(Type::I8), |&pointee| self.ty(pointee))?;
                 return Ok(self
                     .module
                     .pointer_to(if pointee == Type::VOID { Type::I8 } else { pointee }, Self::address_space(class)?));
             }
-            ("Function", [result, parameters @ ..]) => {
+            (Spv::TypeFunction, [result, parameters @ ..]) => {
                 let (result, parameters) =
                     (self.ty(*result)?, parameters.iter().map(|&id| self.element_type(id)).collect::<Result<_>>()?);
                 return Ok(self.module.types.function(result, parameters));
             }
-            ("CooperativeMatrixKHR", [element, numbers @ ..]) => {
+            (Spv::TypeCooperativeMatrixKHR, [element, numbers @ ..]) => {
                 let (types, integers) = (
                     vec![self.ty(*element)?],
                     numbers.iter().map(|&id| Ok(self.number(id)? as u32)).collect::<Result<_>>()?,
@@ -136,21 +138,23 @@ impl Reader<'_> {
                     integers,
                 }));
             }
-            ("Image", [sampled, numbers @ ..]) => {
+            (Spv::TypeImage, [sampled, numbers @ ..]) => {
                 Image::from_numbers(self.ty(*sampled)?, numbers).map(OpenClType::Image)
             }
-            (name @ ("SampledImage" | "VmeImageINTEL"), &[image, ..]) => {
+            (opcode @ (Spv::TypeSampledImage | Spv::TypeVmeImageINTEL), &[image, ..]) => {
                 match self.ty(image).map(|ty| OpenClType::of(&self.module.types, ty))? {
-                    Some(OpenClType::Image(image)) if name == "SampledImage" => Some(OpenClType::SampledImage(image)),
+                    Some(OpenClType::Image(image)) if opcode == Spv::TypeSampledImage => {
+                        Some(OpenClType::SampledImage(image))
+                    }
                     Some(OpenClType::Image(image)) => Some(OpenClType::VmeImage(image)),
                     _ => None,
                 }
             }
-            ("BufferSurfaceINTEL", &[access, ..]) => {
+            (Spv::TypeBufferSurfaceINTEL, &[access, ..]) => {
                 return self.surface_type(access).map_or_else(|| invalid("unknown access qualifier"), Ok);
             }
-            ("Pipe", &[access @ 0..=2, ..]) => Some(OpenClType::Pipe(access)),
-            (name, _) => OpenClType::of_struct(&format!("spirv.{name}")),
+            (Spv::TypePipe, &[access @ 0..=2, ..]) => Some(OpenClType::Pipe(access)),
+            (opcode, _) => OpenClType::of_struct(&opcode.name().replacen("Type", "spirv.", 1)),
         };
         opencl
             .map(|ty| self.opaque_type(ty))
@@ -158,22 +162,26 @@ impl Reader<'_> {
     }
 
     fn new_value(&mut self, instruction: &Words) -> Result<Meaning> {
-        let (name, id) = (instruction.entry.name, instruction.result);
+        let (opcode, id) = (instruction.opcode, instruction.result);
         if instruction.result_type == 0 {
             return invalid(format_args!("the id {id} is not a value"));
         }
-        let ty = if name == "Function" {
+        let ty = if opcode == Spv::Function {
             self.ty(instruction.result_type)?
         } else {
             self.element_type(instruction.result_type)?
         };
-        let setting =
-            self.decorated(id, "SpecId").find_map(|words| table::right(&self.options.specializations, *words.first()?));
-        let constant = match (name.strip_prefix("Spec").unwrap_or(name), instruction.operands) {
-            ("ConstantTrue" | "ConstantFalse", _) if ty == Type::I1 => {
-                self.module.int(ty, setting.map_or(name.ends_with("True"), |bits| bits != 0).into())
+        let setting = self
+            .decorated(id, Decoration::SpecId)
+            .find_map(|words| table::right(&self.options.specializations, *words.first()?));
+        let constant = match (opcode, instruction.operands) {
+            (Spv::ConstantTrue | Spv::ConstantFalse | Spv::SpecConstantTrue | Spv::SpecConstantFalse, _)
+                if ty == Type::I1 =>
+            {
+                let default = matches!(opcode, Spv::ConstantTrue | Spv::SpecConstantTrue);
+                self.module.int(ty, setting.map_or(default, |bits| bits != 0).into())
             }
-            ("Constant", words) => {
+            (Spv::Constant | Spv::SpecConstant, words) => {
                 let bits =
                     setting.unwrap_or(words.iter().take(2).rev().fold(0, |bits, &word| bits << 32 | u64::from(word)));
                 match self.module.types[ty] {
@@ -185,9 +193,11 @@ impl Reader<'_> {
                     _ => return invalid("a number needs a numeric type"),
                 }
             }
-            ("ConstantNull", _) => self.module.zero(ty),
-            ("Undef", _) => self.module.undef(ty),
-            ("ConstantComposite", elements) if !matches!(self.module.types[ty], TypeKind::Target { .. }) => {
+            (Spv::ConstantNull, _) => self.module.zero(ty),
+            (Spv::Undef, _) => self.module.undef(ty),
+            (Spv::ConstantComposite | Spv::SpecConstantComposite, elements)
+                if !matches!(self.module.types[ty], TypeKind::Target { .. }) =>
+            {
                 let member = |(index, &element)| self.constituent(element, self.module.types.element(ty, index));
                 let elements = (0..).zip(elements).map(member).collect::<Result<Vec<_>>>()?;
                 if !elements_fit(&self.module, ty, &elements) {
@@ -195,16 +205,18 @@ impl Reader<'_> {
                 }
                 self.module.aggregate(ty, elements)
             }
-            ("ConstantOp", [opcode, operands @ ..]) => {
-                let Some(entry) = grammar::opcodes().get(*opcode) else { return invalid("unknown opcode") };
-                self.computed(&Words { entry, operands, ..*instruction })?
+            (Spv::SpecConstantOp, [number, operands @ ..]) => {
+                let Some(entry) = grammar::opcodes().get(*number) else { return invalid("unknown opcode") };
+                let Some(opcode) = Spv::from_u32(*number) else { return Err(unimplemented_opcode(*number)) };
+                self.computed(&Words { opcode, entry, operands, ..*instruction })?
             }
-            ("Variable" | "UntypedVariableKHR", &[class, ..])
-                if class != 7 || self.has(Quirk::KeepsPrivateGlobals) && self.function.layout.is_empty() =>
+            (Spv::Variable | Spv::UntypedVariableKHR, &[class, ..])
+                if class != StorageClass::Function as u32
+                    || self.has(Quirk::KeepsPrivateGlobals) && self.function.layout.is_empty() =>
             {
                 return self.variable(instruction, ty);
             }
-            ("Function", &[control, signature, ..]) => self.function_header(instruction, control, signature)?,
+            (Spv::Function, &[control, signature, ..]) => self.function_header(instruction, control, signature)?,
             _ => return invalid(format_args!("the id {id} is not available here")),
         };
         Ok(Meaning::Value(constant.into()))
@@ -254,34 +266,35 @@ impl Reader<'_> {
         let Some(pointee) = self.module.types.pointee(pointer) else {
             return invalid("a variable needs a pointer type");
         };
-        match (instruction.entry.name, instruction.operands) {
-            ("UntypedVariableKHR", [_, held, rest @ ..]) => Ok((self.element_type(*held)?, rest.first().copied())),
+        match (instruction.opcode, instruction.operands) {
+            (Spv::UntypedVariableKHR, [_, held, rest @ ..]) => Ok((self.element_type(*held)?, rest.first().copied())),
             (_, operands) => Ok((pointee, operands.get(1).copied())),
         }
     }
 
-    /// The name under which it is linked, and the linkage's number.
-    fn linked(&self, id: u32) -> Option<(Text, u32)> {
-        self.decorated(id, "LinkageAttributes")
-            .map(string)
-            .find_map(|(name, rest)| Some((name[..].into(), *rest.first()?)))
+    /// The name under which it is linked, and how. An unknown kind is an export.
+    fn linked(&self, id: u32) -> Option<(Text, LinkageType)> {
+        self.decorated(id, Decoration::LinkageAttributes).map(string).find_map(|(name, rest)| {
+            let kind = LinkageType::from_u32(*rest.first()?).unwrap_or(LinkageType::Export);
+            Some((name[..].into(), kind))
+        })
     }
 
     fn variable(&mut self, instruction: &Words, pointer: Type) -> Result<Meaning> {
         let id = instruction.result;
         let (held, initializer) = self.contents(instruction, pointer)?;
-        let builtin = self.decorated(id, "BuiltIn").find_map(|words| grammar::table("BuiltIn").get(*words.first()?));
-        if let Some(entry) = builtin.filter(|_| !self.options.builtins_as_globals) {
-            return Ok(Meaning::Builtin(entry.name, None));
+        let builtin = self.decorated(id, Decoration::BuiltIn).find_map(|words| BuiltIn::from_u32(*words.first()?));
+        if let Some(builtin) = builtin.filter(|_| !self.options.builtins_as_globals) {
+            return Ok(Meaning::Builtin(builtin, None));
         }
         let sampler =
-            initializer.filter(|&id| self.binary.definition(id).is_some_and(|own| own.entry.name == "ConstantSampler"));
+            initializer.filter(|&id| self.binary.definition(id).is_some_and(|own| own.opcode == Spv::ConstantSampler));
         if let Some(sampler) = sampler {
             return Ok(Meaning::Sampler(sampler));
         }
         let (linked, space) = (self.linked(id), self.module.types.address_space(pointer).unwrap_or(0));
         let name = builtin
-            .map(|entry| format!("__spirv_BuiltIn{}", entry.name).into())
+            .map(|builtin| format!("__spirv_BuiltIn{}", builtin.name()).into())
             .or(linked.clone().map(|(name, _)| name));
         let global = self.module.add_global(
             name.unwrap_or_else(|| self.name(id)),
@@ -296,15 +309,17 @@ impl Reader<'_> {
                 (_, Some(value)) if self.has(Quirk::TypedPointers) && self.module.constants.ty(value) != held => {
                     return invalid("the initializer has another type");
                 }
-                (kind, None) if kind == Some(1) || builtin.is_some() => (Linkage::External, None),
-                (Some(0), None) => (Linkage::Common, Some(self.module.zero(held))),
+                (kind, None) if kind == Some(LinkageType::Import) || builtin.is_some() => (Linkage::External, None),
+                (Some(LinkageType::Export), None) => (Linkage::Common, Some(self.module.zero(held))),
                 (None, None) => (Linkage::Internal, Some(self.module.poison(held))),
-                (Some(2), value) => (Linkage::LinkOnceOdr, value.or_else(|| Some(self.module.zero(held)))),
-                (Some(1), value) => (Linkage::AvailableExternally, value),
+                (Some(LinkageType::LinkOnceODR), value) => {
+                    (Linkage::LinkOnceOdr, value.or_else(|| Some(self.module.zero(held))))
+                }
+                (Some(LinkageType::Import), value) => (Linkage::AvailableExternally, value),
                 (kind, value) => (if kind.is_some() { Linkage::External } else { Linkage::Internal }, value),
             };
         let (is_constant, align) =
-            (self.is_decorated(id, "Constant") && linkage != Linkage::Common, self.alignment(id)?);
+            (self.is_decorated(id, Decoration::Constant) && linkage != Linkage::Common, self.alignment(id)?);
         let stated = self.decoration_list(id);
         let function = AttributeSet(self.vector_compute_attributes(id));
         let attributes = self.module.attributes.intern(AttributeList { function, ..AttributeList::default() });
@@ -334,13 +349,16 @@ impl Reader<'_> {
         }
         let global = self.module.add_function(name, signature);
         let mut set = AttributeSet(vec![Attribute::Flag("nounwind")]);
-        let is_plain = control & 0x10000 == 0;
+        let control = FunctionControl::from_bits_retain(control);
+        let skips_optimization = control.contains(FunctionControl::OPT_NONE_EXT);
+        let stays_a_call = control.contains(FunctionControl::DONT_INLINE) || skips_optimization;
+        let reads_nothing = control.contains(FunctionControl::CONST);
         let flags = [
-            (control & 3 == 1 && is_plain, "alwaysinline"),
-            (control & 2 != 0 || !is_plain, "noinline"),
-            (control & 12 == 4, "readonly"),
-            (control & 8 != 0, "readnone"),
-            (!is_plain, "optnone"),
+            (control.contains(FunctionControl::INLINE) && !stays_a_call, "alwaysinline"),
+            (stays_a_call, "noinline"),
+            (control.contains(FunctionControl::PURE) && !reads_nothing, "readonly"),
+            (reads_nothing, "readnone"),
+            (skips_optimization, "optnone"),
         ];
         set.0.extend(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, name)| Attribute::Flag(name)));
         set.0.extend(self.vector_compute_attributes(id));
@@ -358,16 +376,16 @@ impl Reader<'_> {
         });
         let start = self.binary.instructions.partition_point(|other| other.offset <= instruction.offset);
         let mut following =
-            self.binary.instructions[start..].iter().filter(|own| !matches!(own.entry.name, "Line" | "NoLine"));
+            self.binary.instructions[start..].iter().filter(|own| !matches!(own.opcode, Spv::Line | Spv::NoLine));
         let parameters: Vec<&Words> =
-            following.clone().take_while(|own| own.entry.name == "FunctionParameter").collect();
-        let has_body = following.nth(parameters.len()).is_some_and(|next| next.entry.name != "FunctionEnd");
+            following.clone().take_while(|own| own.opcode == Spv::FunctionParameter).collect();
+        let has_body = following.nth(parameters.len()).is_some_and(|next| next.opcode != Spv::FunctionEnd);
         self.parameters(global, &parameters)?;
         let own = &mut self.module[global];
         own.origin = Origin::word(instruction.offset);
         own.linkage = match linked {
             _ if kernel.is_some() || !has_body => Linkage::External,
-            Some((_, 2)) => Linkage::LinkOnceOdr,
+            Some((_, LinkageType::LinkOnceODR)) => Linkage::LinkOnceOdr,
             Some(_) => Linkage::External,
             None => Linkage::Internal,
         };
@@ -377,10 +395,10 @@ impl Reader<'_> {
     fn value_attributes(&mut self, id: u32, ty: Type) -> Result<AttributeSet> {
         let (mut set, pointee) = (AttributeSet::default(), self.module.types.pointee(ty));
         let is_integer = self.module.types.int_bits(self.module.types.scalar(ty)).is_some();
-        for name in self
-            .decorated(id, "FuncParamAttr")
-            .filter_map(|words| table::PARAMETER_ATTRIBUTES.get(*words.first()? as usize).copied())
-        {
+        let stated = self
+            .decorated(id, Decoration::FuncParamAttr)
+            .filter_map(|words| FunctionParameterAttribute::from_u32(*words.first()?));
+        for name in stated.filter_map(|attribute| table::left(&table::PARAMETER_ATTRIBUTES, attribute)) {
             match (name, pointee) {
                 ("byval" | "sret", Some(pointee)) => set.insert(Attribute::Type(name, pointee)),
                 ("zeroext" | "signext", _) if is_integer => set.insert(Attribute::Flag(name)),
@@ -391,7 +409,7 @@ impl Reader<'_> {
         if pointee.is_some() {
             set.0.extend(self.alignment(id)?.bytes().map(|bytes| Attribute::Int("align", bytes)));
             set.0.extend(
-                self.decoration_number(id, "MaxByteOffset", "MaxByteOffsetId")?
+                self.decoration_number(id, Decoration::MaxByteOffset, Decoration::MaxByteOffsetId)?
                     .filter(|&bytes| bytes != 0)
                     .map(|bytes| Attribute::Int("dereferenceable", bytes)),
             );

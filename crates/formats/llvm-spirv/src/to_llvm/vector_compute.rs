@@ -13,19 +13,21 @@ impl Reader<'_> {
         if !self.uses_vector_compute {
             return Vec::new();
         }
-        let is_variable = self.is_decorated(id, "VectorComputeVariableINTEL");
-        let decorations = DECORATIONS.into_iter().filter(|&(_, decoration)| is_variable || decoration != "Volatile");
+        let is_variable = self.is_decorated(id, Decoration::VectorComputeVariableINTEL);
+        let decorations =
+            DECORATIONS.into_iter().filter(|&(_, decoration)| is_variable || decoration != Decoration::Volatile);
         let decorated =
             |(name, decoration)| Some(attribute(name, self.decorated(id, decoration).next()?.first().copied()));
         let mut attributes: Vec<Attribute> = decorations.filter_map(decorated).collect();
         let modes = self.modes.get(&id).map_or(&[][..], Vec::as_slice);
         for (name, mode) in MODES {
             attributes.extend(
-                modes.iter().find(|words| words[0] == mode).map(|words| attribute(name, words.get(1).copied())),
+                modes.iter().find(|words| words[0] == mode as u32).map(|words| attribute(name, words.get(1).copied())),
             );
         }
         let is_chosen = |FloatSetting { width, mode, decoration: (name, choice), .. }: &FloatSetting| {
-            modes.contains(&&[*mode, *width][..]) || self.decorated(id, name).any(|words| words == [*width, *choice])
+            modes.contains(&&[*mode as u32, *width][..])
+                || self.decorated(id, *name).any(|words| words == [*width, *choice])
         };
         let control = float_settings().filter(is_chosen).map(|setting| setting.bits).reduce(|all, bits| all | bits);
         attributes.extend(control.map(|control| attribute(FLOAT_CONTROL, Some(control))));

@@ -8,6 +8,7 @@ use lanewise_spirv::{MAGIC, push_string};
 use rustc_hash::FxHashMap;
 
 use super::decorations::Decorations;
+use crate::enumerants::*;
 use crate::options::{refusal, requires_extension};
 use crate::quirks::Quirk;
 use crate::table::EXTENSIONS;
@@ -42,7 +43,7 @@ pub struct Assembler<'a> {
     capabilities: BTreeMap<u32, &'static str>,
     extensions: BTreeSet<&'static str>,
     /// The opcodes whose requirements have been met.
-    opcodes: FxHashMap<&'static str, &'static Entry>,
+    opcodes: FxHashMap<Spv, &'static Entry>,
     unique: FxHashMap<Vec<u32>, u32>,
     strings: FxHashMap<Vec<u8>, u32>,
     decorations: Decorations,
@@ -137,11 +138,22 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub fn capability(&mut self, name: &str) {
-        let entry = grammar::table("Capability").named(name).expect("the grammar has this capability");
+    pub fn capability(&mut self, capability: Capability) {
+        self.declare_capability(capability.entry());
+    }
+
+    /// Declares a capability that the grammar names.
+    pub fn capability_named(&mut self, name: &str) {
+        self.declare_capability(grammar::table("Capability").named(name).expect("the grammar has this capability"));
+    }
+
+    pub fn declare_capability(&mut self, entry: &Entry) {
         if self.capabilities.insert(entry.number, entry.name).is_none() {
             self.provide(entry);
-            entry.capabilities().filter(|implied| *implied != "Shader").for_each(|implied| self.capability(implied));
+            entry
+                .capabilities()
+                .filter(|implied| *implied != "Shader")
+                .for_each(|implied| self.capability_named(implied));
         }
     }
 
@@ -150,7 +162,7 @@ impl<'a> Assembler<'a> {
         if !entry.capabilities().any(|name| self.capabilities.values().any(|known| *known == name)) {
             let fits_kernels =
                 |name: &&str| !matches!(*name, "Shader" | "Geometry" | "Tessellation" | "SubgroupBallotKHR");
-            entry.capabilities().find(fits_kernels).into_iter().for_each(|name| self.capability(name));
+            entry.capabilities().find(fits_kernels).into_iter().for_each(|name| self.capability_named(name));
         }
         // An extension comes with its capability, where there is one.
         if entry.minor_version().is_some() || entry.capabilities().next().is_none() || entry.name == "LinkOnceODR" {
@@ -158,17 +170,18 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn opcode(&mut self, name: &'static str) -> &'static Entry {
-        if let Some(entry) = self.opcodes.get(name) {
+    /// The opcode's row. The first time, it declares what the opcode needs.
+    fn opcode(&mut self, opcode: Spv) -> &'static Entry {
+        if let Some(entry) = self.opcodes.get(&opcode) {
             return entry;
         }
-        let entry = grammar::opcodes().named(name).expect("the grammar has this instruction");
-        self.require(entry);
-        self.opcodes.entry(name).or_insert(entry)
+        self.require(opcode.entry());
+        self.opcodes.entry(opcode).or_insert(opcode.entry())
     }
 
-    pub fn emit(&mut self, section: Section, name: &'static str, head: &[u32], operands: &[u32]) {
-        let (entry, count) = (self.opcode(name), 1 + head.len() + operands.len());
+    pub fn emit(&mut self, section: Section, opcode: Spv, head: &[u32], operands: &[u32]) {
+        let (entry, count) = (self.opcode(opcode), 1 + head.len() + operands.len());
+        let name = entry.name;
         if count <= entry.least_words() {
             self.refuse(Diagnostic::invalid(format!("Op{name} gets too few operands")));
         }
@@ -182,13 +195,13 @@ impl<'a> Assembler<'a> {
     }
 
     /// An instruction with a result, written once for equal operands. `ty` is 0 if it has no type.
-    pub fn unique(&mut self, section: Section, name: &'static str, ty: u32, operands: &[u32]) -> u32 {
-        let key = [&[self.opcode(name).number, ty], operands].concat();
+    pub fn unique(&mut self, section: Section, opcode: Spv, ty: u32, operands: &[u32]) -> u32 {
+        let key = [&[self.opcode(opcode).number, ty], operands].concat();
         if let Some(&id) = self.unique.get(&key) {
             return id;
         }
         let id = self.id();
-        self.emit(section, name, &[ty, id][usize::from(ty == 0)..], operands);
+        self.emit(section, opcode, &[ty, id][usize::from(ty == 0)..], operands);
         *self.unique.entry(key).or_insert(id)
     }
 
@@ -197,18 +210,21 @@ impl<'a> Assembler<'a> {
             return id;
         }
         let id = self.id();
-        self.emit(Section::Strings, "String", &words_of(&[id], text), &[]);
+        self.emit(Section::Strings, Spv::String, &words_of(&[id], text), &[]);
         *self.strings.entry(text.to_vec()).or_insert(id)
     }
 
     pub fn name(&mut self, id: u32, name: &[u8]) {
         if !name.is_empty() {
-            self.emit(Section::Names, "Name", &words_of(&[id], name), &[]);
+            self.emit(Section::Names, Spv::Name, &words_of(&[id], name), &[]);
         }
     }
 
-    pub fn decorate(&mut self, id: u32, decoration: &str, operands: &[u32]) {
-        let entry = grammar::table("Decoration").named(decoration).expect("the grammar has this decoration");
+    pub fn decorate(&mut self, id: u32, decoration: Decoration, operands: &[u32]) {
+        self.decorate_with(id, decoration.entry(), operands);
+    }
+
+    pub fn decorate_with(&mut self, id: u32, entry: &Entry, operands: &[u32]) {
         self.require(entry);
         self.decorations.add(id, [&[entry.number], operands].concat());
     }
@@ -228,10 +244,10 @@ impl<'a> Assembler<'a> {
         decorations.into_iter().for_each(|(name, words)| self.emit(Section::Decorations, name, &words, &[]));
         let sections = std::mem::take(&mut self.sections);
         for number in self.capabilities.clone().into_keys() {
-            self.emit(Section::Imports, "Capability", &[number], &[]);
+            self.emit(Section::Imports, Spv::Capability, &[number], &[]);
         }
         for name in self.extensions.clone() {
-            self.emit(Section::Imports, "Extension", &words_of(&[], name.as_bytes()), &[]);
+            self.emit(Section::Imports, Spv::Extension, &words_of(&[], name.as_bytes()), &[]);
         }
         let header = [MAGIC, 0x10000 | self.minor_version << 8, style.generator(), self.next_id, 0];
         let parts = [&header[..], &self.sections[0]].into_iter().chain(sections.iter().map(Vec::as_slice));

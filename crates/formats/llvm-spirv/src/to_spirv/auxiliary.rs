@@ -11,14 +11,17 @@ impl Writer<'_> {
             _ => self.out.implied_extension(EXTENSION),
         }
         let module = self.module;
-        let set = self.out.unique(Section::Imports, "ExtInstImport", 0, &words_of(&[], b"NonSemantic.AuxData"));
+        let set = self.out.unique(Section::Imports, Spv::ExtInstImport, 0, &words_of(&[], b"NonSemantic.AuxData"));
         let mut written: Vec<_> = module.globals().filter(|(id, _)| self.globals[*id] != 0).collect();
         written.sort_by_key(|(id, _)| self.globals[*id]);
         for (id, global) in written {
-            // The instructions for metadata, which those for attributes follow.
-            let (number, attributes) = match &global.kind {
-                GlobalKind::Function(function) => (0, function.attributes),
-                GlobalKind::Variable(variable) => (2, variable.attributes),
+            let (for_metadata, for_attribute, attributes) = match &global.kind {
+                GlobalKind::Function(function) => {
+                    (auxiliary_op::FUNCTION_METADATA, auxiliary_op::FUNCTION_ATTRIBUTE, function.attributes)
+                }
+                GlobalKind::Variable(variable) => {
+                    (auxiliary_op::VARIABLE_METADATA, auxiliary_op::VARIABLE_ATTRIBUTE, variable.attributes)
+                }
                 _ => continue,
             };
             let mut records = Vec::new();
@@ -30,7 +33,8 @@ impl Writer<'_> {
                     }
                     _ => continue,
                 };
-                records.push((number + 1, texts.into_iter().map(|text| self.out.string(text)).collect::<Vec<u32>>()));
+                records
+                    .push((for_attribute, texts.into_iter().map(|text| self.out.string(text)).collect::<Vec<u32>>()));
             }
             for &(kind, node) in global.attachments.0.iter().filter(|(kind, _)| *kind != MdKind::DBG) {
                 let name = self.out.string(module.metadata.kinds()[kind].as_bytes());
@@ -40,11 +44,11 @@ impl Writer<'_> {
                     _ => None,
                 };
                 let operands: Option<Vec<u32>> = module.metadata.elements(node).iter().map(operand).collect();
-                records.extend(operands.map(|operands| (number, [vec![name], operands].concat())));
+                records.extend(operands.map(|operands| (for_metadata, [vec![name], operands].concat())));
             }
             for (instruction, operands) in records {
                 let head = [self.ty(Type::VOID), self.out.id(), set, instruction, self.globals[id]];
-                self.out.emit(Section::Debug, "ExtInst", &head, &operands);
+                self.out.emit(Section::Debug, Spv::ExtInst, &head, &operands);
             }
         }
     }

@@ -27,26 +27,20 @@ impl<'a> Writer<'a> {
         self.options.debug_format
     }
 
-    fn debug_head(&mut self, name: &str) -> [u32; 2] {
-        let entry = ["OpenCL.DebugInfo.100", "NonSemantic.Shader.DebugInfo.100"]
-            .into_iter()
-            .find_map(|set| grammar::table(set).named(name));
-        [self.debug.set, entry.expect("the grammar has this debug instruction").number]
-    }
-
-    fn debug_instruction(&mut self, section: Section, id: u32, name: &str, operands: &[u32]) -> u32 {
-        let (void, [set, number]) = (self.ty(Type::VOID), self.debug_head(name));
-        self.out.emit(section, "ExtInst", &[void, id, set, number], operands);
+    fn debug_instruction(&mut self, section: Section, id: u32, opcode: DebugOp, operands: &[u32]) -> u32 {
+        let void = self.ty(Type::VOID);
+        self.out.emit(section, Spv::ExtInst, &[void, id, self.debug.set, opcode as u32], operands);
         id
     }
 
-    fn shared_debug(&mut self, name: &str, operands: &[u32]) -> u32 {
-        let (void, head) = (self.ty(Type::VOID), self.debug_head(name));
-        self.out.unique(Section::Debug, "ExtInst", void, &[&head, operands].concat())
+    /// Written once for equal operands.
+    fn shared_debug(&mut self, opcode: DebugOp, operands: &[u32]) -> u32 {
+        let void = self.ty(Type::VOID);
+        self.out.unique(Section::Debug, Spv::ExtInst, void, &[&[self.debug.set, opcode as u32], operands].concat())
     }
 
     fn nothing(&mut self) -> u32 {
-        self.shared_debug("DebugInfoNone", &[])
+        self.shared_debug(DebugOp::DebugInfoNone, &[])
     }
 
     fn debug_number(&mut self, value: u64) -> u32 {
@@ -77,7 +71,7 @@ impl<'a> Writer<'a> {
             }
         }
         let name = table::right(&SETS, self.format()).unwrap_or_default();
-        self.debug.set = self.out.unique(Section::Imports, "ExtInstImport", 0, &words_of(&[], name.as_bytes()));
+        self.debug.set = self.out.unique(Section::Imports, Spv::ExtInstImport, 0, &words_of(&[], name.as_bytes()));
         self.debug.unit = Some(unit);
         let described = module.globals().flat_map(|(id, global)| {
             global.attachments.0.iter().filter(|(kind, _)| *kind == MdKind::DBG).map(move |(_, node)| (*node, id))
@@ -101,7 +95,7 @@ impl<'a> Writer<'a> {
             {
                 self.out.emit(
                     Section::Processes,
-                    "ModuleProcessed",
+                    Spv::ModuleProcessed,
                     &words_of(&[], format!("{PRODUCER}{}", self.text(node, "producer")).as_bytes()),
                     &[],
                 );
@@ -138,7 +132,7 @@ impl<'a> Writer<'a> {
                         .map(|node| self.debug_id(Some(node))),
                 );
                 let id = self.out.id();
-                self.debug_instruction(Section::Debug, id, "DebugInlinedAt", &operands)
+                self.debug_instruction(Section::Debug, id, DebugOp::DebugInlinedAt, &operands)
             }
             Metadata::Debug(node) if node.kind == "DIFile" => self.source_file(node),
             Metadata::Debug(node) if node.kind == "DIGlobalVariableExpression" => self.debug_id(node.md("var")),
@@ -167,7 +161,7 @@ impl<'a> Writer<'a> {
             }
             None => {}
         }
-        self.shared_debug("DebugSource", &operands)
+        self.shared_debug(DebugOp::DebugSource, &operands)
     }
 
     fn debug_flags(&self, node: &DebugNode) -> u64 {
@@ -188,8 +182,8 @@ impl<'a> Writer<'a> {
     fn debug_node(&mut self, handle: Md, node: &'a DebugNode) -> u32 {
         let fits = |row: &&Row| {
             let is_chosen = match row.instruction {
-                "DebugTypeArray" => node.int("flags").unwrap_or(0) & VECTOR_FLAG == 0,
-                "DebugFunctionDeclaration" => node.int("spFlags").unwrap_or(0) & DEFINITION == 0,
+                DebugOp::DebugTypeArray => node.int("flags").unwrap_or(0) & VECTOR_FLAG == 0,
+                DebugOp::DebugFunctionDeclaration => node.int("spFlags").unwrap_or(0) & DEFINITION == 0,
                 _ => true,
             };
             is_chosen
@@ -211,7 +205,7 @@ impl<'a> Writer<'a> {
         let Some(template) = template else { return id };
         let operands: Vec<u32> =
             [id].into_iter().chain(parameters.iter().map(|&parameter| self.debug_id(parameter))).collect();
-        self.debug_instruction(Section::Debug, template, "DebugTypeTemplate", &operands)
+        self.debug_instruction(Section::Debug, template, DebugOp::DebugTypeTemplate, &operands)
     }
 
     fn debug_constant(&mut self, node: &DebugNode, field: &str) -> u32 {
@@ -252,7 +246,7 @@ impl<'a> Writer<'a> {
             ),
             (b'@', "file") if node.md(field).is_none() => {
                 let empty = self.path(None);
-                self.shared_debug("DebugSource", &[empty])
+                self.shared_debug(DebugOp::DebugSource, &[empty])
             }
             (b'@', _) => self.debug_id(node.md(field)),
             (b'#', "tag") => {
@@ -320,7 +314,7 @@ impl<'a> Writer<'a> {
                     "space" => node
                         .int("dwarfAddressSpace")
                         .and_then(|space| table::right(&table::STORAGE, space as u32))
-                        .unwrap_or(u32::MAX)
+                        .map_or(u32::MAX, |class| class as u32)
                         .into(),
                     "lanes" => members.filter_map(|range| range.int("count")).next().unwrap_or(0),
                     _ => self.debug_flags(node),
@@ -337,16 +331,16 @@ impl<'a> Writer<'a> {
             let number = OPERATIONS.iter().position(|(known, _)| *known == code)?;
             let words = [&[number as u64], elements.split_off(..OPERATIONS[number].1)?].concat();
             let words: Vec<u32> = words.into_iter().map(|word| self.debug_number(word)).collect();
-            operations.push(self.shared_debug("DebugOperation", &words));
+            operations.push(self.shared_debug(DebugOp::DebugOperation, &words));
         }
-        Some(self.shared_debug("DebugExpression", &operations))
+        Some(self.shared_debug(DebugOp::DebugExpression, &operations))
     }
 }
 
 impl Body<'_, '_> {
-    fn debug_statement(&mut self, name: &str, operands: &[u32]) {
+    fn debug_statement(&mut self, opcode: DebugOp, operands: &[u32]) {
         let id = self.w.out.id();
-        self.w.debug_instruction(Section::Functions, id, name, operands);
+        self.w.debug_instruction(Section::Functions, id, opcode, operands);
     }
 
     pub(super) fn start_block(&mut self) {
@@ -360,7 +354,7 @@ impl Body<'_, '_> {
             .filter(|_| self.w.debug.set != 0 && self.w.format().is_non_semantic())
         {
             let operands = [self.w.debug_id(Some(subprogram)), self.w.global(self.id)];
-            self.debug_statement("DebugFunctionDefinition", &operands);
+            self.debug_statement(DebugOp::DebugFunctionDefinition, &operands);
         }
     }
 
@@ -370,13 +364,19 @@ impl Body<'_, '_> {
             return;
         }
         let Some(location) = instruction.location.and_then(|node| self.w.module.metadata.as_location(node)) else {
-            return self.w.debug.scope.take().into_iter().for_each(|_| self.debug_statement("DebugNoScope", &[]));
+            return self
+                .w
+                .debug
+                .scope
+                .take()
+                .into_iter()
+                .for_each(|_| self.debug_statement(DebugOp::DebugNoScope, &[]));
         };
         let scope = (location.scope, location.inlined_at);
         if self.w.debug.scope.replace(scope) != Some(scope) {
             let operands: Vec<u32> =
                 [Some(scope.0), scope.1].into_iter().flatten().map(|node| self.w.debug_id(Some(node))).collect();
-            self.debug_statement("DebugScope", &operands);
+            self.debug_statement(DebugOp::DebugScope, &operands);
         }
         let file = self.w.node(Some(location.scope)).and_then(|scope| scope.md("file"));
         let line = (self.w.path(self.w.node(file)), location.line, location.column);
@@ -391,9 +391,9 @@ impl Body<'_, '_> {
                 self.w.word(line.2),
                 self.w.word(line.2 + 1),
             ];
-            self.debug_statement("DebugLine", &operands);
+            self.debug_statement(DebugOp::DebugLine, &operands);
         } else {
-            self.emit("Line", &[line.0, line.1, line.2]);
+            self.emit(Spv::Line, &[line.0, line.1, line.2]);
         }
     }
 
@@ -423,15 +423,15 @@ impl Body<'_, '_> {
                 let unknown = if name.contains("declare") {
                     self.w.nothing()
                 } else {
-                    self.w.out.unique(Section::Globals, "Undef", ty, &[])
+                    self.w.out.unique(Section::Globals, Spv::Undef, ty, &[])
                 };
-                (unknown, self.w.shared_debug("DebugExpression", &[]))
+                (unknown, self.w.shared_debug(DebugOp::DebugExpression, &[]))
             }
         };
         let variable = self.w.debug_id(Some(variable));
         self.locate(call);
         self.debug_statement(
-            if name.contains("declare") { "DebugDeclare" } else { "DebugValue" },
+            if name.contains("declare") { DebugOp::DebugDeclare } else { DebugOp::DebugValue },
             &[variable, value, expression],
         );
     }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use crate::enumerants::Spv;
+
 #[derive(Default)]
 pub struct Decorations {
     /// Each target with its decoration's number and operands.
@@ -11,10 +13,10 @@ pub struct Decorations {
     seen: FxHashSet<(u32, Vec<u32>)>,
 }
 
-pub type Instructions = Vec<(&'static str, Vec<u32>)>;
+pub type Instructions = Vec<(Spv, Vec<u32>)>;
 
-fn decorate(target: u32, decoration: &[u32]) -> (&'static str, Vec<u32>) {
-    ("Decorate", [&[target], decoration].concat())
+fn decorate(target: u32, decoration: &[u32]) -> (Spv, Vec<u32>) {
+    (Spv::Decorate, [&[target], decoration].concat())
 }
 
 impl Decorations {
@@ -28,7 +30,7 @@ impl Decorations {
         self.in_order.iter().map(|(target, decoration)| decorate(*target, decoration)).collect()
     }
 
-    /// As release 7 writes them: sorted, with a group for each that several targets share.
+    /// Sorted, with a group for each that several targets share.
     pub fn grouped(self, mut new_id: impl FnMut() -> u32) -> Instructions {
         const MOST_TARGETS: usize = 0xffff - 2;
         let mut by_decoration: BTreeMap<_, Vec<u32>> = BTreeMap::new();
@@ -42,8 +44,8 @@ impl Decorations {
                 continue;
             }
             let group = new_id();
-            groups.extend([decorate(group, &decoration), ("DecorationGroup", vec![group])]);
-            uses.extend(targets.chunks(MOST_TARGETS).map(|targets| ("GroupDecorate", [&[group], targets].concat())));
+            groups.extend([decorate(group, &decoration), (Spv::DecorationGroup, vec![group])]);
+            uses.extend(targets.chunks(MOST_TARGETS).map(|targets| (Spv::GroupDecorate, [&[group], targets].concat())));
         }
         [groups, single, uses].concat()
     }

@@ -18,8 +18,16 @@ pub(super) struct Body<'w, 'a> {
     parameters: Vec<u32>,
     results: SecondaryMap<Inst, u32>,
     labels: SecondaryMap<Block, u32>,
-    /// For a loop's header: the merge block, the continue target and the control's words.
-    loops: SecondaryMap<Block, Option<(Block, Block, Vec<u32>)>>,
+    /// By header.
+    loops: SecondaryMap<Block, Option<Loop>>,
+}
+
+/// What `OpLoopMerge` says.
+#[derive(Clone)]
+struct Loop {
+    merge: Block,
+    latch: Block,
+    control: Vec<u32>,
 }
 
 /// The layout if each block follows its dominators in it, as SPIR-V demands; else an order in which they do.
@@ -43,10 +51,10 @@ impl<'a> Writer<'a> {
         let signature = self.module[id].value_type;
         let result = self.module.types.signature(signature).map_or(Type::VOID, |signature| signature.result);
         let header = [self.ty(result), self.global(id), self.function_control(function), self.function_type(id)];
-        self.out.emit(Section::Functions, "Function", &header, &[]);
+        self.out.emit(Section::Functions, Spv::Function, &header, &[]);
         for (index, (parameter, &result)) in function.parameters.iter().zip(&parameters).enumerate() {
             let ty = self.sized_parameter(id, index).unwrap_or_else(|| self.ty(parameter.ty));
-            self.out.emit(Section::Functions, "FunctionParameter", &[ty, result], &[]);
+            self.out.emit(Section::Functions, Spv::FunctionParameter, &[ty, result], &[]);
         }
         let mut body = Body {
             w: self,
@@ -59,7 +67,7 @@ impl<'a> Writer<'a> {
             loops: SecondaryMap::new(),
         };
         body.blocks()?;
-        self.out.emit(Section::Functions, "FunctionEnd", &[], &[]);
+        self.out.emit(Section::Functions, Spv::FunctionEnd, &[], &[]);
         Ok(())
     }
 }
@@ -75,7 +83,7 @@ impl Body<'_, '_> {
         function.instructions().for_each(|(inst, _)| self.is_placed[inst] = true);
         let is_variable = |instruction: &Instruction| matches!(instruction.op, Op::Alloca { .. });
         for (index, block) in order.into_iter().enumerate() {
-            self.emit("Label", &[self.labels[block]]);
+            self.emit(Spv::Label, &[self.labels[block]]);
             self.start_block();
             // All variables stand at the start of the function.
             if index == 0 {
@@ -85,7 +93,7 @@ impl Body<'_, '_> {
                     .map(|(inst, own)| (own, self.variable(inst, own)))
                     .collect();
                 for (instruction, cast) in casts {
-                    cast.into_iter().for_each(|cast| self.emit("Bitcast", &cast));
+                    cast.into_iter().for_each(|cast| self.emit(Spv::Bitcast, &cast));
                     self.w.check(instruction.origin)?;
                 }
                 for (index, parameter) in function.parameters.iter().enumerate() {
@@ -104,13 +112,13 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn emit(&mut self, name: &'static str, words: &[u32]) {
-        self.w.out.emit(Section::Functions, name, words, &[]);
+    pub(super) fn emit(&mut self, opcode: Spv, words: &[u32]) {
+        self.w.out.emit(Section::Functions, opcode, words, &[]);
     }
 
     fn bitcast(&mut self, value: u32, ty: u32) -> u32 {
         let result = self.w.out.id();
-        self.emit("Bitcast", &[ty, result, value]);
+        self.emit(Spv::Bitcast, &[ty, result, value]);
         result
     }
 
@@ -150,47 +158,43 @@ impl Body<'_, '_> {
 
     /// A call that stands for a constant of the module.
     fn constant_call(&mut self, call: &Instruction) -> Option<u32> {
-        let (name, module) = (self.operation(call)?.name, self.w.module);
-        if !name.starts_with("Constant") && !name.starts_with("SpecConstant") {
-            return None;
-        }
-        let (ty, arguments) = (self.w.ty(call.ty), call.arguments());
-        let (name, operands) = match (name, arguments) {
-            ("SpecConstant", &[_, Value::Const(default)]) => match module.constants[default] {
-                Constant::Int(value) if call.ty == Type::I1 => {
-                    (if value == 0 { "SpecConstantFalse" } else { "SpecConstantTrue" }, Words::new())
-                }
-                _ => {
-                    let bits = if let Constant::Float(bits) = module.constants[default] {
-                        bits as u64
-                    } else {
-                        module.constants.as_int(default)?
-                    };
-                    (
-                        name,
-                        [bits as u32, (bits >> 32) as u32]
-                            [..1 + usize::from(self.w.layout.bits(&module.types, call.ty) > 32)]
-                            .into(),
-                    )
-                }
-            },
-            _ => (name, self.by_grammar(Family::Core.entry(name)?, arguments)),
+        let module = self.w.module;
+        let opcode =
+            self.operation(call)?.opcode().filter(|opcode| opcode.is_plain_constant() || opcode.is_spec_constant())?;
+        let ty = self.w.ty(call.ty);
+        let arguments = call.arguments();
+        let (opcode, operands) = match (opcode, arguments) {
+            (Spv::SpecConstant, &[_, Value::Const(default)]) => self.specialization_default(call.ty, default)?,
+            _ => (opcode, self.by_grammar(opcode.entry(), arguments)),
         };
-        if name.starts_with("Constant") && (name != "ConstantSampler" || !self.w.has(Quirk::RepeatsSamplers)) {
-            return Some(self.w.out.unique(Section::Globals, name, ty, &operands));
+        let is_repeated = opcode == Spv::ConstantSampler && self.w.has(Quirk::RepeatsSamplers);
+        if opcode.is_plain_constant() && !is_repeated {
+            return Some(self.w.out.unique(Section::Globals, opcode, ty, &operands));
         }
-        let is_integer = name == "SpecConstant" && module.types.int_bits(call.ty).is_some();
+        let is_integer = opcode == Spv::SpecConstant && module.types.int_bits(call.ty).is_some();
+        let section = if is_integer { Section::IntegerConstants } else { Section::Globals };
         let id = self.w.out.id();
-        self.w.out.emit(
-            if is_integer { Section::IntegerConstants } else { Section::Globals },
-            name,
-            &[ty, id],
-            &operands,
-        );
-        if !matches!(name, "SpecConstantComposite" | "ConstantSampler") {
-            self.w.out.decorate(id, "SpecId", &[module.as_int(*arguments.first()?)? as u32]);
+        self.w.out.emit(section, opcode, &[ty, id], &operands);
+        if !matches!(opcode, Spv::SpecConstantComposite | Spv::ConstantSampler) {
+            self.w.out.decorate(id, Decoration::SpecId, &[module.as_int(*arguments.first()?)? as u32]);
         }
         Some(id)
+    }
+
+    /// The opcode and the operands of a scalar specialisation constant.
+    fn specialization_default(&self, ty: Type, default: Const) -> Option<(Spv, Words)> {
+        let module = self.w.module;
+        let bits = match module.constants[default] {
+            Constant::Int(0) if ty == Type::I1 => return Some((Spv::SpecConstantFalse, Words::new())),
+            Constant::Int(_) if ty == Type::I1 => return Some((Spv::SpecConstantTrue, Words::new())),
+            Constant::Float(bits) => bits as u64,
+            _ => module.constants.as_int(default)?,
+        };
+        let mut words = Words::from_slice(&[bits as u32]);
+        if self.w.layout.bits(&module.types, ty) > 32 {
+            words.push((bits >> 32) as u32);
+        }
+        Some((Spv::SpecConstant, words))
     }
 
     /// Gives the operands of a cast that must follow, if the variable is an array that stands for its first element.
@@ -202,17 +206,20 @@ impl Body<'_, '_> {
         };
         let (ty, result) = (self.w.ty(instruction.ty), self.value(inst.into()));
         self.w.out.name(result, instruction.name.as_bytes());
-        if !self.w.has(Quirk::AllocatesInAnySpace) && self.w.module.types.address_space(instruction.ty) != Some(0) {
+        if !self.w.has(Quirk::AllocatesInAnySpace)
+            && self.w.module.types.address_space(instruction.ty) != Some(space::PRIVATE)
+        {
             self.w.out.fail(Diagnostic::unsupported("an `alloca` outside the private address space in SPIR-V"));
         }
+        let class = StorageClass::Function as u32;
         if count == 1 {
-            self.w.variable(Section::Functions, [ty, result, 7], allocated, None);
+            self.w.variable(Section::Functions, [ty, result, class], allocated, None);
             self.w.alignment(result, align);
             return None;
         }
         let (array, id) = (self.w.array_type(allocated, count), self.w.out.id());
-        let pointer = self.w.simple_type("TypePointer", &[7, array]);
-        self.emit("Variable", &[pointer, id, 7]);
+        let pointer = self.w.simple_type(Spv::TypePointer, &[class, array]);
+        self.emit(Spv::Variable, &[pointer, id, class]);
         self.w.alignment(id, align);
         Some([ty, result, id])
     }
@@ -224,39 +231,7 @@ impl Body<'_, '_> {
         for &latch in &function.layout {
             let Some(branch) = function.blocks[latch].insts.last().map(|&last| &function[last]) else { continue };
             let Some(hints) = module.metadata.attached(&branch.attachments, "llvm.loop") else { continue };
-            let mut parts: Vec<(u32, Option<u32>)> = Vec::new();
-            for &hint in module.metadata.elements(hints).iter().flatten() {
-                let bit = module.metadata_str(hint, 0).and_then(|name| table::right(&table::LOOP_HINTS, name));
-                let entry = bit.and_then(|bit| grammar::table("LoopControl").get(bit));
-                let partial = grammar::table("LoopControl").get(0x100).filter(|entry| self.w.out.offers(entry));
-                if let (Some("llvm.loop.unroll.full"), Some(partial), true) =
-                    (module.metadata_str(hint, 0), partial, self.w.has(Quirk::FullUnrollHasCount))
-                {
-                    self.w.out.require(partial);
-                    parts.push((partial.number, Some(1)));
-                }
-                match (entry, module.metadata_int(hint, 1)) {
-                    (Some(entry), Some(1)) if entry.number == 0x100 => parts.push((2, None)),
-                    (Some(entry), _)
-                        if entry.number == 0x100
-                            && (self.w.has(Quirk::DropsUnrollCounts) || !self.w.out.offers(entry)) =>
-                    {
-                        parts.push((1, None))
-                    }
-                    (Some(entry), value) if self.w.out.offers(entry) => {
-                        self.w.out.require(entry);
-                        parts.push((
-                            entry.number,
-                            value.filter(|_| !entry.operands().is_empty()).map(|value| value as u32),
-                        ));
-                    }
-                    _ => {}
-                }
-            }
-            if parts.is_empty() {
-                continue;
-            }
-            parts.sort_unstable();
+            let Some(control) = self.loop_control(hints) else { continue };
             let dominators = dominators.get_or_insert_with(|| Dominators::new(function));
             let Some(header) = branch.successors().find(|&next| dominators.dominates(next, latch)) else { continue };
             let leaves = |&next: &Block| next != header && !dominators.dominates(next, latch);
@@ -264,12 +239,42 @@ impl Body<'_, '_> {
             if let Some(merge) =
                 branch.successors().chain(function.successors(header)).find(leaves).filter(|_| can_merge)
             {
-                let control = [parts.iter().fold(0, |all, (bit, _)| all | bit)]
-                    .into_iter()
-                    .chain(parts.iter().filter_map(|(_, value)| *value));
-                self.loops[header] = Some((merge, latch, control.collect()));
+                self.loops[header] = Some(Loop { merge, latch, control });
             }
         }
+    }
+
+    /// The mask of `LoopControl` and its operands, if any of the hints can be said.
+    fn loop_control(&mut self, hints: Md) -> Option<Vec<u32>> {
+        let module = self.w.module;
+        let row =
+            |control: LoopControl| grammar::table("LoopControl").get(control.bits()).expect("the grammar has this bit");
+        let mut parts: Vec<(u32, Option<u32>)> = Vec::new();
+        for &hint in module.metadata.elements(hints).iter().flatten() {
+            let Some(name) = module.metadata_str(hint, 0) else { continue };
+            let Some(control) = table::right(&table::LOOP_HINTS, name) else { continue };
+            let partial = row(LoopControl::PARTIAL_COUNT);
+            if name == "llvm.loop.unroll.full" && self.w.has(Quirk::FullUnrollHasCount) && self.w.out.offers(partial) {
+                self.w.out.require(partial);
+                parts.push((partial.number, Some(1)));
+            }
+            let entry = row(control);
+            let value = module.metadata_int(hint, 1);
+            let is_count = control == LoopControl::PARTIAL_COUNT;
+            let is_offered = self.w.out.offers(entry);
+            if is_count && value == Some(1) {
+                parts.push((LoopControl::DONT_UNROLL.bits(), None));
+            } else if is_count && (self.w.has(Quirk::DropsUnrollCounts) || !is_offered) {
+                parts.push((LoopControl::UNROLL.bits(), None));
+            } else if is_offered {
+                self.w.out.require(entry);
+                let operand = value.filter(|_| !entry.operands().is_empty());
+                parts.push((entry.number, operand.map(|value| value as u32)));
+            }
+        }
+        parts.sort_unstable();
+        let mask = parts.iter().map(|&(bit, _)| bit).reduce(|all, bit| all | bit)?;
+        Some([mask].into_iter().chain(parts.iter().filter_map(|&(_, operand)| operand)).collect())
     }
 
     fn memory_operands(&self, instruction: &Instruction, access: &Access, held: Type, words: &mut Words) {
@@ -280,10 +285,14 @@ impl Body<'_, '_> {
             .or_else(|| (!self.w.has(Quirk::OmitsNaturalAlignment)).then(|| self.w.layout.align(&module.types, held)));
         let is_streamed = !instruction.attachments.0.is_empty()
             && module.metadata.attached(&instruction.attachments, "nontemporal").is_some();
-        let mask = u32::from(instruction.flags.has(Flags::VOLATILE))
-            | u32::from(align.is_some()) << 1
-            | u32::from(is_streamed) << 2;
-        words.extend((mask != 0).then_some(mask).into_iter().chain(align.map(|bytes| bytes.min(1 << 31) as u32)));
+        let mut mask = MemoryAccess::NONE;
+        mask.set(MemoryAccess::VOLATILE, instruction.flags.has(Flags::VOLATILE));
+        mask.set(MemoryAccess::ALIGNED, align.is_some());
+        mask.set(MemoryAccess::NONTEMPORAL, is_streamed);
+        if !mask.is_empty() {
+            words.push(mask.bits());
+        }
+        words.extend(align.map(|bytes| bytes.min(1 << 31) as u32));
     }
 
     fn instruction(&mut self, block: Block, inst: Inst, instruction: &Instruction) {
@@ -298,14 +307,14 @@ impl Body<'_, '_> {
                 .filter(|&lane| Some(lane) < module.types.element_count(first))
                 .map(|lane| lane as u32)
         };
-        let (name, order, mut literals): (_, &[usize], Words) = match op {
-            Op::Ret if operands.is_empty() => ("Return", &[], Words::new()),
-            Op::Ret => ("ReturnValue", &[0], Words::new()),
+        let (opcode, order, mut literals): (_, &[usize], Words) = match op {
+            Op::Ret if operands.is_empty() => (Spv::Return, &[], Words::new()),
+            Op::Ret => (Spv::ReturnValue, &[0], Words::new()),
             Op::Br if operands.len() == 1 || operands[1] == operands[2] => {
-                ("Branch", &[operands.len() - 1], Words::new())
+                (Spv::Branch, &[operands.len() - 1], Words::new())
             }
-            Op::Br => ("BranchConditional", &[0, 1, 2], Words::new()),
-            Op::Unreachable => ("Unreachable", &[], Words::new()),
+            Op::Br => (Spv::BranchConditional, &[0, 1, 2], Words::new()),
+            Op::Unreachable => (Spv::Unreachable, &[], Words::new()),
             Op::Switch => {
                 let mut cases = Words::new();
                 for (value, target) in instruction.pairs() {
@@ -317,24 +326,24 @@ impl Body<'_, '_> {
                             .chain([self.labels[target]]),
                     );
                 }
-                ("Switch", &[0, 1], cases)
+                (Spv::Switch, &[0, 1], cases)
             }
             Op::Phi => {
                 let mut seen = rustc_hash::FxHashSet::default();
                 let pairs = instruction.pairs().filter(|(_, from)| seen.insert(*from));
-                ("Phi", &[], pairs.flat_map(|(value, from)| [self.value(value), self.labels[from]]).collect())
+                (Spv::Phi, &[], pairs.flat_map(|(value, from)| [self.value(value), self.labels[from]]).collect())
             }
-            Op::Load(_) => ("Load", &[0], Words::new()),
-            Op::Store(_) => ("Store", &[1, 0], Words::new()),
-            Op::ExtractValue(indices) => ("CompositeExtract", &[0], indices[..].into()),
-            Op::InsertValue(indices) => ("CompositeInsert", &[1, 0], indices[..].into()),
+            Op::Load(_) => (Spv::Load, &[0], Words::new()),
+            Op::Store(_) => (Spv::Store, &[1, 0], Words::new()),
+            Op::ExtractValue(indices) => (Spv::CompositeExtract, &[0], indices[..].into()),
+            Op::InsertValue(indices) => (Spv::CompositeInsert, &[1, 0], indices[..].into()),
             Op::ExtractElement => match known_lane(operands.last()) {
-                Some(lane) => ("CompositeExtract", &[0], Words::from_slice(&[lane])),
-                None => ("VectorExtractDynamic", &[0, 1], Words::new()),
+                Some(lane) => (Spv::CompositeExtract, &[0], Words::from_slice(&[lane])),
+                None => (Spv::VectorExtractDynamic, &[0, 1], Words::new()),
             },
             Op::InsertElement => match known_lane(operands.last()) {
-                Some(lane) => ("CompositeInsert", &[1, 0], Words::from_slice(&[lane])),
-                None => ("VectorInsertDynamic", &[0, 1, 2], Words::new()),
+                Some(lane) => (Spv::CompositeInsert, &[1, 0], Words::from_slice(&[lane])),
+                None => (Spv::VectorInsertDynamic, &[0, 1, 2], Words::new()),
             },
             Op::ShuffleVector => {
                 self.w.ty(*ty);
@@ -342,15 +351,19 @@ impl Body<'_, '_> {
                     .as_const()
                     .filter(|_| self.w.out.problem.is_none())
                     .map(|mask| module.shuffle_mask(mask));
-                ("VectorShuffle", &[0, 1], picks.into_iter().flatten().map(|pick| pick.unwrap_or(u32::MAX)).collect())
+                (
+                    Spv::VectorShuffle,
+                    &[0, 1],
+                    picks.into_iter().flatten().map(|pick| pick.unwrap_or(u32::MAX)).collect(),
+                )
             }
-            Op::GetElementPtr { .. } if operands.len() == 1 => ("CopyObject", &[0], Words::new()),
+            Op::GetElementPtr { .. } if operands.len() == 1 => (Spv::CopyObject, &[0], Words::new()),
             _ => {
-                let Some(name) = self.w.opcode(op, *flags, first, *ty) else {
+                let Some(opcode) = self.w.opcode(op, *flags, first, *ty) else {
                     return self.w.out.fail(untranslatable(op.keyword()));
                 };
                 let source = op.named_type().filter(|_| !module.typed_pointers).map(|source| self.w.step_type(source));
-                (name, &[], source.into_iter().chain(operands.iter().map(|&value| self.value(value))).collect())
+                (opcode, &[], source.into_iter().chain(operands.iter().map(|&value| self.value(value))).collect())
             }
         };
         let mut words: Words = order.iter().map(|&index| self.value(operands[index])).collect();
@@ -361,8 +374,8 @@ impl Body<'_, '_> {
             Op::Load(access) => self.memory_operands(instruction, access, *ty, &mut literals),
             Op::Store(access) => self.memory_operands(instruction, access, first, &mut literals),
             Op::Br => {
-                if let Some((merge, latch, control)) = self.loops[block].take() {
-                    self.emit("LoopMerge", &[&[self.labels[merge], self.labels[latch]], &control[..]].concat());
+                if let Some(Loop { merge, latch, control }) = self.loops[block].take() {
+                    self.emit(Spv::LoopMerge, &[&[self.labels[merge], self.labels[latch]], &control[..]].concat());
                 }
             }
             Op::Cast(_) => {
@@ -380,22 +393,17 @@ impl Body<'_, '_> {
             _ => {}
         }
         words.extend(literals);
-        self.result(name, inst, instruction, *ty != Type::VOID, &words);
+        if *ty == Type::VOID {
+            self.emit(opcode, &words);
+        } else {
+            self.result(opcode, inst, instruction, &words);
+        }
     }
 
-    fn result(
-        &mut self,
-        name: &'static str,
-        inst: Inst,
-        instruction: &Instruction,
-        has_result: bool,
-        operands: &[u32],
-    ) {
-        if !has_result {
-            return self.emit(name, operands);
-        }
+    /// Writes an instruction that has a result, with its name and decorations.
+    fn result(&mut self, opcode: Spv, inst: Inst, instruction: &Instruction, operands: &[u32]) {
         let (ty, id) = (self.w.ty(instruction.ty), self.value(inst.into()));
-        self.w.out.emit(Section::Functions, name, &[ty, id], operands);
+        self.w.out.emit(Section::Functions, opcode, &[ty, id], operands);
         self.w.out.name(id, instruction.name.as_bytes());
         if !instruction.attachments.0.is_empty() {
             self.w
@@ -403,32 +411,37 @@ impl Body<'_, '_> {
         }
         if !self.w.has(Quirk::OmitsFloat16)
             && self.w.module.types.scalar(instruction.ty) == Type::HALF
-            && name != "ExtInst"
+            && opcode != Spv::ExtInst
         {
-            self.w.out.capability("Float16");
+            self.w.out.capability(Capability::Float16);
         }
-        if instruction.flags == Flags::NONE || self.w.has(Quirk::DropsInstructionFlags) {
-            return;
+        if instruction.flags != Flags::NONE && !self.w.has(Quirk::DropsInstructionFlags) {
+            self.flag_decorations(id, opcode, instruction);
         }
-        for (flag, decoration) in [(Flags::NSW, "NoSignedWrap"), (Flags::NUW, "NoUnsignedWrap")] {
-            let is_offered =
-                || grammar::table("Decoration").named(decoration).is_some_and(|entry| self.w.out.offers(entry));
-            if instruction.flags.has(flag) && matches!(instruction.op, Op::Binary(_)) && is_offered() {
+    }
+
+    fn flag_decorations(&mut self, id: u32, opcode: Spv, instruction: &Instruction) {
+        let is_arithmetic = matches!(instruction.op, Op::Binary(_));
+        for (flag, decoration) in [(Flags::NSW, Decoration::NoSignedWrap), (Flags::NUW, Decoration::NoUnsignedWrap)] {
+            if instruction.flags.has(flag) && is_arithmetic && self.w.out.offers(decoration.entry()) {
                 self.w.out.decorate(id, decoration, &[]);
             }
         }
-        let is_arithmetic = matches!(instruction.op, Op::Binary(_));
-        let mask: u32 =
-            table::FAST_MATH.iter().filter(|(flag, _)| instruction.flags.has(*flag)).map(|(_, bit)| bit).sum();
-        // Until version 1.6 only arithmetic can have the decoration.
-        let is_later = matches!(name, "FNegate" | "ExtInst") || matches!(instruction.op, Op::FCmp(_));
-        if mask != 0
-            && (is_arithmetic
-                || (is_later && self.w.options.minor_limit() >= 6 && self.w.has(Quirk::FastMathBeyondArithmetic)))
-        {
-            self.w.out.version(if is_arithmetic { 0 } else { 6 });
-            self.w.out.decorate(id, "FPFastMathMode", &[if mask & 16 != 0 { 16 } else { mask }]);
+        let set = table::FAST_MATH.into_iter().filter(|&(flag, _)| instruction.flags.has(flag));
+        let mode: FPFastMathMode = set.map(|(_, bit)| bit).collect();
+        if mode.is_empty() {
+            return;
         }
+        // Until version 1.6 only arithmetic can have the decoration.
+        if !is_arithmetic {
+            let can_have_it = matches!(opcode, Spv::FNegate | Spv::ExtInst) || matches!(instruction.op, Op::FCmp(_));
+            if !can_have_it || self.w.options.minor_limit() < 6 || !self.w.has(Quirk::FastMathBeyondArithmetic) {
+                return;
+            }
+            self.w.out.version(6);
+        }
+        let mode = if mode.contains(FPFastMathMode::FAST) { FPFastMathMode::FAST } else { mode };
+        self.w.out.decorate(id, Decoration::FPFastMathMode, &[mode.bits()]);
     }
 
     /// Arguments as ids or as literals, as the grammar has them.
@@ -459,47 +472,42 @@ impl Body<'_, '_> {
     }
 
     /// The capabilities that depend on an instruction's operands.
-    fn operand_capabilities(&mut self, name: &str, call: &Instruction) {
+    fn operand_capabilities(&mut self, opcode: Spv, call: &Instruction) {
         let (types, arguments) = (&self.w.module.types, call.arguments());
         let (first, last) = (
             arguments.first().map_or(Type::VOID, |&value| self.type_of(value)),
             arguments.last().map_or(Type::VOID, |&value| self.type_of(value)),
         );
         let bits = self.w.layout.bits(types, call.ty);
-        let capability = match name {
-            "AtomicFAddEXT" | "AtomicFMinEXT" | "AtomicFMaxEXT" if matches!(bits, 16 | 32 | 64) => {
-                if bits == 16 && name == "AtomicFAddEXT" {
-                    self.w.out.implied_extension("SPV_EXT_shader_atomic_float_add");
+        let capability = match (opcode, bits) {
+            (Spv::AtomicFAddEXT, 16) => {
+                self.w.out.implied_extension("SPV_EXT_shader_atomic_float_add");
+                Capability::AtomicFloat16AddEXT
+            }
+            (Spv::AtomicFAddEXT, 32) => Capability::AtomicFloat32AddEXT,
+            (Spv::AtomicFAddEXT, 64) => Capability::AtomicFloat64AddEXT,
+            (Spv::AtomicFMinEXT | Spv::AtomicFMaxEXT, 16) => Capability::AtomicFloat16MinMaxEXT,
+            (Spv::AtomicFMinEXT | Spv::AtomicFMaxEXT, 32) => Capability::AtomicFloat32MinMaxEXT,
+            (Spv::AtomicFMinEXT | Spv::AtomicFMaxEXT, 64) => Capability::AtomicFloat64MinMaxEXT,
+            _ if opcode.is_atomic() && (call.ty == Type::I64 || last == Type::I64) => Capability::Int64Atomics,
+            (Spv::Dot, _) if types.float_kind(call.ty) == Some(FloatKind::BFloat) => Capability::BFloat16DotProductKHR,
+            (Spv::SDot | Spv::UDot | Spv::SUDot | Spv::SDotAccSat | Spv::UDotAccSat | Spv::SUDotAccSat, _) => {
+                match (types.lanes(first), types.scalar(first)) {
+                    (None, _) => Capability::DotProductInput4x8BitPacked,
+                    (Some(4), Type::I8) => Capability::DotProductInput4x8Bit,
+                    _ => Capability::DotProductInputAll,
                 }
-                format!("AtomicFloat{bits}{}EXT", if name == "AtomicFAddEXT" { "Add" } else { "MinMax" })
             }
-            _ if name.starts_with("Atomic") && (call.ty == Type::I64 || last == Type::I64) => "Int64Atomics".to_owned(),
-            "Dot" if types.float_kind(call.ty) == Some(FloatKind::BFloat) => "BFloat16DotProductKHR".to_owned(),
-            _ if name.contains("Dot") && name != "Dot" => {
-                let input = if types.lanes(first).is_none() {
-                    "4x8BitPacked"
-                } else if (types.lanes(first), types.scalar(first)) == (Some(4), Type::I8) {
-                    "4x8Bit"
-                } else {
-                    "All"
-                };
-                format!("DotProductInput{input}")
+            (Spv::ImageWrite | Spv::ImageRead, _) if arguments.len() > 4 => Capability::ImageMipmap,
+            (Spv::GroupNonUniformBroadcast, _) if arguments.last().is_some_and(|lane| lane.as_const().is_none()) => {
+                let minor =
+                    if self.w.has(Quirk::BroadcastsAnyLaneEarly) { 3 } else { self.w.options.minor_limit().min(5) };
+                return self.w.out.version(minor);
             }
-            "ImageWrite" | "ImageRead" if arguments.len() > 4 => "ImageMipmap".to_owned(),
-            "GroupNonUniformBroadcast" if arguments.last().is_some_and(|lane| lane.as_const().is_none()) => {
-                return self.w.out.version(if self.w.has(Quirk::BroadcastsAnyLaneEarly) {
-                    3
-                } else {
-                    self.w.options.minor_limit().min(5)
-                });
-            }
-            "CopyMemorySized" if arguments.len() > 5 => return self.w.out.version(4),
-            "printf" if types.address_space(first) != Some(2) => {
-                return self.w.out.extension("SPV_EXT_relaxed_printf_string_address_space");
-            }
+            (Spv::CopyMemorySized, _) if arguments.len() > 5 => return self.w.out.version(4),
             _ => return,
         };
-        self.w.out.capability(&capability);
+        self.w.out.capability(capability);
     }
 
     fn call(&mut self, inst: Inst, call: &Instruction) {
@@ -510,64 +518,92 @@ impl Body<'_, '_> {
         if module[callee].name.starts_with("llvm.dbg.") {
             return self.debug_call(module[callee].name.as_str(), call);
         }
-        let Some(operation) = self.operation(call) else {
-            self.w.declare(callee);
-            self.w.facts[self.id].callees.push(callee);
-            let mut operands = Words::from_slice(&[self.w.global(callee)]);
-            for (index, &argument) in call.arguments().iter().enumerate() {
-                let value = self.value(argument);
-                operands.push(self.w.sized_parameter(callee, index).map_or(value, |ty| self.bitcast(value, ty)));
-            }
-            self.locate(call);
-            return self.result("FunctionCall", inst, call, true, &operands);
-        };
-        let entry = operation.family.entry(operation.name).expect("operations come from the grammar");
-        if operation.family == Family::Variable {
-            let (variable, is_input) = self.w.builtin_variable(operation, call.ty);
-            self.w.facts[self.id].variables.push((variable, is_input));
-            self.locate(call);
-            return self.result(
-                "Load",
-                inst,
-                call,
-                true,
-                &[variable, 2, self.w.layout.align(&module.types, call.ty) as u32],
-            );
+        match self.operation(call) {
+            None => self.function_call(inst, call, callee),
+            Some(operation) => match operation.family {
+                Family::Core => self.core_call(inst, call, operation),
+                Family::Extended => self.extended_call(inst, call, operation.entry()),
+                Family::Variable => self.variable_load(inst, call, operation.entry()),
+            },
         }
-        if entry.name.starts_with("Constant") || entry.name.starts_with("SpecConstant") {
+    }
+
+    fn function_call(&mut self, inst: Inst, call: &Instruction, callee: GlobalId) {
+        self.w.declare(callee);
+        self.w.facts[self.id].callees.push(callee);
+        let mut operands = Words::from_slice(&[self.w.global(callee)]);
+        for (index, &argument) in call.arguments().iter().enumerate() {
+            let value = self.value(argument);
+            operands.push(self.w.sized_parameter(callee, index).map_or(value, |ty| self.bitcast(value, ty)));
+        }
+        self.locate(call);
+        self.result(Spv::FunctionCall, inst, call, &operands);
+    }
+
+    fn variable_load(&mut self, inst: Inst, call: &Instruction, builtin: &'static grammar::Entry) {
+        let (variable, is_input) = self.w.builtin_variable(builtin, call.ty);
+        self.w.facts[self.id].variables.push((variable, is_input));
+        self.locate(call);
+        let align = self.w.layout.align(&self.w.module.types, call.ty) as u32;
+        self.result(Spv::Load, inst, call, &[variable, MemoryAccess::ALIGNED.bits(), align]);
+    }
+
+    /// An instruction of `OpenCL.std`.
+    fn extended_call(&mut self, inst: Inst, call: &Instruction, entry: &grammar::Entry) {
+        if entry.name == "printf" {
+            let format = call.arguments().first().map_or(Type::VOID, |&value| self.type_of(value));
+            if self.w.module.types.address_space(format) != Some(space::CONSTANT) {
+                self.w.out.extension("SPV_EXT_relaxed_printf_string_address_space");
+            }
+        }
+        let mut operands = self.by_grammar(entry, call.arguments());
+        self.locate(call);
+        operands.insert_from_slice(0, &[self.w.standard, entry.number]);
+        self.result(Spv::ExtInst, inst, call, &operands);
+    }
+
+    fn core_call(&mut self, inst: Inst, call: &Instruction, operation: Operation) {
+        let entry = operation.entry();
+        let refusal = || untranslatable(format_args!("Op{} as a call", entry.name));
+        let Some(opcode) = operation.opcode() else {
+            // So new an instruction needs an extension, whose name is the better message.
+            self.w.out.require(entry);
+            return self.w.out.fail(refusal());
+        };
+        if opcode.is_plain_constant() || opcode.is_spec_constant() {
             self.value(inst.into());
             return;
         }
-        self.operand_capabilities(entry.name, call);
+        self.operand_capabilities(opcode, call);
         if entry.name.starts_with("SubgroupAvc") {
-            entry.capabilities().for_each(|name| self.w.out.capability(name));
+            entry.capabilities().for_each(|name| self.w.out.capability_named(name));
         }
-        let mut operands = match (entry.name, call.arguments()) {
-            ("CooperativeMatrixLengthKHR", &[matrix]) => Words::from_slice(&[self.w.ty(self.type_of(matrix))]),
+        let mut operands = match (opcode, call.arguments()) {
+            (Spv::CooperativeMatrixLengthKHR, &[matrix]) => Words::from_slice(&[self.w.ty(self.type_of(matrix))]),
             (_, arguments) => self.by_grammar(entry, arguments),
         };
         self.locate(call);
-        if let ("AccessChain" | "UntypedAccessChainKHR", false, [matrix, ..]) =
-            (entry.name, module.typed_pointers, call.arguments())
+        if matches!(opcode, Spv::AccessChain | Spv::UntypedAccessChainKHR)
+            && !self.w.module.typed_pointers
+            && let [matrix, ..] = call.arguments()
         {
             let held = matrix.as_inst().and_then(|inst| self.function[inst].op.named_type()).unwrap_or(Type::I8);
             operands.insert(0, self.w.ty(held));
-            return self.result("UntypedAccessChainKHR", inst, call, true, &operands);
-        }
-        if operation.family == Family::Extended {
-            operands.insert_from_slice(0, &[self.w.standard, entry.number]);
-            return self.result("ExtInst", inst, call, true, &operands);
+            return self.result(Spv::UntypedAccessChainKHR, inst, call, &operands);
         }
         if entry.has_result() != entry.has_type() || (!entry.has_result() && call.ty != Type::VOID) {
-            return self.w.out.fail(untranslatable(format_args!("Op{} as a call", entry.name)));
+            return self.w.out.fail(refusal());
         }
-        self.result(entry.name, inst, call, entry.has_result(), &operands);
+        if entry.has_result() {
+            self.result(opcode, inst, call, &operands);
+        } else {
+            self.emit(opcode, &operands);
+        }
         if operation.saturates {
-            self.w.out.decorate(self.results[inst], "SaturatedConversion", &[]);
+            self.w.out.decorate(self.results[inst], Decoration::SaturatedConversion, &[]);
         }
-        operation
-            .rounding
-            .into_iter()
-            .for_each(|mode| self.w.out.decorate(self.results[inst], "FPRoundingMode", &[mode]));
+        if let Some(mode) = operation.rounding {
+            self.w.out.decorate(self.results[inst], Decoration::FPRoundingMode, &[mode]);
+        }
     }
 }

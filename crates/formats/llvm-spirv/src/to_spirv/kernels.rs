@@ -87,7 +87,7 @@ impl<'a> Writer<'a> {
         let (held, space) =
             (set.ty("byval").or(set.ty("sret"))?, self.module.types.address_space(function.parameters.get(index)?.ty)?);
         let operands = [self.storage_class(space), self.ty(held)];
-        Some(self.simple_type("TypePointer", &operands))
+        Some(self.simple_type(Spv::TypePointer, &operands))
     }
 
     pub(super) fn function_type(&mut self, id: GlobalId) -> u32 {
@@ -102,7 +102,7 @@ impl<'a> Writer<'a> {
             .zip([None].into_iter().chain(sized))
             .map(|(ty, sized)| sized.unwrap_or_else(|| self.ty(ty)))
             .collect();
-        self.simple_type("TypeFunction", &parts)
+        self.simple_type(Spv::TypeFunction, &parts)
     }
 
     /// Writes the function's type and decorations, the first time.
@@ -127,10 +127,9 @@ impl<'a> Writer<'a> {
             self.out.name(parameter, stated_name.map_or(own.name.as_bytes(), str::as_bytes));
             let is_pointer = module.types.is_pointer(own.ty);
             if qualifiers.contains("volatile") {
-                self.out.decorate(parameter, "Volatile", &[]);
+                self.out.decorate(parameter, Decoration::Volatile, &[]);
             }
-            for number in [2, 4, 5, 3, 6, 7, 0, 1] {
-                let name = table::PARAMETER_ATTRIBUTES[number as usize];
+            for (name, attribute) in table::PARAMETER_ATTRIBUTES {
                 let is_implied = match name {
                     "nocapture" => set.int("captures") == Some(0),
                     "noalias" => is_pointer && qualifiers.contains("restrict"),
@@ -140,7 +139,7 @@ impl<'a> Writer<'a> {
                 if (set.has(name) && !(self.has(Quirk::ConstMeansNoWrite) && matches!(name, "readonly" | "readnone")))
                     || is_implied
                 {
-                    self.out.decorate(parameter, "FuncParamAttr", &[number]);
+                    self.out.decorate(parameter, Decoration::FuncParamAttr, &[attribute as u32]);
                 }
             }
 
@@ -152,15 +151,17 @@ impl<'a> Writer<'a> {
                 .int("dereferenceable")
                 .filter(|_| self.options.minor_limit() >= 1 && !self.options.omits_dereferenceable)
             {
-                self.out.decorate(parameter, "MaxByteOffset", &[bytes.min(u32::MAX.into()) as u32]);
+                self.out.decorate(parameter, Decoration::MaxByteOffset, &[bytes.min(u32::MAX.into()) as u32]);
             }
             let stated = module.metadata.attached(&global.attachments, "spirv.ParameterDecorations");
             self.stated_decorations(parameter, stated.and_then(|lists| module.metadata.element(lists, index)));
             self.vector_compute_decorations(parameter, set);
         }
-        (0..2)
-            .filter(|&number| attributes.result.has(table::PARAMETER_ATTRIBUTES[number as usize]))
-            .for_each(|number| self.out.decorate(result, "FuncParamAttr", &[number]));
+        for (name, attribute) in table::PARAMETER_ATTRIBUTES {
+            if matches!(name, "zeroext" | "signext") && attributes.result.has(name) {
+                self.out.decorate(result, Decoration::FuncParamAttr, &[attribute as u32]);
+            }
+        }
         self.stated_decorations(result, module.metadata.attached(&global.attachments, "spirv.Decorations"));
         self.facts[id].parameters = Some(parameters);
         self.declared.push(id);
@@ -175,15 +176,16 @@ impl<'a> Writer<'a> {
         );
         let skips_optimization =
             set.has("optnone") && !self.has(Quirk::IgnoresNewerExtensions) && self.options.allows("SPV_EXT_optnone");
-        skips_optimization.then(|| self.out.capability("OptNoneEXT"));
-        let bits = [
-            (set.has("alwaysinline"), 1),
-            (set.has("noinline"), 2),
-            (writes_nothing && !reads_nothing, 4),
-            (reads_nothing, 8),
-            (skips_optimization, 0x10000),
-        ];
-        bits.into_iter().filter(|(is_set, _)| *is_set).map(|(_, bit)| bit).sum()
+        if skips_optimization {
+            self.out.capability(Capability::OptNoneEXT);
+        }
+        let mut control = FunctionControl::NONE;
+        control.set(FunctionControl::INLINE, set.has("alwaysinline"));
+        control.set(FunctionControl::DONT_INLINE, set.has("noinline"));
+        control.set(FunctionControl::PURE, writes_nothing && !reads_nothing);
+        control.set(FunctionControl::CONST, reads_nothing);
+        control.set(FunctionControl::OPT_NONE_EXT, skips_optimization);
+        control.bits()
     }
 
     fn mode(&mut self, kernel: u32, number: u32, operands: &[u32]) {
@@ -204,7 +206,7 @@ impl<'a> Writer<'a> {
                 operands.iter().map(|&operand| if takes_ids { self.word(operand) } else { operand }).collect();
             self.out.emit(
                 Section::Modes,
-                if takes_ids { "ExecutionModeId" } else { "ExecutionMode" },
+                if takes_ids { Spv::ExecutionModeId } else { Spv::ExecutionMode },
                 &[kernel, number],
                 &operands,
             );
@@ -215,9 +217,7 @@ impl<'a> Writer<'a> {
     fn type_hint(&self, id: GlobalId) -> Option<u32> {
         let (module, (node, first)) = (self.module, self.kernel_fact(id, "vec_type_hint")?);
         let ty = module.constants.ty(module.metadata.as_const(module.metadata.element(node, first)?)?);
-        let lane = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE]
-            .iter()
-            .position(|&known| known == module.types.scalar(ty))?;
+        let lane = table::HINT_TYPES.iter().position(|&known| known == module.types.scalar(ty))?;
         Some(module.types.lanes(ty).unwrap_or(0) << 16 | lane as u32)
     }
 
@@ -231,7 +231,7 @@ impl<'a> Writer<'a> {
                 &Constant::Global(id) => {
                     let global = &self.module[id];
                     if let Some(variable) = global.as_variable() {
-                        variables.push((self.globals[id], global.address_space == table::INPUT_SPACE));
+                        variables.push((self.globals[id], global.address_space == space::INPUT));
                         pending.extend(variable.initializer);
                     }
                 }
@@ -245,7 +245,7 @@ impl<'a> Writer<'a> {
         let module = self.module;
         let kernels: Vec<GlobalId> = module.order.iter().copied().filter(|&id| is_kernel(module, id)).collect();
         if kernels.is_empty() {
-            self.out.capability("Linkage");
+            self.out.capability(Capability::Linkage);
         }
         let mut interfaces = Vec::new();
         for &id in &kernels {
@@ -278,13 +278,16 @@ impl<'a> Writer<'a> {
                 .filter(names)
                 .map(|&node| self.literals(node, 1))
                 .collect();
-            for (name, number) in table::EXECUTION_MODES {
+            for (name, mode) in table::EXECUTION_MODES {
                 let Some((node, first)) = self.kernel_fact(id, name) else { continue };
-                let mut mode = [vec![number], self.literals(node, first)].concat();
-                mode.resize(if number == 35 { 2 } else { 4 }, 1);
-                modes.push(mode);
+                let mut sizes = self.literals(node, first);
+                sizes.resize(if mode == ExecutionMode::SubgroupSize { 1 } else { 3 }, 1);
+                modes.push([vec![mode as u32], sizes].concat());
             }
-            modes.extend(self.type_hint(id).map(|hint| vec![30, hint]).into_iter().chain(is_off.then(|| vec![31])));
+            modes.extend(self.type_hint(id).map(|hint| vec![ExecutionMode::VecTypeHint as u32, hint]));
+            if is_off {
+                modes.push(vec![ExecutionMode::ContractionOff as u32]);
+            }
             let attributes = module[id].as_function().map(|function| function.attributes).unwrap_or_default();
             modes.extend(self.vector_compute_modes(&module.attributes[attributes].function));
             let mut written = rustc_hash::FxHashSet::default();
@@ -311,8 +314,8 @@ impl<'a> Writer<'a> {
             let interface: Vec<u32> = listed.map(|(variable, _)| variable).collect();
             self.out.emit(
                 Section::EntryPoints,
-                "EntryPoint",
-                &words_of(&[6, self.globals[id]], module[id].name.as_bytes()),
+                Spv::EntryPoint,
+                &words_of(&[ExecutionModel::Kernel as u32, self.globals[id]], module[id].name.as_bytes()),
                 &interface,
             );
         }

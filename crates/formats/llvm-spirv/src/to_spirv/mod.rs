@@ -14,6 +14,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::*;
 use lanewise_spirv::grammar;
 
+use crate::enumerants::*;
 use crate::options::{refusal, untranslatable};
 use crate::prepare::{Family, Operation, Operations, prepare, variable_name};
 use crate::quirks::Quirk;
@@ -90,15 +91,16 @@ impl Writer<'_> {
 
     fn module(&mut self) -> Result<()> {
         let module = self.module;
-        self.out.capability("Addresses");
-        self.out.capability("Kernel");
-        self.standard = self.out.unique(Section::Imports, "ExtInstImport", 0, &words_of(&[], b"OpenCL.std"));
+        self.out.capability(Capability::Addresses);
+        self.out.capability(Capability::Kernel);
+        self.standard = self.out.unique(Section::Imports, Spv::ExtInstImport, 0, &words_of(&[], b"OpenCL.std"));
         let is_wide = if module.triple.is_empty() {
             self.layout.pointer_bits(0) == 64
         } else {
             module.triple.as_str().contains("64")
         };
-        self.out.emit(Section::Model, "MemoryModel", &[if is_wide { 2 } else { 1 }, 2], &[]);
+        let addressing = if is_wide { AddressingModel::Physical64 } else { AddressingModel::Physical32 };
+        self.out.emit(Section::Model, Spv::MemoryModel, &[addressing as u32, MemoryModel::OpenCL as u32], &[]);
         self.source();
         let is_listed = |id, global: &Global| !global.name.starts_with("llvm.") && !self.operations.is_fill(id);
         let variables =
@@ -145,8 +147,9 @@ impl Writer<'_> {
             |name: &str, index| Some(module.metadata_int(*module.metadata.named(name).first()?, index)? as u32);
         let version = |name| Some(number(name, 0)? * 100_000 + number(name, 1)? * 1000);
         let (language, version) = match (version("opencl.cxx.version"), version("opencl.ocl.version")) {
-            (Some(version), _) => (6, version),
-            (_, Some(version)) => (if version == 201_000 { 4 } else { 3 }, version),
+            (Some(version), _) => (SourceLanguage::CPP_for_OpenCL as u32, version),
+            (_, Some(version @ 201_000)) => (SourceLanguage::OpenCL_CPP as u32, version),
+            (_, Some(version)) => (SourceLanguage::OpenCL_C as u32, version),
             _ => (number("spirv.Source", 0).unwrap_or(0), number("spirv.Source", 1).unwrap_or(0)),
         };
         let strings = |name| {
@@ -158,14 +161,14 @@ impl Writer<'_> {
             .flat_map(strings);
         for name in used.collect::<std::collections::BTreeSet<_>>() {
             let capabilities = [
-                ("cl_khr_fp16", "Float16"),
-                ("cl_khr_int64_base_atomics", "Int64Atomics"),
-                ("cl_khr_int64_extended_atomics", "Int64Atomics"),
-                ("cl_khr_mipmap_image", "ImageMipmap"),
+                ("cl_khr_fp16", Capability::Float16),
+                ("cl_khr_int64_base_atomics", Capability::Int64Atomics),
+                ("cl_khr_int64_extended_atomics", Capability::Int64Atomics),
+                ("cl_khr_mipmap_image", Capability::ImageMipmap),
             ];
             table::right(&capabilities, name).into_iter().for_each(|capability| self.out.capability(capability));
             if name.starts_with("cl_khr") || name.starts_with("cl_intel") {
-                self.out.emit(Section::Source, "SourceExtension", &words_of(&[], name.as_bytes()), &[]);
+                self.out.emit(Section::Source, Spv::SourceExtension, &words_of(&[], name.as_bytes()), &[]);
             }
         }
         for name in strings("spirv.Extension") {
@@ -178,30 +181,36 @@ impl Writer<'_> {
             module.metadata.named("spirv.Capability").iter().filter_map(|&node| module.metadata_int(node, 0));
         capabilities
             .filter_map(|number| grammar::table("Capability").get(number as u32))
-            .for_each(|entry| self.out.capability(entry.name));
-        self.out.emit(Section::Source, "Source", &[language, version], &[]);
+            .for_each(|entry| self.out.declare_capability(entry));
+        self.out.emit(Section::Source, Spv::Source, &[language, version], &[]);
     }
 
     fn linkage(&mut self, id: u32, global: &Global) {
         const ONCE: &str = "SPV_KHR_linkonce_odr";
         let kind = match global.linkage {
             Linkage::Internal | Linkage::Private => return,
-            _ if global.is_declaration() => 1,
-            Linkage::AvailableExternally if global.as_variable().is_some() => 1,
+            _ if global.is_declaration() => LinkageType::Import,
+            Linkage::AvailableExternally if global.as_variable().is_some() => LinkageType::Import,
             Linkage::LinkOnceOdr if self.options.allows(ONCE) && !self.has(Quirk::IgnoresNewerExtensions) => {
                 self.out.extension(ONCE);
-                2
+                LinkageType::LinkOnceODR
             }
-            _ => 0,
+            _ => LinkageType::Export,
         };
-        self.out.decorate(id, "LinkageAttributes", &[words_of(&[], global.name.as_bytes()), vec![kind]].concat());
+        self.link(id, global.name.as_bytes(), kind);
+    }
+
+    fn link(&mut self, id: u32, name: &[u8], kind: LinkageType) {
+        let mut operands = words_of(&[], name);
+        operands.push(kind as u32);
+        self.out.decorate(id, Decoration::LinkageAttributes, &operands);
     }
 
     fn storage_class(&mut self, space: u32) -> u32 {
         match table::right(&table::STORAGE, space) {
             // Without their extension, the device's and the host's memory are just global.
-            Some(5936 | 5937) => 5,
-            Some(class) => class,
+            Some(StorageClass::DeviceOnlyALTERA | StorageClass::HostOnlyALTERA) => StorageClass::CrossWorkgroup as u32,
+            Some(class) => class as u32,
             None => self.out.refuse(refusal(format!(
                 "InvalidModule: Invalid SPIR-V module: address space {space} has no storage class"
             ))),
@@ -211,8 +220,8 @@ impl Writer<'_> {
     /// `pointer` is the type of its address.
     fn variable(&mut self, section: Section, [pointer, id, class]: [u32; 3], held: Type, initializer: Option<u32>) {
         let held = (!self.module.typed_pointers).then(|| self.ty(held));
-        let name = if held.is_some() { "UntypedVariableKHR" } else { "Variable" };
-        self.out.emit(section, name, &[pointer, id, class], &held.into_iter().chain(initializer).collect::<Vec<_>>());
+        let opcode = if held.is_some() { Spv::UntypedVariableKHR } else { Spv::Variable };
+        self.out.emit(section, opcode, &[pointer, id, class], &held.into_iter().chain(initializer).collect::<Vec<_>>());
     }
 
     fn global(&mut self, id: GlobalId) -> u32 {
@@ -228,7 +237,7 @@ impl Writer<'_> {
             }
             _ => return self.out.refuse(Diagnostic::unsupported(format!("the alias @{} in SPIR-V", global.name))),
         };
-        if global.address_space == 0 && !self.has(Quirk::KeepsPrivateGlobals) {
+        if global.address_space == space::PRIVATE && !self.has(Quirk::KeepsPrivateGlobals) {
             let text = lanewise_llvm_io::variable_text(self.module, id);
             return self.out.refuse(untranslatable(format_args!(
                 "Global variable cannot have Function storage class. Consider setting a proper address space.\nOriginal LLVM value:\n{text}"
@@ -256,11 +265,11 @@ impl Writer<'_> {
                     self.undefined_fields.extend(&body.fields);
                     let undefined = |&field: &Type| {
                         let ty = self.ty(field);
-                        self.out.unique(Section::Globals, "Undef", ty, &[])
+                        self.out.unique(Section::Globals, Spv::Undef, ty, &[])
                     };
                     let (fields, ty) =
                         (body.fields.iter().map(undefined).collect::<Vec<_>>(), self.ty(global.value_type));
-                    self.out.unique(Section::Globals, "ConstantComposite", ty, &fields)
+                    self.out.unique(Section::Globals, Spv::ConstantComposite, ty, &fields)
                 }
                 None => self.constant(value),
             }
@@ -272,12 +281,12 @@ impl Writer<'_> {
         self.out.name(result, global.name.as_bytes());
         self.linkage(result, global);
         if variable.is_constant {
-            self.out.decorate(result, "Constant", &[]);
+            self.out.decorate(result, Decoration::Constant, &[]);
         }
         self.alignment(result, global.align);
         if let Some(entry) = variable_name(global).and_then(|name| Family::Variable.entry(name)) {
             self.out.require(entry);
-            self.out.decorate(result, "BuiltIn", &[entry.number]);
+            self.out.decorate(result, Decoration::BuiltIn, &[entry.number]);
         }
         self.vector_compute_decorations(result, &self.module.attributes[variable.attributes].function);
         self.stated_decorations(result, self.module.metadata.attached(&global.attachments, "spirv.Decorations"));
@@ -286,7 +295,7 @@ impl Writer<'_> {
 
     fn alignment(&mut self, id: u32, align: Align) {
         match align.bytes().map(u32::try_from) {
-            Some(Ok(bytes)) => self.out.decorate(id, "Alignment", &[bytes]),
+            Some(Ok(bytes)) => self.out.decorate(id, Decoration::Alignment, &[bytes]),
             Some(Err(_)) => self.out.fail(Diagnostic::limit("an alignment in SPIR-V must be below 2^32")),
             None => {}
         }
@@ -306,9 +315,15 @@ impl Writer<'_> {
         for &node in list.into_iter().flat_map(|list| self.module.metadata.elements(list)).flatten() {
             let entry =
                 self.module.metadata_int(node, 0).and_then(|number| grammar::table("Decoration").get(number as u32));
-            let implied = ["Alignment", "Constant", "LinkageAttributes", "MaxByteOffset", "BuiltIn"];
-            if let Some(entry) = entry.filter(|entry| !implied.contains(&entry.name)) {
-                self.out.decorate(id, entry.name, &self.literals(node, 1));
+            let implied = [
+                Decoration::Alignment,
+                Decoration::Constant,
+                Decoration::LinkageAttributes,
+                Decoration::MaxByteOffset,
+                Decoration::BuiltIn,
+            ];
+            if let Some(entry) = entry.filter(|entry| implied.iter().all(|&own| own as u32 != entry.number)) {
+                self.out.decorate_with(id, entry, &self.literals(node, 1));
             }
         }
     }
@@ -330,33 +345,37 @@ impl Writer<'_> {
                 && let Constant::Bytes(text) = &module.constants[text]
             {
                 let target = self.global(target);
-                self.out.decorate(target, "UserSemantic", &words_of(&[], text.strip_suffix(&[0]).unwrap_or(text)));
+                self.out.decorate(
+                    target,
+                    Decoration::UserSemantic,
+                    &words_of(&[], text.strip_suffix(&[0]).unwrap_or(text)),
+                );
             }
         }
     }
 
-    /// The variable that `operation` loads from, and whether it is an input.
-    fn builtin_variable(&mut self, operation: Operation, ty: Type) -> (u32, bool) {
-        if let Some(&(.., id)) = self.variables.iter().find(|(name, held, _)| (*name, *held) == (operation.name, ty)) {
-            return (id, !self.has(Quirk::ConstantBuiltinVariables));
+    /// The variable for a built-in of type `ty`, and whether it is an input.
+    fn builtin_variable(&mut self, builtin: &'static grammar::Entry, ty: Type) -> (u32, bool) {
+        let is_input = !self.has(Quirk::ConstantBuiltinVariables);
+        if let Some(&(.., id)) = self.variables.iter().find(|&&(name, held, _)| name == builtin.name && held == ty) {
+            return (id, is_input);
         }
-        let (class, name) =
-            (u32::from(!self.has(Quirk::ConstantBuiltinVariables)), format!("__spirv_BuiltIn{}", operation.name));
+        let name = format!("__spirv_BuiltIn{}", builtin.name);
         let is_own = |&id: &GlobalId| variable_name(&self.module[id]).is_some() && self.module[id].value_type == ty;
         if let Some(own) = self.module.find(&name).filter(is_own) {
-            return (self.global(own), self.module[own].address_space == table::INPUT_SPACE);
+            return (self.global(own), self.module[own].address_space == space::INPUT);
         }
+        let class = if is_input { StorageClass::Input } else { StorageClass::UniformConstant } as u32;
         let held = self.ty(ty);
         let pointer = self.pointer_type(class, held);
-        let (id, entry) =
-            (self.out.id(), Family::Variable.entry(operation.name).expect("operations come from the grammar"));
+        let id = self.out.id();
         self.variable(Section::Globals, [pointer, id, class], ty, None);
         self.out.name(id, name.as_bytes());
-        self.out.require(entry);
-        self.out.decorate(id, "LinkageAttributes", &[words_of(&[], name.as_bytes()), vec![1]].concat());
-        self.out.decorate(id, "Constant", &[]);
-        self.out.decorate(id, "BuiltIn", &[entry.number]);
-        self.variables.push((operation.name, ty, id));
-        (id, !self.has(Quirk::ConstantBuiltinVariables))
+        self.out.require(builtin);
+        self.link(id, name.as_bytes(), LinkageType::Import);
+        self.out.decorate(id, Decoration::Constant, &[]);
+        self.out.decorate(id, Decoration::BuiltIn, &[builtin.number]);
+        self.variables.push((builtin.name, ty, id));
+        (id, is_input)
     }
 }

@@ -12,14 +12,14 @@ impl Writer<'_> {
         self.types[ty]
     }
 
-    pub(super) fn simple_type(&mut self, name: &'static str, operands: &[u32]) -> u32 {
-        self.out.unique(Section::Types, name, 0, operands)
+    pub(super) fn simple_type(&mut self, opcode: Spv, operands: &[u32]) -> u32 {
+        self.out.unique(Section::Types, opcode, 0, operands)
     }
 
     pub(super) fn pointer_type(&mut self, class: u32, pointee: u32) -> u32 {
         match self.module.typed_pointers {
-            true => self.simple_type("TypePointer", &[class, pointee]),
-            false => self.simple_type("TypeUntypedPointerKHR", &[class]),
+            true => self.simple_type(Spv::TypePointer, &[class, pointee]),
+            false => self.simple_type(Spv::TypeUntypedPointerKHR, &[class]),
         }
     }
 
@@ -27,7 +27,7 @@ impl Writer<'_> {
         let (id, words) = (self.ty(ty), [value as u32, (value >> 32) as u32]);
         self.out.unique(
             Section::IntegerConstants,
-            "Constant",
+            Spv::Constant,
             id,
             &words[..1 + usize::from(self.module.types.int_bits(ty) > Some(32))],
         )
@@ -50,7 +50,7 @@ impl Writer<'_> {
         let size = if self.layout.pointer_bits(0) == 64 || count > u32::MAX.into() { Type::I64 } else { Type::I32 };
         // SPIR-V has no empty arrays.
         let (element, count) = (self.ty(element), self.integer(size, count.max(1)));
-        self.simple_type("TypeArray", &[element, count])
+        self.simple_type(Spv::TypeArray, &[element, count])
     }
 
     fn new_type(&mut self, ty: Type) -> u32 {
@@ -62,11 +62,14 @@ impl Writer<'_> {
             return surface;
         }
         match &types[ty] {
-            TypeKind::Void => self.simple_type("TypeVoid", &[]),
-            TypeKind::Int(1) => self.simple_type("TypeBool", &[]),
+            TypeKind::Void => self.simple_type(Spv::TypeVoid, &[]),
+            TypeKind::Int(1) => self.simple_type(Spv::TypeBool, &[]),
             &TypeKind::Int(bits @ (8 | 16 | 32 | 64)) => {
-                (bits != 32).then(|| self.out.capability(&format!("Int{bits}")));
-                self.out.unique(Section::IntegerTypes, "TypeInt", 0, &[bits, 0])
+                let capabilities = [(8, Capability::Int8), (16, Capability::Int16), (64, Capability::Int64)];
+                if let Some(capability) = table::right(&capabilities, bits) {
+                    self.out.capability(capability);
+                }
+                self.out.unique(Section::IntegerTypes, Spv::TypeInt, 0, &[bits, 0])
             }
             // No value has an odd type any more, but memory may, and LLVM gives it the room of the next size.
             &TypeKind::Int(bits @ ..64) if !self.has(Quirk::KeepsOddTypes) => {
@@ -81,23 +84,27 @@ impl Writer<'_> {
                     let note = "\nNOTE: LLVM module contains bfloat type, translation of which requires this extension";
                     self.out.refuse(requires_extension("SPV_KHR_bfloat16", note));
                 }
-                self.out.capability("BFloat16TypeKHR");
-                self.simple_type("TypeFloat", &[16, 0])
+                self.out.capability(Capability::BFloat16TypeKHR);
+                self.simple_type(Spv::TypeFloat, &[16, FPEncoding::BFloat16KHR as u32])
             }
             TypeKind::Float(kind @ (FloatKind::Half | FloatKind::Float | FloatKind::Double)) => {
-                table::right(&[(16, "Float16Buffer"), (64, "Float64")], kind.bits())
-                    .into_iter()
-                    .for_each(|name| self.out.capability(name));
-                self.simple_type("TypeFloat", &[kind.bits()])
+                match kind {
+                    FloatKind::Half => self.out.capability(Capability::Float16Buffer),
+                    FloatKind::Double => self.out.capability(Capability::Float64),
+                    _ => {}
+                }
+                self.simple_type(Spv::TypeFloat, &[kind.bits()])
             }
             &TypeKind::Vector { element, count, scalable: false } => {
                 match count {
                     2..=4 => {}
-                    8 | 16 => self.out.capability("Vector16"),
+                    8 | 16 => self.out.capability(Capability::Vector16),
                     _ if self.options.allows("SPV_EXT_long_vector") && !self.has(Quirk::IgnoresNewerExtensions) => {
-                        self.out.capability("LongVectorEXT")
+                        self.out.capability(Capability::LongVectorEXT)
                     }
-                    _ if self.options.allows(crate::vector_compute::EXTENSION) => self.out.capability("VectorAnyINTEL"),
+                    _ if self.options.allows(crate::vector_compute::EXTENSION) => {
+                        self.out.capability(Capability::VectorAnyINTEL)
+                    }
                     _ => return self.out.refuse(refusal(format!("Unsupported vector type with {count} elements"))),
                 }
                 if types.is_pointer(element) {
@@ -107,7 +114,7 @@ impl Writer<'_> {
                     ));
                 }
                 let element = self.ty(element);
-                self.simple_type("TypeVector", &[element, count])
+                self.simple_type(Spv::TypeVector, &[element, count])
             }
             &TypeKind::Array { element, count } => self.array_type(element, count),
             &TypeKind::Pointer { space, pointee } => self.pointer(ty, space, pointee),
@@ -117,18 +124,18 @@ impl Writer<'_> {
                     return self.out.refuse(refusal("UnsupportedVarArgFunction: Variadic functions other than 'printf' are not supported in SPIR-V."));
                 }
                 let parts: Vec<u32> = types[ty].children().map(|part| self.ty(part)).collect();
-                self.simple_type("TypeFunction", &parts)
+                self.simple_type(Spv::TypeFunction, &parts)
             }
             TypeKind::Target { name, types, integers } if *name == "spirv.CooperativeMatrixKHR" && types.len() == 1 => {
-                if integers.first().is_none_or(|&scope| scope > 4) {
+                if integers.first().is_none_or(|&scope| scope > Scope::Invocation as u32) {
                     return self.out.refuse(untranslatable("TypeCooperativeMatrixKHR\nUnsupported Scope parameter"));
                 }
                 if self.module.types.float_kind(types[0]) == Some(FloatKind::BFloat) {
-                    self.out.capability("BFloat16CooperativeMatrixKHR");
+                    self.out.capability(Capability::BFloat16CooperativeMatrixKHR);
                 }
                 let operands =
                     [vec![self.ty(types[0])], integers.iter().map(|&number| self.word(number)).collect()].concat();
-                self.simple_type("TypeCooperativeMatrixKHR", &operands)
+                self.simple_type(Spv::TypeCooperativeMatrixKHR, &operands)
             }
             _ => {
                 let name = lanewise_llvm_io::type_name(self.module, ty);
@@ -139,8 +146,8 @@ impl Writer<'_> {
 
     fn pointer(&mut self, ty: Type, space: u32, pointee: Option<Type>) -> u32 {
         let class = self.storage_class(space);
-        if space == table::GENERIC_SPACE {
-            self.out.capability("GenericPointer");
+        if space == space::GENERIC {
+            self.out.capability(Capability::GenericPointer);
         }
         let Some(pointee) = pointee else { return self.pointer_type(class, 0) };
         // Blocks are pointers to functions that nothing calls through.
@@ -155,7 +162,7 @@ impl Writer<'_> {
         {
             let id = self.out.id();
             self.open_structs[open].1.push(ty);
-            self.out.emit(Section::ForwardPointers, "TypeForwardPointer", &[id, class], &[]);
+            self.out.emit(Section::ForwardPointers, Spv::TypeForwardPointer, &[id, class], &[]);
             return id;
         }
         let is_odd = types.int_bits(pointee) > Some(64)
@@ -172,7 +179,7 @@ impl Writer<'_> {
     fn structure(&mut self, ty: Type, body: &StructType) -> u32 {
         let name = body.name.as_ref().map_or(&b"structtype"[..], Text::as_bytes);
         if body.opaque {
-            return self.simple_type("TypeOpaque", &words_of(&[], name));
+            return self.simple_type(Spv::TypeOpaque, &words_of(&[], name));
         }
         if self.open_structs.len() > lanewise_llvm_io::MAX_NESTING as usize {
             return self.out.refuse(Diagnostic::limit("structs point to one another too deeply"));
@@ -184,14 +191,14 @@ impl Writer<'_> {
         // The struct may have been written meanwhile, as a member of one that it points to.
         if self.types[ty] == 0 {
             self.types[ty] = id;
-            self.out.emit(Section::Types, "TypeStruct", &[id], &fields);
+            self.out.emit(Section::Types, Spv::TypeStruct, &[id], &fields);
             self.out.name(id, name);
-            body.packed.then(|| self.out.decorate(id, "CPacked", &[]));
+            body.packed.then(|| self.out.decorate(id, Decoration::CPacked, &[]));
         }
         for pointer in promised {
             if let TypeKind::Pointer { space, pointee: Some(pointee) } = self.module.types[pointer] {
                 let operands = [self.types[pointer], self.storage_class(space), self.ty(pointee)];
-                self.out.emit(Section::Types, "TypePointer", &operands, &[]);
+                self.out.emit(Section::Types, Spv::TypePointer, &operands, &[]);
             }
         }
         self.types[ty]
@@ -200,30 +207,34 @@ impl Writer<'_> {
     pub(super) fn opencl_type(&mut self, ty: OpenClType) -> u32 {
         match ty {
             OpenClType::Image(image) => {
-                self.out.capability("ImageBasic");
+                self.out.capability(Capability::ImageBasic);
                 let needs = [
-                    (image.access == 2, "ImageReadWrite"),
-                    (image.dim == 0, "Sampled1D"),
-                    (image.dim == 5, "SampledBuffer"),
-                    (image.multisampled == 1, "ImageMipmap"),
+                    (image.access == AccessQualifier::ReadWrite as u32, Capability::ImageReadWrite),
+                    (image.dim == Dim::Dim1D as u32, Capability::Sampled1D),
+                    (image.dim == Dim::DimBuffer as u32, Capability::SampledBuffer),
+                    (image.multisampled == 1, Capability::ImageMipmap),
                 ];
-                needs.into_iter().filter(|(is_needed, _)| *is_needed).for_each(|(_, name)| self.out.capability(name));
+                for (is_needed, capability) in needs {
+                    if is_needed {
+                        self.out.capability(capability);
+                    }
+                }
                 let sampled = self.ty(image.sampled_type);
-                self.simple_type("TypeImage", &[&[sampled], &image.numbers()[..]].concat())
+                self.simple_type(Spv::TypeImage, &[&[sampled], &image.numbers()[..]].concat())
             }
             OpenClType::SampledImage(image) | OpenClType::VmeImage(image) => {
-                let name = if ty == OpenClType::VmeImage(image) { "TypeVmeImageINTEL" } else { "TypeSampledImage" };
+                let opcode =
+                    if ty == OpenClType::VmeImage(image) { Spv::TypeVmeImageINTEL } else { Spv::TypeSampledImage };
                 let image = self.opencl_type(OpenClType::Image(image));
-                self.simple_type(name, &[image])
+                self.simple_type(opcode, &[image])
             }
-            OpenClType::Pipe(access) => self.simple_type("TypePipe", &[access]),
+            OpenClType::Pipe(access) => self.simple_type(Spv::TypePipe, &[access]),
             _ => {
                 if let OpenClType::Motion(_) = ty {
-                    self.out.capability("Groups");
+                    self.out.capability(Capability::Groups);
                 }
-                let entry =
-                    Family::Core.entry(&format!("Type{}", ty.spirv_name())).expect("the grammar has OpenCL's types");
-                self.simple_type(entry.name, &[])
+                let opcode = Family::Core.operation(&format!("Type{}", ty.spirv_name())).and_then(Operation::opcode);
+                self.simple_type(opcode.expect("the grammar has OpenCL's types"), &[])
             }
         }
     }
@@ -244,12 +255,12 @@ impl Writer<'_> {
             return id;
         }
         let pointer = self.module.constants.ty(constant);
-        let name = self.opcode(&Op::gep(Type::I8), Flags::INBOUNDS, pointer, pointer);
-        let entry = name.and_then(|name| Family::Core.entry(name)).expect("the grammar has access chains");
+        let opcode =
+            self.opcode(&Op::gep(Type::I8), Flags::INBOUNDS, pointer, pointer).expect("an address is an access chain");
         let source = (!self.module.typed_pointers).then(|| self.ty(Type::I8));
-        let operands: Vec<u32> = [entry.number].into_iter().chain(source).chain([id, self.word(0)]).collect();
+        let operands: Vec<u32> = [opcode as u32].into_iter().chain(source).chain([id, self.word(0)]).collect();
         let ty = self.ty(pointer);
-        self.out.unique(Section::Globals, "SpecConstantOp", ty, &operands)
+        self.out.unique(Section::Globals, Spv::SpecConstantOp, ty, &operands)
     }
 
     fn new_constant(&mut self, constant: Const) -> u32 {
@@ -258,23 +269,23 @@ impl Writer<'_> {
         let is_block = module
             .global_behind(constant)
             .is_some_and(|id| module[id].as_function().is_some() && module[id].name.as_str().contains("_block_invoke"));
-        let (name, operands) = match &module.constants[constant] {
-            _ if is_block => ("ConstantNull", Vec::new()),
+        let (opcode, operands) = match &module.constants[constant] {
+            _ if is_block => (Spv::ConstantNull, Vec::new()),
             Constant::Global(id) if module[*id].as_function().is_some() => {
                 return self.out.refuse(requires_extension("SPV_INTEL_function_pointers", ""));
             }
             Constant::Global(id) => return self.global(*id),
             Constant::Int(value) if own == Type::I1 => {
-                (if *value == 0 { "ConstantFalse" } else { "ConstantTrue" }, Vec::new())
+                (if *value == 0 { Spv::ConstantFalse } else { Spv::ConstantTrue }, Vec::new())
             }
             Constant::Int(value) => return self.integer(own, *value),
             Constant::Float(bits) => {
-                ("Constant", [*bits as u32, (bits >> 32) as u32][..1 + usize::from(own == Type::DOUBLE)].to_vec())
+                (Spv::Constant, [*bits as u32, (bits >> 32) as u32][..1 + usize::from(own == Type::DOUBLE)].to_vec())
             }
-            Constant::Zero => ("ConstantNull", Vec::new()),
-            Constant::Undef | Constant::Poison => ("Undef", Vec::new()),
+            Constant::Zero => (Spv::ConstantNull, Vec::new()),
+            Constant::Undef | Constant::Poison => (Spv::Undef, Vec::new()),
             Constant::Bytes(bytes) => {
-                ("ConstantComposite", bytes.iter().map(|&byte| self.integer(Type::I8, byte.into())).collect())
+                (Spv::ConstantComposite, bytes.iter().map(|&byte| self.integer(Type::I8, byte.into())).collect())
             }
             Constant::Aggregate(elements) => {
                 let ids = elements.iter().map(|&element| self.constituent(element)).collect();
@@ -283,26 +294,25 @@ impl Writer<'_> {
                         || self.is_computed[element]
                 };
                 self.is_computed[constant] = elements.iter().any(is_computed);
-                (if self.is_computed[constant] { "SpecConstantComposite" } else { "ConstantComposite" }, ids)
+                (if self.is_computed[constant] { Spv::SpecConstantComposite } else { Spv::ConstantComposite }, ids)
             }
             Constant::Expr { op, flags, operands } => {
-                let name = self.opcode(op, *flags, module.constants.ty(operands[0]), own);
-                let Some(entry) = name.and_then(|name| Family::Core.entry(name)) else {
+                let Some(opcode) = self.opcode(op, *flags, module.constants.ty(operands[0]), own) else {
                     return self.out.refuse(untranslatable(format_args!("the constant expression {}", op.keyword())));
                 };
                 let source = op.named_type().filter(|_| !module.typed_pointers).map(|source| self.step_type(source));
                 let mut ids: Vec<u32> = operands.iter().map(|&operand| self.constant(operand)).collect();
                 if let Some(between) = self.type_before_cast(op, module.constants.ty(operands[0]), own) {
-                    let bitcast = Family::Core.entry("Bitcast").expect("the grammar has this instruction").number;
-                    ids[0] = self.out.unique(Section::Globals, "SpecConstantOp", between, &[bitcast, ids[0]]);
+                    ids[0] =
+                        self.out.unique(Section::Globals, Spv::SpecConstantOp, between, &[Spv::Bitcast as u32, ids[0]]);
                 }
-                ("SpecConstantOp", [entry.number].into_iter().chain(source).chain(ids).collect())
+                (Spv::SpecConstantOp, [opcode as u32].into_iter().chain(source).chain(ids).collect())
             }
             Constant::WideInt(_) => return self.ty(own),
             _ => return self.out.refuse(untranslatable("inline assembly, or the address of code")),
         };
         let ty = self.ty(own);
-        self.out.unique(Section::Globals, name, ty, &operands)
+        self.out.unique(Section::Globals, opcode, ty, &operands)
     }
 
     /// A cast between address spaces must keep the pointee. If this one does not, the type to cast to first.
@@ -317,48 +327,55 @@ impl Writer<'_> {
     }
 
     /// The instruction for an operation that takes its operands as they are.
-    pub(super) fn opcode(&mut self, op: &Op, flags: Flags, first: Type, result: Type) -> Option<&'static str> {
+    pub(super) fn opcode(&mut self, op: &Op, flags: Flags, first: Type, result: Type) -> Option<Spv> {
         let types = &self.module.types;
         let is_truth = types.scalar(first) == Type::I1;
         Some(match op {
             Op::Binary(operation) if is_truth => table::right(
-                &[(BinaryOp::And, "LogicalAnd"), (BinaryOp::Or, "LogicalOr"), (BinaryOp::Xor, "LogicalNotEqual")],
+                &[
+                    (BinaryOp::And, Spv::LogicalAnd),
+                    (BinaryOp::Or, Spv::LogicalOr),
+                    (BinaryOp::Xor, Spv::LogicalNotEqual),
+                ],
                 *operation,
             )?,
             Op::Binary(operation) => table::right(&table::BINARY, *operation)?,
-            Op::ICmp(predicate) if types.is_pointer(first) => table::right(&table::INT_PREDICATES[12..], *predicate)?,
-            Op::ICmp(predicate) => table::right(&table::INT_PREDICATES[if is_truth { 10 } else { 0 }..], *predicate)?,
+            Op::ICmp(predicate) if types.is_pointer(first) => table::right(&table::POINTER_PREDICATES, *predicate)?,
+            Op::ICmp(predicate) if is_truth => table::right(&table::TRUTH_PREDICATES, *predicate)?,
+            Op::ICmp(predicate) => table::right(&table::INT_PREDICATES, *predicate)?,
             Op::FCmp(predicate) => table::right(&table::FLOAT_PREDICATES, *predicate)?,
-            Op::FNeg => "FNegate",
+            Op::FNeg => Spv::FNegate,
             Op::Select => {
                 if types.is_aggregate(result) || types.lanes(first) != types.lanes(result) {
                     self.out.version(4);
                 }
-                "Select"
+                Spv::Select
             }
             Op::Cast(CastOp::AddrSpaceCast) => {
                 let [from, to] = [first, result].map(|ty| types.address_space(types.scalar(ty)).unwrap_or(0));
                 let problem = match (from, to) {
-                    (2, _) | (_, 2) => "Casts between the constant address space and others are illegal",
-                    (_, table::GENERIC_SPACE) => return Some("PtrCastToGeneric"),
-                    (table::GENERIC_SPACE, _) => return Some("GenericCastToPtr"),
-                    (1 | 5 | 6, 1) | (1, 5 | 6) => return Some("CopyObject"),
-                    (5 | 6, _) => "Casts from global_device/global_host only allowed to global/generic ",
+                    (space::CONSTANT, _) | (_, space::CONSTANT) => {
+                        "Casts between the constant address space and others are illegal"
+                    }
+                    (_, space::GENERIC) => return Some(Spv::PtrCastToGeneric),
+                    (space::GENERIC, _) => return Some(Spv::GenericCastToPtr),
+                    (space::GLOBAL | space::GLOBAL_DEVICE | space::GLOBAL_HOST, space::GLOBAL)
+                    | (space::GLOBAL, space::GLOBAL_DEVICE | space::GLOBAL_HOST) => return Some(Spv::CopyObject),
+                    (space::GLOBAL_DEVICE | space::GLOBAL_HOST, _) => {
+                        "Casts from global_device/global_host only allowed to global/generic "
+                    }
                     _ => "Casts from private/local/global address space are allowed only to generic",
                 };
                 self.out.refuse(refusal(format!("InvalidModule: Invalid SPIR-V module: {problem}")));
-                "Bitcast"
+                Spv::Bitcast
             }
             Op::Cast(cast) => table::right(&table::CASTS, *cast)?,
-            Op::GetElementPtr { .. } => {
-                let names = [
-                    "UntypedPtrAccessChainKHR",
-                    "UntypedInBoundsPtrAccessChainKHR",
-                    "PtrAccessChain",
-                    "InBoundsPtrAccessChain",
-                ];
-                names[2 * usize::from(self.module.typed_pointers) + usize::from(flags.has(Flags::INBOUNDS))]
-            }
+            Op::GetElementPtr { .. } => match (self.module.typed_pointers, flags.has(Flags::INBOUNDS)) {
+                (false, false) => Spv::UntypedPtrAccessChainKHR,
+                (false, true) => Spv::UntypedInBoundsPtrAccessChainKHR,
+                (true, false) => Spv::PtrAccessChain,
+                (true, true) => Spv::InBoundsPtrAccessChain,
+            },
             _ => return None,
         })
     }

@@ -16,8 +16,7 @@ impl Writer<'_> {
     pub(super) fn vector_compute_decorations(&mut self, id: u32, set: &AttributeSet) {
         for (attribute, decoration) in DECORATIONS.into_iter().filter(|_| self.options.allows(EXTENSION)) {
             if set.string(attribute).is_some() {
-                let entry = grammar::table("Decoration").named(decoration).expect("the grammar has this decoration");
-                let operands = vec![number(set, attribute).unwrap_or(0); entry.operands().len()];
+                let operands = vec![number(set, attribute).unwrap_or(0); decoration.entry().operands().len()];
                 self.out.decorate(id, decoration, &operands);
             }
         }
@@ -31,13 +30,13 @@ impl Writer<'_> {
 
     /// Each mode's number and operand.
     pub(super) fn vector_compute_modes(&self, set: &AttributeSet) -> Vec<Vec<u32>> {
-        let plain = MODES.into_iter().filter_map(|(attribute, mode)| Some(vec![mode, number(set, attribute)?]));
-        plain.chain(self.float_settings(set).map(|setting| vec![setting.mode, setting.width])).collect()
+        let plain = MODES.into_iter().filter_map(|(attribute, mode)| Some(vec![mode as u32, number(set, attribute)?]));
+        plain.chain(self.float_settings(set).map(|setting| vec![setting.mode as u32, setting.width])).collect()
     }
 
     pub(super) fn surface_type(&mut self, ty: Type) -> Option<u32> {
         let name = self.module.types.struct_name(self.module.types.pointee(ty)?)?;
         let access = SURFACES.iter().position(|&known| known == name).filter(|_| self.options.allows(EXTENSION))?;
-        Some(self.simple_type("TypeBufferSurfaceINTEL", &[access as u32]))
+        Some(self.simple_type(Spv::TypeBufferSurfaceINTEL, &[access as u32]))
     }
 }
