@@ -1,10 +1,13 @@
-//! SPIR-V's words, grammar and text forms. It knows no IR. Internal to Lanewise: no stable interface.
+//! SPIR-V's words, grammar and text forms, and the one writer of modules. It knows no IR.
+//!
+//! Internal to Lanewise: no stable interface.
 #![forbid(unsafe_code)]
 
 mod binary;
 mod disassemble;
 pub mod grammar;
 mod translator_text;
+pub mod writer;
 
 pub use binary::{Binary, Instruction, MAGIC, Operand, Walk, from_bytes, push_string, string, to_bytes};
 pub use disassemble::disassemble;

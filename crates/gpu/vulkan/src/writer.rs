@@ -1,54 +1,40 @@
-//! Collects a module's sections as words. Types and constants are made once.
+//! A shader's module: the types and constants of `kir`, buffers, built-in variables and entry points.
+//!
+//! Sections, ids and interning are those of [`ModuleWriter`].
 
 use std::collections::BTreeSet;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{Scalar, Type};
+pub use lanewise_spirv::writer::Id;
+use lanewise_spirv::writer::{Instructions, ModuleWriter, Section, words_of};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use crate::{Options, SpecialValues};
 
-pub type Id = u32;
-
-const VERSION_1_3: u32 = 0x0001_0300;
+const MINOR_VERSION: u32 = 3;
+const GENERATOR: u32 = 0;
 const MAX_BOUND: Id = 4_194_303;
 
-#[derive(Default)]
-pub struct Section {
-    pub words: Vec<u32>,
-    is_overlong: bool,
-}
-
-impl Section {
-    pub fn add(&mut self, op: Op, operands: &[u32]) {
-        self.is_overlong |= operands.len() >= usize::from(u16::MAX);
-        self.words.push((operands.len() as u32 + 1) << 16 | op as u32);
-        self.words.extend(operands);
-    }
+/// A zero would end a string early.
+fn without_zeros(text: &str) -> Vec<u8> {
+    text.bytes().filter(|&byte| byte != 0).collect()
 }
 
 pub fn text(text: &str) -> Vec<u32> {
-    let mut bytes: Vec<u8> = text.bytes().filter(|&byte| byte != 0).collect();
-    bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
-    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    words_of(&[], &without_zeros(text))
 }
 
 #[derive(Default)]
 pub struct Writer {
     pub options: Options,
-    last_id: Id,
+    module: ModuleWriter,
     pub capabilities: BTreeSet<Capability>,
     pub extensions: BTreeSet<&'static str>,
-    imports: Section,
-    pub entry_points: Section,
-    pub modes: Section,
-    strings: Section,
-    names: Section,
-    decorations: Section,
-    pub globals: Section,
-    pub code: Section,
-    known: FxHashMap<Vec<u32>, Id>,
+    pub code: Instructions,
+    /// By `SpecId`.
+    spec_constants: FxHashMap<u32, Id>,
     builtins: Vec<(BuiltIn, Id)>,
     /// The built-in variables that were read since the last entry point.
     pub inputs: Vec<Id>,
@@ -66,51 +52,32 @@ impl Writer {
     }
 
     pub fn id(&mut self) -> Id {
-        self.last_id += 1;
-        self.last_id
-    }
-
-    fn once(&mut self, op: Op, operands: &[u32], make: impl FnOnce(&mut Self) -> Id) -> Id {
-        let key = [&[op as u32], operands].concat();
-        self.known.get(&key).copied().unwrap_or_else(|| {
-            let id = make(self);
-            *self.known.entry(key).or_insert(id)
-        })
+        self.module.id()
     }
 
     pub fn import(&mut self, name: &str) -> Id {
-        self.once(Op::ExtInstImport, &text(name), |this| {
-            let id = this.id();
-            this.imports.add(Op::ExtInstImport, &[&[id], &text(name)[..]].concat());
-            id
-        })
+        self.module.import(name)
     }
 
     pub fn string(&mut self, string: &str) -> Id {
-        self.once(Op::String, &text(string), |this| {
-            let id = this.id();
-            this.strings.add(Op::String, &[&[id], &text(string)[..]].concat());
-            id
-        })
+        self.module.string(&without_zeros(string))
     }
 
     pub fn name(&mut self, id: Id, name: &str) {
-        self.names.add(Op::Name, &[&[id], &text(name)[..]].concat());
+        self.module[Section::Names].add_joined(Op::Name, &[id], &text(name));
     }
 
     pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
-        self.decorations.add(Op::Decorate, &[&[id, decoration as u32], operands].concat());
+        self.module[Section::Decorations].add_joined(Op::Decorate, &[id, decoration as u32], operands);
     }
 
     /// A type that is not shared, so that it can have decorations of its own.
     pub fn new_type(&mut self, op: Op, operands: &[u32]) -> Id {
-        let id = self.id();
-        self.globals.add(op, &[&[id], operands].concat());
-        id
+        self.module.define(Section::Globals, op, None, operands)
     }
 
     pub fn ty(&mut self, op: Op, operands: &[u32]) -> Id {
-        self.once(op, operands, |this| this.new_type(op, operands))
+        self.module.intern(Section::Globals, op, None, operands)
     }
 
     /// The type as it is in memory.
@@ -146,7 +113,7 @@ impl Writer {
     pub fn laid_out_struct(&mut self, members: &[(Id, u32)]) -> Id {
         let id = self.new_type(Op::TypeStruct, &members.iter().map(|member| member.0).collect::<Vec<_>>());
         for (&(_, offset), index) in members.iter().zip(0..) {
-            self.decorations.add(Op::MemberDecorate, &[id, index, Decoration::Offset as u32, offset]);
+            self.module[Section::Decorations].add(Op::MemberDecorate, &[id, index, Decoration::Offset as u32, offset]);
         }
         id
     }
@@ -163,9 +130,7 @@ impl Writer {
 
     /// A constant or variable outside any function.
     pub fn global(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
-        let id = self.id();
-        self.globals.add(op, &[&[ty, id], operands].concat());
-        id
+        self.module.define(Section::Globals, op, Some(ty), operands)
     }
 
     pub fn variable(&mut self, class: StorageClass, ty: Id, initial: Option<Id>) -> Id {
@@ -203,7 +168,7 @@ impl Writer {
             _ => (Op::Constant, Self::literal(ty, bits)),
         };
         let ty = self.value_type(ty);
-        self.once(op, &[&[ty], &literal[..]].concat(), |this| this.global(op, ty, &literal))
+        self.module.intern(Section::Globals, op, Some(ty), &literal)
     }
 
     pub fn uint(&mut self, number: u32) -> Id {
@@ -211,12 +176,14 @@ impl Writer {
     }
 
     pub fn spec_constant(&mut self, spec_id: u32, ty: Type, default: u64) -> Id {
-        self.once(Op::SpecConstant, &[spec_id], |this| {
-            let type_id = this.value_type(ty);
-            let id = this.global(Op::SpecConstant, type_id, &Self::literal(ty, default));
-            this.decorate(id, Decoration::SpecId, &[spec_id]);
-            id
-        })
+        if let Some(&id) = self.spec_constants.get(&spec_id) {
+            return id;
+        }
+        let type_id = self.value_type(ty);
+        let id = self.global(Op::SpecConstant, type_id, &Self::literal(ty, default));
+        self.decorate(id, Decoration::SpecId, &[spec_id]);
+        self.spec_constants.insert(spec_id, id);
+        id
     }
 
     /// Makes specialisation constants 0 to 2 the size of every entry point's work-groups.
@@ -251,20 +218,24 @@ impl Writer {
     /// Appends an instruction with a result to the code.
     pub fn compute(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
         let id = self.id();
-        self.code.add(op, &[&[ty, id], operands].concat());
+        self.code.add_joined(op, &[ty, id], operands);
         id
     }
 
     pub fn entry_point(&mut self, function: Id, name: &str, group_size: Option<[u32; 3]>) {
-        let (model, inputs) = (spirv::ExecutionModel::GLCompute as u32, std::mem::take(&mut self.inputs));
-        self.entry_points.add(Op::EntryPoint, &[&[model, function], &text(name)[..], &inputs].concat());
+        let head = words_of(&[spirv::ExecutionModel::GLCompute as u32, function], &without_zeros(name));
+        let inputs = std::mem::take(&mut self.inputs);
+        self.module[Section::EntryPoints].add_joined(Op::EntryPoint, &head, &inputs);
         if let Some([x, y, z]) = group_size {
-            self.modes.add(Op::ExecutionMode, &[function, spirv::ExecutionMode::LocalSize as u32, x, y, z]);
+            self.module[Section::Modes]
+                .add(Op::ExecutionMode, &[function, spirv::ExecutionMode::LocalSize as u32, x, y, z]);
         }
         let widths = std::mem::take(&mut self.float_widths);
         if self.options.special_values == SpecialValues::Preserved {
             let mode = spirv::ExecutionMode::SignedZeroInfNanPreserve as u32;
-            widths.iter().for_each(|&width| self.modes.add(Op::ExecutionMode, &[function, mode, width]));
+            for &width in &widths {
+                self.module[Section::Modes].add(Op::ExecutionMode, &[function, mode, width]);
+            }
             self.preserved_widths.extend(widths);
         }
     }
@@ -274,17 +245,19 @@ impl Writer {
             self.capabilities.insert(Capability::SignedZeroInfNanPreserve);
             self.extensions.insert("SPV_KHR_float_controls");
         }
-        let mut head =
-            Section { words: vec![spirv::MAGIC_NUMBER, VERSION_1_3, 0, self.last_id + 1, 0], is_overlong: false };
-        [Capability::Shader].iter().chain(&self.capabilities).for_each(|&x| head.add(Op::Capability, &[x as u32]));
-        self.extensions.iter().for_each(|name| head.add(Op::Extension, &text(name)));
-        let mut model = Section::default();
-        model.add(Op::MemoryModel, &[spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32]);
-        let Writer { imports, entry_points, modes, strings, names, decorations, globals, code, .. } = self;
-        let sections = [head, imports, model, entry_points, modes, strings, names, decorations, globals, code];
-        if self.last_id >= MAX_BOUND || sections.iter().any(|section| section.is_overlong) {
+        let mut module = self.module;
+        for &capability in [Capability::Shader].iter().chain(&self.capabilities) {
+            module[Section::Capabilities].add(Op::Capability, &[capability as u32]);
+        }
+        for name in &self.extensions {
+            module[Section::Extensions].add(Op::Extension, &text(name));
+        }
+        let model = [spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32];
+        module[Section::Model].add(Op::MemoryModel, &model);
+        module[Section::Functions] = self.code;
+        if module.bound() > MAX_BOUND || module.is_overlong() {
             return Err(Diagnostic::limit("a name, a constant array or the whole module is larger than SPIR-V allows"));
         }
-        Ok(sections.into_iter().flat_map(|section| section.words).collect())
+        Ok(module.finish(MINOR_VERSION, GENERATOR))
     }
 }

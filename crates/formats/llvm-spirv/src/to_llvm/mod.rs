@@ -105,7 +105,7 @@ fn spell_version(word: u32) -> String {
 }
 
 fn check_header(binary: &Binary, options: &Options) -> Result<()> {
-    let (version, limit) = (spell_version(binary.version), 0x10000 | options.minor_limit() << 8);
+    let (version, limit) = (spell_version(binary.version), lanewise_spirv::writer::version_word(options.minor_limit()));
     if version.starts_with("unknown") {
         return invalid(format_args!(
             "unsupported SPIR-V version number '{version}'. Range of supported/known SPIR-V versions is 1.0 (65536) - 1.6 (67072)"

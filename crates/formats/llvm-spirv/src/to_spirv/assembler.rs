@@ -1,10 +1,11 @@
-//! Collects instructions into a module's sections, and works out what they require.
+//! The module writer for OpenCL: it declares the version, extensions and capabilities that each instruction requires,
+//! and refuses those that the options forbid.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_spirv::grammar::{self, Entry};
-use lanewise_spirv::{MAGIC, push_string};
+use lanewise_spirv::writer::{MAX_INSTRUCTION_WORDS, ModuleWriter, Section, version_word, words_of};
 use rustc_hash::FxHashMap;
 
 use super::decorations::Decorations;
@@ -14,62 +15,28 @@ use crate::quirks::Quirk;
 use crate::table::EXTENSIONS;
 use crate::{Options, Style};
 
-/// In the order of the module.
-#[derive(Clone, Copy)]
-pub enum Section {
-    Imports,
-    Model,
-    EntryPoints,
-    Modes,
-    Strings,
-    Source,
-    Names,
-    Processes,
-    Decorations,
-    ForwardPointers,
-    IntegerTypes,
-    IntegerConstants,
-    Types,
-    Globals,
-    Debug,
-    Functions,
-}
-
 pub struct Assembler<'a> {
     options: &'a Options,
-    sections: [Vec<u32>; Section::Functions as usize + 1],
-    next_id: u32,
+    module: ModuleWriter,
     minor_version: u32,
     capabilities: BTreeMap<u32, &'static str>,
     extensions: BTreeSet<&'static str>,
     /// The opcodes whose requirements have been met.
     opcodes: FxHashMap<Spv, &'static Entry>,
-    unique: FxHashMap<Vec<u32>, u32>,
-    strings: FxHashMap<Vec<u8>, u32>,
     decorations: Decorations,
     /// The first refusal. Writing goes on after it, so that not every step has to pass it up.
     pub problem: Option<Diagnostic>,
-}
-
-pub fn words_of(head: &[u32], text: &[u8]) -> Vec<u32> {
-    let mut words = Vec::with_capacity(head.len() + text.len() / 4 + 1);
-    words.extend_from_slice(head);
-    push_string(&mut words, text);
-    words
 }
 
 impl<'a> Assembler<'a> {
     pub fn new(options: &'a Options) -> Assembler<'a> {
         Assembler {
             options,
-            sections: Default::default(),
-            next_id: 1,
+            module: ModuleWriter::default(),
             minor_version: 0,
             capabilities: BTreeMap::new(),
             extensions: BTreeSet::new(),
             opcodes: FxHashMap::default(),
-            unique: FxHashMap::default(),
-            strings: FxHashMap::default(),
             decorations: Decorations::default(),
             problem: None,
         }
@@ -86,12 +53,11 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn id(&mut self) -> u32 {
-        self.next_id += 1;
-        self.next_id - 1
+        self.module.id()
     }
 
     pub fn version(&mut self, minor: u32) {
-        let (limit, spell) = (self.options.minor_limit(), |minor: u32| format!("1.{minor} ({})", 0x10000 | minor << 8));
+        let (limit, spell) = (self.options.minor_limit(), |minor: u32| format!("1.{minor} ({})", version_word(minor)));
         if minor > limit {
             self.refuse(refusal(format!(
                 "RequiresVersion: Cannot fulfill SPIR-V version restriction:\nSPIR-V version was restricted to at most {} but a \
@@ -179,39 +145,45 @@ impl<'a> Assembler<'a> {
         self.opcodes.entry(opcode).or_insert(opcode.entry())
     }
 
-    pub fn emit(&mut self, section: Section, opcode: Spv, head: &[u32], operands: &[u32]) {
-        let (entry, count) = (self.opcode(opcode), 1 + head.len() + operands.len());
-        let name = entry.name;
-        if count <= entry.least_words() {
-            self.refuse(Diagnostic::invalid(format!("Op{name} gets too few operands")));
+    /// Declares what an instruction with so many words after its opcode needs, and refuses a wrong length.
+    fn admit(&mut self, opcode: Spv, words: usize) {
+        let entry = self.opcode(opcode);
+        if words < entry.least_words() {
+            self.fail(Diagnostic::invalid(format!("Op{} gets too few operands", entry.name)));
         }
-        if count > 0xffff {
-            self.refuse(Diagnostic::limit(format!("Op{name} would need more than 65535 words")));
+        if words >= MAX_INSTRUCTION_WORDS {
+            self.fail(Diagnostic::limit(format!(
+                "Op{} would need more than {MAX_INSTRUCTION_WORDS} words",
+                entry.name
+            )));
         }
-        let words = &mut self.sections[section as usize];
-        words.push((count as u32) << 16 | entry.number);
-        words.extend_from_slice(head);
-        words.extend_from_slice(operands);
     }
 
-    /// An instruction with a result, written once for equal operands. `ty` is 0 if it has no type.
+    pub fn emit(&mut self, section: Section, opcode: Spv, head: &[u32], operands: &[u32]) {
+        self.admit(opcode, head.len() + operands.len());
+        self.module[section].add_joined(opcode, head, operands);
+    }
+
+    /// A value that is written once for equal operands.
     pub fn unique(&mut self, section: Section, opcode: Spv, ty: u32, operands: &[u32]) -> u32 {
-        let key = [&[self.opcode(opcode).number, ty], operands].concat();
-        if let Some(&id) = self.unique.get(&key) {
-            return id;
-        }
-        let id = self.id();
-        self.emit(section, opcode, &[ty, id][usize::from(ty == 0)..], operands);
-        *self.unique.entry(key).or_insert(id)
+        self.admit(opcode, 2 + operands.len());
+        self.module.intern(section, opcode, Some(ty), operands)
+    }
+
+    /// A type that is written once for equal operands.
+    pub fn unique_type(&mut self, section: Section, opcode: Spv, operands: &[u32]) -> u32 {
+        self.admit(opcode, 1 + operands.len());
+        self.module.intern(section, opcode, None, operands)
+    }
+
+    pub fn import(&mut self, name: &str) -> u32 {
+        self.module.import(name)
     }
 
     pub fn string(&mut self, text: &[u8]) -> u32 {
-        if let Some(&id) = self.strings.get(text) {
-            return id;
-        }
-        let id = self.id();
-        self.emit(Section::Strings, Spv::String, &words_of(&[id], text), &[]);
-        *self.strings.entry(text.to_vec()).or_insert(id)
+        // The result, and the text with its terminator.
+        self.admit(Spv::String, 1 + (text.len() + 1).div_ceil(4));
+        self.module.string(text)
     }
 
     pub fn name(&mut self, id: u32, name: &[u8]) {
@@ -231,7 +203,7 @@ impl<'a> Assembler<'a> {
 
     /// The words of the functions so far, so that they can be put in another order.
     pub fn functions(&mut self) -> &mut Vec<u32> {
-        &mut self.sections[Section::Functions as usize]
+        &mut self.module[Section::Functions].words
     }
 
     pub fn finish(mut self, style: Style) -> Result<Vec<u32>> {
@@ -241,17 +213,19 @@ impl<'a> Assembler<'a> {
         } else {
             decorations.one_by_one()
         };
-        decorations.into_iter().for_each(|(name, words)| self.emit(Section::Decorations, name, &words, &[]));
-        let sections = std::mem::take(&mut self.sections);
-        for number in self.capabilities.clone().into_keys() {
-            self.emit(Section::Imports, Spv::Capability, &[number], &[]);
+        for (opcode, words) in decorations {
+            self.emit(Section::Decorations, opcode, &words, &[]);
         }
-        for name in self.extensions.clone() {
-            self.emit(Section::Imports, Spv::Extension, &words_of(&[], name.as_bytes()), &[]);
+        for &number in self.capabilities.keys() {
+            self.module[Section::Capabilities].add(Spv::Capability, &[number]);
         }
-        let header = [MAGIC, 0x10000 | self.minor_version << 8, style.generator(), self.next_id, 0];
-        let parts = [&header[..], &self.sections[0]].into_iter().chain(sections.iter().map(Vec::as_slice));
-        self.problem.map_or_else(|| Ok(parts.collect::<Vec<_>>().concat()), Err)
+        for name in &self.extensions {
+            self.module[Section::Extensions].add(Spv::Extension, &words_of(&[], name.as_bytes()));
+        }
+        match self.problem {
+            Some(problem) => Err(problem),
+            None => Ok(self.module.finish(self.minor_version, style.generator())),
+        }
     }
 
     pub fn minor_version(&self) -> u32 {

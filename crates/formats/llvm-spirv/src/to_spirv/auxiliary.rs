@@ -11,7 +11,7 @@ impl Writer<'_> {
             _ => self.out.implied_extension(EXTENSION),
         }
         let module = self.module;
-        let set = self.out.unique(Section::Imports, Spv::ExtInstImport, 0, &words_of(&[], b"NonSemantic.AuxData"));
+        let set = self.out.import("NonSemantic.AuxData");
         let mut written: Vec<_> = module.globals().filter(|(id, _)| self.globals[*id] != 0).collect();
         written.sort_by_key(|(id, _)| self.globals[*id]);
         for (id, global) in written {

@@ -71,7 +71,7 @@ impl<'a> Writer<'a> {
             }
         }
         let name = table::right(&SETS, self.format()).unwrap_or_default();
-        self.debug.set = self.out.unique(Section::Imports, Spv::ExtInstImport, 0, &words_of(&[], name.as_bytes()));
+        self.debug.set = self.out.import(name);
         self.debug.unit = Some(unit);
         let described = module.globals().flat_map(|(id, global)| {
             global.attachments.0.iter().filter(|(kind, _)| *kind == MdKind::DBG).map(move |(_, node)| (*node, id))

@@ -13,13 +13,14 @@ use cranelift_entity::SecondaryMap;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::*;
 use lanewise_spirv::grammar;
+use lanewise_spirv::writer::{Section, words_of};
 
 use crate::enumerants::*;
 use crate::options::{refusal, untranslatable};
 use crate::prepare::{Family, Operation, Operations, prepare, variable_name};
 use crate::quirks::Quirk;
 use crate::{Options, Style, table};
-use assembler::{Assembler, Section, words_of};
+use assembler::Assembler;
 
 struct Writer<'a> {
     module: &'a Module,
@@ -93,7 +94,7 @@ impl Writer<'_> {
         let module = self.module;
         self.out.capability(Capability::Addresses);
         self.out.capability(Capability::Kernel);
-        self.standard = self.out.unique(Section::Imports, Spv::ExtInstImport, 0, &words_of(&[], b"OpenCL.std"));
+        self.standard = self.out.import("OpenCL.std");
         let is_wide = if module.triple.is_empty() {
             self.layout.pointer_bits(0) == 64
         } else {

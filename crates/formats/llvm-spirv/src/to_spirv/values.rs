@@ -13,7 +13,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn simple_type(&mut self, opcode: Spv, operands: &[u32]) -> u32 {
-        self.out.unique(Section::Types, opcode, 0, operands)
+        self.out.unique_type(Section::Types, opcode, operands)
     }
 
     pub(super) fn pointer_type(&mut self, class: u32, pointee: u32) -> u32 {
@@ -69,7 +69,7 @@ impl Writer<'_> {
                 if let Some(capability) = table::right(&capabilities, bits) {
                     self.out.capability(capability);
                 }
-                self.out.unique(Section::IntegerTypes, Spv::TypeInt, 0, &[bits, 0])
+                self.out.unique_type(Section::IntegerTypes, Spv::TypeInt, &[bits, 0])
             }
             // No value has an odd type any more, but memory may, and LLVM gives it the room of the next size.
             &TypeKind::Int(bits @ ..64) if !self.has(Quirk::KeepsOddTypes) => {
