@@ -1,50 +1,69 @@
-//! Rewrites a piece's accesses into the forms that `widen` makes the most of.
+//! Computes addresses in 32 bits. Needs small objects, and keeps the graph and the accesses.
 //!
-//! If objects are small, an address becomes `root + sext(index) * scale + constant`, with the index in 32 bits. That is
+//! An address becomes `root + sext(index) * scale + constant`, with the index in 32 bits. That is
 //! exact for any access within bounds, whatever casts the source had: so `p[y * w + x]` needs no test for wrapping,
 //! and a gather takes 32-bit offsets.
 
-use lanewise_kir::{Builder, Flags, Function, InstData, KnownBits, Op, Type, Value, Values};
-use lanewise_opt::{Shapes, components, merge_accesses, pack_integers, rewrite};
-
-use crate::Target;
+use lanewise_kir::{Builder, Cfg, Flags, Function, KnownBits, Op, Type, Value, Values};
+use lanewise_opt::Shapes;
+use smallvec::{SmallVec, smallvec};
 
 /// A larger constant stays in the index.
 const MAX_CONSTANT: u64 = 1 << 20;
 const MAX_DEPTH: u32 = 6;
 const MAX_TERMS: usize = 8;
-/// In elements.
-pub const MAX_STRIDE: u64 = 16;
+
+/// How much of a sum must be right.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Precision {
+    AllBits,
+    /// So casts between 32 and 64 bits are looked through.
+    Low32Bits,
+}
 
 /// A sum of values with factors, and a constant.
-#[derive(Default)]
 struct Sum {
+    precision: Precision,
     terms: Vec<(Value, u64)>,
     constant: u64,
 }
 
 impl Sum {
-    /// With `narrowing`, the sum is only right modulo 2^32, and casts between 32 and 64 bits are looked through.
-    fn add(&mut self, func: &Function, value: Value, factor: u64, narrowing: bool, depth: u32) {
+    fn new(precision: Precision) -> Sum {
+        Sum { precision, terms: Vec::new(), constant: 0 }
+    }
+
+    /// Adds `value * factor`, and takes the value apart up to `depth` instructions back.
+    fn add(&mut self, func: &Function, value: Value, factor: u64, depth: u32) {
         if let Some(constant) = func.as_signed(value) {
             self.constant = self.constant.wrapping_add(factor.wrapping_mul(constant as u64));
-            return;
+        } else if let Some(parts) = self.parts(func, value).filter(|_| depth > 0 && self.terms.len() < MAX_TERMS) {
+            for (part, own_factor) in parts {
+                self.add(func, part, factor.wrapping_mul(own_factor), depth - 1);
+            }
+        } else if let Some((_, known)) = self.terms.iter_mut().find(|(term, _)| *term == value) {
+            *known = known.wrapping_add(factor);
+        } else {
+            self.terms.push((value, factor));
         }
-        let data = func.producer(value).filter(|_| depth > 0 && self.terms.len() < MAX_TERMS);
-        let mut add = |value, by: u64| self.add(func, value, factor.wrapping_mul(by), narrowing, depth - 1);
-        let constant = data.and_then(|data| func.as_const(*data.args.last()?));
-        match (data.map(|data| (data.op, &data.args[..])), constant) {
-            (Some((Op::Add, &[x, y])), _) => _ = (add(x, 1), add(y, 1)),
-            (Some((Op::Sub, &[x, y])), _) => _ = (add(x, 1), add(y, u64::MAX)),
-            (Some((Op::Or, &[x, y])), Some(c)) if KnownBits::of(func, x).zeros & c == c => _ = (add(x, 1), add(y, 1)),
-            (Some((Op::Mul, &[x, _])), Some(c)) => add(x, c),
-            (Some((Op::Shl, &[x, _])), Some(c)) if c < 64 => add(x, 1 << c),
-            (Some((Op::Sext | Op::Zext | Op::Trunc, &[x])), _) if narrowing && func.ty(x).bits() >= 32 => add(x, 1),
-            _ => match self.terms.iter_mut().find(|term| term.0 == value) {
-                Some(term) => term.1 = term.1.wrapping_add(factor),
-                None => self.terms.push((value, factor)),
-            },
-        }
+    }
+
+    /// The values that `value` is the sum of, with their factors.
+    fn parts(&self, func: &Function, value: Value) -> Option<SmallVec<[(Value, u64); 2]>> {
+        let data = func.producer(value)?;
+        let constant = func.as_const(*data.args.last()?);
+        let sees_through_casts = self.precision == Precision::Low32Bits;
+        Some(match (data.op, &data.args[..], constant) {
+            (Op::Add, &[x, y], _) => smallvec![(x, 1), (y, 1)],
+            (Op::Sub, &[x, y], _) => smallvec![(x, 1), (y, u64::MAX)],
+            (Op::Or, &[x, y], Some(bits)) if KnownBits::of(func, x).zeros & bits == bits => smallvec![(x, 1), (y, 1)],
+            (Op::Mul, &[x, _], Some(factor)) => smallvec![(x, factor)],
+            (Op::Shl, &[x, _], Some(count @ ..64)) => smallvec![(x, 1 << count)],
+            (Op::Sext | Op::Zext | Op::Trunc, &[x], _) if sees_through_casts && func.ty(x).bits() >= 32 => {
+                smallvec![(x, 1)]
+            }
+            _ => return None,
+        })
     }
 }
 
@@ -60,9 +79,10 @@ fn narrow(b: &mut Builder, value: Value, depth: u32) -> Value {
 }
 
 fn indexed(b: &mut Builder, pointer: Value, shapes: &Shapes) -> Option<Value> {
-    let (mut root, mut bytes) = (pointer, Sum::default());
+    let mut root = pointer;
+    let mut bytes = Sum::new(Precision::AllBits);
     while let Some([base, offset]) = b.func.made_by(root, Op::PtrAdd).filter(|_| bytes.terms.len() < MAX_TERMS) {
-        bytes.add(b.func, offset, 1, false, MAX_DEPTH);
+        bytes.add(b.func, offset, 1, MAX_DEPTH);
         root = base;
     }
     // A pointer made from a number may be far from any object.
@@ -74,9 +94,9 @@ fn indexed(b: &mut Builder, pointer: Value, shapes: &Shapes) -> Option<Value> {
         return None;
     }
     let shift = bytes.terms.iter().map(|term| term.1.trailing_zeros()).fold(3, u32::min);
-    let mut sum = Sum::default();
+    let mut sum = Sum::new(Precision::Low32Bits);
     for &(value, factor) in &bytes.terms {
-        sum.add(b.func, value, (factor as i64 >> shift) as u64, true, MAX_DEPTH);
+        sum.add(b.func, value, (factor as i64 >> shift) as u64, MAX_DEPTH);
     }
     let peeled = Some(i64::from(sum.constant as i32)).filter(|x| x.unsigned_abs() <= MAX_CONSTANT).unwrap_or(0);
     // What lanes share is summed first, and within that what a loop is least likely to change.
@@ -95,7 +115,7 @@ fn indexed(b: &mut Builder, pointer: Value, shapes: &Shapes) -> Option<Value> {
 
 pub fn index_in_32_bits(func: &mut Function, shapes: &Shapes) -> bool {
     // The accesses stay the same instructions, so that the shapes of their results stay known.
-    for block in lanewise_kir::Cfg::new(func).order {
+    for block in Cfg::new(func).order {
         let mut b = Builder::new(func, block);
         for inst in std::mem::take(&mut b.func.blocks[block].insts) {
             let data = &b.func.insts[inst];
@@ -106,55 +126,5 @@ pub fn index_in_32_bits(func: &mut Function, shapes: &Shapes) -> bool {
             b.func.blocks[block].insts.push(inst);
         }
     }
-    true
-}
-
-/// The bytes between lanes, if a few vectors of elements of this type cover them all.
-fn near_step(shapes: &Shapes, pointer: Value, ty: Type) -> Option<u64> {
-    shapes.of(pointer).step().map(i64::unsigned_abs).filter(|&step| step <= MAX_STRIDE * u64::from(ty.bytes().max(4)))
-}
-
-/// Whether a load or store needs an access for each lane.
-pub fn is_far(func: &Function, shapes: &Shapes, data: &InstData) -> bool {
-    near_step(shapes, data.args[0], components(func, data).0).is_none()
-}
-
-/// Merges the accesses that make up one work-item's element, or a vector of its row, and then moves bytes and halves
-/// as words.
-pub fn group_accesses(func: &mut Function, shapes: &Shapes, target: Target) -> bool {
-    merge_accesses(func, |_, base, _, ty| near_step(shapes, base, ty).unwrap_or(4 * u64::from(target.lanes)));
-    rewrite(func, |b, data| {
-        let (Op::Load(align) | Op::Store(align)) = data.op else { return None };
-        let ((ty, count), (base, _)) = (components(b.func, data), lanewise_opt::split_offset(b.func, data.args[0]));
-        let (count, step) = (count as usize, near_step(shapes, base, ty));
-        let fits = |word: &Type| {
-            let (size, bytes) = (u64::from(word.bytes()), count as u64 * u64::from(ty.bytes()));
-            let suits = step.map_or(bytes >= size, |step| step != 0 && (step | bytes).is_multiple_of(size));
-            ty.bytes() < word.bytes() && suits
-        };
-        // One gather of 64 bits takes the time of one of 32.
-        let is_pair = step.is_none() && count == 2 && ty.bits() == 32 && data.op.reads_memory() && !ty.is_ptr();
-        let word = [Type::I32, Type::I16].into_iter().find(fits).or(is_pair.then_some(Type::I64))?;
-        let per_word = (word.bytes() / ty.bytes()) as usize;
-        let (packed, pointer) = (count - count % per_word, data.args[0]);
-        let offset = packed as u64 * u64::from(ty.bytes());
-        let rest = (packed < count).then(|| (b.ptr_add_const(pointer, offset as i64), align.at(offset)));
-        if data.op.has_effects() {
-            let (whole, left) = data.args[1..].split_at(packed);
-            let words: Values = whole.chunks(per_word).map(|parts| pack_integers(b, parts, word)).collect();
-            b.store_many(pointer, &words, align, data.flags);
-            rest.inspect(|&(pointer, align)| b.store_many(pointer, left, align, data.flags));
-            return Some(Values::new());
-        }
-        let words = b.load_many(word, packed / per_word, pointer, align, data.flags);
-        let left = rest.map(|(pointer, align)| b.load_many(ty, count - packed, pointer, align, data.flags));
-        let part = |index: usize| {
-            let wide = b.cast(Op::Zext, words[index / per_word], if is_pair { word } else { Type::I32 });
-            let shifted = b.lshr_const(wide, (index % per_word) as u64 * u64::from(ty.bits()));
-            let bits = b.cast(Op::Trunc, shifted, ty.as_int());
-            b.bitcast(bits, ty)
-        };
-        Some((0..packed).map(part).chain(left.into_iter().flatten()).collect())
-    });
     true
 }

@@ -6,7 +6,7 @@ use lanewise_kir::{Function, InstData, Op};
 use lanewise_opt::{Node, Shape, Shapes, Structured, components, last_block};
 
 use crate::Target;
-use crate::addresses::is_far;
+use crate::grouping::is_far;
 use crate::widen::transposes;
 
 /// A scalar instruction shares its cycle with two others.

@@ -1,5 +1,8 @@
 //! Lets each thread sum its atomic additions in a small table of its own, if the kernel cannot tell when they arrive.
 //! Threads that count into one histogram then stop fighting over its cache lines.
+//!
+//! [`mark`] sees the kernel of one work-item and sets `DEFERRED`. [`add_table`] sees the vectorised function and leaves
+//! no such flag.
 
 use lanewise_kir::{
     Align, AtomicOp, Block, Builder, Cfg, Flags, Function, Heat, InstData, IntCond, Op, Ordering, Scope, SecondaryMap,
@@ -71,7 +74,8 @@ pub fn add_table(func: &mut Function) -> bool {
     rewrite(func, |b, data| {
         (is_addition(b.func, data) && data.flags.has(Flags::DEFERRED)).then(|| {
             let is_sub = matches!(data.op, Op::Atomic(AtomicOp::Sub, ..));
-            let (step, table) = (if is_sub { b.neg(data.args[1]) } else { data.args[1] }, table(b));
+            let step = if is_sub { b.neg(data.args[1]) } else { data.args[1] };
+            let table = table(b);
             add(b, table, data.args[0], step);
             smallvec![b.func.undef(Type::I32)]
         })
@@ -85,9 +89,11 @@ pub fn add_table(func: &mut Function) -> bool {
         }
     }
     let entry = &mut func.blocks[Function::ENTRY];
-    let (insts, terminator) = (std::mem::take(&mut entry.insts), std::mem::take(&mut entry.terminator));
+    let insts = std::mem::take(&mut entry.insts);
+    let terminator = std::mem::take(&mut entry.terminator);
     let b = &mut Builder::new(func, Function::ENTRY);
-    let (table, zero) = (table(b), b.i64(0));
+    let table = table(b);
+    let zero = b.i64(0);
     for_each_entry(b, table, |b, entry| b.store(entry, zero, Align::of(8)));
     b.func.blocks[b.block].insts.extend(insts);
     b.terminate(terminator);
@@ -97,7 +103,8 @@ pub fn add_table(func: &mut Function) -> bool {
 fn for_each_entry(b: &mut Builder, table: Value, visit: impl FnOnce(&mut Builder, Value)) {
     let first = b.i64(0);
     b.do_while(&[first], |b, offset| {
-        let (entry, next) = (b.ptr_add(table, offset[0]), b.add_const(offset[0], ENTRY_BYTES));
+        let entry = b.ptr_add(table, offset[0]);
+        let next = b.add_const(offset[0], ENTRY_BYTES);
         visit(b, entry);
         (b.icmp_const(IntCond::Ult, next, ENTRIES * ENTRY_BYTES), smallvec![next])
     });
@@ -107,7 +114,8 @@ fn pay(b: &mut Builder, entry: Value) {
     let address = b.load(Type::I64, entry, Align::of(8));
     let is_used = b.icmp_const(IntCond::Ne, address, 0);
     b.if_then(is_used, &[], |b| {
-        let (pointer, place) = (b.bitcast(address, POINTER), b.ptr_add_const(entry, 8));
+        let pointer = b.bitcast(address, POINTER);
+        let place = b.ptr_add_const(entry, 8);
         let owed = b.load(Type::I32, place, Align::of(8));
         b.inst(
             Op::Atomic(AtomicOp::Add, Ordering::Relaxed, Scope::Device),
@@ -124,7 +132,8 @@ fn add(b: &mut Builder, table: Value, pointer: Value, step: Value) {
     let word = b.and_const(address, 4 * (ENTRIES - 1));
     let offset = b.mul_const(word, ENTRY_BYTES / 4);
     let entry = b.ptr_add(table, offset);
-    let (held, place) = (b.load(Type::I64, entry, Align::of(8)), b.ptr_add_const(entry, 8));
+    let held = b.load(Type::I64, entry, Align::of(8));
+    let place = b.ptr_add_const(entry, 8);
     let is_taken = b.icmp(IntCond::Ne, held, address);
     b.if_then(is_taken, &[], |b| {
         b.func.blocks[b.block].heat = Heat::Cold;

@@ -1,12 +1,14 @@
 //! The CPU vectoriser: lanes are work-items. Internal to Lanewise: no stable interface.
 //!
 //! [`vectorize`] turns a kernel into one function that runs a box of work-items or groups (see [`abi`]):
-//! 1. `axis` chooses the dimension that lanes run along, and `place` gives private, local and global variables their addresses.
-//! 2. `barriers` cuts the kernel into pieces, each of which runs for a whole group before the next.
-//! 3. `walks` batches the rounds of loops along rows, and `addresses` rewrites addresses so that their shapes show.
-//! 4. `rows` emits the loops, and `widen` emits each piece into them twice. The fast form runs a full gang of several
-//!    registers without a mask, and gives up where a guess fails, as at a clamped edge. The general form then runs
-//!    one register's worth, under a mask if the row ends there.
+//! 1. `specialize` writes in what the launch is known to be, and the optimiser runs again.
+//! 2. `axis` chooses the dimension that lanes run along.
+//! 3. `place` gives private, local and global variables their addresses.
+//! 4. `barriers` cuts the kernel into pieces, each of which runs for a whole group before the next.
+//! 5. `piece` structures each one, batches its loops along rows, and rewrites its addresses so that their shapes show.
+//! 6. `loops` emits the loops over groups, rows and gangs, and `widen` emits each piece into them twice. The fast form
+//!    runs a full gang of several registers without a mask, and gives up where a guess fails, as at a clamped edge.
+//!    The general form then runs one register's worth, under a mask if the row ends there.
 #![forbid(unsafe_code)]
 
 pub mod abi;
@@ -15,19 +17,21 @@ mod axis;
 mod barriers;
 mod cost;
 mod deferred;
+mod grouping;
+mod interleaved_slots;
+mod loops;
 mod piece;
 mod place;
-mod rows;
 mod single;
+mod specialize;
 mod updates;
 mod walks;
 mod widen;
 mod width;
 
 use lanewise_base::{Diagnostic, Result, Span};
-use lanewise_kir::{Cfg, Flags, Function, Module, Op, Query, Space, Value};
-use lanewise_opt::{Roots, hoist, optimize, rewrite, run_pass, simplify, thread_jumps};
-use smallvec::smallvec;
+use lanewise_kir::{Cfg, Function, Module, Op, Query, Space};
+use lanewise_opt::{hoist, optimize, run_pass, simplify, thread_jumps};
 
 /// What the vectoriser must know of a processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,25 +101,32 @@ pub fn uses_groups(kernel: &Function, module: &Module) -> bool {
 /// `kernel` has its calls inlined and its math expanded.
 pub fn vectorize(kernel: &Function, module: &Module, target: Target, assumed: &Assumptions) -> Result<Vectorized> {
     refuse_unsupported(kernel, module)?;
+    run_passes(kernel, module, target, assumed).map_err(|error| error.at(module.place(kernel.span)))
+}
+
+fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assumptions) -> Result<Vectorized> {
+    let no_size = || Diagnostic::invalid(format!("`{}` needs a work-group size", kernel.name));
+    let local_size = uses_groups(kernel, module).then(|| assumed.local_size.ok_or_else(no_size)).transpose()?;
     let mut func = kernel.clone();
-    let local_size = assumed.local_size.filter(|_| uses_groups(kernel, module));
-    if local_size.is_none() && uses_groups(kernel, module) {
-        let error = Diagnostic::invalid(format!("`{}` needs a work-group size", kernel.name));
-        return Err(error.at(module.place(kernel.span)));
+    if assumed.distinct_buffers {
+        specialize::mark_distinct_buffers(&mut func);
     }
-    specialize(&mut func, local_size, assumed.distinct_buffers);
+    if let Some(size) = local_size {
+        specialize::fix_local_size(&mut func, size);
+    }
     optimize(&mut func, module);
     if assumed.exceeds_cache && assumed.distinct_buffers {
-        mark_streamed_stores(&mut func);
+        specialize::mark_streamed_stores(&mut func);
     }
     let defers = run_pass("mark_deferred", &mut func, deferred::mark);
+
     let lane_axis = axis::choose(&func, local_size, target, assumed);
     axis::make_first(&mut func, lane_axis);
     let local_size = local_size.map(|size| [0, 1, 2].map(|d| size[usize::from(axis::swapped(d, lane_axis))]));
-    let located = |error: Diagnostic| error.at(module.place(kernel.span));
-    let mut layout = place::place_memory(&mut func, module, target, local_size).map_err(located)?;
-    let pieces = barriers::cut(func, &mut layout, target).map_err(located)?;
-    let mut result = rows::emit(kernel, pieces, &layout, lane_axis, target, assumed).map_err(located)?;
+    let mut layout = place::place_memory(&mut func, module, target, local_size)?;
+    let pieces = barriers::cut(func, &mut layout, target)?;
+    let mut result = loops::emit(kernel, pieces, &layout, lane_axis, target, assumed)?;
+
     if defers {
         run_pass("defer", &mut result.func, deferred::add_table);
     }
@@ -141,29 +152,4 @@ fn refuse_unsupported(kernel: &Function, module: &Module) -> Result<()> {
         return Err(Diagnostic::unsupported(what).at(module.place(data.span)));
     }
     Ok(())
-}
-
-fn mark_streamed_stores(func: &mut Function) {
-    let cfg = Cfg::new(func);
-    let roots = Roots::new(func, &cfg);
-    let reads = func.insts_in(&cfg.order).filter(|data| data.op.is_access() && !matches!(data.op, Op::Store(_)));
-    let read: Vec<Value> = reads.map(|data| roots.of(data.args[0])).collect();
-    let is_output = |param: &Value| func.ty(*param).space() == Some(Space::Global) && !read.contains(param);
-    let outputs: Vec<Value> = func.params().iter().copied().filter(is_output).collect();
-    for data in func.insts.values_mut().filter(|data| matches!(data.op, Op::Store(_))) {
-        data.flags |= Flags::NON_TEMPORAL.when(outputs.contains(&roots.of(data.args[0])));
-    }
-}
-
-fn specialize(func: &mut Function, local_size: Option<[u32; 3]>, distinct_buffers: bool) {
-    func.param_attributes.iter_mut().for_each(|attributes| attributes.no_alias |= distinct_buffers);
-    let Some(size) = local_size else { return };
-    rewrite(func, |b, data| {
-        let known = match data.op {
-            Op::Query(Query::LocalSize, d) => size[usize::from(d)],
-            Op::Query(Query::LocalId, d) if size[usize::from(d)] == 1 => 0,
-            _ => return None,
-        };
-        Some(smallvec![b.constant(b.ty(data.result()), known.into())])
-    });
 }

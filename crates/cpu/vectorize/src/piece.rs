@@ -1,33 +1,45 @@
 //! A piece of a kernel, made ready for widening.
+//!
+//! Needs a function without barriers or slots. Leaves structured code, whose graph the later passes here keep.
 
 use lanewise_base::Result;
 use lanewise_kir::{Function, InstData, IntCond, Op, Query, Terminator, Value, ValueDef};
 use lanewise_opt::{Guessing, Node, Shape, Shapes, Structured, blocks_of, remove_dead_code, run_pass, structurize};
 
-use crate::{Target, addresses, updates, walks};
+use crate::{Assumptions, Target, addresses, grouping, updates, walks};
 
 /// The shapes of the ids: a gang runs along x.
 pub fn lane_source(data: &InstData) -> Option<Shape> {
     matches!(data.op, Op::Query(Query::GlobalId | Query::LocalId, 0) | Op::LaneId).then_some(Shape::CONSECUTIVE)
 }
 
-pub fn shapes_of(code: &Structured, lanes: u32, restarts: bool) -> Shapes {
-    Shapes::new(code, &[], Some(Guessing { lanes, restarts }), lane_source)
+/// Each piece is widened in up to two forms.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// It may give up a gang, which the general form then runs.
+    Fast,
+    General,
 }
 
-pub fn prepare(func: &Function, target: Target, small_objects: bool) -> Result<Structured> {
+/// For a gang of `lanes` work-items.
+pub fn shapes_of(code: &Structured, lanes: u32, form: Form) -> Shapes {
+    Shapes::new(code, &[], Some(Guessing { lanes, restarts: form == Form::Fast }), lane_source)
+}
+
+pub fn prepare(func: &Function, target: Target, assumed: &Assumptions) -> Result<Structured> {
+    let find_shapes = |code: &Structured| shapes_of(code, target.lanes.into(), Form::General);
     let mut code = structurize(func)?;
-    let mut shapes = shapes_of(&code, target.lanes.into(), false);
+    let mut shapes = find_shapes(&code);
     if let Some(batched) = walks::batch(&code, &shapes, target) {
         code = structurize(&batched)?;
-        shapes = shapes_of(&code, target.lanes.into(), false);
+        shapes = find_shapes(&code);
     }
     run_pass("updates", &mut code.func, |func| updates::fuse(func, &shapes));
-    if small_objects {
+    if assumed.small_objects {
         run_pass("index", &mut code.func, |func| addresses::index_in_32_bits(func, &shapes));
     }
-    let shapes = shapes_of(&code, target.lanes.into(), false);
-    run_pass("group_accesses", &mut code.func, |func| addresses::group_accesses(func, &shapes, target));
+    let shapes = find_shapes(&code);
+    run_pass("group_accesses", &mut code.func, |func| grouping::group_accesses(func, &shapes, target));
     remove_dead_code(&mut code.func);
     Ok(code)
 }

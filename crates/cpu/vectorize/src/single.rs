@@ -1,5 +1,5 @@
-//! Runs a piece one work-item at a time, where vectors would lose: when nearly all the work is gathers in loops that
-//! lanes leave at different times.
+//! Runs a piece one work-item at a time: where it may wait for another, and where vectors would lose, as when nearly all
+//! the work is gathers in loops that lanes leave at different times.
 
 use lanewise_kir::{Block, Builder, Op, SecondaryMap, Terminator, ValueDef, Values};
 use lanewise_opt::{Copier, Structured, blocks_of};
@@ -8,8 +8,10 @@ use crate::widen::{Ids, access};
 
 /// Copies the piece to the end of `b`'s block, and gives its results.
 pub fn emit(b: &mut Builder, code: &Structured, ids: &Ids, args: &[lanewise_kir::Value]) -> Values {
-    let (source, order) = (&code.func, blocks_of(&code.body));
-    let (mut copier, mut copies) = (Copier::new(source), SecondaryMap::<Block, Block>::with_default(b.block));
+    let source = &code.func;
+    let order = blocks_of(&code.body);
+    let mut copier = Copier::new(source);
+    let mut copies = SecondaryMap::<Block, Block>::with_default(b.block);
     copier.bind_all(source.params().iter().copied(), args);
     for &block in &order[1..] {
         let params = source.blocks[block].params.iter().copied();
@@ -21,7 +23,8 @@ pub fn emit(b: &mut Builder, code: &Structured, ids: &Ids, args: &[lanewise_kir:
     for block in order {
         b.block = copies[block];
         for data in source.insts_in(&[block]) {
-            let (args, types) = (copier.values(b.func, &data.args), copier.types(data.results()));
+            let args = copier.values(b.func, &data.args);
+            let types = copier.types(data.results());
             b.span = data.span;
             let results = match (ids.answer(b, source, data), data.op) {
                 (Some(id), _) => Values::from_slice(&[id]),

@@ -1,5 +1,5 @@
 //! Finds sums into scattered places of private or local memory, as in a histogram. One step for each lane then takes
-//! the place of a gather and a store lane by lane.
+//! the place of a gather and a store lane by lane. Keeps the graph.
 
 use lanewise_kir::{AtomicOp, Block, Cfg, Flags, Function, Inst, Op, Ordering, Scope, Value, ValueDef};
 use lanewise_opt::{Shape, Shapes, use_counts};
@@ -9,7 +9,8 @@ use crate::widen::needs_no_lock;
 /// Turns each such store into an atomic operation, which needs no lock in those spaces.
 pub fn fuse(func: &mut Function, shapes: &Shapes) -> bool {
     let order = Cfg::new(func).order;
-    let (uses, mut changed) = (use_counts(func, &order), false);
+    let uses = use_counts(func, &order);
+    let mut changed = false;
     for block in order {
         let mut since_effect = 0;
         for position in 0..func.blocks[block].insts.len() {

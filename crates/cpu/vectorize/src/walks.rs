@@ -1,11 +1,13 @@
 //! Finds loops in which each work-item walks along a row of its own, and runs their rounds in batches. A batch's
 //! accesses then merge into one vector for each lane, and a transposition takes the place of many gathers.
+//!
+//! Needs structured code, and looks at counted loops of one block. Leaves a plain graph.
 
 use lanewise_kir::{Block, Function, Op, Terminator, Value, ValueDef};
 use lanewise_opt::{Access, Counted, Node, Shapes, Structured, simplify};
 
 use crate::Target;
-use crate::addresses::is_far;
+use crate::grouping::is_far;
 
 /// In instructions, for one batch.
 const BUDGET: u64 = 1200;
@@ -15,7 +17,8 @@ const MAX_LOOPS: usize = 8;
 
 /// A copy of the function with such loops batched, if it has any.
 pub fn batch(code: &Structured, shapes: &Shapes, target: Target) -> Option<Function> {
-    let (mut plans, mut sequences) = (Vec::new(), vec![&code.body]);
+    let mut plans = Vec::new();
+    let mut sequences = vec![&code.body];
     while let Some(nodes) = sequences.pop() {
         for (index, node) in nodes.iter().enumerate() {
             match (node, index.checked_sub(1).map(|before| &nodes[before])) {
@@ -38,7 +41,8 @@ pub fn batch(code: &Structured, shapes: &Shapes, target: Target) -> Option<Funct
 
 /// The loop, and the rounds of its batches: a whole vector's worth, and a quarter of that for what is left.
 fn plan(func: &Function, [before, block]: [Block; 2], shapes: &Shapes, target: Target) -> Option<(Counted, Vec<u64>)> {
-    let (counted, blocks) = (Counted::of(func, block)?, [block]);
+    let counted = Counted::of(func, block)?;
+    let blocks = [block];
     let start = func.blocks[before].terminator.edges()[0].args[counted.counter()];
     // Rows whose ends come from memory differ in length, and lanes would wait for each other twice.
     if shapes.is_divergent(block) && [start, counted.limit].iter().any(|&end| is_data(func, shapes, end, MAX_DEPTH)) {

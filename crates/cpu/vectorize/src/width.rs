@@ -25,7 +25,8 @@ struct Demand<'a> {
 }
 
 pub fn registers_per_value(code: &Structured, shapes: &Shapes, target: Target, row_length: Option<u32>) -> usize {
-    let (func, ranges) = (&code.func, SecondaryMap::new());
+    let func = &code.func;
+    let ranges = SecondaryMap::new();
     let mut demand = Demand { func, shapes, target, time: 1, ranges, in_divergent_loop: false, is_serial: false };
     demand.walk(&code.body);
     let mut changes = vec![0i32; demand.time + 1];
@@ -82,7 +83,8 @@ impl Demand<'_> {
                     arms.iter().filter(|arm| !func.blocks[first_block(arm)].is_cold()).for_each(|arm| self.walk(arm));
                 }
                 Node::Loop(body) => {
-                    let (start, outer) = (self.time, self.in_divergent_loop);
+                    let start = self.time;
+                    let outer = self.in_divergent_loop;
                     self.in_divergent_loop |= self.shapes.is_divergent(last_block(body));
                     self.walk(body);
                     self.in_divergent_loop = outer;

@@ -42,9 +42,11 @@ fn widened(module: &Module, target: Target, small_objects: bool) -> Vectorized {
 /// The output after a launch of `width` by 2, of the kernel itself or of `wide`. The buffers end with the last value.
 fn launch(module: &Module, wide: Option<&Function>, width: u64, bytes: usize) -> Vec<u8> {
     let grid = Grid { dimensions: 2, global_size: [width, 2, 1], ..Grid::linear(1, 1) };
-    let (mut output, mut input) = (vec![0xcd; bytes], (0..bytes).map(|i| (i % 199) as u8).collect::<Vec<_>>());
+    let mut output = vec![0xcd; bytes];
+    let mut input = (0..bytes).map(|i| (i % 199) as u8).collect::<Vec<_>>();
     let to_bytes = |words: &[u64]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>();
-    let (mut words, mut range) = (Vec::new(), to_bytes(&[0, 0, 0, width, 2, 1]));
+    let mut words = Vec::new();
+    let mut range = to_bytes(&[0, 0, 0, width, 2, 1]);
     let mut memory = Memory::new(64);
     let args = [memory.add("out", &mut output).unwrap(), memory.add("in", &mut input).unwrap(), width];
     if let Some(wide) = wide {
@@ -77,7 +79,8 @@ fn every_stride_touches_only_its_own_bytes() {
                 } else {
                     bytes
                 };
-                let (got, right) = (launch(&module, Some(&wide), width, bytes), launch(&module, None, width, bytes));
+                let got = launch(&module, Some(&wide), width, bytes);
+                let right = launch(&module, None, width, bytes);
                 assert!(got == right, "{components} of {ty} every {stride}, width {width}, {target:?}");
             }
         }

@@ -47,7 +47,8 @@ impl Widener<'_, '_> {
 
     /// From vectors in memory order to one vector for each place within the stride.
     pub(super) fn split(&mut self, vectors: &[Value]) -> Values {
-        let (stride, lanes) = (vectors.len(), u64::from(self.lanes()));
+        let stride = vectors.len();
+        let lanes = u64::from(self.lanes());
         if !self.goes_by_halves(stride) {
             return self.split_runs(vectors, lanes);
         }
@@ -70,11 +71,13 @@ impl Widener<'_, '_> {
 
     /// The inverse of `split`.
     pub(super) fn weave(&mut self, places: &[Value]) -> Values {
-        let (stride, lanes) = (places.len(), u64::from(self.lanes()));
+        let stride = places.len();
+        let lanes = u64::from(self.lanes());
         if !self.goes_by_halves(stride) {
             return self.weave_runs(places, lanes);
         }
-        let (sorted, place) = (self.weave_runs(places, lanes / 2), |half: usize| half % stride * 2 + half / stride);
+        let sorted = self.weave_runs(places, lanes / 2);
+        let place = |half: usize| half % stride * 2 + half / stride;
         (0..stride).map(|index| self.halves(&sorted, [2 * index, 2 * index + 1].map(place))).collect()
     }
 
@@ -93,17 +96,21 @@ impl Widener<'_, '_> {
             .collect()
     }
 
-    fn reversed_if(&mut self, reverse: bool, value: Value) -> Value {
+    /// From the order of lanes to that of memory, or back.
+    fn in_direction_of(&mut self, stride: i64, value: Value) -> Value {
         let last = u64::from(self.lanes()) - 1;
-        if reverse { self.shuffle(value, value, |lane| last - lane) } else { value }
+        if stride < 0 { self.shuffle(value, value, |lane| last - lane) } else { value }
     }
 
     /// The address and mask of each vector that one chunk covers, from component `first` on.
     fn vectors(&mut self, data: &InstData, stride: i64, chunk: usize, first: u64) -> Vec<(Value, Value)> {
         let (ty, count) = components(self.source, data);
-        let (size, lanes, span) = (i64::from(ty.bytes()), u64::from(self.lanes()), stride.unsigned_abs());
+        let size = i64::from(ty.bytes());
+        let lanes = u64::from(self.lanes());
+        let span = stride.unsigned_abs();
         let lowest_lane = chunk as i64 * lanes as i64 + if stride < 0 { lanes as i64 - 1 } else { 0 };
-        let (pointer, mask) = (self.first(data.args[0]), self.gang.mask[chunk]);
+        let pointer = self.first(data.args[0]);
+        let mask = self.gang.mask[chunk];
         let is_full = self.b.func.as_const(mask) == Some(1);
         let vector = |index: u64| {
             let element = |lane: u64| index * lanes + lane;
@@ -114,7 +121,8 @@ impl Widener<'_, '_> {
             let touched = self.b.lanes(self.b.ty(mask), |lane| is_touched(lane).into());
             let mut on = mask;
             if stride != 1 {
-                let (wide, last) = (self.b.cast(Op::Sext, mask, Type::I32), lanes - 1);
+                let wide = self.b.cast(Op::Sext, mask, Type::I32);
+                let last = lanes - 1;
                 let owner = |lane| if stride < 0 { last - element(lane) / span } else { element(lane) / span };
                 let spread = self.shuffle(wide, wide, owner);
                 on = self.b.icmp_const(IntCond::Slt, spread, 0);
@@ -134,7 +142,8 @@ impl Widener<'_, '_> {
 
     /// Each component's chunks, one after another.
     pub(super) fn load_vectors(&mut self, data: &InstData, stride: i64) -> Values {
-        let (ty, chunks) = (self.wide_type(data.result()), self.chunk_count());
+        let ty = self.wide_type(data.result());
+        let chunks = self.chunk_count();
         let mut results: Values = smallvec::smallvec![self.b.func.undef(ty); chunks * data.results().len()];
         for ((first, length), chunk) in
             self.runs(data, stride).flat_map(|run| (0..chunks).map(move |chunk| (run, chunk)))
@@ -143,7 +152,7 @@ impl Widener<'_, '_> {
             let load = |(address, mask)| self.b.emit(Op::LoadLanes, data.flags, &[address, mask], &[ty])[0];
             let loaded: Values = vectors.into_iter().map(load).collect();
             for (place, value) in self.split(&loaded).into_iter().take(length).enumerate() {
-                results[(first as usize + place) * chunks + chunk] = self.reversed_if(stride < 0, value);
+                results[(first as usize + place) * chunks + chunk] = self.in_direction_of(stride, value);
             }
         }
         results
@@ -151,36 +160,46 @@ impl Widener<'_, '_> {
 
     pub(super) fn store_vectors(&mut self, data: &InstData, stride: i64) -> Values {
         let values: Vec<Values> = data.args[1..].iter().map(|&value| self.chunks(value)).collect();
-        let (gap, chunks) = (self.b.func.undef(self.wide_type(data.args[1])), self.chunk_count());
+        let gap = self.b.func.undef(self.wide_type(data.args[1]));
+        let chunks = self.chunk_count();
         let mut stores: Vec<[Value; 3]> = Vec::new();
         for ((first, length), chunk) in
             self.runs(data, stride).flat_map(|run| (0..chunks).map(move |chunk| (run, chunk)))
         {
             let run = &values[first as usize..][..length];
-            let mut places: Values = run.iter().map(|value| self.reversed_if(stride < 0, value[chunk])).collect();
+            let mut places: Values = run.iter().map(|value| self.in_direction_of(stride, value[chunk])).collect();
             places.resize(stride.unsigned_abs() as usize, gap);
             let woven = self.weave(&places).into_iter().zip(self.vectors(data, stride, chunk, first));
             stores.extend(woven.map(|(value, (address, mask))| [address, value, mask]));
         }
-        let emit = |flags: Flags| {
-            let stores = &stores;
-            move |this: &mut Self| {
-                stores.iter().for_each(|args| _ = this.b.inst(Op::StoreLanes, flags, args, &[]));
-                Values::new()
-            }
-        };
-        let cached = emit(data.flags.without(Flags::NON_TEMPORAL));
-        let is_whole = |args: &[Value; 3]| self.b.func.as_const(args[2]) == Some(1) && self.b.ty(args[1]).bits() >= 32;
-        if !data.flags.has(Flags::NON_TEMPORAL) || !stores.iter().all(is_whole) || values.len() as i64 != stride {
-            return cached(self);
+        let covers_its_memory = values.len() as i64 == stride;
+        if data.flags.has(Flags::NON_TEMPORAL) && covers_its_memory && stores.iter().all(|store| self.is_whole(store)) {
+            return self.stream(&stores, data.flags);
         }
-        // Only an aligned vector can go past the cache.
-        let (address, [aligned, other]) =
-            (self.b.bitcast(stores[0][0], Type::I64), [(); 2].map(|()| self.b.func.add_block()));
+        self.store_all(&stores, data.flags.without(Flags::NON_TEMPORAL))
+    }
+
+    /// Whether a store fills whole registers, with no mask.
+    fn is_whole(&self, &[_, value, mask]: &[Value; 3]) -> bool {
+        self.b.func.as_const(mask) == Some(1) && self.b.ty(value).bits() >= 32
+    }
+
+    fn store_all(&mut self, stores: &[[Value; 3]], flags: Flags) -> Values {
+        for args in stores {
+            self.b.inst(Op::StoreLanes, flags, args, &[]);
+        }
+        Values::new()
+    }
+
+    /// Only an aligned vector can go past the cache.
+    fn stream(&mut self, stores: &[[Value; 3]], flags: Flags) -> Values {
+        let address = self.b.bitcast(stores[0][0], Type::I64);
+        let [aligned, other] = [(); 2].map(|()| self.b.func.add_block());
         let excess = self.b.and_const(address, 4 * u64::from(self.lanes()) - 1);
         let is_aligned = self.b.icmp_const(IntCond::Eq, excess, 0);
         self.b.branch(is_aligned, aligned, other);
         self.b.block = aligned;
-        self.with_fallback(other, emit(data.flags), cached)
+        let cached = flags.without(Flags::NON_TEMPORAL);
+        self.with_fallback(other, |this| this.store_all(stores, flags), |this| this.store_all(stores, cached))
     }
 }

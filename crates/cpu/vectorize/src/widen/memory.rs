@@ -4,7 +4,7 @@ use lanewise_kir::{Block, Builder, Flags, Heat, InstData, KnownBits, Op, Type, V
 use lanewise_opt::{Shape, components, split_offset};
 
 use super::{Wide, Widener};
-use crate::addresses::MAX_STRIDE;
+use crate::grouping::MAX_STRIDE;
 
 /// Each lane's address: `base + signed index * scale`.
 pub(super) struct Scattered {
@@ -30,7 +30,8 @@ impl Widener<'_, '_> {
     /// The stride in elements, if vector accesses and shuffles beat going lane by lane.
     fn vector_stride(&self, data: &InstData) -> Option<i64> {
         let (ty, count) = components(self.source, data);
-        let (step, size) = (self.shapes.of(data.args[0]).step()?, i64::from(ty.bytes()));
+        let step = self.shapes.of(data.args[0]).step()?;
+        let size = i64::from(ty.bytes());
         let stride = (step / size).unsigned_abs();
         let reach = if stride.is_power_of_two() { MAX_STRIDE } else { 7 };
         let sparseness = if self.gang.target.mask_registers { 8 } else { 4 };
@@ -63,13 +64,15 @@ impl Widener<'_, '_> {
         let values = fast(self);
         let (join, results) = self.block_for(&values);
         self.b.jump(join, &values);
-        let (blocks_before, was_fast) = (self.b.func.blocks.len(), std::mem::take(&mut self.is_fast_form));
+        let blocks_before = self.b.func.blocks.len();
+        let was_fast = std::mem::take(&mut self.is_fast_form);
         self.b.block = other;
         let values = slow(self);
         self.b.jump(join, &values);
         self.b.func.blocks.values_mut().skip(blocks_before).for_each(|block| block.heat = Heat::Cold);
         self.b.func.blocks[other].heat = Heat::Cold;
-        (self.b.block, self.is_fast_form) = (join, was_fast);
+        self.b.block = join;
+        self.is_fast_form = was_fast;
         results
     }
 
@@ -105,7 +108,8 @@ impl Widener<'_, '_> {
         let is_short = extension.is_some() || largest >> 31 == 0;
         let is_in_small_object = extension.is_some_and(|data| data.flags.has(Flags::INDEX));
         let holds_bytes = !is_short || is_in_small_object || largest < 1 << 30 >> shift;
-        let (ty, root) = (if is_short { Type::I32 } else { Type::I64 }, self.first(root));
+        let ty = if is_short { Type::I32 } else { Type::I64 };
+        let root = self.first(root);
         // A linear value is made in the width that is asked for, so it is asked for before the cast.
         let narrow = extension.map_or(index, |data| data.args[0]);
         let index = self.chunks(narrow).into_iter().map(|chunk| self.b.resize(chunk, ty, true)).collect();
@@ -113,7 +117,8 @@ impl Widener<'_, '_> {
     }
 
     pub(super) fn load(&mut self, data: &InstData) {
-        let (pointer, types) = (data.args[0], vec![self.source.ty(data.result()); data.results().len()]);
+        let pointer = data.args[0];
+        let types = vec![self.source.ty(data.result()); data.results().len()];
         let load_once = |this: &mut Self| {
             let address = this.first(pointer);
             this.b.emit(data.op, data.flags, &[address], &types)
@@ -126,7 +131,8 @@ impl Widener<'_, '_> {
         let gather = |this: &mut Self| this.gather(data);
         let chunks = match (self.shapes.of(pointer).step(), self.vector_stride(data)) {
             (Some(0), _) => {
-                let (lanes, count) = (self.lanes(), self.chunk_count());
+                let lanes = self.lanes();
+                let count = self.chunk_count();
                 let spread = |this: &mut Self| {
                     load_once(this).into_iter().flat_map(|x| vec![this.b.splat(x, lanes); count]).collect()
                 };
@@ -157,7 +163,9 @@ impl Widener<'_, '_> {
         if ty.bits() < 32 && !matches!(data.op, Op::Load(align) if align.bytes() >= ty.bytes().into()) {
             return self.access_lane_by_lane(data);
         }
-        let (address, mask, mut loaded) = (self.scattered(data.args[0]), self.gang.mask.clone(), Values::new());
+        let address = self.scattered(data.args[0]);
+        let mask = self.gang.mask.clone();
+        let mut loaded = Values::new();
         for component in 0..count {
             let base = self.b.ptr_add_const(address.base, (component * u64::from(ty.bytes())) as i64);
             for (&index, &mask) in address.index.iter().zip(&mask) {

@@ -1,12 +1,15 @@
-//! Emits one gang's run of a piece.
+//! Emits one gang's run of a piece. Needs structured code and its shapes; leaves a plain graph of wide `kir`.
 //!
 //! A gang is one or more chunks of the target's lane count, and a varying value is one vector for each chunk. Code
 //! that touches one address for all lanes runs only when some lane is on.
 
+mod atomics;
+mod branches;
 mod checks;
 mod control;
 mod guards;
 mod interleave;
+mod loops;
 mod memory;
 mod per_lane;
 mod transpose;
@@ -96,7 +99,9 @@ struct Widener<'a, 'f> {
 }
 
 pub fn widen(b: &mut Builder, code: &Structured, shapes: &Shapes, gang: Gang, args: &[Value]) -> Widened {
-    let (source, is_fast_form, values) = (&code.func, gang.restart.is_some(), SecondaryMap::new());
+    let source = &code.func;
+    let is_fast_form = gang.restart.is_some();
+    let values = SecondaryMap::new();
     let use_counts = use_counts(source, &blocks_of(&code.body));
     let mut widener = Widener {
         b,
@@ -160,7 +165,9 @@ impl Widener<'_, '_> {
         if !self.values[value].chunks.is_empty() {
             return self.values[value].chunks.clone();
         }
-        let (first, ty, lanes) = (self.first(value), self.wide_type(value), u64::from(self.lanes()));
+        let first = self.first(value);
+        let ty = self.wide_type(value);
+        let lanes = u64::from(self.lanes());
         let all = self.b.splat(first, ty.lanes);
         let step = self.shapes.of(value).step().expect("a varying value has chunks") as u64;
         let chunk = |index: u64| {
@@ -199,7 +206,8 @@ impl Widener<'_, '_> {
     }
 
     fn pure(&mut self, data: &InstData) -> Wide {
-        let (shape, ty) = (self.shapes.of(data.result()), self.source.ty(data.result()));
+        let shape = self.shapes.of(data.result());
+        let ty = self.source.ty(data.result());
         if let Some(id) = self.gang.ids.answer(self.b, self.source, data) {
             return Wide::linear(id);
         }

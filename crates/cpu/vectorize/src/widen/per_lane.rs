@@ -1,10 +1,14 @@
 //! What no vector instruction does: scattered stores and atomics. The lanes go through memory, one after another.
 
-use lanewise_kir::{Align, AtomicOp, Builder, Flags, InstData, IntCond, Op, Space, Type, Value, Values};
+use lanewise_kir::{Align, Builder, Flags, InstData, IntCond, Op, Space, Type, Value, Values};
 use lanewise_opt::{pack_integers, plain_atomic};
 use smallvec::smallvec;
 
-use super::{Wide, Widener};
+use super::Widener;
+
+const FETCHED_TOGETHER: usize = 4;
+/// How many values an unrolled access may move between arrays and registers.
+const MAX_UNROLLED_MOVES: usize = 96;
 
 /// An operand of every lane.
 enum Operand {
@@ -58,6 +62,36 @@ impl Operand {
     }
 }
 
+/// An access whose operands are at hand for each lane.
+struct Job<'a> {
+    data: &'a InstData,
+    /// A lane's address is `base + index * scale`.
+    base: Value,
+    index: Operand,
+    scale: u8,
+    operands: Vec<Operand>,
+    types: Vec<Type>,
+    /// An array for each result, or none if no result is used.
+    results: Values,
+}
+
+impl Job<'_> {
+    /// One lane's arguments.
+    fn fetch(&self, b: &mut Builder, lane: Value) -> Values {
+        let mut args: Values = smallvec![self.index.indexing(b, lane, self.base, self.scale)];
+        args.extend(self.operands.iter().map(|operand| operand.get(b, lane)));
+        args
+    }
+
+    fn run(&self, b: &mut Builder, lane: Value, args: &[Value]) {
+        for (result, &array) in access(b, self.data, args, &self.types).into_iter().zip(&self.results) {
+            let address = element(b, array, b.ty(result), lane);
+            let value = widened(b, result);
+            b.store(address, value, Align::of(4));
+        }
+    }
+}
+
 /// A group runs on one thread, so atomics on its own memory need no lock.
 pub fn needs_no_lock(pointer: Type) -> bool {
     matches!(pointer.space(), Some(Space::Local | Space::Private))
@@ -87,10 +121,12 @@ impl Widener<'_, '_> {
     }
 
     fn spill(&mut self, chunks: &[Value]) -> Operand {
-        let (ty, all) = (self.b.ty(chunks[0]).lane(), self.all_lanes());
+        let ty = self.b.ty(chunks[0]).lane();
+        let all = self.all_lanes();
         let array = self.new_array(ty);
         for (index, &chunk) in chunks.iter().enumerate() {
-            let (address, value) = (self.chunk_of(array, ty, index), widened(self.b, chunk));
+            let address = self.chunk_of(array, ty, index);
+            let value = widened(self.b, chunk);
             self.b.inst(Op::StoreLanes, Flags::NONE, &[address, value, all], &[]);
         }
         Operand::Spilled(array, ty)
@@ -137,142 +173,95 @@ impl Widener<'_, '_> {
         self.with_fallback(blocks[1], unmasked, partial)
     }
 
-    /// Runs `step` for each lane that is on, lowest first, on what `fetch` gives for that lane.
-    fn for_each_lane(
-        &mut self,
-        unrolled: bool,
-        fetch: impl Fn(&mut Builder, Value) -> Values,
-        step: impl Fn(&mut Builder, Value, &[Value]),
-    ) {
-        let looped = |this: &mut Self| {
-            let bits = this.mask_bits();
-            let any = this.b.icmp_const(IntCond::Ne, bits, 0);
-            this.b.if_then(any, &[], |b| {
-                b.do_while(&[bits], |b, left| {
-                    let (lane, below) = (b.op(Op::Ctz, left), b.sub_const(left[0], 1));
-                    let fetched = fetch(b, lane);
-                    step(b, lane, &fetched);
-                    let rest = b.and(left[0], below);
-                    (b.icmp_const(IntCond::Ne, rest, 0), smallvec![rest])
-                });
-                Values::new()
-            })
-        };
-        let straight = |this: &mut Self| {
-            let lanes: Values = (0..this.width()).map(|lane| this.b.i64(lane)).collect();
-            // A load may wait for the addresses of all stores before it, so several lanes' loads go first.
-            for lanes in lanes.chunks(4) {
-                let fetched: Vec<Values> = lanes.iter().map(|&lane| fetch(this.b, lane)).collect();
-                lanes.iter().zip(fetched).for_each(|(&lane, fetched)| step(this.b, lane, &fetched));
-            }
+    /// Makes the access for each lane that is on, lowest first.
+    fn in_a_loop(&mut self, job: &Job) -> Values {
+        let bits = self.mask_bits();
+        let any = self.b.icmp_const(IntCond::Ne, bits, 0);
+        self.b.if_then(any, &[], |b| {
+            b.do_while(&[bits], |b, left| {
+                let lane = b.op(Op::Ctz, left);
+                let below = b.sub_const(left[0], 1);
+                let args = job.fetch(b, lane);
+                job.run(b, lane, &args);
+                let rest = b.and(left[0], below);
+                (b.icmp_const(IntCond::Ne, rest, 0), smallvec![rest])
+            });
             Values::new()
-        };
-        if unrolled {
-            self.if_all_lanes(straight, looped)
-        } else {
-            looped(self)
-        };
+        })
+    }
+
+    /// Makes the access for every lane, lowest first.
+    fn unrolled(&mut self, job: &Job) -> Values {
+        let lanes: Values = (0..self.width()).map(|lane| self.b.i64(lane)).collect();
+        // A load may wait for the addresses of all stores before it, so several lanes' loads go first.
+        for lanes in lanes.chunks(FETCHED_TOGETHER) {
+            let fetched: Vec<Values> = lanes.iter().map(|&lane| job.fetch(self.b, lane)).collect();
+            for (&lane, args) in lanes.iter().zip(fetched) {
+                job.run(self.b, lane, &args);
+            }
+        }
+        Values::new()
     }
 
     pub(super) fn addresses_of_lanes(&mut self, pointer: Value) -> Vec<Value> {
         let address = self.scattered(pointer);
         let index = self.spill(&address.index);
+        let width = self.width();
         let of_lane = |lane| {
             let lane = self.b.i64(lane);
             index.indexing(self.b, lane, address.base, address.scale)
         };
-        (0..self.gang.mask.len() as i64 * i64::from(self.gang.target.lanes)).map(of_lane).collect()
+        (0..width).map(of_lane).collect()
     }
 
-    /// Gives each used result's chunks, one after another.
-    pub(super) fn access_lane_by_lane(&mut self, data: &InstData) -> Values {
-        let is_shared = self.shapes.is_uniform(data.args[0]);
-        let (base, index, scale) = if is_shared {
+    fn operand(&mut self, value: Value) -> Operand {
+        if self.shapes.is_uniform(value) {
+            return Operand::Shared(self.first(value));
+        }
+        let chunks = self.chunks(value);
+        self.spill(&chunks)
+    }
+
+    fn job<'d>(&mut self, data: &'d InstData) -> Job<'d> {
+        let (base, index, scale) = if self.shapes.is_uniform(data.args[0]) {
             (self.first(data.args[0]), Operand::Shared(self.b.i64(0)), 1)
         } else {
             let address = self.scattered(data.args[0]);
             (address.base, self.spill(&address.index), address.scale)
         };
-        let operand = |&arg: &Value| match self.shapes.is_uniform(arg) {
-            true => Operand::Shared(self.first(arg)),
-            false => {
-                let chunks = self.chunks(arg);
-                self.spill(&chunks)
-            }
-        };
-        let operands: Vec<Operand> = data.args[1..].iter().map(operand).collect();
+        let operands = data.args[1..].iter().map(|&arg| self.operand(arg)).collect();
         let types: Vec<Type> = data.results().map(|result| self.source.ty(result)).collect();
         let is_used = data.results().any(|result| self.use_counts[result] > 0) || data.op.reads_memory();
-        let arrays: Values = types.iter().filter(|_| is_used).map(|&ty| self.new_array(ty)).collect();
-        let is_short = !is_shared && self.width() as usize * (1 + operands.len() + arrays.len()) <= 96;
-        let fetch = |b: &mut Builder, lane| {
-            let mut args: Values = smallvec![index.indexing(b, lane, base, scale)];
-            args.extend(operands.iter().map(|operand| operand.get(b, lane)));
-            args
-        };
-        self.for_each_lane(self.is_fast_form && is_short && self.is_hot_path(data), fetch, |b, lane, args| {
-            for (result, &array) in access(b, data, args, &types).into_iter().zip(&arrays) {
-                let (address, value) = (element(b, array, b.ty(result), lane), widened(b, result));
-                b.store(address, value, Align::of(4));
+        let results = types.iter().filter(|_| is_used).map(|&ty| self.new_array(ty)).collect();
+        Job { data, base, index, scale, operands, types, results }
+    }
+
+    fn is_worth_unrolling(&self, job: &Job) -> bool {
+        let pointer = job.data.args[0];
+        let moves = self.width() as usize * (1 + job.operands.len() + job.results.len());
+        // A locked instruction costs far more than a loop around it.
+        let is_locked = matches!(job.data.op, Op::Atomic(..)) && !needs_no_lock(self.source.ty(pointer));
+        self.is_fast_form && !self.shapes.is_uniform(pointer) && moves <= MAX_UNROLLED_MOVES && !is_locked
+    }
+
+    /// Gives each used result's chunks, one after another.
+    pub(super) fn access_lane_by_lane(&mut self, data: &InstData) -> Values {
+        let job = self.job(data);
+        if self.is_worth_unrolling(&job) {
+            self.if_all_lanes(|this| this.unrolled(&job), |this| this.in_a_loop(&job));
+        } else {
+            self.in_a_loop(&job);
+        }
+        let all = self.all_lanes();
+        let mut chunks = Values::new();
+        for (&array, &ty) in job.results.iter().zip(&job.types) {
+            for chunk in 0..self.chunk_count() {
+                let address = self.chunk_of(array, ty, chunk);
+                let wide = array_type(ty).with_lanes(self.lanes());
+                let loaded = self.b.emit(Op::LoadLanes, Flags::NONE, &[address, all], &[wide])[0];
+                chunks.push(narrowed(self.b, loaded, ty));
             }
-        });
-        let (all, mut results) = (self.all_lanes(), Values::new());
-        for ((&array, &ty), chunk) in
-            arrays.iter().zip(&types).flat_map(|x| (0..self.gang.mask.len()).map(move |i| (x, i))).collect::<Vec<_>>()
-        {
-            let (address, wide) = (self.chunk_of(array, ty, chunk), array_type(ty).with_lanes(self.lanes()));
-            let loaded = self.b.emit(Op::LoadLanes, Flags::NONE, &[address, all], &[wide])[0];
-            results.push(narrowed(self.b, loaded, ty));
         }
-        results
-    }
-
-    /// A locked instruction costs far more than a loop around it.
-    fn is_hot_path(&self, data: &InstData) -> bool {
-        !matches!(data.op, Op::Atomic(..)) || needs_no_lock(self.source.ty(data.args[0]))
-    }
-
-    pub(super) fn atomic(&mut self, data: &InstData, op: AtomicOp) {
-        let chunks = self.combined_atomic(data, op).unwrap_or_else(|| {
-            let is_plain = needs_no_lock(self.source.ty(data.args[0]));
-            self.remark(data, if is_plain { "update lane by lane" } else { "atomic operation lane by lane" });
-            self.access_lane_by_lane(data)
-        });
-        if let Some(result) = data.results().next() {
-            self.values[result] = Wide::varying(chunks);
-        }
-    }
-
-    /// One atomic operation for the whole gang, where its lanes share the address.
-    fn combined_atomic(&mut self, data: &InstData, op: AtomicOp) -> Option<Values> {
-        let ty = self.source.ty(data.results().next()?);
-        let (combine, neutral) = match op {
-            _ if !self.shapes.is_uniform(data.args[0]) || ty.bits() < 32 => return None,
-            AtomicOp::Add | AtomicOp::Sub => (Op::Add, 0),
-            AtomicOp::Or | AtomicOp::Xor | AtomicOp::UMax => (op.as_binary()?, 0),
-            AtomicOp::And | AtomicOp::UMin => (op.as_binary()?, ty.mask()),
-            AtomicOp::SMin => (Op::SMin, ty.mask() >> 1),
-            AtomicOp::SMax => (Op::SMax, ty.sign_bit()),
-            _ => return None,
-        };
-        let (lanes, mask, operands) = (u64::from(self.lanes()), self.gang.mask.clone(), self.chunks(data.args[1]));
-        let neutral = self.b.constant(ty.with_lanes(self.lanes()), neutral);
-        // For each lane, the operands of all lanes before it.
-        let (mut before, mut total) = (Values::new(), neutral);
-        for (&mask, operand) in mask.iter().zip(operands) {
-            let mut sums = self.b.select(mask, operand, neutral);
-            for distance in (0..lanes.ilog2()).map(|log| 1 << log) {
-                let lower = self.shuffle(neutral, sums, |lane| lanes + lane - distance);
-                sums = self.b.op(combine, &[sums, lower]);
-            }
-            let (lower, last) =
-                (self.shuffle(neutral, sums, |lane| lanes + lane - 1), self.shuffle(sums, sums, |_| lanes - 1));
-            before.push(self.b.op(combine, &[total, lower]));
-            total = self.b.op(combine, &[total, last]);
-        }
-        let args = [self.first(data.args[0]), self.extract_first(total)];
-        let old = access(self.b, data, &args, &[ty])[0];
-        let (old, binary) = (self.b.splat(old, lanes as u8), op.as_binary()?);
-        Some(before.into_iter().map(|before| self.b.op(binary, &[old, before])).collect())
+        chunks
     }
 }

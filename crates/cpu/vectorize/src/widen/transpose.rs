@@ -40,7 +40,9 @@ impl Widener<'_, '_> {
 
     /// For each lane, the address and mask that put its values in its own part of a vector; and the length of a part.
     fn parts(&mut self, data: &InstData) -> (Vec<[Value; 2]>, usize) {
-        let ((ty, count), pointer, lanes) = (components(self.source, data), data.args[0], self.lanes());
+        let (ty, count) = components(self.source, data);
+        let pointer = data.args[0];
+        let lanes = self.lanes();
         let addresses: Vec<Value> = match self.shapes.of(pointer) {
             Shape::Linear { step, guess: false } => {
                 let first = self.first(pointer);
@@ -67,7 +69,9 @@ impl Widener<'_, '_> {
 
     /// Each component's chunks, one after another.
     pub(super) fn load_transposed(&mut self, data: &InstData) -> Values {
-        let ((parts, length), ty, lanes) = (self.parts(data), self.wide_type(data.result()), usize::from(self.lanes()));
+        let (parts, length) = self.parts(data);
+        let ty = self.wide_type(data.result());
+        let lanes = usize::from(self.lanes());
         let mut chunks = Vec::new();
         for chunk in parts.chunks(lanes) {
             let vector = |sharing: &[[Value; 2]]| {
@@ -84,7 +88,8 @@ impl Widener<'_, '_> {
     }
 
     pub(super) fn store_transposed(&mut self, data: &InstData) -> Values {
-        let ((parts, length), lanes) = (self.parts(data), usize::from(self.lanes()));
+        let (parts, length) = self.parts(data);
+        let lanes = usize::from(self.lanes());
         let values: Vec<Values> = data.args[1..].iter().map(|&value| self.chunks(value)).collect();
         for (index, chunk) in parts.chunks(lanes).enumerate() {
             let mut places: Values = values.iter().map(|value| value[index]).collect();
