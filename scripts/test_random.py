@@ -28,6 +28,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from random_tester import tables
 from random_tester.case import Case
 from random_tester.generator import Generator
 from random_tester.worker import Worker
@@ -59,12 +60,15 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as cache:
         os.environ["LANEWISE_CACHE"] = os.environ["POCL_CACHE_DIR"] = cache
         reference, *workers = [Worker(device) for device in [args.reference, *args.device.split(",")]]
+        has_vulkan = any(worker.device == "vulkan" for worker in [reference, *workers])
+        # lavapipe takes minutes to compile a kernel with several long tables.
+        longest_table = 7 if has_vulkan else max(tables.LENGTHS)
         for seed in seeds:
             if time.monotonic() > deadline:
                 break
-            case = Generator(seed).case()
+            case = Generator(seed, longest_table).case()
             is_too_large = max(case.offset) >= 2**32 - 1000 or math.prod(case.group or [1]) > 128
-            if is_too_large and any(worker.device == "vulkan" for worker in [reference, *workers]):
+            if is_too_large and has_vulkan:
                 continue  # beyond that device's documented limits, and not counted
             tried += 1
             want = reference.run(case, args.timeout)

@@ -19,6 +19,10 @@ MAX_FAR_BYTES = 5 << 30
 
 
 class Generator(Accesses):
+    def __init__(self, seed: int, longest_table: int) -> None:
+        super().__init__(seed)
+        self.longest_table = longest_table
+
     def nested(self, mask: Mask, count: int, depth: int) -> None:
         outer, known = self.mask, len(self.indices)
         self.mask = outer & mask
@@ -77,7 +81,7 @@ class Generator(Accesses):
         for _ in range(6 * count):
             kinds: list[Callable[[], None]] = [self.access] * 9 + [self.atomic] * 2 + [self.walk]
             kinds += [lambda: self.branch(depth), lambda: self.loop(depth)] * (3 - depth)
-            kinds += [lambda: tables.read(self), lambda: floats.compute(self)] * 2 + [
+            kinds += [lambda: tables.read(self, self.longest_table), lambda: floats.compute(self)] * 2 + [
                 lambda: locks.add_under_lock(self)
             ]
             if self.grouped and depth == 0:
