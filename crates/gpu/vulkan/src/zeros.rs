@@ -17,7 +17,8 @@ fn is_guarded(data: &InstData) -> bool {
 
 fn may_fold_to_zero(func: &Function, unit: &Unit, value: Value) -> bool {
     if let Some(bits) = func.as_const(value) {
-        return bits == 0;
+        // The driver makes `x + 0` of `x - -0`.
+        return bits & !func.ty(value).sign_bit() == 0;
     }
     let source = func.made_by(value, Op::Bitcast).map_or(value, |[bits]| bits);
     func.producer(source).is_none_or(|data| match unit.primitives.of(func, data) {
