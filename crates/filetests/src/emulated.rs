@@ -101,7 +101,8 @@ impl Executable for Loaded {
         let assumed = Assumptions { local_size: Some(grid.local_size.map(|size| size as u32)), ..Default::default() };
         let compile = || compile_for_cpu(&self.kernel, Processor::AArch64, &assumed);
         let for_groups = self.code.is_none().then(compile).transpose()?;
-        let (code, mut image) = (self.code.as_ref().or(for_groups.as_ref()).unwrap(), vec![0; 40]);
+        let code = self.code.as_ref().or(for_groups.as_ref()).unwrap();
+        let mut image = vec![0; 40];
         let globals = || self.kernel.module.globals.values();
         let addresses: Vec<u64> = globals().map(|global| place(&mut image, &global.data, global.size)).collect();
         for (global, start) in globals().zip(&addresses) {

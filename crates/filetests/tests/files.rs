@@ -23,7 +23,9 @@ fn trials_of(path: &Path, name: &str, devices: &[NamedDevice]) -> Vec<Trial> {
     }
     for NamedDevice { name: device_name, device } in devices.iter().filter(|_| !runs.file().steps.is_empty()) {
         let is_missing = device.is_err();
-        let (runs, device_name, device) = (runs.clone(), *device_name, device.clone());
+        let runs = runs.clone();
+        let device_name = *device_name;
+        let device = device.clone();
         let trial = Trial::test(format!("{name} on {device_name}"), move || Ok(runs.check(device_name, &device?)?));
         trials.push(trial.with_ignored_flag(is_missing));
     }

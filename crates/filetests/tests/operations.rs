@@ -75,7 +75,8 @@ fn cases(ty: Type) -> Vec<Case> {
 
 /// Whether `kir` says what the result is.
 fn is_defined(case: Case, ty: Type, args: &[u64]) -> bool {
-    let (number, limit) = (|| float_value(ty, args[0]).trunc(), case.result.sign_bit() as f64);
+    let number = || float_value(ty, args[0]).trunc();
+    let limit = case.result.sign_bit() as f64;
     match case.op {
         Op::UDiv | Op::URem => args[1] != 0,
         Op::SDiv | Op::SRem => args[1] != 0 && (args[0], args[1]) != (ty.sign_bit(), ty.mask()),
@@ -97,7 +98,9 @@ fn element(b: &mut Builder, base: Value, row: usize, rows: u64, index: Value) ->
 fn kernel(ty: Type, cases: &[Case], count: u64, axis: u8) -> Kernel {
     let mut func = Function::new("operations", &[Type::ptr64(Space::Global); 2], &[]);
     func.is_kernel = true;
-    let (output, input, b) = (func.params()[0], func.params()[1], &mut Builder::new(&mut func, Function::ENTRY));
+    let output = func.params()[0];
+    let input = func.params()[1];
+    let b = &mut Builder::new(&mut func, Function::ENTRY);
     let id = b.pure(Op::Query(Query::GlobalId, axis), Flags::NONE, &[], Type::I64);
     let loaded = [0, 1, 2].map(|row| {
         let address = element(b, input, row, count, id);
@@ -109,12 +112,14 @@ fn kernel(ty: Type, cases: &[Case], count: u64, axis: u8) -> Kernel {
         let args = [loaded[0], case.constant.map_or(loaded[1], |bits| b.constant(ty, bits)), loaded[2]];
         let result = b.pure(case.op, Flags::NONE, &args[..case.arity], case.result);
         let bits = b.bitcast(result, case.result.as_int());
-        let (bits, address) = (b.cast(Op::Zext, bits, Type::I64), element(b, output, row, count, id));
+        let bits = b.cast(Op::Zext, bits, Type::I64);
+        let address = element(b, output, row, count, id);
         b.store(address, bits, Align::of(8));
     }
     b.ret(&[]);
     let mut module = Module::default();
-    let (name, function) = (func.name.clone(), module.functions.push(func));
+    let name = func.name.clone();
+    let function = module.functions.push(func);
     let params = vec![lanewise_kir::Param::PrintBuffer, lanewise_kir::Param::FaultBuffer];
     let (arguments, attributes, print_formats) = Default::default();
     let interface = Interface { name, function, arguments, params, required_group: None, attributes, print_formats };
@@ -123,7 +128,8 @@ fn kernel(ty: Type, cases: &[Case], count: u64, axis: u8) -> Kernel {
 
 fn check(device: &dyn Device, ty: Type, axis: u8) {
     // Vulkan promises neither denormals nor signed zeros, infinities and NaNs.
-    let (values, cases) = (edge_values(ty, !device.info().is_gpu), cases(ty));
+    let values = edge_values(ty, !device.info().is_gpu);
+    let cases = cases(ty);
     let n = values.len();
     let rows =
         [0, 1, 2].map(|row| (0..n * n).map(|i| values[[i % n, i / n, (i * 7 + i / n) % n][row]]).collect::<Vec<_>>());
@@ -134,17 +140,21 @@ fn check_rows(device: &dyn Device, ty: Type, axis: u8, cases: &[Case], rows: &[V
     let count = rows[0].len();
     let input =
         Buffer::from_bytes(&rows.iter().flatten().flat_map(|bits| bits.to_le_bytes()).collect::<Vec<_>>()).unwrap();
-    let (output, mut grid) = (Buffer::zeroed(8 * count * cases.len()).unwrap(), Grid::linear(1, 1));
-    (grid.dimensions, grid.global_size[usize::from(axis)]) = (2, count as u64);
+    let output = Buffer::zeroed(8 * count * cases.len()).unwrap();
+    let mut grid = Grid::linear(1, 1);
+    grid.dimensions = 2;
+    grid.global_size[usize::from(axis)] = count as u64;
     let loaded = device.load(&kernel(ty, cases, count as u64, axis)).unwrap();
     loaded.launch(&grid, &[Binding::Buffer(output.clone()), Binding::Buffer(input)]).unwrap();
 
-    let (results, mut wrong) = (output.to_vec(), Vec::new());
+    let results = output.to_vec();
+    let mut wrong = Vec::new();
     for (&case, results) in cases.iter().zip(results.as_chunks::<8>().0.chunks(count)) {
         let fault = results.iter().enumerate().find_map(|(i, &got)| {
             let args = &[rows[0][i], case.constant.unwrap_or(rows[1][i]), rows[2][i]][..case.arity];
             let typed: Vec<_> = args.iter().map(|&bits| (ty, bits)).collect();
-            let (got, right) = (u64::from_le_bytes(got), eval(case.op, case.result, &typed).unwrap());
+            let got = u64::from_le_bytes(got);
+            let right = eval(case.op, case.result, &typed).unwrap();
             let [a, b] = [got, right]
                 .map(|bits| if case.result.is_float() { float_value(case.result, bits) } else { bits as f64 });
             let is_alike = case.result.is_float()

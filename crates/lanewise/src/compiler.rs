@@ -35,7 +35,8 @@ pub struct Compiler(Request);
 impl Compiler {
     /// `target` is one that `lanewise compile --target` takes, such as `spirv`, `vulkan`, `cpu` or `amdgcn:gfx1100`.
     pub fn new(target: &str) -> Result<Compiler> {
-        let (target, options) = (target.parse().map_err(Error)?, BuildOptions::default());
+        let target = target.parse().map_err(Error)?;
+        let options = BuildOptions::default();
         Ok(Compiler(Request { target, as_text: false, llvm_version: None, group: None, options }))
     }
 
@@ -47,7 +48,8 @@ impl Compiler {
 
     /// The file holds source code, LLVM IR or SPIR-V.
     pub fn compile(&self, path: impl AsRef<Path>) -> Result<Compiled> {
-        let (input, mut warnings) = (Input::read(path.as_ref()).map_err(Error)?, String::new());
+        let input = Input::read(path.as_ref()).map_err(Error)?;
+        let mut warnings = String::new();
         let files = lanewise_runtime::on_large_stack(|| self.0.compile(&input, &mut warnings)).map_err(Error)?;
         Ok(Compiled { files, sources: input.sources(&self.0.options.source).map_err(Error)?, warnings })
     }

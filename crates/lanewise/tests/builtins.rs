@@ -18,7 +18,8 @@ fn check(table: &str) {
     let source = format!("{PRELUDE}kernel void k(global uchar *to, global long *g) {{\n{body}}}");
     for device in ["interp", "cpu"] {
         let program = Program::from_source(&Device::open(device).unwrap(), &source, "").unwrap();
-        let (to, scratch) = (Buffer::zeroed(256 * cases.len()).unwrap(), Buffer::zeroed(128).unwrap());
+        let to = Buffer::zeroed(256 * cases.len()).unwrap();
+        let scratch = Buffer::zeroed(128).unwrap();
         program.launch("k", &[1], None, &[Argument::buffer(&to), Argument::buffer(&scratch)]).unwrap();
         let words = to.to_vec::<u64>().unwrap();
         let wrong = cases.iter().zip(words.chunks(32)).filter(|(_, pair)| pair[..16] != pair[16..]);

@@ -57,7 +57,8 @@ fn a_depfile_lists_the_headers_as_make_reads_them() {
 #[test]
 fn every_command_has_an_example_and_completes() {
     let folder = Folder::with(&[]);
-    let (help, completions) = (folder.succeeds("--help"), folder.succeeds("completions bash"));
+    let help = folder.succeeds("--help");
+    let completions = folder.succeeds("completions bash");
     let listed =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
     let commands: Vec<&str> = listed.filter(|&name| name != "help").collect();

@@ -127,12 +127,15 @@ fn an_array_takes_the_parameters_type_if_that_holds_it() {
 /// Two pixels side by side. `rows` is what the file holds before compression, without the filter bytes.
 fn picture(color: ColorType, depth: BitDepth, interlaced: bool, rows: &[&[u8]]) -> Vec<u8> {
     let mut info = png::Info::with_size(2, 1);
-    (info.color_type, info.bit_depth, info.interlaced) = (color, depth, interlaced);
+    info.color_type = color;
+    info.bit_depth = depth;
+    info.interlaced = interlaced;
     info.palette = (color == ColorType::Indexed).then(|| vec![255, 255, 255, 85, 85, 85].into());
     let data: Vec<u8> = rows.iter().flat_map(|row| [&[0][..], row].concat()).collect();
     let (low, high) =
         data.iter().fold((1, 0), |(low, high), &byte| (low + u32::from(byte), high + low + u32::from(byte)));
-    let (length, mut file) = (data.len() as u8, Vec::new());
+    let length = data.len() as u8;
+    let mut file = Vec::new();
     let stored = [&[0x78, 1, 1, length, 0, !length, 255], &data[..], &(high << 16 | low).to_be_bytes()].concat();
     let mut writer = png::Encoder::with_info(&mut file, info).unwrap().write_header().unwrap();
     writer.write_chunk(png::chunk::IDAT, &stored).unwrap();

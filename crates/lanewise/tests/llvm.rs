@@ -164,7 +164,8 @@ fn the_verifier_refuses_what_could_not_be_printed() {
     let source = b"define void @f(ptr %p) {\n ret void, !a !0\n}\n!0 = !{!\"text\"}";
     let refusal = |attribute: Option<Attribute>| {
         let mut module = lanewise_llvm_io::read(source).unwrap();
-        let (id, mut list) = (module.globals().next().unwrap().0, AttributeList::default());
+        let id = module.globals().next().unwrap().0;
+        let mut list = AttributeList::default();
         attribute.iter().for_each(|attribute| list.parameter_mut(0).insert(attribute.clone()));
         let text = module.metadata.handles().find(|&node| module.metadata.as_str(node).is_some());
         let attributes = module.attributes.intern(list);

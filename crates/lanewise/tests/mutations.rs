@@ -29,7 +29,8 @@ fn damage_text(intact: &[u8], rng: &mut Rng) -> Vec<u8> {
 }
 
 fn damage_binary(intact: &[u8], rng: &mut Rng) -> Vec<u8> {
-    let (mut bytes, at) = (intact.to_vec(), rng.usize(..intact.len()));
+    let mut bytes = intact.to_vec();
+    let at = rng.usize(..intact.len());
     match rng.u8(..8) {
         0 => bytes.truncate(at),
         1 => bytes[at] = 0xff,

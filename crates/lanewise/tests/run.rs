@@ -243,7 +243,8 @@ fn one_stray_read_in_a_loop_is_found_among_full_gangs() {
         for (int k = 0; k < n; k++) sum += from[i + k];
         to[i] = sum;
     }";
-    let (folder, run) = (Folder::with(&[("k.cl", source)]), "run k.cl --in int:300 --size 256 --out to.raw --set n=");
+    let folder = Folder::with(&[("k.cl", source)]);
+    let run = "run k.cl --in int:300 --size 256 --out to.raw --set n=";
     folder.succeeds(&format!("{run}45"));
     folder.fails(&format!("{run}46"), &["k.cl:3:", "work-item (255, 0, 0)", "at offset 1200"]);
 }

@@ -34,7 +34,8 @@ fn survives(body: &str, expected: impl Fn(u64, u64) -> u64) {
     folder.succeeds("compile k.ll --target spirv -o k.spv");
     folder.tool("spirv-val k.spv");
     let program = Program::from_ir(&Device::open("interp").unwrap(), &folder.read("k.spv")).unwrap();
-    let (out, input) = (Buffer::zeroed(64 * 8).unwrap(), Buffer::from_slice(&INPUTS).unwrap());
+    let out = Buffer::zeroed(64 * 8).unwrap();
+    let input = Buffer::from_slice(&INPUTS).unwrap();
     program.launch("k", &[64], None, &[Argument::buffer(&out), Argument::buffer(&input)]).unwrap();
     let right: Vec<u64> = INPUTS.iter().flat_map(|&a| INPUTS.map(|b| expected(a, b))).collect();
     assert_eq!(out.to_vec::<u64>().unwrap(), right, "{body}");
@@ -250,7 +251,8 @@ fn the_era_travels_with_the_module() {
 fn damaged_modules_name_a_word_and_never_panic() {
     let folder = Folder::with(&[("k.cl", include_str!("../../../bench/kernels/reduce.cl"))]);
     folder.succeeds("compile k.cl --target spirv -o k.spv");
-    let (bytes, options) = (folder.read("k.spv"), lanewise_llvm_spirv::Options::for_drivers());
+    let bytes = folder.read("k.spv");
+    let options = lanewise_llvm_spirv::Options::for_drivers();
     folder.write("cut.spv", &bytes[..bytes.len() - 4]);
     folder.fails("compile cut.spv --target llvm -o out.ll", &["cut.spv: word ", "a function has no end"]);
     let words = lanewise_spirv::from_bytes(&bytes).unwrap();

@@ -44,7 +44,8 @@ impl Binary {
     pub fn from_bytes(mut bytes: &[u8]) -> Option<Binary> {
         let bytes = &mut bytes;
         (take(bytes, MAGIC.len())? == MAGIC && take_u32(bytes)? == VERSION).then_some(())?;
-        let (kind, options) = (take_u32(bytes)?, String::from_utf8(take_field(bytes)?.to_vec()).ok()?);
+        let kind = take_u32(bytes)?;
+        let options = String::from_utf8(take_field(bytes)?.to_vec()).ok()?;
         let mut modules = vec![take_field(bytes)?.into()];
         while !bytes.is_empty() {
             modules.push(take_field(bytes)?.into());

@@ -88,7 +88,8 @@ pub extern "C" fn transfer<const WRITES: bool>(
     status(|| {
         let enqueue = Enqueue::new(queue, count, waits, event)?.blocking(blocks);
         let buffer = enqueue.buffer(buffer)?;
-        let (data, host) = (buffer.data.slice(offset, size).ok_or(CL_INVALID_VALUE)?, host.buffer(size)?);
+        let data = buffer.data.slice(offset, size).ok_or(CL_INVALID_VALUE)?;
+        let host = host.buffer(size)?;
         if WRITES {
             buffer.require_host_write()?;
             enqueue.submit_using(CL_COMMAND_WRITE_BUFFER, buffer, move || data.copy_from(&host))
@@ -117,7 +118,8 @@ pub extern "C" fn transfer_rectangle<const WRITES: bool>(
 ) -> cl_int {
     status(|| {
         let enqueue = Enqueue::new(queue, count, waits, event)?.blocking(blocks);
-        let (buffer, region) = (enqueue.buffer(buffer)?, triple(region)?);
+        let buffer = enqueue.buffer(buffer)?;
+        let region = triple(region)?;
         let pitches = rectangle_pitches(region, [row_pitch, slice_pitch])?;
         let host_pitches = rectangle_pitches(region, [host_row_pitch, host_slice_pitch])?;
         let data = Rectangle::new(&buffer.data, triple(origin)?, region, pitches)?;
@@ -145,8 +147,10 @@ pub extern "C" fn copy(
 ) -> cl_int {
     status(|| {
         let enqueue = Enqueue::new(queue, count, waits, event)?;
-        let (source, target) = (enqueue.buffer(source)?, enqueue.buffer(target)?);
-        let (from, to) = (part(&source, source_offset, size)?, part(&target, target_offset, size)?);
+        let source = enqueue.buffer(source)?;
+        let target = enqueue.buffer(target)?;
+        let from = part(&source, source_offset, size)?;
+        let to = part(&target, target_offset, size)?;
         require(!from.overlaps(&to), CL_MEM_COPY_OVERLAP)?;
         enqueue.submit_reading(CL_COMMAND_COPY_BUFFER, source, target, move || to.copy_from(&from))
     })
@@ -169,7 +173,9 @@ pub extern "C" fn copy_rectangle(
 ) -> cl_int {
     status(|| {
         let enqueue = Enqueue::new(queue, count, waits, event)?;
-        let (source, target, region) = (enqueue.buffer(source)?, enqueue.buffer(target)?, triple(region)?);
+        let source = enqueue.buffer(source)?;
+        let target = enqueue.buffer(target)?;
+        let region = triple(region)?;
         let from_pitches = rectangle_pitches(region, [source_row_pitch, source_slice_pitch])?;
         let to_pitches = rectangle_pitches(region, [target_row_pitch, target_slice_pitch])?;
         let both_differ = from_pitches[0] != to_pitches[0] && from_pitches[1] != to_pitches[1];
@@ -197,7 +203,8 @@ pub extern "C" fn fill(
         let buffer = enqueue.buffer(buffer)?;
         require(!pattern.is_null() && pattern_size.is_power_of_two() && pattern_size <= 128, CL_INVALID_VALUE)?;
         require((offset | size).is_multiple_of(pattern_size), CL_INVALID_VALUE)?;
-        let (data, pattern) = (buffer.data.slice(offset, size).ok_or(CL_INVALID_VALUE)?, pattern.first(pattern_size));
+        let data = buffer.data.slice(offset, size).ok_or(CL_INVALID_VALUE)?;
+        let pattern = pattern.first(pattern_size);
         enqueue.submit_using(CL_COMMAND_FILL_BUFFER, buffer, move || data.fill(&pattern))
     })
 }

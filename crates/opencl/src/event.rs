@@ -137,7 +137,8 @@ pub extern "C" fn set_callback(
     user_data: HostPointer,
 ) -> cl_int {
     status(|| {
-        let (object, callback) = (event.get()?, callback.ok_or(CL_INVALID_VALUE)?);
+        let object = event.get()?;
+        let callback = callback.ok_or(CL_INVALID_VALUE)?;
         require(matches!(wanted, CL_COMPLETE | CL_RUNNING | CL_SUBMITTED), CL_INVALID_VALUE)?;
         object.on_status(wanted, Box::new(move |reached| callback(event, reached, user_data)));
         Ok(())

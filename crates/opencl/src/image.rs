@@ -66,7 +66,9 @@ fn in_bytes(image: &Image, [x, y, z]: [usize; 3]) -> [usize; 3] {
 
 /// The pixels of a region, and the region in bytes.
 fn pixels(memory: &Memory, origin: Triple, region: Triple) -> Result<(Rectangle, [usize; 3])> {
-    let (image, origin, region) = (image_of(memory)?, triple(origin)?, triple(region)?);
+    let image = image_of(memory)?;
+    let origin = triple(origin)?;
+    let region = triple(region)?;
     let fits = |axis: usize| origin[axis].checked_add(region[axis]).is_some_and(|end| end <= image.layout.size[axis]);
     require((0..3).all(fits), CL_INVALID_VALUE)?;
     let region = in_bytes(image, region);
@@ -74,7 +76,8 @@ fn pixels(memory: &Memory, origin: Triple, region: Triple) -> Result<(Rectangle,
 }
 
 fn checked_size(description: &Description) -> Result<[usize; 3]> {
-    let ([width, height, depth], layers) = (description.size, description.array_size);
+    let [width, height, depth] = description.size;
+    let layers = description.array_size;
     let (size, limit) = match description.kind {
         CL_MEM_OBJECT_IMAGE1D => ([width, 1, 1], [MAX_SIDE_2D; 3]),
         CL_MEM_OBJECT_IMAGE1D_BUFFER => ([width, 1, 1], [MAX_BUFFER_PIXELS; 3]),
@@ -104,8 +107,10 @@ fn new_image(
 ) -> Result<Handle<Memory>> {
     let context = context.get()?;
     memory::check_flags(flags)?;
-    let (format, description) = (checked_format(format)?, description.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?);
-    let (kind, size) = (description.kind, checked_size(&description)?);
+    let format = checked_format(format)?;
+    let description = description.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
+    let kind = description.kind;
+    let size = checked_size(&description)?;
     memory::check_host_pointer(flags, host)?;
     require(description.buffer.is_null() != (kind == CL_MEM_OBJECT_IMAGE1D_BUFFER), CL_INVALID_IMAGE_DESCRIPTOR)?;
 
@@ -273,9 +278,11 @@ pub extern "C" fn copy(
 ) -> cl_int {
     status(|| {
         let enqueue = Enqueue::new(queue, count, waits, event)?;
-        let (source, target) = (enqueue.memory(source)?, enqueue.memory(target)?);
+        let source = enqueue.memory(source)?;
+        let target = enqueue.memory(target)?;
         require(image_of(&source)?.layout.format == image_of(&target)?.layout.format, CL_IMAGE_FORMAT_MISMATCH)?;
-        let (from, to) = (pixels(&source, source_origin, region)?.0, pixels(&target, target_origin, region)?.0);
+        let from = pixels(&source, source_origin, region)?.0;
+        let to = pixels(&target, target_origin, region)?.0;
         require(!from.overlaps(&to), CL_MEM_COPY_OVERLAP)?;
         enqueue.submit_reading(CL_COMMAND_COPY_IMAGE, source, target, move || to.copy_from(&from))
     })
@@ -366,7 +373,8 @@ pub extern "C" fn map(
     created(code, || {
         let enqueue = Enqueue::new(queue, count, waits, event)?.blocking(blocks);
         let image = enqueue.memory(image)?;
-        let ((data, _), [row, slice]) = (pixels(&image, origin, region)?, image_of(&image)?.host_pitches());
+        let (data, _) = pixels(&image, origin, region)?;
+        let [row, slice] = image_of(&image)?.host_pitches();
         require(!row_pitch.is_null() && (slice == 0 || !slice_pitch.is_null()), CL_INVALID_VALUE)?;
         row_pitch.set(row);
         slice_pitch.set(slice);

@@ -84,7 +84,8 @@ pub extern "C" fn range(
     event: EventOut,
 ) -> cl_int {
     status(|| {
-        let (command, kernel) = (Enqueue::new(queue, count, waits, event)?, kernel.get()?);
+        let command = Enqueue::new(queue, count, waits, event)?;
+        let kernel = kernel.get()?;
         require((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION)?;
         let triple = |values: In<usize>, unused: u64| {
             let given = |axis: usize| (axis < dimensions as usize).then(|| values.at(axis)).flatten();

@@ -69,7 +69,8 @@ impl Memory {
     pub fn flags_of_part(&self, asked: cl_mem_flags) -> Result<cl_mem_flags> {
         check_flags(asked)?;
         let narrow = |group: cl_mem_flags, widest: cl_mem_flags, narrowest: cl_mem_flags| {
-            let (own, asked) = (self.flags & group, asked & group);
+            let own = self.flags & group;
+            let asked = asked & group;
             let allowed = asked == 0 || asked == own || asked == narrowest || own == 0 || own == widest;
             require(allowed, CL_INVALID_VALUE).map(|()| if asked == 0 { own } else { asked })
         };

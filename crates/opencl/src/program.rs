@@ -159,7 +159,8 @@ pub extern "C" fn create_with_source(
     code: Out<cl_int>,
 ) -> Handle<Program> {
     created(code, || {
-        let (context, strings) = (context.get()?, strings.list(count, CL_INVALID_VALUE)?);
+        let context = context.get()?;
+        let strings = strings.list(count, CL_INVALID_VALUE)?;
         require(count > 0 && !strings.iter().any(In::is_null), CL_INVALID_VALUE)?;
         let mut text = Vec::new();
         for (index, string) in strings.iter().enumerate() {
@@ -182,7 +183,8 @@ pub extern "C" fn create_with_il(
     code: Out<cl_int>,
 ) -> Handle<Program> {
     created(code, || {
-        let (context, module) = (context.get()?, il.first(size));
+        let context = context.get()?;
+        let module = il.first(size);
         require(Format::of(&module) == Format::Spirv, CL_INVALID_VALUE)?;
         Ok(Handle::create(Program::new(context, Origin::Spirv(module.into()))))
     })
@@ -240,7 +242,8 @@ pub extern "C" fn build(
     user_data: HostPointer,
 ) -> cl_int {
     status(|| {
-        let (program, given) = (handle.get()?, options.text());
+        let program = handle.get()?;
+        let given = options.text();
         device::check_list(count, devices)?;
         let stored = match &program.origin {
             Origin::Binary(binary) if given.is_empty() => binary.options.clone(),
@@ -299,7 +302,8 @@ pub extern "C" fn link(
 ) -> Handle<Program> {
     let mut linked = Handle::default();
     code.set(status(|| {
-        let (context, given) = (context.get()?, options.text());
+        let context = context.get()?;
+        let given = options.text();
         device::check_list(count, devices)?;
         require(input_count > 0 && (notify.is_some() || user_data.is_null()), CL_INVALID_VALUE)?;
         let linkable = |input: Handle<Program>| {

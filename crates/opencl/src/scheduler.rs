@@ -64,7 +64,8 @@ impl Command {
 impl Scheduler {
     pub fn start() -> Result<Arc<Scheduler>> {
         let scheduler = Arc::new(Scheduler::default());
-        let (builder, shared) = (std::thread::Builder::new().name("lanewise-queue".into()), scheduler.clone());
+        let builder = std::thread::Builder::new().name("lanewise-queue".into());
+        let shared = scheduler.clone();
         builder.spawn(move || shared.serve()).map_err(|_| CL_OUT_OF_HOST_MEMORY)?;
         Ok(scheduler)
     }

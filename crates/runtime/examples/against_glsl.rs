@@ -22,8 +22,9 @@ const CASES: [Case; 3] = [
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (gpu, bench, options) =
-        (Gpu::open()?, Path::new(env!("CARGO_MANIFEST_DIR")).join("../../bench"), BuildOptions::default());
+    let gpu = Gpu::open()?;
+    let bench = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../bench");
+    let options = BuildOptions::default();
     println!("{}", gpu.name());
     for (name, [width, height], [x, y], values) in CASES {
         // Sums of products of these are exact, so both programs must give the same bits.
@@ -34,8 +35,10 @@ fn main() -> Result<(), Box<dyn Error>> {
                 .into_iter()
                 .collect()
         };
-        let (ours, theirs): (Result<Vec<Buffer>, _>, Result<Vec<Buffer>, _>) = (buffers(), buffers());
-        let (ours, theirs) = (ours?, theirs?);
+        let ours: Result<Vec<Buffer>, _> = buffers();
+        let theirs: Result<Vec<Buffer>, _> = buffers();
+        let ours = ours?;
+        let theirs = theirs?;
         let grid = Grid { dimensions: 2, global_size: [width, height, 1], local_size: [x, y, 1], offset: [0; 3] };
 
         let module =

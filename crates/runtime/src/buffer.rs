@@ -194,7 +194,8 @@ impl Buffer {
     /// Copies as many bytes as both have. They may overlap.
     pub fn copy_from(&self, source: &Buffer) {
         let len = self.len.min(source.len);
-        let (from, to) = (source.visit_to(Access::Read), self.visit_to_write(len));
+        let from = source.visit_to(Access::Read);
+        let to = self.visit_to_write(len);
         // SAFETY: both ranges are valid.
         unsafe { to.as_ptr().copy_from(from.as_ptr(), len) }
     }

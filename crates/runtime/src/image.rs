@@ -95,7 +95,8 @@ impl ImageFormat {
     }
 
     fn round_to_pixel(self, color: [u32; 4]) -> Vec<u8> {
-        let (bytes, least) = (self.bits as usize / 8, if self.is_signed { -self.greatest() - 1 } else { 0 });
+        let bytes = self.bits as usize / 8;
+        let least = if self.is_signed { -self.greatest() - 1 } else { 0 };
         let mut pixel = vec![0; self.pixel_bytes()];
         for (position, word) in self.positions.into_iter().zip(color).rev().filter(|&(position, _)| position >= 0) {
             let real = f32::from_bits(word);
@@ -127,7 +128,8 @@ impl ImageLayout {
 
     /// A blank image: the buffer that a kernel takes, and the part of it that holds the pixels.
     pub fn allocate(&self) -> Result<(Buffer, Buffer)> {
-        let (format, bytes) = (self.format, self.pitches[1] * self.size[2]);
+        let format = self.format;
+        let bytes = self.pitches[1] * self.size[2];
         let mut header = [0i32; ImageHeader::BYTES / 4];
         let mut set =
             |field: ImageHeader, values: &[i32]| header[field as usize..][..values.len()].copy_from_slice(values);

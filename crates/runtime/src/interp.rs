@@ -43,7 +43,8 @@ pub(crate) fn overlapping(params: &[Binding]) -> Vec<(Vec<(usize, &Buffer)>, usi
         Binding::Buffer(buffer) => Some((index, buffer)),
         _ => None,
     });
-    let (mut buffers, mut groups) = (buffers.collect::<Vec<_>>(), Vec::<(Vec<_>, usize)>::new());
+    let mut buffers = buffers.collect::<Vec<_>>();
+    let mut groups = Vec::<(Vec<_>, usize)>::new();
     buffers.sort_by_key(|(_, buffer)| buffer.as_ptr());
     for (index, buffer) in buffers {
         let start = buffer.as_ptr().addr();
@@ -66,7 +67,8 @@ impl Executable for Interpreted {
     fn launch_linked(&self, grid: &Grid, given: &[Binding], links: &[Link]) -> Result<()> {
         let targets = links.iter().map(|link| Binding::Buffer(link.target.clone()));
         let params = &given.iter().cloned().chain(targets).collect::<Vec<_>>();
-        let (Kernel { module, interface, .. }, func) = (&self.0, self.0.function());
+        let Kernel { module, interface, .. } = &self.0;
+        let func = self.0.function();
         let bits = |index: usize| func.params().get(index).map_or(64, |&param| func.ty(param).bits());
         let name = |index: usize| match interface.params.get(index) {
             None => "an allocation".into(),
@@ -77,7 +79,8 @@ impl Executable for Interpreted {
         let mut memory = Memory::new(groups.iter().flat_map(|group| &group.0).map(|x| bits(x.0)).min().unwrap_or(64));
         let mut args = vec![0; params.len()];
         for (members, end) in groups {
-            let (first, start) = (members[0].0, members[0].1.as_ptr());
+            let first = members[0].0;
+            let start = members[0].1.as_ptr();
             // SAFETY: buffers that overlap are parts of one allocation, and no other group touches this range.
             let address =
                 memory.add(&name(first), unsafe { std::slice::from_raw_parts_mut(start, end - start.addr()) })?;

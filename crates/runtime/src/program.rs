@@ -136,7 +136,8 @@ impl Kernel {
     pub fn fixed_group(&self, range: &Range) -> Result<Option<[u64; 3]>> {
         let required = self.interface().required_group.map(|sizes| sizes.map(u64::from));
         let Some(group) = range.group.or(required) else { return Ok(None) };
-        let (limit, shown) = (self.device.info().max_group_size as u64, range.dimensions as usize);
+        let limit = self.device.info().max_group_size as u64;
+        let shown = range.dimensions as usize;
         let fault = if let Some(required) = required.filter(|&required| required != group) {
             format!("`{}` requires groups of {}", self.name(), spelled(&required))
         } else if (0..3).any(|axis| group[axis] == 0 || !range.size[axis].is_multiple_of(group[axis])) {
@@ -150,7 +151,8 @@ impl Kernel {
     }
 
     fn check_arguments(&self, arguments: &[Argument]) -> Result<()> {
-        let (declared, name) = (&self.interface().arguments, self.name());
+        let declared = &self.interface().arguments;
+        let name = self.name();
         if declared.len() != arguments.len() {
             return Err(Diagnostic::invalid(format!(
                 "`{name}` takes {} arguments, not {}",

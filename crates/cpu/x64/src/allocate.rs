@@ -17,7 +17,8 @@ const MAX_CROSSINGS: usize = 1 << 20;
 
 /// About how often a value is live at the start of a block.
 fn block_crossings(program: &Program) -> usize {
-    let (mut last_seen, mut crossings) = (vec![None; program.register_count], 0);
+    let mut last_seen = vec![None; program.register_count];
+    let mut crossings = 0;
     for (index, block) in program.blocks.iter().enumerate() {
         let operands = program.insts[block.insts.clone()].iter().flat_map(|inst| &inst.operands);
         let registers = block.params.iter().copied().chain(operands.map(|operand| operand.vreg()));

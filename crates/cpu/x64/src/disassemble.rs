@@ -13,7 +13,8 @@ impl Code {
         let decoded: Vec<Instruction> =
             Decoder::new(64, &self.bytes[..self.text_bytes], DecoderOptions::NONE).iter().collect();
         let targets: BTreeSet<u64> = decoded.iter().map(Instruction::near_branch_target).filter(|&at| at > 0).collect();
-        let (mut formatter, mut text) = (IntelFormatter::new(), String::new());
+        let mut formatter = IntelFormatter::new();
+        let mut text = String::new();
         let options = formatter.options_mut();
         options.set_space_after_operand_separator(true);
         options.set_hex_prefix("0x");

@@ -83,14 +83,16 @@ impl Emitter<'_> {
                 }
                 InstOrEdit::Inst(inst) => inst,
             };
-            let (places, inst) = (self.output.inst_allocs(inst), &self.program.insts[inst.index()]);
+            let places = self.output.inst_allocs(inst);
+            let inst = &self.program.insts[inst.index()];
             inst.steps.iter().for_each(|step| self.step(step, places));
             let target = |index: usize| self.landing(data.successors[index].index());
             match inst.flow {
                 Flow::Next => {}
                 Flow::Jump(_) => self.jump(None, target(0), next),
                 Flow::Branch(code) => {
-                    let (taken, other) = (target(0), target(1));
+                    let taken = target(0);
+                    let other = target(1);
                     let (code, taken, other) =
                         if Some(taken) == next { (code ^ 1, other, taken) } else { (code, taken, other) };
                     self.jump(Some(code), taken, None);

@@ -18,8 +18,9 @@ fn bit(register: u8, index: u8) -> u8 {
 impl Encoder {
     pub fn encode(&mut self, step: &Step<u8>) {
         let op = step.opcode;
-        let (reg, vvvv, rm) =
-            (step.reg.unwrap_or(op.extension), step.vvvv.unwrap_or(0), step.rm.unwrap_or(Rm::Register(0)));
+        let reg = step.reg.unwrap_or(op.extension);
+        let vvvv = step.vvvv.unwrap_or(0);
+        let rm = step.rm.unwrap_or(Rm::Register(0));
         let (base, index) = match rm {
             Rm::Register(register) => (register, register >> 1 & 8),
             Rm::Memory(address) | Rm::Broadcast(address, _) => (
@@ -29,7 +30,8 @@ impl Encoder {
         };
         let rxb = bit(reg, 3) << 2 | bit(index, 3) << 1 | bit(base, 3);
         let length = (self.isa.vector_bytes() >> op.halvings).max(16);
-        let (mut unit, mut immediate) = (1, op.immediate);
+        let mut unit = 1;
+        let mut immediate = op.immediate;
         match op.family {
             Family::Legacy => {
                 self.bytes.extend(op.lock.then_some(0xf0));

@@ -39,7 +39,10 @@ pub struct Opcode {
 
 const fn opcode(family: Family, prefix: u8, map: u8, byte: u8) -> Opcode {
     let halvings = if matches!(family, Family::Simd) { 0 } else { 2 };
-    let (w, evex_w, lock, on_bytes) = (false, false, false, false);
+    let w = false;
+    let evex_w = false;
+    let lock = false;
+    let on_bytes = false;
     Opcode {
         family,
         prefix,

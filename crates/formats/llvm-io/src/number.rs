@@ -51,7 +51,8 @@ pub fn wide_to_text(words: &[u64], bits: u32) -> String {
         let mut remainder = 0u128;
         for word in rest.iter_mut().rev() {
             let whole = remainder << 64 | u128::from(*word);
-            (*word, remainder) = ((whole / CHUNK) as u64, whole % CHUNK);
+            *word = (whole / CHUNK) as u64;
+            remainder = whole % CHUNK;
         }
         chunks.push(remainder);
     }
@@ -76,8 +77,10 @@ pub fn widen(kind: FloatKind, bits: u64) -> Option<u64> {
     if kind == FloatKind::Double {
         return Some(bits);
     }
-    let (top, bias) = ((1 << exponent_bits) - 1, (1 << (exponent_bits - 1)) - 1);
-    let (exponent, fraction) = (bits >> fraction_bits & top, bits & ((1 << fraction_bits) - 1));
+    let top = (1 << exponent_bits) - 1;
+    let bias = (1 << (exponent_bits - 1)) - 1;
+    let exponent = bits >> fraction_bits & top;
+    let fraction = bits & ((1 << fraction_bits) - 1);
     let magnitude = match exponent {
         0 => (fraction as f64 * 2f64.powi(1 - bias as i32 - fraction_bits as i32)).to_bits(),
         _ => (if exponent == top { 0x7ff } else { exponent + 1023 - bias }) << 52 | fraction << (52 - fraction_bits),
@@ -91,8 +94,10 @@ pub fn narrow(kind: FloatKind, double: u64) -> Option<u64> {
     if kind == FloatKind::Double {
         return Some(double);
     }
-    let (top, bias) = ((1i64 << exponent_bits) - 1, (1i64 << (exponent_bits - 1)) - 1);
-    let (exponent, fraction) = ((double >> 52 & 0x7ff) as i64, (double & ((1 << 52) - 1)) >> (52 - fraction_bits));
+    let top = (1i64 << exponent_bits) - 1;
+    let bias = (1i64 << (exponent_bits - 1)) - 1;
+    let exponent = (double >> 52 & 0x7ff) as i64;
+    let fraction = (double & ((1 << 52) - 1)) >> (52 - fraction_bits);
     let magnitude = match exponent - 1023 + bias {
         _ if exponent == 0x7ff => (top as u64) << fraction_bits | fraction,
         biased @ 1.. => (biased.min(top) as u64) << fraction_bits | fraction,

@@ -176,10 +176,12 @@ fn constructor_lists(module: &mut Module) {
         };
         let Some(entries) = (0..count).map(entry).collect() else { continue };
         let ty = module.types.array(entry_type, count);
-        let (initializer, pointer) = (module.aggregate(ty, entries), module.pointer_to(ty, module[id].address_space));
+        let initializer = module.aggregate(ty, entries);
+        let pointer = module.pointer_to(ty, module[id].address_space);
         let address = module.constants.intern(pointer, Constant::Global(id));
         let global = &mut module[id];
-        (global.value_type, global.address) = (ty, address);
+        global.value_type = ty;
+        global.address = address;
         global.kind = GlobalKind::Variable(Variable { initializer: Some(initializer), ..Variable::default() });
     }
 }
@@ -249,7 +251,8 @@ fn debug_links(module: &mut Module) {
                 }
             }
             Some("DIGlobalVariable") => {
-                let (link, mut expression) = (take(module, handle, "variable"), take(module, handle, "expr"));
+                let link = take(module, handle, "variable");
+                let mut expression = take(module, handle, "expr");
                 if let Some(value) = link.and_then(|link| module.constants.as_int(module.metadata.as_const(link)?)) {
                     expression = Some(module.metadata.intern(Metadata::Expression(vec![0x10, value, 0x9f])));
                 }

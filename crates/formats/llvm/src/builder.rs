@@ -110,7 +110,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn alloca(&mut self, allocated: Type, align: Align) -> Value {
-        let (pointer, one) = (self.module.pointer_to(allocated, 0), self.int(Type::I32, 1));
+        let pointer = self.module.pointer_to(allocated, 0);
+        let one = self.int(Type::I32, 1);
         self.typed(Op::Alloca { allocated, align }, pointer, &[one])
     }
 
@@ -232,7 +233,8 @@ impl Module {
                 }
                 value
             };
-            let (old_count, mut replaced) = (function.insts.next_key(), false);
+            let old_count = function.insts.next_key();
+            let mut replaced = false;
             for block in function.layout.clone() {
                 let insts = std::mem::take(&mut function.blocks[block].insts);
                 let mut builder = Builder::new(module, function, block);
@@ -241,7 +243,8 @@ impl Module {
                     if replaced {
                         instruction.operands.iter_mut().for_each(|operand| *operand = resolve(&replacements, *operand));
                     }
-                    (builder.origin, builder.location) = (instruction.origin, instruction.location);
+                    builder.origin = instruction.origin;
+                    builder.location = instruction.location;
                     match visit(&mut builder, inst).map_err(|error| error.at(builder.origin.place()))? {
                         Rewrite::Keep => builder.function.blocks[builder.block].insts.push(inst),
                         Rewrite::Remove => {}
@@ -257,7 +260,8 @@ impl Module {
                             {
                                 function[new].name = std::mem::take(&mut function[inst].name);
                             }
-                            (replacements[inst], replaced) = (Some(value), true);
+                            replacements[inst] = Some(value);
+                            replaced = true;
                         }
                     }
                 }
@@ -273,7 +277,8 @@ impl Module {
 impl Function {
     /// Numbers repeated names as LLVM does, and takes the names off what has no result.
     pub fn make_names_unique(&mut self) {
-        let (mut taken, mut counter) = (FxHashSet::default(), 0);
+        let mut taken = FxHashSet::default();
+        let mut counter = 0;
         let mut claim = |name: &mut Text| {
             let wanted = name.clone();
             while !name.is_empty() && !taken.insert(name.clone()) {

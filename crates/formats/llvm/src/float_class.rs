@@ -21,9 +21,12 @@ impl Builder<'_> {
         let lane = types.int(bits);
         let integers = types.shaped_like(ty, lane);
         let truths = types.shaped_like(ty, Type::I1);
-        let (pattern, largest) = (self.cast(CastOp::Bitcast, value, integers), i64::MAX >> (64 - bits));
-        let (magnitude, is_negative) = (self.binary_with(And, pattern, largest), self.compare_with(Slt, pattern, 0));
-        let (normal, infinity) = (1 << fraction, largest >> fraction << fraction);
+        let pattern = self.cast(CastOp::Bitcast, value, integers);
+        let largest = i64::MAX >> (64 - bits);
+        let magnitude = self.binary_with(And, pattern, largest);
+        let is_negative = self.compare_with(Slt, pattern, 0);
+        let normal = 1 << fraction;
+        let infinity = largest >> fraction << fraction;
         let quiet = infinity | normal >> 1;
         // The bits for a negative and a positive member, and the range.
         let ranges = [

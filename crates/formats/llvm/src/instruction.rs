@@ -370,7 +370,8 @@ impl Instruction {
 
     /// Gives it the source places of `other`.
     pub fn placed_like(mut self, other: &Instruction) -> Instruction {
-        (self.origin, self.location) = (other.origin, other.location);
+        self.origin = other.origin;
+        self.location = other.location;
         self
     }
 

@@ -97,7 +97,8 @@ impl DataLayout {
             "G" => self.globals_space = number(rest)?,
             "a" => self.aggregates = rule(0, &tail()?)?,
             "p" => {
-                let (space, numbers) = (head?, tail()?);
+                let space = head?;
+                let numbers = tail()?;
                 let bits = numbers.first().copied().filter(|&bits| bits != 0)?;
                 let index_bits = numbers.get(3).copied().unwrap_or(bits);
                 self.pointers.retain(|old| old.space != space);

@@ -140,7 +140,8 @@ impl Module {
     /// A name that is taken gets a suffix.
     pub fn rename(&mut self, id: GlobalId, wanted: Text) {
         self.by_name.remove(&self.globals[id].name);
-        let (mut name, mut suffix) = (wanted.clone(), id.index());
+        let mut name = wanted.clone();
+        let mut suffix = id.index();
         while !name.is_empty() && *self.by_name.entry(name.clone()).or_insert(id) != id {
             name = wanted.with_suffix(format_args!(".{suffix}"));
             suffix += 1;

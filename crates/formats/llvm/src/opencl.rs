@@ -112,7 +112,8 @@ impl OpenClType {
     /// From a name such as `opencl.image2d_ro_t` or `spirv.Image._void_1_0_0_0_0_0_0`.
     pub fn of_struct(name: &str) -> Option<OpenClType> {
         let mut parts = name.split('.');
-        let (family, name) = (parts.next()?, parts.next()?);
+        let family = parts.next()?;
+        let name = parts.next()?;
         if family == "spirv" {
             let operands = parts.next().unwrap_or("").split('_');
             let sampled_type = operands.clone().find_map(|word| SAMPLED_TYPES.iter().find(|(known, _)| *known == word));

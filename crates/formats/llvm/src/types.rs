@@ -195,7 +195,8 @@ impl Types {
 
     pub fn name_struct(&mut self, ty: Type, wanted: Text) {
         let TypeKind::Struct(body) = &mut self.kinds[ty] else { return };
-        let (mut name, mut suffix) = (wanted.clone(), ty.0);
+        let mut name = wanted.clone();
+        let mut suffix = ty.0;
         while !name.is_empty() && *self.by_name.entry(name.clone()).or_insert(ty) != ty {
             name = wanted.with_suffix(format_args!(".{suffix}"));
             suffix += 1;
@@ -205,7 +206,9 @@ impl Types {
 
     pub fn define_struct(&mut self, ty: Type, fields: Vec<Type>, packed: bool) {
         if let TypeKind::Struct(body) = &mut self.kinds[ty] {
-            (body.fields, body.packed, body.opaque) = (fields, packed, false);
+            body.fields = fields;
+            body.packed = packed;
+            body.opaque = false;
         }
     }
 

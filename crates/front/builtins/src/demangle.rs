@@ -68,7 +68,8 @@ impl<'a> Reader<'a> {
 
     /// SPIR 1.2 put `K` and `V` before the address space, and clang puts them after it.
     fn qualified(&mut self) -> Option<Pointer> {
-        let (start, mut qualifiers) = (self.rest.len(), plain(Type::Void));
+        let start = self.rest.len();
+        let mut qualifiers = plain(Type::Void);
         loop {
             if self.eat("K") {
                 qualifiers.is_const = true;

@@ -69,7 +69,8 @@ impl Lowering<'_, '_> {
             return self.call_function(callee, &args.concat(), &results);
         }
         let flags = flags_of(instruction.flags) | Flags::RELAXED.when(self.is_inexact(instruction));
-        let (name, signature) = (base_name(symbol), demangle(symbol));
+        let name = base_name(symbol);
+        let signature = demangle(symbol);
         let call = Call { module: self.module, instruction, symbol, name, signature, args, results, flags };
         let values = match (symbol.strip_prefix("llvm."), self.program.options.library) {
             (Some(name), _) => self.intrinsic(name, &call)?,
@@ -84,7 +85,8 @@ impl Lowering<'_, '_> {
     }
 
     pub fn check_call(&self, callee: Symbol, args: &[Value], results: &[Type]) -> Result<()> {
-        let (unit, global) = (&self.program.units[callee.0], self.program.global(callee));
+        let unit = &self.program.units[callee.0];
+        let global = self.program.global(callee);
         let misfit = || Diagnostic::invalid(format!("the call does not fit the type of `{}`", global.name));
         let signature = unit.module.types.signature(global.value_type).filter(|_| global.as_function().is_some());
         let signature = signature.ok_or_else(misfit)?;

@@ -25,7 +25,8 @@ pub fn checked_storage(what: &str, size: u64, align: u64) -> Result<Align> {
 impl Unit<'_> {
     /// The global that a constant points into, if any, and the offset.
     pub fn address(&self, mut constant: Const) -> Option<(Option<llvm::GlobalId>, i64)> {
-        let (module, mut offset) = (self.module, 0i64);
+        let module = self.module;
+        let mut offset = 0i64;
         loop {
             let (op, operands) = match &module.constants[constant] {
                 Constant::Global(id) => return Some((Some(*id), offset)),
@@ -80,7 +81,8 @@ impl Program<'_> {
         if let Some(&known) = out.variables.get(&symbol) {
             return Ok(known);
         }
-        let (unit, global) = (&self.units[symbol.0], self.global(symbol));
+        let unit = &self.units[symbol.0];
+        let global = self.global(symbol);
         let name = global.name.to_string();
         let Some(variable) = global.as_variable() else {
             return Err(Diagnostic::unsupported(format!("taking the address of the function `{name}`")));
@@ -90,7 +92,8 @@ impl Program<'_> {
             Space::Private | Space::Generic => Space::Global,
             other => other,
         };
-        let (size, external) = (unit.size(global.value_type), variable.initializer.is_none());
+        let size = unit.size(global.value_type);
+        let external = variable.initializer.is_none();
         let align = global.align.bytes().unwrap_or_else(|| unit.align(global.value_type));
         let align = checked_storage(&format!("`{name}`"), size, align).map_err(|e| e.at(global.origin.place()))?;
         if external && !self.options.keeps_unknown && (space != Space::Local || size == 0) {
@@ -106,8 +109,10 @@ impl Program<'_> {
     }
 
     pub fn fill(&self, out: &mut Output, symbol: Symbol, id: kir::GlobalId) -> Result<()> {
-        let (unit, global) = (&self.units[symbol.0], self.global(symbol));
-        let (constants, types) = (&unit.module.constants, &unit.module.types);
+        let unit = &self.units[symbol.0];
+        let global = self.global(symbol);
+        let constants = &unit.module.constants;
+        let types = &unit.module.types;
         let Some(initializer) = global.as_variable().and_then(|variable| variable.initializer) else { return Ok(()) };
         // SPIR 1.2 writes a local variable that has no initial value as one of zeros.
         let is_blank =
@@ -115,7 +120,9 @@ impl Program<'_> {
         if matches!(out.module.globals[id].space, Space::Local | Space::Region) && !is_blank {
             return Err(Diagnostic::unsupported(format!("an initial value for `{}`, in local memory", global.name)));
         }
-        let (mut data, mut relocations, mut stack) = (Vec::new(), Vec::new(), vec![(initializer, 0u64)]);
+        let mut data = Vec::new();
+        let mut relocations = Vec::new();
+        let mut stack = vec![(initializer, 0u64)];
         while let Some((constant, at)) = stack.pop() {
             let ty = constants.ty(constant);
             let bits = unit.layout.bits(types, ty);
@@ -153,7 +160,8 @@ impl Program<'_> {
             }
         }
         relocations.reverse();
-        (out.module.globals[id].data, out.module.globals[id].relocations) = (data, relocations);
+        out.module.globals[id].data = data;
+        out.module.globals[id].relocations = relocations;
         Ok(())
     }
 }

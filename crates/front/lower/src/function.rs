@@ -39,12 +39,14 @@ pub fn lower_function(
     symbol: Symbol,
     interface: Option<&mut Interface>,
 ) -> Result<Function> {
-    let (unit, global) = (&program.units[symbol.0], program.global(symbol));
+    let unit = &program.units[symbol.0];
+    let global = program.global(symbol);
     let source =
         global.as_function().ok_or_else(|| Diagnostic::invalid(format!("`{}` is no function", global.name)))?;
     let mut func = Function::new(global.name.to_string(), &[], &[]);
     func.span = program.span_of_global(out, symbol);
-    (func.is_kernel, func.external) = (interface.is_some(), source.is_declaration());
+    func.is_kernel = interface.is_some();
+    func.external = source.is_declaration();
     let mut lowering = Lowering {
         b: Builder::new(&mut func, Function::ENTRY),
         program,
@@ -115,8 +117,8 @@ impl<'m> Lowering<'_, 'm> {
             let mut values: Values = types.into_iter().map(|ty| self.b.func.add_param(Function::ENTRY, ty)).collect();
             if let Some((ty, align)) = self.passed_by_value(index).filter(|_| !self.source.is_declaration()) {
                 let size = self.unit.size(ty);
-                let (copy, bytes) =
-                    (self.new_slot(size, align.max(self.unit.align(ty)), parameter.ty)?, self.b.i32(size as i32));
+                let copy = self.new_slot(size, align.max(self.unit.align(ty)), parameter.ty)?;
+                let bytes = self.b.i32(size as i32);
                 self.b.inst(Op::MemCopy(kir::Align::of(align)), Flags::NONE, &[copy, values[0], bytes], &[]);
                 values[0] = copy;
             }
@@ -140,7 +142,8 @@ impl<'m> Lowering<'_, 'm> {
     }
 
     fn declare_block(&mut self, block: llvm::Block) -> Result<()> {
-        let (new, source) = (self.b.func.add_block(), self.source);
+        let new = self.b.func.add_block();
+        let source = self.source;
         self.blocks[block] = Some(new);
         let phis = source.blocks[block].insts.iter().take_while(|&&inst| source[inst].op == llvm::Op::Phi);
         for (position, &phi) in phis.enumerate() {

@@ -15,7 +15,8 @@ pub fn pointed_to_functions(module: &Module) -> Vec<GlobalId> {
     let variables = module.globals().filter(|(_, global)| !global.name.as_str().starts_with("llvm."));
     let mut pending: Vec<llvm::Const> = variables.flat_map(|(_, global)| global.constants()).collect();
     pending.extend(operands.filter_map(|operand| operand.as_const()));
-    let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
+    let mut seen = FxHashSet::default();
+    let mut found = Vec::new();
     while let Some(constant) = pending.pop() {
         match &module.constants[constant] {
             _ if !seen.insert(constant) => {}
@@ -36,12 +37,14 @@ impl Lowering<'_, '_> {
     /// A pointer to no function of the call's type does nothing, and gives zeros.
     pub(crate) fn call_through_pointer(&mut self, instruction: &Instruction) -> Result<Values> {
         let args = instruction.arguments().iter().map(|&arg| self.get(arg)).collect::<Result<Vec<_>>>()?.concat();
-        let (pointer, types) = (self.get(instruction.operands[0])?[0], self.unit.types(instruction.ty)?);
-        let ((join, results), program) = (self.b.new_block(&types), self.program);
+        let pointer = self.get(instruction.operands[0])?[0];
+        let types = self.unit.types(instruction.ty)?;
+        let (join, results) = self.b.new_block(&types);
+        let program = self.program;
         for (&id, number) in program.pointed_to.iter().zip(1..) {
             if self.check_call((self.symbol.0, id), &args, &types).is_ok() {
-                let (is_it, [taken, next]) =
-                    (self.b.icmp_const(IntCond::Eq, pointer, number), [(); 2].map(|()| self.b.func.add_block()));
+                let is_it = self.b.icmp_const(IntCond::Eq, pointer, number);
+                let [taken, next] = [(); 2].map(|()| self.b.func.add_block());
                 self.b.branch(is_it, taken, next);
                 self.b.block = taken;
                 let values = self.call_function((self.symbol.0, id), &args, &types)?;

@@ -76,7 +76,9 @@ impl Lowering<'_, '_> {
             | llvm::Op::CmpXchg { .. }
             | llvm::Op::AtomicRmw(..) => self.access(instruction),
             op => {
-                let (flags, ty, operands) = (instruction.flags, instruction.ty, &instruction.operands[..]);
+                let flags = instruction.flags;
+                let ty = instruction.ty;
+                let operands = &instruction.operands[..];
                 self.operation(Operation { op, flags, ty, operands, is_inexact: self.is_inexact(instruction) })
             }
         }
@@ -84,7 +86,8 @@ impl Lowering<'_, '_> {
 
     /// Whether `!fpmath` allows at least the 2.5 ULP of OpenCL's division.
     pub fn is_inexact(&self, instruction: &Instruction) -> bool {
-        let (metadata, constants) = (&self.module.metadata, &self.module.constants);
+        let metadata = &self.module.metadata;
+        let constants = &self.module.constants;
         let node =
             (!instruction.attachments.0.is_empty()).then(|| metadata.attached(&instruction.attachments, "fpmath"));
         let bound = node.flatten().and_then(|node| metadata.as_const(metadata.element(node, 0)?));
@@ -123,7 +126,8 @@ impl Lowering<'_, '_> {
         let one = |value| Ok(Values::from_slice(&[value]));
         match *op {
             llvm::Op::Freeze => {
-                let (values, parts) = (self.get(operands[0])?, self.unit.parts(ty)?);
+                let values = self.get(operands[0])?;
+                let parts = self.unit.parts(ty)?;
                 let fixed = |(&value, part): (&Value, &Part)| {
                     if self.b.func.is_undef(value) { self.b.constant(part.ty, 0) } else { value }
                 };
@@ -137,7 +141,8 @@ impl Lowering<'_, '_> {
                 self.lanewise(operands, |this, x| Ok(this.arithmetic(op, flags, &parts, x[0], x[1])))
             }
             llvm::Op::ICmp(predicate) => {
-                let (parts, condition) = (self.lane_parts(self.type_of(operands[0]))?, int_condition(predicate));
+                let parts = self.lane_parts(self.type_of(operands[0]))?;
+                let condition = int_condition(predicate);
                 self.lanewise(operands, |this, x| one(this.compare(condition, &parts, x[0], x[1])))
             }
             llvm::Op::FCmp(predicate) => self.lanewise(operands, |this, x| match predicate {
@@ -148,7 +153,8 @@ impl Lowering<'_, '_> {
                 Ok(x[1].iter().zip(x[2]).map(|(&a, &b)| this.b.select(x[0][0], a, b)).collect())
             }),
             llvm::Op::Cast(CastOp::Bitcast) => {
-                let (from, to) = (self.unit.parts(self.type_of(operands[0]))?, self.unit.parts(ty)?);
+                let from = self.unit.parts(self.type_of(operands[0]))?;
+                let to = self.unit.parts(ty)?;
                 let values = self.get(operands[0])?;
                 match (&from[..], &to[..]) {
                     // Before LLVM 3.4 this also changed address spaces.
@@ -157,13 +163,15 @@ impl Lowering<'_, '_> {
                 }
             }
             llvm::Op::Cast(cast) => {
-                let (from, to) = (self.lane_parts(self.type_of(operands[0]))?, self.lane_parts(ty)?);
+                let from = self.lane_parts(self.type_of(operands[0]))?;
+                let to = self.lane_parts(ty)?;
                 self.lanewise(operands, |this, x| Ok(this.cast(cast, x[0], &from, &to)))
             }
             llvm::Op::GetElementPtr { source, .. } => self.element_address(source, operation),
             llvm::Op::ExtractElement | llvm::Op::InsertElement => self.vector_element(operation),
             llvm::Op::ShuffleVector => {
-                let (parts, both) = (self.lane_parts(ty)?, [self.get(operands[0])?, self.get(operands[1])?].concat());
+                let parts = self.lane_parts(ty)?;
+                let both = [self.get(operands[0])?, self.get(operands[1])?].concat();
                 self.unit.parts(ty)?;
                 let mut results = Values::new();
                 for lane in self.module.shuffle_mask(operands[2].as_const().expect("the verifier checks the mask")) {
@@ -179,7 +187,8 @@ impl Lowering<'_, '_> {
                 Ok(values[self.unit.member_range(self.type_of(operands[0]), indices)?].into())
             }
             llvm::Op::InsertValue(ref indices) => {
-                let (mut values, member) = (self.get(operands[0])?, self.get(operands[1])?);
+                let mut values = self.get(operands[0])?;
+                let member = self.get(operands[1])?;
                 values[self.unit.member_range(ty, indices)?].copy_from_slice(&member);
                 Ok(values)
             }
@@ -244,9 +253,11 @@ impl Lowering<'_, '_> {
     }
 
     fn vector_element(&mut self, Operation { op, operands, .. }: Operation) -> Result<Values> {
-        let (mut vector, width) = (self.get(operands[0])?, self.lane_parts(self.type_of(operands[0]))?.len());
+        let mut vector = self.get(operands[0])?;
+        let width = self.lane_parts(self.type_of(operands[0]))?.len();
         let position = operands[operands.len() - 1];
-        let (index, parts) = (self.get(position)?, self.unit.parts(self.type_of(position))?);
+        let index = self.get(position)?;
+        let parts = self.unit.parts(self.type_of(position))?;
         let index = self.index(&index, &parts, Type::I32, false);
         let known = self.b.func.as_const(index).map(|lane| (lane as usize).min(vector.len() / width - 1) * width);
         if *op == llvm::Op::InsertElement {
@@ -270,7 +281,8 @@ impl Lowering<'_, '_> {
 
     /// `choices[index]`, by the low bits of the index.
     pub fn pick(&mut self, index: Value, choices: &[Value]) -> Value {
-        let (mut level, mut bit) = (choices.to_vec(), 1);
+        let mut level = choices.to_vec();
+        let mut bit = 1;
         while level.len() > 1 {
             let masked = self.b.and_const(index, bit);
             let is_odd = self.b.icmp_const(IntCond::Ne, masked, 0);

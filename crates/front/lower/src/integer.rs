@@ -43,7 +43,8 @@ impl<'a> Integer<'a> {
 
     /// With copies of the sign above the top bit.
     fn signed_limbs(&self) -> Vec<Num<'a>> {
-        let (mut limbs, unused) = (self.limbs.clone(), self.top().ty().bits() - self.top_bits);
+        let mut limbs = self.limbs.clone();
+        let unused = self.top().ty().bits() - self.top_bits;
         limbs[self.limbs.len() - 1] = if unused == 0 { self.top() } else { (self.top() << unused).sar(unused) };
         limbs
     }
@@ -99,7 +100,8 @@ impl<'a> Integer<'a> {
             Op::Add | Op::Sub => {
                 let mut carry = self.top().like(0);
                 self.with(pairs().map(|(x, y)| {
-                    let (partial, whole) = (x.binary(op, y), x.binary(op, y).binary(op, carry));
+                    let partial = x.binary(op, y);
+                    let whole = x.binary(op, y).binary(op, carry);
                     let wrapped =
                         if op == Op::Add { partial.ult(x) | whole.ult(partial) } else { x.ult(y) | partial.ult(carry) };
                     carry = wrapped.to(Type::I64);
@@ -152,11 +154,14 @@ impl<'a> Integer<'a> {
 
     /// The quotient and the remainder, a bit at a time.
     fn divided(&self, divisor: &Self) -> [Self; 2] {
-        let (site, one, length) = (self.top().site, self.top().like(1), self.limbs.len());
+        let site = self.top().site;
+        let one = self.top().like(1);
+        let length = self.limbs.len();
         let state = |parts: [&Self; 2], left: Num<'a>| [&parts[0].limbs[..], &parts[1].limbs, &[left]].concat();
         let first = state([self, &self.small(one.like(0))], site.i32(self.bits() as i32));
         let last = site.repeat_many(&first, |now| {
-            let (quotient, remainder) = (self.with(now.iter().copied()), self.with(now[length..].iter().copied()));
+            let quotient = self.with(now.iter().copied());
+            let remainder = self.with(now[length..].iter().copied());
             let next_bit = self.small(quotient.is_negative().to(Type::I64));
             let doubled = remainder.shifted(Op::Shl, one).binary(Op::Or, &next_bit);
             let fits = remainder.is_negative() | doubled.compare(IntCond::Uge, divisor);
@@ -169,7 +174,8 @@ impl<'a> Integer<'a> {
 
     /// `Clz`, `Ctz` or `Popcount`.
     pub fn count(&self, op: Op) -> Self {
-        let (limbs, unused) = (self.limbs.iter().copied(), self.top().ty().bits() - self.top_bits);
+        let limbs = self.limbs.iter().copied();
+        let unused = self.top().ty().bits() - self.top_bits;
         let zeros = |inner: Num<'a>, limb: Num<'a>| limb.unary(op).unless(limb.eq(0), inner + limb.ty().bits());
         self.small(match op {
             Op::Clz => limbs.fold(self.top().like(0), zeros) - unused,
@@ -206,7 +212,8 @@ impl<'a> Integer<'a> {
             return shape.with([x.cast(if signed { Op::FToS } else { Op::FToU }, part.ty)]);
         }
         let [fraction, exponent] = exact::frexp(x.abs().to(Type::F64));
-        let (digits, exponent) = ((fraction * 2f64.powi(53)).to(Type::I64), exponent.to(Type::I64) - 53);
+        let digits = (fraction * 2f64.powi(53)).to(Type::I64);
+        let exponent = exponent.to(Type::I64) - 53;
         shape.small(digits >> (-exponent).clamp(0, 63)).shifted(Op::Shl, exponent.max(0)).negated_if(x.lt(0.0))
     }
 }

@@ -88,11 +88,13 @@ fn one(value: Value) -> Option<Values> {
 impl Lowering<'_, '_> {
     /// `None` for a name that is unknown or that does not go with these types.
     pub fn intrinsic(&mut self, name: &str, call: &Call) -> Result<Option<Values>> {
-        let (name, operands) = (stem(name), call.instruction.arguments());
+        let name = stem(name);
+        let operands = call.instruction.arguments();
         let types = &self.module.types;
         let first = operands.first().map(|&operand| self.type_of(operand));
         let same_shape = operands.iter().all(|&operand| {
-            let (own, first) = (self.type_of(operand), first.unwrap_or(llvm::Type::VOID));
+            let own = self.type_of(operand);
+            let first = first.unwrap_or(llvm::Type::VOID);
             !types.is_aggregate(own) && types.lanes(own).is_none_or(|lanes| Some(lanes) == types.lanes(first))
         });
         Ok(match name {
@@ -155,7 +157,8 @@ impl Lowering<'_, '_> {
     }
 
     fn reduction(&mut self, name: &str, call: &Call) -> Result<Option<Values>> {
-        let (parts, values) = (self.unit.parts(call.instruction.ty)?, call.args.concat());
+        let parts = self.unit.parts(call.instruction.ty)?;
+        let values = call.args.concat();
         if parts.is_empty()
             || values.is_empty()
             || !values.len().is_multiple_of(parts.len())
@@ -173,11 +176,14 @@ impl Lowering<'_, '_> {
     }
 
     fn lanewise_intrinsic(&mut self, name: &str, call: &Call) -> Result<Option<Values>> {
-        let (operands, types) = (call.instruction.arguments(), &self.module.types);
+        let operands = call.instruction.arguments();
+        let types = &self.module.types;
         let pair = types.as_struct(call.instruction.ty).filter(|body| body.fields.len() == 2);
         let result = pair.map_or(call.instruction.ty, |body| body.fields[0]);
-        let (from, to) = (self.lane_parts(self.type_of(operands[0]))?, self.lane_parts(result)?);
-        let (mut known, mut seconds) = (!to.is_empty(), Values::new());
+        let from = self.lane_parts(self.type_of(operands[0]))?;
+        let to = self.lane_parts(result)?;
+        let mut known = !to.is_empty();
+        let mut seconds = Values::new();
         let mut firsts = self.lanewise(operands, |this, lane| {
             let values = known.then(|| this.lane_intrinsic(name, call, &from, &to, lane)).flatten();
             known &= values.is_some();
@@ -197,12 +203,13 @@ impl Lowering<'_, '_> {
         to: &[Part],
         args: &[&[Value]],
     ) -> Option<Values> {
-        let (x, ty) = (args[0][0], from[0].ty);
+        let x = args[0][0];
+        let ty = from[0].ty;
         let second = args.get(1).map(|arg| (arg[0], self.b.ty(arg[0])));
         match name {
             "ptrmask" if ty.is_ptr() => {
-                let (address, (mask, _)) =
-                    (self.b.bitcast(x, ty.as_int()), second.filter(|(_, own)| *own == ty.as_int())?);
+                let address = self.b.bitcast(x, ty.as_int());
+                let (mask, _) = second.filter(|(_, own)| *own == ty.as_int())?;
                 let masked = self.b.and(address, mask);
                 let distance = self.b.sub(masked, address);
                 return one(self.b.ptr_add(x, distance));
@@ -218,7 +225,8 @@ impl Lowering<'_, '_> {
         let is_uniform = args.iter().all(|arg| self.b.ty(arg[0]) == ty);
         let whole_integer = to.len() == 1 && to[0].is_whole() && to[0].ty.is_int();
         build(&mut self.b, |site| {
-            let (args, x) = (site.nums(&args.concat()), site.num(x));
+            let args = site.nums(&args.concat());
+            let x = site.num(x);
             let results = match (name, &args[..]) {
                 ("convert.to.fp16", [_]) => vec![x.to(Type::F16).bits()],
                 ("fptosi.sat", [_]) if whole_integer => vec![x.cast(Op::FToSSat, to[0].ty)],
@@ -244,7 +252,8 @@ impl Lowering<'_, '_> {
         let fits = |arg: &[Value]| arg.iter().map(|&value| self.b.ty(value)).eq(parts.iter().map(|part| part.ty));
         let alike = args.iter().take_while(|arg| fits(arg)).count();
         let is_native = matches!(parts, [part] if part.is_whole() && !part.ty.is_bool());
-        let (x, none) = (args[0], Flags::NONE);
+        let x = args[0];
+        let none = Flags::NONE;
         let unary = [
             ("ctlz", Op::Clz),
             ("cttz", Op::Ctz),
@@ -327,7 +336,8 @@ impl Lowering<'_, '_> {
         // The far operand moves in two steps, so that a count of zero never shifts by the whole width.
         let ((near, toward), (far, away)) =
             if left { ((0, Op::Shl), (1, Op::LShr)) } else { ((1, Op::LShr), (0, Op::Shl)) };
-        let (near, far) = (apply(toward, args[near], &count), apply(away, args[far], &one));
+        let near = apply(toward, args[near], &count);
+        let far = apply(away, args[far], &one);
         let far = apply(away, &far, &rest);
         if bits == 1 { near } else { apply(Op::Or, &near, &far) }
     }

@@ -87,7 +87,8 @@ impl<'m> Lowering<'_, 'm> {
     }
 
     fn argument_kind(&self, index: usize, base_type_name: &str) -> Result<ArgumentKind> {
-        let (types, ty) = (&self.module.types, self.source.parameters[index].ty);
+        let types = &self.module.types;
+        let ty = self.source.parameters[index].ty;
         let (own_name, access) = match &types[ty] {
             // The last number of an image type is SPIR-V's access qualifier.
             TypeKind::Target { name, integers, .. } => (name.as_str(), integers.last().copied()),
@@ -133,9 +134,11 @@ impl<'m> Lowering<'_, 'm> {
             // SPIR-V carries the stated name, and gives a base type without its sign or, from opaque pointers, its size.
             let is_plain = lanewise_builtins::Scalar::with_components(type_name.trim_end_matches('*')).is_some();
             let base_type_name = if is_plain { type_name.clone() } else { derived };
-            let (kind, by_value) = (self.argument_kind(argument, &base_type_name)?, self.passed_by_value(argument));
+            let kind = self.argument_kind(argument, &base_type_name)?;
+            let by_value = self.passed_by_value(argument);
             let ty = by_value.map_or(parameter.ty, |(ty, _)| ty);
-            let (size, align) = (self.unit.size(ty), by_value.map_or(self.unit.align(ty), |(_, align)| align));
+            let size = self.unit.size(ty);
+            let align = by_value.map_or(self.unit.align(ty), |(_, align)| align);
             let mut param = |this: &mut Self, ty: Type, source: Param| {
                 interface.params.push(source);
                 this.b.func.add_param(Function::ENTRY, ty)
@@ -150,7 +153,8 @@ impl<'m> Lowering<'_, 'm> {
                 ArgumentKind::Value => self.fields(ty, &mut field)?,
                 // In a target's own code, a sampler may be the address of its descriptor.
                 ArgumentKind::Sampler if !(self.program.options.keeps_unknown && self.module.types.is_pointer(ty)) => {
-                    let (bits, parts) = (field(self, Type::I32, 0), self.unit.parts(ty)?);
+                    let bits = field(self, Type::I32, 0);
+                    let parts = self.unit.parts(ty)?;
                     repack(&mut self.b, &[bits], &[Part::whole(Type::I32)], &parts)
                 }
                 _ => {
@@ -201,12 +205,14 @@ impl<'m> Lowering<'_, 'm> {
         field: &mut impl FnMut(&mut Self, Type, u64) -> Value,
     ) -> Result<()> {
         let mut copy = |this: &mut Self, ty: Type, offset: u64| {
-            let (value, address) = (field(this, ty, offset), this.b.ptr_add_const(slot, offset as i64));
+            let value = field(this, ty, offset);
+            let address = this.b.ptr_add_const(slot, offset as i64);
             this.b.store(address, value, align.at(offset));
             offset + u64::from(ty.bytes())
         };
         // The gaps in a union's type may hold another member.
-        let (mut end, keeps_gaps) = (0, self.holds_union(ty));
+        let mut end = 0;
+        let keeps_gaps = self.holds_union(ty);
         for run in self.unit.leaves(ty)?.into_iter().flat_map(|leaf| leaf.runs) {
             (end..run.offset).filter(|_| keeps_gaps).for_each(|offset| _ = copy(self, Type::I8, offset));
             end = (0..run.count).fold(run.offset, |offset, _| copy(self, run.ty, offset));

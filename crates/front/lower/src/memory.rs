@@ -43,7 +43,8 @@ impl Lowering<'_, '_> {
     }
 
     pub fn access(&mut self, instruction: &Instruction) -> Result<Values> {
-        let (operands, ty) = (&instruction.operands[..], instruction.ty);
+        let operands = &instruction.operands[..];
+        let ty = instruction.ty;
         let has = |name| {
             !instruction.attachments.0.is_empty()
                 && self.module.metadata.attached(&instruction.attachments, name).is_some()
@@ -69,8 +70,9 @@ impl Lowering<'_, '_> {
                 self.load(ty, pointer, align(access, ty), flags)
             }
             llvm::Op::Store(access) if is_plain(access) => {
-                let (values, pointer, ty) =
-                    (self.get(operands[0])?, self.get(operands[1])?[0], self.type_of(operands[0]));
+                let values = self.get(operands[0])?;
+                let pointer = self.get(operands[1])?[0];
+                let ty = self.type_of(operands[0]);
                 self.store(ty, &values, pointer, align(access, ty), flags).map(|()| Values::new())
             }
             llvm::Op::Load(access) => self.atomic(AtomicOp::Load, access, flags, operands, ty),
@@ -117,7 +119,8 @@ impl Lowering<'_, '_> {
     }
 
     pub fn load(&mut self, ty: llvm::Type, pointer: Value, align: Align, flags: Flags) -> Result<Values> {
-        let (flags, mut results) = (self.load_flags(pointer, flags), Values::new());
+        let flags = self.load_flags(pointer, flags);
+        let mut results = Values::new();
         for leaf in self.unit.leaves(ty)? {
             let mut stored = Values::new();
             for run in &leaf.runs {
@@ -142,7 +145,8 @@ impl Lowering<'_, '_> {
             (own, values) = values.split_at(leaf.parts.len());
             let mut stored = repack(&mut self.b, own, &leaf.parts, &leaf.stored()).into_iter();
             for run in &leaf.runs {
-                let (address, values) = (self.inside(pointer, run.offset), stored.by_ref().take(run.count));
+                let address = self.inside(pointer, run.offset);
+                let values = stored.by_ref().take(run.count);
                 self.b.store_many(address, &values.collect::<Values>(), align.at(run.offset), flags);
             }
         }
@@ -151,10 +155,13 @@ impl Lowering<'_, '_> {
 
     /// `getelementptr`
     pub fn element_address(&mut self, source: llvm::Type, operation: Operation) -> Result<Values> {
-        let (module, unit, operands) = (self.module, self.unit, operation.operands);
+        let module = self.module;
+        let unit = self.unit;
+        let operands = operation.operands;
         let in_bounds = operation.flags.has(llvm::Flags::INBOUNDS);
         // For each index: its parts, and the bytes of one step or else the offset of the field that it names.
-        let (mut steps, mut ty) = (Vec::new(), source);
+        let mut steps = Vec::new();
+        let mut ty = source;
         for (position, &index) in operands[1..].iter().enumerate() {
             let parts = self.lane_parts(self.type_of(index))?;
             let is_field = position > 0 && module.types.as_struct(ty).is_some();
@@ -167,8 +174,10 @@ impl Lowering<'_, '_> {
             steps.push((parts, unit.size(ty), offset));
         }
         self.lanewise(operands, |this, lane| {
-            let (mut pointer, mut fixed) = (lane[0][0], 0u64);
-            let (int, flags) = (this.b.ty(pointer).as_int(), Flags::INBOUNDS.when(in_bounds));
+            let mut pointer = lane[0][0];
+            let mut fixed = 0u64;
+            let int = this.b.ty(pointer).as_int();
+            let flags = Flags::INBOUNDS.when(in_bounds);
             for ((parts, size, field), index) in steps.iter().zip(&lane[1..]) {
                 let index = this.index(index, parts, int, true);
                 match field.or_else(|| Some(this.b.func.as_const(index)?.wrapping_mul(*size))) {

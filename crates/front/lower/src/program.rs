@@ -108,7 +108,8 @@ impl<'m> Program<'m> {
         let mut callers: FxHashMap<Symbol, Vec<Symbol>> = FxHashMap::default();
         let mut found = Vec::new();
         for symbol in self.symbols() {
-            let (module, global) = (self.units[symbol.0].module, self.global(symbol));
+            let module = self.units[symbol.0].module;
+            let global = self.global(symbol);
             let Some(function) = global.as_function() else { continue };
             for callee in function.instructions().filter_map(|(_, inst)| module.callee(inst)) {
                 callers.entry(self.resolve((symbol.0, callee))).or_default().push(symbol);
@@ -152,7 +153,9 @@ impl<'m> Program<'m> {
     }
 
     pub fn lower(&self, roots: &[Root]) -> Result<Lowered> {
-        let (mut out, mut kernels, mut functions) = (Output::default(), Vec::new(), Vec::new());
+        let mut out = Output::default();
+        let mut kernels = Vec::new();
+        let mut functions = Vec::new();
         out.module.files.intern(if self.options.file.is_empty() { "<input>" } else { self.options.file });
         for &root in roots {
             match root {

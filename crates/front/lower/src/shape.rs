@@ -181,7 +181,9 @@ impl<'m> Unit<'m> {
 
     /// In the order of the type's parts.
     pub fn leaves(&self, ty: llvm::Type) -> Result<Vec<Leaf>> {
-        let (types, mut leaves, mut stack) = (&self.module.types, Vec::new(), vec![(ty, 0u64)]);
+        let types = &self.module.types;
+        let mut leaves = Vec::new();
+        let mut stack = vec![(ty, 0u64)];
         while let Some((ty, offset)) = stack.pop() {
             let parts = self.parts(ty)?;
             if parts.is_empty() {
@@ -216,14 +218,18 @@ fn runs(parts: &[Part], mut offset: u64) -> Vec<Run> {
 
 /// Reads the bits of `values`, lowest first, as other parts. Bits past the end are zero.
 pub fn repack(b: &mut Builder, values: &[Value], from: &[Part], to: &[Part]) -> Values {
-    let (mut first, mut first_start, mut start) = (0, 0, 0);
+    let mut first = 0;
+    let mut first_start = 0;
+    let mut start = 0;
     let mut pack = |target: &Part| {
-        let (end, int) = (start + target.bits, target.ty.as_int());
+        let end = start + target.bits;
+        let int = target.ty.as_int();
         while first < from.len() && first_start + from[first].bits <= start {
             first_start += from[first].bits;
             first += 1;
         }
-        let (mut packed, mut low) = (b.constant(int, 0), first_start);
+        let mut packed = b.constant(int, 0);
+        let mut low = first_start;
         for (part, &value) in from.iter().zip(values).skip(first) {
             if low >= end {
                 break;

@@ -69,7 +69,8 @@ const OPERATIONS: &[(&str, Meaning)] = &[
 #[test]
 fn integers_of_any_width_compute_what_rust_does() {
     for bits in [3u32, 8, 24, 33, 64, 65, 100, 128] {
-        let (mask, limbs) = (u128::MAX >> (128 - bits), bits.div_ceil(64) as usize);
+        let mask = u128::MAX >> (128 - bits);
+        let limbs = bits.div_ceil(64) as usize;
         let samples = [
             0,
             1,
@@ -83,8 +84,9 @@ fn integers_of_any_width_compute_what_rust_does() {
             0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835,
         ];
         for (steps, meaning) in OPERATIONS {
-            let (mut body, mut declarations, mut names) =
-                (String::new(), String::new(), ["%x", "%y", "%z"].into_iter());
+            let mut body = String::new();
+            let mut declarations = String::new();
+            let mut names = ["%x", "%y", "%z"].into_iter();
             let mut last = "";
             for step in steps.split("; ") {
                 if !step.starts_with("store") {
@@ -162,13 +164,15 @@ fn built_ins_with_wrong_types_are_refused() {
                  _Z11convert_intf _Z3dotff _Z13get_global_idj _Z11read_imagef14ocl_image2d_roDv2_i _Z5ldexpfi _Z8upsampleij _Z3anyi \
                  __translate_sampler_initializer llvm.sin llvm.ctpop llvm.fshl llvm.smax llvm.powi llvm.ptrmask llvm.memset \
                  llvm.uadd.with.overflow llvm.vector.reduce.add llvm.vector.reduce.fmax llvm.frexp llvm.scmp llvm.abs";
-    let (mut accepted, mut refused) = (0, 0);
+    let mut accepted = 0;
+    let mut refused = 0;
     for (seed, name) in names.split_whitespace().enumerate() {
         for round in 0..60usize {
             let pick = |position: usize| {
                 types[((round * 31 + seed) * (position * position * 7 + 5) / 3 + round / (position + 1)) % types.len()]
             };
-            let (result, params) = (pick(round % 2), (1..=round % 3 + 1).map(pick).collect::<Vec<_>>());
+            let result = pick(round % 2);
+            let params = (1..=round % 3 + 1).map(pick).collect::<Vec<_>>();
             let args =
                 params.iter().enumerate().map(|(index, ty)| format!("{ty} %a{index}")).collect::<Vec<_>>().join(", ");
             let text = format!(

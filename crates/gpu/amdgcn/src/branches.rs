@@ -39,7 +39,9 @@ impl Listing {
         let old_labels = self.labels.clone();
         for index in 0..self.lines.len() {
             let Some(label) = self.lines[index].target() else { continue };
-            let (goal, mut from, mut previous) = (offsets[old_labels[label]], offsets[index], None);
+            let goal = offsets[old_labels[label]];
+            let mut from = offsets[index];
+            let mut previous = None;
             while from.abs_diff(goal) > LONGEST_HOP {
                 let site = match goal > from {
                     true => sites[sites.partition_point(|&site| offsets[site] <= from + LONGEST_HOP) - 1],

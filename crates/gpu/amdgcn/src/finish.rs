@@ -21,7 +21,8 @@ pub fn finish(code: &Code, allocation: &Allocation, isa: Isa) -> Vec<Vec<Line>> 
             if reference == Reference::FrameSize {
                 let (operand, literal) = constant(frame_size, isa);
                 inst.src.iter_mut().filter(|source| source.is_literal()).for_each(|source| *source = operand);
-                (inst.literal, reference) = (literal, Reference::None);
+                inst.literal = literal;
+                reference = Reference::None;
             }
             if inst.op == s_endpgm {
                 lines.pop_if(|last| only_sets_exec(&last.inst));
@@ -72,13 +73,16 @@ fn instruction(node: &Node, allocation: &Allocation, isa: Isa) -> Option<Inst> {
 /// Turns two moves into the halves of an SGPR pair into one.
 fn join_moves(low: &mut Inst, high: &Inst) -> bool {
     let is_pair = |a: Operand, b: Operand| a.is_scalar() && a.code.is_multiple_of(2) && b.code == a.code + 1;
-    let (from, upper) = (low.src[0], high.src[0]);
+    let from = low.src[0];
+    let upper = high.src[0];
     let extends = matches!((from.code, upper.code), (128..=192, 128) | (193..=208, 193));
     let joins = (low.op, high.op) == (s_mov_b32, s_mov_b32)
         && is_pair(low.dst[0], high.dst[0])
         && (extends || is_pair(from, upper));
     if joins {
-        (low.op, low.dst[0].dwords, low.src[0].dwords) = (s_mov_b64, 2, 2);
+        low.op = s_mov_b64;
+        low.dst[0].dwords = 2;
+        low.src[0].dwords = 2;
     }
     joins
 }

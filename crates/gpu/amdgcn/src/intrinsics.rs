@@ -108,7 +108,8 @@ impl Normalizer<'_> {
                 let [group, size, item] =
                     [Query::GroupId, Query::LocalSize, Query::LocalId].map(|x| self.query(b, x, axis, Type::I32));
                 let start = b.mul(group, size);
-                let (id, offset) = (b.add(start, item), self.query(b, Query::GlobalOffset, axis, ty));
+                let id = b.add(start, item);
+                let offset = self.query(b, Query::GlobalOffset, axis, ty);
                 let id = b.resize(id, ty, false);
                 return b.add(id, offset);
             }
@@ -175,13 +176,14 @@ impl Normalizer<'_> {
         Some(match (name, args) {
             ("lrp", &[weight, x, y]) if all_floats => {
                 let unit = b.float(results[0], 1.0);
-                let (rest, first) = (b.op(Op::FSub, &[unit, weight]), b.op(Op::FMul, &[weight, x]));
+                let rest = b.op(Op::FSub, &[unit, weight]);
+                let first = b.op(Op::FMul, &[weight, x]);
                 one(b.op(Op::FMulAdd, &[rest, y, first]))
             }
             ("rsq.clamp" | "rsq.clamped", &[x]) if all_floats => {
                 let largest = if results[0] == Type::F64 { f64::MAX } else { f32::MAX.into() };
-                let (root, [low, high]) =
-                    (instruction(b, "v_rsq_*", &[x], results)[0], [-largest, largest].map(|x| b.float(results[0], x)));
+                let root = instruction(b, "v_rsq_*", &[x], results)[0];
+                let [low, high] = [-largest, largest].map(|x| b.float(results[0], x));
                 let below = b.op(Op::FMin, &[root, high]);
                 one(b.op(Op::FMax, &[below, low]))
             }
@@ -201,7 +203,8 @@ impl Normalizer<'_> {
                 instruction(b, "v_div_scale_*", &[scaled, denominator, numerator], results)
             }
             ("tid", []) => {
-                let (all, zero) = (b.i32(-1), b.i32(0));
+                let all = b.i32(-1);
+                let zero = b.i32(0);
                 let low = instruction(b, "v_mbcnt_lo_u32_b32", &[all, zero], &[Type::I32])[0];
                 instruction(b, "v_mbcnt_hi_u32_b32", &[all, low], results)
             }
@@ -260,7 +263,8 @@ impl Normalizer<'_> {
 
     fn replace(&self, b: &mut Builder, symbol: &str, data: &InstData) -> Values {
         let results: Vec<Type> = data.results().map(|result| b.ty(result)).collect();
-        let (full, args) = (without_types(symbol), &data.args[..]);
+        let full = without_types(symbol);
+        let args = &data.args[..];
         let family = ["amdgcn.", "AMDGPU.", "AMDIL.", "SI.", "r600."]
             .into_iter()
             .find(|family| symbol.starts_with(family))

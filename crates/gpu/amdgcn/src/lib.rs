@@ -84,7 +84,8 @@ fn prepare(module: &Module, entry: &mut Entry, target: &Target) -> Result<Functi
 }
 
 fn generate(module: &Module, entries: &[Entry], entry: &Entry, target: &Target, func: &Function) -> Result<Compiled> {
-    let (trace, isa) = (Trace::get(), target.isa);
+    let trace = Trace::get();
+    let isa = target.isa;
     let structured = trace.timed("structurize", || opt::structurize(func))?;
     let job = select::Job { module, entries, entry, target, structured: &structured };
     let mut needs_scratch = false;

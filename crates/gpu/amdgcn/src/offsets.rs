@@ -9,7 +9,8 @@ const LARGEST: i64 = 1 << 16;
 
 /// `value` as another one plus a constant. Under an extension, only sums that promise `exact` may be taken apart.
 fn split(b: &mut Builder, value: Value, exact: Flags, depth: u32) -> Option<(Value, i64)> {
-    let (data, ty) = (b.func.producer(value).filter(|_| depth > 0)?.clone(), b.ty(value));
+    let data = b.func.producer(value).filter(|_| depth > 0)?.clone();
+    let ty = b.ty(value);
     let first = *data.args.first()?;
     let constant = data.args.get(1).and_then(|&second| b.func.as_signed(second));
     let constant =

@@ -9,7 +9,8 @@ pub fn remove_dead_code(code: &mut Code, isa: Isa) {
     let nodes: Vec<&Node> = code.nodes().collect();
     // The definitions of each unit, as linked lists of (node, next).
     const END: u32 = u32::MAX;
-    let (mut first_definition, mut definitions) = (vec![END; units.count()], Vec::with_capacity(units.count()));
+    let mut first_definition = vec![END; units.count()];
+    let mut definitions = Vec::with_capacity(units.count());
     let mut work = Vec::new();
     for (index, node) in nodes.iter().enumerate() {
         for unit in node.defs().flat_map(|reg| units.of(reg)) {
@@ -19,7 +20,8 @@ pub fn remove_dead_code(code: &mut Code, isa: Isa) {
             work.push(index);
         }
     }
-    let (mut needed, mut used) = (vec![false; nodes.len()], vec![false; units.count()]);
+    let mut needed = vec![false; nodes.len()];
+    let mut used = vec![false; units.count()];
     while let Some(index) = work.pop() {
         if std::mem::replace(&mut needed[index], true) {
             continue;

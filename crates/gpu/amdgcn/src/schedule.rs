@@ -42,7 +42,9 @@ fn is_obstacle(code: &Code, node: &Node) -> bool {
 
 fn cluster_loads(code: &Code, nodes: &mut [Node], is_candidate: impl Fn(&Node) -> bool, budget: u32) {
     // The end of the current cluster, the temporaries that it loads, and their size.
-    let (mut end, mut in_flight, mut registers) = (None, FxHashSet::default(), 0);
+    let mut end = None;
+    let mut in_flight = FxHashSet::default();
+    let mut registers = 0;
     let mut wanted = FxHashSet::default();
     for index in 0..nodes.len() {
         if is_obstacle(code, &nodes[index]) {
@@ -120,8 +122,8 @@ fn pair_lds_loads(code: &mut Code, mut nodes: Vec<Node>, target: &Target) -> Vec
         if base != 0 {
             let known = rebased.filter(|&(address, offset, _)| (address, offset) == (node.src[0], base));
             let address = known.map(|(.., sum)| sum).unwrap_or_else(|| {
-                let (sum, add) =
-                    (code.temp(File::Vector, 1), Inst { literal: base as u32, ..Inst::new(Op::v_add_u32) });
+                let sum = code.temp(File::Vector, 1);
+                let add = Inst { literal: base as u32, ..Inst::new(Op::v_add_u32) };
                 out.push(Node::new(
                     Role::Pure,
                     add,
@@ -135,7 +137,9 @@ fn pair_lds_loads(code: &mut Code, mut nodes: Vec<Node>, target: &Target) -> Vec
         }
         let results = [node.dst[0], nodes[at].dst[0]];
         let both = code.temp(File::Vector, 2 * results[0].dwords());
-        (node.inst.op, node.inst.imm, node.dst[0]) = (op, offsets, both);
+        node.inst.op = op;
+        node.inst.imm = offsets;
+        node.dst[0] = both;
         out.push(node);
         let parts = results.iter().flat_map(|result| result.parts()).zip(both.parts());
         let mut copies: Vec<Node> = parts.map(|(to, from)| Node::copy(to, from)).collect();

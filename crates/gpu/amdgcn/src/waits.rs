@@ -80,7 +80,8 @@ impl Guard for InFlight {
             return None;
         }
         let none = Waits::none(self.isa.generation);
-        let (mut waits, own) = (none, self.event_of(inst));
+        let mut waits = none;
+        let own = self.event_of(inst);
         for pending in &self.pending {
             let touches = |operands: &[Operand]| operands.iter().any(|operand| operand.overlaps(pending.registers));
             let reads = touches(&inst.src) && pending.event != Event::Reading;

@@ -165,7 +165,8 @@ impl Fields {
     fn data(&mut self, inst: &mut Inst) {
         let mut data = if inst.src[1].is_some() { inst.src[1] } else { inst.dst[0] };
         self.vgpr(40, &mut data);
-        (inst.dst[0].code, inst.src[1].code) = (data.code, data.code);
+        inst.dst[0].code = data.code;
+        inst.src[1].code = data.code;
     }
 
     fn walk(&mut self, layout: Layout, inst: &mut Inst) {

@@ -113,7 +113,8 @@ impl Operand {
     }
 
     pub fn overlaps(self, other: Operand) -> bool {
-        let (a, b) = (self.registers(), other.registers());
+        let a = self.registers();
+        let b = other.registers();
         a.start.max(b.start) < a.end.min(b.end)
     }
 }
@@ -265,7 +266,8 @@ impl Inst {
                 let packed = self.flags.has(Flags::D16) && isa.has(Feature::PackedD16);
                 let data = if packed { channels.div_ceil(2) } else { channels } + has(Flags::TFE);
                 let writes = self.op.is_atomic() || name.starts_with("image_store");
-                let (result, stored) = (if returns || !writes { data } else { 0 }, if writes { data } else { 0 });
+                let result = if returns || !writes { data } else { 0 };
+                let stored = if writes { data } else { 0 };
                 ([result, 0], [self.src[0].dwords.max(1), stored, 8, if self.op.samples() { 4 } else { 0 }])
             }
             Format::Export if self.flags.has(Flags::COMPR) => {

@@ -114,7 +114,8 @@ impl Line<'_> {
             Form::Scratch => write!(self.out, "scratch{}", &name["flat".len()..])?,
             _ => self.out.push_str(name),
         }
-        let ([result, _], [address, data, resource, last]) = (inst.dst, inst.src);
+        let [result, _] = inst.dst;
+        let [address, data, resource, last] = inst.src;
         let either = if data.is_some() { data } else { result };
         match format {
             Format::Sop1 | Format::Sop2 | Format::Sopc => self.present(&[result, address, data]),
@@ -187,7 +188,8 @@ impl Line<'_> {
             (_, Some(label)) => self.number(label),
             (Op::s_endpgm | Op::s_barrier | Op::s_code_end | Op::s_icache_inv, _) => Ok(()),
             (Op::s_waitcnt, _) => {
-                let (waits, none) = (Waits::decode(imm, self.isa.generation), Waits::none(self.isa.generation));
+                let waits = Waits::decode(imm, self.isa.generation);
+                let none = Waits::none(self.isa.generation);
                 let counts = [("vm", waits.vm, none.vm), ("exp", waits.exp, none.exp), ("lgkm", waits.lgkm, none.lgkm)];
                 if waits == none || waits.encode(self.isa.generation) as u16 != imm as u16 {
                     return self.number(imm as u16);
@@ -271,7 +273,8 @@ impl Line<'_> {
 
     fn lane_permutation(&mut self) -> fmt::Result {
         let word = self.inst.control;
-        let (pattern, count) = (word >> 8 & 0x1ff, word >> 8 & 15);
+        let pattern = word >> 8 & 0x1ff;
+        let count = word >> 8 & 15;
         let lane = |index: u32| pattern >> (2 * index) & 3;
         match pattern {
             ..=0xff => write!(self.out, " quad_perm:[{},{},{},{}]", lane(0), lane(1), lane(2), lane(3)),

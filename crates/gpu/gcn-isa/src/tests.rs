@@ -8,7 +8,9 @@ use crate::*;
 
 /// Instances of `op` in which every field has a value of its own.
 fn instances(op: Op, isa: Isa) -> Vec<Inst> {
-    let (format, generation, signature) = (op.format(), isa.generation, op.signature());
+    let format = op.format();
+    let generation = isa.generation;
+    let signature = op.signature();
     let plain = Inst::new(op);
     let flagged = |flags| Inst { flags, imm: 20, ..plain };
     let dlc = Flags::DLC.when(isa.has(Feature::DlcFlag) && !op.is_atomic());
@@ -71,7 +73,8 @@ fn instances(op: Op, isa: Isa) -> Vec<Inst> {
 }
 
 fn with_registers(mut inst: Inst, isa: Isa) -> Inst {
-    let (format, signature) = (inst.op.format(), inst.op.signature());
+    let format = inst.op.format();
+    let signature = inst.op.signature();
     let (results, sources) = inst.widths(isa);
     let scalar = format.is_scalar_alu() || format == Format::Smem;
     let operand = |kind, slot: u16, dwords, scalar| match kind {
@@ -90,7 +93,8 @@ fn with_registers(mut inst: Inst, isa: Isa) -> Inst {
         let kind = signature.sources.get(index).copied().unwrap_or(Kind::None);
         operand(kind, 2 + index as u16, sources[index], scalar || format.is_vector_memory() && index > 1)
     });
-    (inst.dst, inst.src) = (dst, src);
+    inst.dst = dst;
+    inst.src = src;
     if inst.op == Op::s_waitcnt_vscnt {
         inst.src[0].code = Operand::NULL;
     }
@@ -142,7 +146,8 @@ fn every_instruction_prints_encodes_and_decodes_as_llvm_does() {
             });
             let right = bytes == expected && decoded == Some((inst.text(isa), 4 * inst.dwords(isa)));
             if !right || inst.check(isa).is_err() {
-                let (text, rule) = (inst.text(isa), inst.check(isa));
+                let text = inst.text(isa);
+                let rule = inst.check(isa);
                 wrong.push(format!("{name}: {text}: {bytes:02x?}, not {expected:02x?}; {decoded:?}; {rule:?}"));
             }
         }

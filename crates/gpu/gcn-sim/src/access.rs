@@ -120,7 +120,8 @@ impl Wave {
 
     fn buffer_place(&self, inst: &Inst, lane: usize, bytes: usize) -> Outcome<Place> {
         let [low, high, records, format] = [0, 1, 2, 3].map(|index| self.sgprs[usize::from(inst.src[2].code) + index]);
-        let (base, stride) = (u64::from(low) | u64::from(high & 0xffff) << 32, u64::from(high >> 16 & 0x3fff));
+        let base = u64::from(low) | u64::from(high & 0xffff) << 32;
+        let stride = u64::from(high >> 16 & 0x3fff);
         let base = base + self.get(inst.src[3], Kind::I32, 0);
         let address = self.lane(inst.src[0], lane);
         if format >> 12 & 0x7f == 0 && format >> 23 & 1 == 0 {

@@ -121,7 +121,8 @@ fn kernel(file: &File, image: &[u8], metadata: &Metadata) -> Option<Kernel> {
         properties: word(14) as u16,
     };
     let parameter = |argument: &Metadata| {
-        let (offset, size) = (argument.number(".offset")?, argument.number(".size")?);
+        let offset = argument.number(".offset")?;
+        let size = argument.number(".size")?;
         let kind = argument.text(".value_kind")?.to_owned();
         let fits = offset.checked_add(size)? <= descriptor.kernarg_bytes.into();
         fits.then_some(Parameter { kind, offset: offset as usize, size: size as usize })
@@ -145,7 +146,8 @@ impl CodeObject {
         let unknown = || Diagnostic::unsupported(format!("the processor with ELF flags {:#x}", bytes[48]));
         let processor = Processor::of_machine(bytes[48]).ok_or_else(unknown)?;
 
-        let (mut image, mut writable_from) = (Vec::new(), usize::MAX);
+        let mut image = Vec::new();
+        let mut writable_from = usize::MAX;
         for segment in file.segments() {
             let data = segment.data().map_err(|_| damaged("a segment lies outside the file"))?;
             let end = segment.address().saturating_add(segment.size().max(data.len() as u64));

@@ -87,10 +87,12 @@ fn division_scale(kind: Kind) -> i32 {
 
 /// The scaled `operand`, and whether the quotient must be scaled back.
 pub fn div_scale(kind: Kind, operand: u64, denominator: u64, numerator: u64) -> (u64, bool) {
-    let (d, n) = (value(kind, denominator), value(kind, numerator));
+    let d = value(kind, denominator);
+    let n = value(kind, numerator);
     let smallest_normal = value(kind, 1 << shape(kind).1);
     let tiny = |number: f64| number.abs() < smallest_normal;
-    let (up, gap) = (division_scale(kind), if kind == Kind::F32 { 96 } else { 768 });
+    let up = division_scale(kind);
+    let gap = if kind == Kind::F32 { 96 } else { 768 };
     let only = |which: u64, scale: i32| (if operand == which { scale } else { 0 }, true);
     let (scale, scale_back) = match () {
         _ if d == 0.0 || n == 0.0 => return (rounded(kind, f64::NAN), false),

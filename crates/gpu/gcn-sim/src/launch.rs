@@ -59,7 +59,8 @@ impl Launch<'_> {
         let (hidden, explicit): (Vec<_>, Vec<_>) =
             kernel.parameters.iter().partition(|x| x.kind.starts_with("hidden_"));
         if explicit.len() != self.arguments.len() {
-            let (wanted, given) = (explicit.len(), self.arguments.len());
+            let wanted = explicit.len();
+            let given = self.arguments.len();
             return Err(Diagnostic::invalid(format!("kernel `{}` takes {wanted} arguments, not {given}", self.kernel)));
         }
         for (parameter, argument) in explicit.into_iter().zip(self.arguments) {
@@ -104,7 +105,8 @@ impl Launch<'_> {
 
         let pair = |address: u64| vec![address as u32, (address >> 32) as u32];
         let swizzled_by_lane = [pair(SCRATCH_BASE | 1 << 63), vec![u32::MAX, 1 << 23]].concat();
-        let (dispatch_id, scratch_size) = (pair(0), vec![scratch]);
+        let dispatch_id = pair(0);
+        let scratch_size = vec![scratch];
         let [packet, queue, kernarg, flat_scratch] = [PACKET_BASE, QUEUE_BASE, KERNARG_BASE, SCRATCH_BASE].map(pair);
         let user = [swizzled_by_lane, packet, queue, kernarg, dispatch_id, flat_scratch, scratch_size];
         let asked_for = user.into_iter().enumerate().filter(|(bit, _)| descriptor.properties >> bit & 1 != 0);

@@ -39,7 +39,8 @@ impl<'a> Memory<'a> {
         let Some(region) = index.map(|index| &mut self.regions[index]) else {
             return Err(format!("out of bounds: address {address:#x} lies in no buffer"));
         };
-        let (offset, length) = (address - region.address, region.bytes.len());
+        let offset = address - region.address;
+        let length = region.bytes.len();
         if offset.saturating_add(size as u64) > length as u64 {
             return Err(format!("out of bounds: {size} bytes at offset {offset} of a buffer of {length} bytes"));
         }

@@ -25,9 +25,12 @@ fn whole_quads(mask: u64) -> u64 {
 
 impl Wave {
     pub fn scalar_alu(&mut self, inst: &Inst) -> Outcome {
-        let (op, result) = (inst.op, inst.dst[0]);
+        let op = inst.op;
+        let result = inst.dst[0];
         let [a, b] = [0, 1].map(|index| self.get(inst.src[index], Kind::I64, inst.literal));
-        let (x, y, carry) = (a as i32, b as i32, u64::from(self.scc));
+        let x = a as i32;
+        let y = b as i32;
+        let carry = u64::from(self.scc);
         let old = self.get(result, Kind::I64, 0);
         let bits = 32 * u32::from(result.dwords.max(inst.src[0].dwords));
         let all = if result.dwords == 2 { u64::MAX } else { u32::MAX.into() };
@@ -142,7 +145,8 @@ impl Wave {
     }
 
     fn hardware_register(&mut self, inst: &Inst, value: u32) -> Outcome<u32> {
-        let (offset, size) = (inst.imm >> 6 & 31, (inst.imm >> 11 & 31) + 1);
+        let offset = inst.imm >> 6 & 31;
+        let size = (inst.imm >> 11 & 31) + 1;
         let mask = u32::MAX >> (32 - size) << offset;
         let contents = match (inst.op, inst.imm & 63) {
             (s_getreg_b32, MODE) => self.mode,

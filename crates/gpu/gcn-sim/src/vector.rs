@@ -41,7 +41,8 @@ struct Results {
 
 impl Operation {
     pub fn of(op: Op) -> Option<Operation> {
-        let (name, signature) = (op.name(), op.signature());
+        let name = op.name();
+        let signature = op.signature();
         let condition = name.split('_').nth(2).unwrap_or_default();
         let conditions =
             ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"];
@@ -136,7 +137,9 @@ fn sdwa_field(selection: u32) -> (u32, u32) {
 
 /// The lane whose value a DPP instruction gives to `lane`.
 fn dpp_source(pattern: u32, lane: usize, count: usize) -> Option<usize> {
-    let (row, place, amount) = (lane & !15, lane & 15, pattern as usize & 15);
+    let row = lane & !15;
+    let place = lane & 15;
+    let amount = pattern as usize & 15;
     match pattern {
         ..=0xff => Some(lane & !3 | pattern as usize >> (2 * (lane & 3)) & 3),
         0x100..0x110 => (place + amount < 16).then_some(lane + amount),
@@ -165,7 +168,8 @@ impl Wave {
 
     /// A source in all lanes, after its modifiers. `high` asks for the upper result's operand of a packed instruction.
     fn source(&self, inst: &Inst, operation: &Operation, index: usize, high: bool) -> Lanes {
-        let (operand, kind) = (inst.src[index], operation.sources[index]);
+        let operand = inst.src[index];
+        let kind = operation.sources[index];
         let mut values: Lanes = match () {
             _ if !operand.is_some() => return [0; 64],
             _ if operand.is_vgpr() => std::array::from_fn(|lane| self.lane(operand, lane)),
@@ -206,7 +210,9 @@ impl Wave {
 
     /// Moves the first source between lanes, and returns the lanes that still write.
     fn cross_lanes(&self, inst: &Inst, values: &mut Lanes) -> u64 {
-        let (word, exec, before) = (inst.control, self.exec(), *values);
+        let word = inst.control;
+        let exec = self.exec();
+        let before = *values;
         let enabled = |lane: &usize| word >> (28 + lane / 16) & word >> (24 + lane / 4 % 4) & 1 != 0;
         let mut active = 0;
         for lane in lanes(exec).filter(enabled) {
@@ -219,9 +225,11 @@ impl Wave {
     }
 
     fn compute(&self, step: &Step) -> Outcome<Results> {
-        let (inst, operation) = (&step.inst, step.operation.as_ref().ok_or(NOT_SIMULATED)?);
+        let inst = &step.inst;
+        let operation = step.operation.as_ref().ok_or(NOT_SIMULATED)?;
         let mut results = Results { values: [0; 64], mask: 0, active: self.exec() };
-        let (vcc, flushes) = (self.mask(Operand::VCC), self.flushes(inst.op, operation, operation.result));
+        let vcc = self.mask(Operand::VCC);
+        let flushes = self.flushes(inst.op, operation, operation.result);
         for half in 0..=u32::from(operation.packed) {
             let [mut a, b, mut c] = [0, 1, 2].map(|index| self.source(inst, operation, index, half == 1));
             if inst.form == Form::Dpp {
@@ -290,7 +298,8 @@ impl Wave {
                 self.set(inst.dst[0], self.lane(inst.src[0], lane));
             }
             v_writelane_b32 => {
-                let (lane, value) = (selected(self), scalar(self, 0));
+                let lane = selected(self);
+                let value = scalar(self, 0);
                 self.vector(inst.dst[0])[0][lane] = value as u32;
             }
             v_movrels_b32 | v_movreld_b32 => {
@@ -318,7 +327,9 @@ impl Wave {
     }
 
     pub fn permute(&mut self, inst: &Inst) {
-        let (exec, count, pattern) = (self.exec(), self.isa.lanes() as usize, inst.imm as usize);
+        let exec = self.exec();
+        let count = self.isa.lanes() as usize;
+        let pattern = inst.imm as usize;
         let mut values = [0; 64];
         for lane in lanes(exec) {
             let addressed = (self.lane(inst.src[0], lane) as usize + pattern) / 4 % count;

@@ -34,7 +34,8 @@ pub struct Counters {
 }
 
 fn halves(step: &Step, operand: Operand, bit: usize, isa: Isa) -> Halves {
-    let (inst, signature) = (&step.inst, step.inst.op.signature());
+    let inst = &step.inst;
+    let signature = step.inst.op.signature();
     let kind = if bit == 3 { signature.results[0] } else { signature.sources[bit] };
     match &step.access {
         _ if !isa.has(Feature::HalfRegisters) || !operand.is_vgpr() => 3,

@@ -158,7 +158,8 @@ impl Wave {
     pub fn run(&mut self, program: &mut Program, memory: &mut Memory, limit: u64) -> Outcome {
         self.state = State::Running;
         while self.state == State::Running {
-            let (pc, isa) = (self.pc, self.isa);
+            let pc = self.pc;
+            let isa = self.isa;
             let step = program.fetch(pc)?;
             self.pc += 4 * step.dwords as u64;
             self.executed += 1;

@@ -94,12 +94,14 @@ fn extended(op: Op) -> Option<Glsl> {
 }
 
 pub fn emit(w: &mut Writer, func: &Function, data: &InstData, args: &[Id]) -> Option<Id> {
-    let (from, to) = (func.ty(*data.args.first()?), func.ty(data.results().next()?));
+    let from = func.ty(*data.args.first()?);
+    let to = func.ty(data.results().next()?);
     let ty = w.value_type(to);
     // Mesa 22 miscompiles a signed comparison of a constant with a value that was widened to 64 bits.
     if let (Op::Icmp(signed @ (IntCond::Slt | IntCond::Sle | IntCond::Sgt | IntCond::Sge)), 64) = (data.op, from.bits())
     {
-        let (wide, sign) = (w.value_type(from), w.constant(from, 1 << 63));
+        let wide = w.value_type(from);
+        let sign = w.constant(from, 1 << 63);
         let biased = [0, 1].map(|index| w.compute(Spv::BitwiseXor, wide, &[args[index], sign]));
         let unsigned = signed as usize - IntCond::Slt as usize + IntCond::Ult as usize;
         return Some(w.compute(INT_COMPARISONS[unsigned], ty, &biased));
@@ -113,7 +115,8 @@ pub fn emit(w: &mut Writer, func: &Function, data: &InstData, args: &[Id]) -> Op
     }
     if let Some(op) = extended(data.op) {
         let set = w.import("GLSL.std.450");
-        let (result, top) = (w.compute(Spv::ExtInst, ty, &[&[set, op as u32], args].concat()), w.uint(31));
+        let result = w.compute(Spv::ExtInst, ty, &[&[set, op as u32], args].concat());
+        let top = w.uint(31);
         return Some(if data.op == Op::Clz { w.compute(Spv::ISub, ty, &[top, result]) } else { result });
     }
     Some(match data.op {
@@ -136,7 +139,8 @@ pub fn emit(w: &mut Writer, func: &Function, data: &InstData, args: &[Id]) -> Op
 }
 
 fn resize(w: &mut Writer, signed: bool, mut value: Id, from: Type, to: Type) -> Id {
-    let (from_type, to_type) = (w.value_type(from), w.value_type(to));
+    let from_type = w.value_type(from);
+    let to_type = w.value_type(to);
     if from.is_bool() {
         let choices = [w.constant(to, if signed { to.mask() } else { 1 }), w.constant(to, 0)];
         return w.compute(Spv::Select, to_type, &[value, choices[0], choices[1]]);
@@ -147,7 +151,8 @@ fn resize(w: &mut Writer, signed: bool, mut value: Id, from: Type, to: Type) -> 
         return w.compute(INT_COMPARISONS[IntCond::Eq as usize], to_type, &[bit, one]);
     }
     if from.bits() < to.bits().min(32) {
-        let (first, count) = (w.uint(0), w.uint(from.bits()));
+        let first = w.uint(0);
+        let count = w.uint(from.bits());
         let op = if signed { Spv::BitFieldSExtract } else { Spv::BitFieldUExtract };
         value = w.compute(op, from_type, &[value, first, count]);
     }

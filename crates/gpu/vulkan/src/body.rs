@@ -152,7 +152,8 @@ impl Body<'_> {
     }
 
     fn branch(&mut self, before: Block, arms: &[Vec<Node>; 2], after: Block) -> Result<()> {
-        let (condition, [first, second, merge]) = (self.condition(before), [(); 3].map(|()| self.w.id()));
+        let condition = self.condition(before);
+        let [first, second, merge] = [(); 3].map(|()| self.w.id());
         self.w.code.add(Spv::SelectionMerge, &[merge, 0]);
         self.w.code.add(Spv::BranchConditional, &[condition, first, second]);
         let mut ends = Vec::new();
@@ -173,14 +174,18 @@ impl Body<'_> {
     /// The loop is left from its header, and its results are phis there. Mesa 22's lavapipe computes any other value
     /// again for the lanes that have left, and so gives them a later round's.
     fn repeat(&mut self, before: Block, body: &[Node], after: Block) -> Result<()> {
-        let (func, entry, latch) = (self.func, self.label, last_block(body));
-        let (carried, results) = (&func.blocks[first_block(body)].params, &func.blocks[after].params);
+        let func = self.func;
+        let entry = self.label;
+        let latch = last_block(body);
+        let carried = &func.blocks[first_block(body)].params;
+        let results = &func.blocks[after].params;
         if self.w.options.driver == Driver::Lavapipe && self.unit.loop_watch.is_none() {
             self.unit.loop_watch = Some(LoopWatch::new(self.w, self.unit.free_binding));
         }
         let mut first = self.edge_args(before, 0);
         first.extend(results.iter().map(|&result| self.w.constant(func.ty(result), 0)));
-        let ([header, start, next_round, merge], yes) = ([(); 4].map(|()| self.w.id()), self.w.constant(Type::I1, 1));
+        let [header, start, next_round, merge] = [(); 4].map(|()| self.w.id());
+        let yes = self.w.constant(Type::I1, 1);
         self.w.code.add(Spv::Branch, &[header]);
         self.begin(header);
         let (runs, hole) = self.phi(Type::I1, [(yes, entry), (yes, next_round)]);
@@ -217,7 +222,8 @@ impl Body<'_> {
             (_, Some(primitive), _) => return self.primitive(primitive, data, &args, &types),
             (Op::Prefetch, ..) => {}
             (Op::Barrier, ..) => {
-                let (group, semantics) = (self.w.uint(spirv::Scope::Workgroup as u32), self.w.uint(all_memory.bits()));
+                let group = self.w.uint(spirv::Scope::Workgroup as u32);
+                let semantics = self.w.uint(all_memory.bits());
                 self.w.code.add(Spv::ControlBarrier, &[group, group, semantics]);
             }
             (Op::Fence(_, scope), ..) => {
@@ -259,8 +265,8 @@ impl Body<'_> {
     fn word_pointer(&mut self, index: usize, word: Id) -> Id {
         let variable = self.unit.objects.variable(self.w, index);
         let object = &self.unit.objects.all[index];
-        let (ty, member) =
-            (self.w.exact_type(object.word), matches!(object.storage, Storage::Buffer { .. }).then(|| self.w.uint(0)));
+        let ty = self.w.exact_type(object.word);
+        let member = matches!(object.storage, Storage::Buffer { .. }).then(|| self.w.uint(0));
         let pointer = self.w.pointer_type(object.class(), ty);
         self.w.compute(Spv::AccessChain, pointer, &[&[variable], member.as_slice(), &[word]].concat())
     }
@@ -280,7 +286,8 @@ impl Body<'_> {
                 vec![self.unit.objects.address(self.w, object, self.func.ty(data.result()))?]
             }
             Primitive::Builtin(builtin) => {
-                let (variable, vector) = (self.w.builtin(builtin), self.w.vector_of_three());
+                let variable = self.w.builtin(builtin);
+                let vector = self.w.vector_of_three();
                 let all = self.w.compute(Spv::Load, vector, &[variable]);
                 self.components(all, types)
             }
@@ -295,7 +302,8 @@ impl Body<'_> {
             }
             Primitive::Atomic(object, op, ordering) => vec![self.atomic(object, op, ordering, args, types[0])],
             Primitive::Read(place) => {
-                let ((pointer, ty), scalar) = (self.typed_pointer(place, args), self.w.exact_type(place.scalar));
+                let (pointer, ty) = self.typed_pointer(place, args);
+                let scalar = self.w.exact_type(place.scalar);
                 let whole = self.w.compute(Spv::Load, ty, &[pointer]);
                 let parts = self.components(whole, &vec![scalar; types.len()]).into_iter();
                 parts
@@ -306,7 +314,8 @@ impl Body<'_> {
             }
             Primitive::Write(place) => {
                 let (indices, parts) = args.split_at(args.len() - place.count as usize);
-                let ((pointer, ty), scalar) = (self.typed_pointer(place, indices), self.w.exact_type(place.scalar));
+                let (pointer, ty) = self.typed_pointer(place, indices);
+                let scalar = self.w.exact_type(place.scalar);
                 let exact = |&part: &Id| {
                     if place.scalar.bits() < 32 { self.w.compute(Spv::UConvert, scalar, &[part]) } else { part }
                 };

@@ -106,8 +106,8 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)], options: Options) -> R
         .iter()
         .zip(&compiled)
         .for_each(|((_, interface), (id, entry))| shader.reflect_kernel(*id, interface, entry));
-    let (capabilities, entry_points) =
-        (shader.w.capabilities.iter().copied().collect(), compiled.into_iter().map(|x| x.1).collect());
+    let capabilities = shader.w.capabilities.iter().copied().collect();
+    let entry_points = compiled.into_iter().map(|x| x.1).collect();
     let preserved_widths = shader.w.preserved_widths.iter().copied().collect();
     Ok(Shader {
         words: shader.w.finish()?,
@@ -120,10 +120,12 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)], options: Options) -> R
 
 /// The module for a driver that does not know non-semantic instructions.
 pub fn without_reflection(words: &[u32]) -> Vec<u32> {
-    let (mut kept, mut rest, mut set) = (words[..5].to_vec(), &words[5..], None);
+    let mut kept = words[..5].to_vec();
+    let mut rest = &words[5..];
+    let mut set = None;
     while let Some(&first) = rest.first() {
-        let (inst, is) =
-            (rest.split_off(..(first >> 16) as usize).unwrap_or_default(), |op| first & 0xffff == op as u32);
+        let inst = rest.split_off(..(first >> 16) as usize).unwrap_or_default();
+        let is = |op| first & 0xffff == op as u32;
         if is(spirv::Op::ExtInstImport) && inst[2..] == text(REFLECTION_SET) {
             set = Some(inst[1]);
         } else if !(is(spirv::Op::Extension) && inst[1..] == text(REFLECTION_EXTENSION)
@@ -157,7 +159,8 @@ impl WordBlock {
     }
 
     fn buffer(w: &mut Writer, binding: u32) -> WordBlock {
-        let (uint, class) = (w.uint_type(), StorageClass::StorageBuffer);
+        let uint = w.uint_type();
+        let class = StorageClass::StorageBuffer;
         WordBlock(Typed { variable: w.array_buffer(class, uint, 4, binding), class, scalar: Type::I32, count: 1 })
     }
 
@@ -198,12 +201,14 @@ fn lay_out_values(interface: &Interface, func: &Function, start: u32) -> (Vec<u3
 
 impl Kernels {
     fn kernel(&mut self, module: &Module, interface: &Interface) -> Result<(Id, EntryPoint)> {
-        let (mut func, mut unit) = (module.functions[interface.function].clone(), Unit::default());
+        let mut func = module.functions[interface.function].clone();
+        let mut unit = Unit::default();
         prepare(&mut func);
         let launch_bytes = 16 * self.launch_values.len() as u32;
         let fits = lay_out_values(interface, &func, launch_bytes).2 <= PUSH_CONSTANT_BYTES;
         let (argument_offsets, offsets, end) = lay_out_values(interface, &func, if fits { launch_bytes } else { 0 });
-        let (mut objects, mut next_binding) = (Vec::new(), 0);
+        let mut objects = Vec::new();
+        let mut next_binding = 0;
         for (index, &param) in func.params().iter().enumerate() {
             let space = func.ty(param).space().filter(|_| offsets[index].is_none());
             let is_users = matches!(interface.params[index], Param::Pointer { .. });
@@ -287,7 +292,8 @@ impl Kernels {
     ) {
         rewrite(func, |b, data| {
             let Op::Query(query, axis) = data.op else { return None };
-            let (builtin, d) = (builtin_of(query), usize::from(axis));
+            let builtin = builtin_of(query);
+            let d = usize::from(axis);
             let constant = match (query, self.w.group_size) {
                 (Query::LocalSize, Some(sizes)) => Some(sizes[d]),
                 (Query::WorkDim, _) => Some(self.w.spec_constant(WORK_DIM_SPEC_ID, Type::I32, 3)),
@@ -307,13 +313,15 @@ impl Kernels {
     }
 
     fn reflect(&mut self, number: u32, ids: &[Id], numbers: &[u32], last: Option<Id>) -> Id {
-        let (void, set) = (self.w.ty(spirv::Op::TypeVoid, &[]), self.w.import(REFLECTION_SET));
+        let void = self.w.ty(spirv::Op::TypeVoid, &[]);
+        let set = self.w.import(REFLECTION_SET);
         let numbers: Vec<Id> = numbers.iter().map(|&number| self.w.uint(number)).collect();
         self.w.compute(spirv::Op::ExtInst, void, &[&[set, number], ids, &numbers, last.as_slice()].concat())
     }
 
     fn reflect_kernel(&mut self, function: Id, interface: &Interface, entry: &EntryPoint) {
-        let (name, attributes) = (self.w.string(&interface.name), self.w.string(&interface.attributes));
+        let name = self.w.string(&interface.name);
+        let attributes = self.w.string(&interface.attributes);
         let kernel =
             self.reflect(reflect::KERNEL, &[function, name], &[interface.arguments.len() as u32, 0], Some(attributes));
         if let Some(sizes) = interface.required_group {

@@ -104,7 +104,8 @@ impl Objects {
             }
         }
         let is_new = |&(id, _): &_| !self.by_root.contains_key(&Root::Address(Op::GlobalAddr(id)));
-        let (globals, first): (Vec<_>, _) = (module.globals.iter().filter(is_new).collect(), self.all.len());
+        let globals: Vec<_> = module.globals.iter().filter(is_new).collect();
+        let first = self.all.len();
         for &(id, global) in &globals {
             let bytes = checked(&format!("`{}`", global.name), global.size)?;
             let storage = match global.space {
@@ -127,8 +128,8 @@ impl Objects {
         for ((_, global), index) in globals.into_iter().zip(first..) {
             for pointer in &global.relocations {
                 let target = self.by_root[&Root::Address(Op::GlobalAddr(pointer.target))];
-                let (address, size) =
-                    (address_of(target, pointer.ty).wrapping_add_signed(pointer.addend), pointer.ty.bytes() as usize);
+                let address = address_of(target, pointer.ty).wrapping_add_signed(pointer.addend);
+                let size = pointer.ty.bytes() as usize;
                 if let Storage::Constant { data } = &mut self.all[index].storage {
                     data[pointer.offset as usize..][..size].copy_from_slice(&address.to_le_bytes()[..size]);
                 }
@@ -153,7 +154,8 @@ impl Objects {
     }
 
     pub fn address(&mut self, writer: &mut Writer, index: usize, ty: Type) -> Result<Id> {
-        let (object, address) = (&mut self.all[index], address_of(index, ty));
+        let object = &mut self.all[index];
+        let address = address_of(index, ty);
         if address > ty.mask() {
             return Err(Diagnostic::limit("too many objects for 32-bit pointers that are not tied to one of them"));
         }
@@ -196,7 +198,8 @@ impl Object {
     }
 
     fn declare(&self, writer: &mut Writer, objects: &Objects) -> Id {
-        let (word, size) = (writer.exact_type(self.word), self.word.bytes());
+        let word = writer.exact_type(self.word);
+        let size = self.word.bytes();
         let mut words_for = |bytes: u64| writer.uint(bytes.div_ceil(size.into()).max(1) as u32);
         let length = match self.storage {
             Storage::Buffer { binding, class, may_alias, .. } => {

@@ -52,7 +52,8 @@ impl Primitives {
             self.0.push(primitive);
             self.0.len() - 1
         });
-        let (op, number) = (b.func.intrinsic(NAME, effects), b.i32(number as i32));
+        let op = b.func.intrinsic(NAME, effects);
+        let number = b.i32(number as i32);
         b.emit(op, Flags::NONE, &[&[number], args].concat(), results)
     }
 

@@ -85,7 +85,8 @@ impl Races {
             self.places.push(access.span);
             self.places.len() as u32 - 1
         });
-        let (stretch, now) = (self.stretches.len() as u32, &self.stretches[self.stretches.len() - 1]);
+        let stretch = self.stretches.len() as u32;
+        let now = &self.stretches[self.stretches.len() - 1];
         // Each group has its own local memory.
         let is_unordered = |mark: Mark| match mark.stretch {
             0 => false,
@@ -102,9 +103,11 @@ impl Races {
                 |&other: &Kind| kind.races_with(other) && is_unordered(marks[other as usize]) && !is_repeat(other);
             if let Some(other) = Kind::ALL.into_iter().find(races) {
                 let mark = marks[other as usize];
-                let ([x, y, z], at) =
-                    (self.stretches[mark.stretch as usize - 1].id, module.place(self.places[mark.place as usize]));
-                let (own, place, other) = (kind.noun(), locate(access.address), other.noun());
+                let [x, y, z] = self.stretches[mark.stretch as usize - 1].id;
+                let at = module.place(self.places[mark.place as usize]);
+                let own = kind.noun();
+                let place = locate(access.address);
+                let other = other.noun();
                 return Err(format!("data race: {own} at {place} meets {other} by work-item ({x}, {y}, {z}) at {at}"));
             }
             if !is_unordered(marks[kind as usize]) {
@@ -117,14 +120,16 @@ impl Races {
 
 /// Like [`crate::run`], but a race or a missed barrier is an error. Calls must be inlined and block copies expanded.
 pub fn check(module: &Module, kernel: FuncId, grid: &Grid, args: &[u64], memory: &mut Memory) -> Result<()> {
-    let (program, mut races) = (Program::new(module, memory)?, Races::default());
+    let program = Program::new(module, memory)?;
+    let mut races = Races::default();
     for group in ids(grid.groups()) {
         let id_of = |local| [0, 1, 2].map(|axis| grid.query(Query::GlobalId, axis, group, local));
         let start = |local| (id_of(local), Item::new(&program, kernel, args, grid, group, local));
-        let (mut items, group_start) =
-            (ids(grid.local_size).map(start).collect::<Vec<_>>(), races.stretches.len() as u32 + 1);
+        let mut items = ids(grid.local_size).map(start).collect::<Vec<_>>();
+        let group_start = races.stretches.len() as u32 + 1;
         while !items.is_empty() {
-            let (round_start, mut stops) = (races.stretches.len() as u32 + 1, Vec::new());
+            let round_start = races.stretches.len() as u32 + 1;
+            let mut stops = Vec::new();
             for (id, item) in std::mem::take(&mut items) {
                 races.stretches.push(Stretch { id, group_start, round_start });
                 let waiting = item.run_watched(memory, &mut races)?;
@@ -133,7 +138,8 @@ pub fn check(module: &Module, kernel: FuncId, grid: &Grid, args: &[u64], memory:
             }
             let Some(&(waiter, Some(barrier))) = stops.iter().find(|(_, stop)| stop.is_some()) else { continue };
             if let Some(&([x, y, z], elsewhere)) = stops.iter().find(|(_, stop)| *stop != Some(barrier)) {
-                let (func, [a, b, c]) = (&module.functions[kernel], waiter);
+                let func = &module.functions[kernel];
+                let [a, b, c] = waiter;
                 let place = |barrier| module.place(func.insts[barrier].span);
                 let instead =
                     elsewhere.map_or("has ended".into(), |other| format!("waits at the one at {}", place(other)));

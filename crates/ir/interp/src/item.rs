@@ -29,7 +29,8 @@ struct Layout {
 
 impl<'a> Program<'a> {
     pub fn new(module: &'a Module, memory: &mut Memory) -> Result<Self> {
-        let (mut layouts, mut private_bytes) = (PrimaryMap::new(), 0);
+        let mut layouts = PrimaryMap::new();
+        let mut private_bytes = 0;
         let mut global_bits = SecondaryMap::with_default(64);
         for func in module.functions.values() {
             let mut layout = Layout::default();
@@ -41,7 +42,8 @@ impl<'a> Program<'a> {
                 let bits = || func.ty(data.result()).bits();
                 match data.op {
                     Op::SlotAddr(slot) if layout.slots[slot].is_none() => {
-                        let (name, size) = (format!("a private variable of `{}`", func.name), func.slots[slot].size);
+                        let name = format!("a private variable of `{}`", func.name);
+                        let size = func.slots[slot].size;
                         layout.slots[slot] = Some(memory.add_private(&name, private_bytes, size, bits())?);
                         private_bytes += size;
                     }
@@ -123,12 +125,14 @@ impl<'a> Item<'a> {
         group: [u64; 3],
         local: [u64; 3],
     ) -> Self {
-        let (private, frame) = (vec![0; program.private_bytes], Self::frame(program, id, args));
+        let private = vec![0; program.private_bytes];
+        let frame = Self::frame(program, id, args);
         Item { program, grid, group, local, private, frame, callers: Vec::new() }
     }
 
     fn frame(program: &'a Program, id: FuncId, args: &[u64]) -> Frame<'a> {
-        let (func, layout) = (&program.module.functions[id], &program.layouts[id]);
+        let func = &program.module.functions[id];
+        let layout = &program.layouts[id];
         let mut frame = Frame { func, layout, registers: layout.initial.clone(), block: Function::ENTRY, next: 0 };
         frame.write_all(func.params().iter().copied(), args);
         frame
@@ -193,7 +197,8 @@ impl<'a> Item<'a> {
             };
             let args = self.frame.read_all(&edge.args);
             self.frame.write_all(func.blocks[edge.block].params.iter().copied(), &args);
-            (self.frame.block, self.frame.next) = (edge.block, 0);
+            self.frame.block = edge.block;
+            self.frame.next = 0;
         }
     }
 
@@ -219,7 +224,8 @@ impl<'a> Item<'a> {
     }
 
     fn watched_step(&mut self, data: &InstData, memory: &mut Memory, races: &mut Races) -> Step<()> {
-        let (func, address) = (self.frame.func, self.frame.lane(data.args[0], 0));
+        let func = self.frame.func;
+        let address = self.frame.lane(data.args[0], 0);
         let values: Vec<Value> =
             if data.results().len() > 0 { data.results().collect() } else { data.args[1..].into() };
         let size = values.iter().map(|&value| u64::from(func.ty(value).bytes())).sum();
@@ -232,7 +238,8 @@ impl<'a> Item<'a> {
     }
 
     fn step(&mut self, data: &InstData, memory: &mut Memory) -> Step<()> {
-        let (func, args) = (self.frame.func, &data.args[..]);
+        let func = self.frame.func;
+        let args = &data.args[..];
         let first = args.first().map_or(0, |&arg| self.frame.lane(arg, 0));
         let element = |ty: Type, index: usize| first.wrapping_add(u64::from(ty.bytes()) * index as u64);
         match data.op {
@@ -296,8 +303,10 @@ impl<'a> Item<'a> {
     }
 
     fn lane_of_result(&mut self, data: &InstData, lane: usize, memory: &mut Memory) -> Step<u64> {
-        let (func, frame) = (self.frame.func, &self.frame);
-        let (ty, arg) = (func.ty(data.result()), |index: usize, lane| frame.lane(data.args[index], lane));
+        let func = self.frame.func;
+        let frame = &self.frame;
+        let ty = func.ty(data.result());
+        let arg = |index: usize, lane| frame.lane(data.args[index], lane);
         Ok(match data.op {
             Op::Query(query, dimension) => self.grid.query(query, dimension, self.group, self.local),
             Op::SlotAddr(slot) => frame.layout.slots[slot].expect("each slot in use has an address"),

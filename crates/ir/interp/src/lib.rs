@@ -34,7 +34,8 @@ pub fn run(module: &Module, kernel: FuncId, grid: &Grid, args: &[u64], memory: &
 
 /// Calls a function once, as the only work-item, and returns its results' bits.
 pub fn call(module: &Module, function: FuncId, args: &[u64], memory: &mut Memory) -> Result<Vec<u64>> {
-    let (program, grid) = (Program::new(module, memory)?, Grid::linear(1, 1));
+    let program = Program::new(module, memory)?;
+    let grid = Grid::linear(1, 1);
     Item::new(&program, function, args, &grid, [0; 3], [0; 3]).run_to_end(memory)
 }
 

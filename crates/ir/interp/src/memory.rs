@@ -101,7 +101,9 @@ impl<'a> Memory<'a> {
         };
         let offset = address.wrapping_sub(object.address);
         if offset.checked_add(size).is_none_or(|end| end > object.size) {
-            let (offset, name, room) = (offset as i64, &object.name, object.size);
+            let offset = offset as i64;
+            let name = &object.name;
+            let room = object.size;
             return Err(format!("of {size} bytes at offset {offset} is out of bounds: {name} has {room} bytes"));
         }
         let all = match &mut object.bytes {

@@ -99,14 +99,16 @@ impl<'a> Builder<'a> {
     /// Appends an existing pure instruction with one result, unless a simpler or earlier value can stand for it.
     pub fn reinsert(&mut self, inst: Inst) -> Value {
         let data = &self.func.insts[inst];
-        let (result, flags) = (data.result(), data.flags);
+        let result = data.result();
+        let flags = data.flags;
         let mut key = (data.op, self.func.ty(result), data.args.clone());
         self.span = data.span;
         if let Some(value) = self.find(&mut key, flags) {
             return value;
         }
         let data = &mut self.func.insts[inst];
-        (data.op, data.args) = (key.0, key.2.clone());
+        data.op = key.0;
+        data.args = key.2.clone();
         self.func.blocks[self.block].insts.push(inst);
         self.numbering.insert(key, (inst, self.block));
         result
@@ -288,7 +290,8 @@ impl<'a> Builder<'a> {
         match cases {
             [] => self.terminate(Terminator::Jump(default.clone())),
             [(number, edge), rest @ ..] if rest.len() < 3 => {
-                let (equal, next) = (self.icmp_const(IntCond::Eq, value, *number), self.func.add_block());
+                let equal = self.icmp_const(IntCond::Eq, value, *number);
+                let next = self.func.add_block();
                 self.branch(equal, edge.clone(), next);
                 self.block = next;
                 self.switch_sorted(value, rest, default);
@@ -309,7 +312,8 @@ impl<'a> Builder<'a> {
     /// Runs `then` only where `condition` holds. Gives its values there, and `otherwise` elsewhere.
     pub fn if_then(&mut self, condition: Value, otherwise: &[Value], then: impl FnOnce(&mut Self) -> Values) -> Values {
         let types: Vec<Type> = otherwise.iter().map(|&value| self.ty(value)).collect();
-        let (arm, (join, results)) = (self.func.add_block(), self.new_block(&types));
+        let arm = self.func.add_block();
+        let (join, results) = self.new_block(&types);
         self.branch(condition, arm, Edge::new(join, otherwise));
         self.block = arm;
         let values = then(self);

@@ -18,7 +18,8 @@ pub struct Cfg {
 impl Cfg {
     pub fn new(func: &Function) -> Cfg {
         let mut position = SecondaryMap::with_default(UNREACHED);
-        let (mut order, mut stack) = (Vec::new(), vec![(Function::ENTRY, 0)]);
+        let mut order = Vec::new();
+        let mut stack = vec![(Function::ENTRY, 0)];
         position[Function::ENTRY] = 0;
         while let Some((block, taken)) = stack.last_mut() {
             match func.blocks[*block].terminator.edges().iter().rev().nth(*taken) {
@@ -90,9 +91,12 @@ impl Dominators {
         for index in (1..count).rev() {
             sizes[parents[index] as usize] += sizes[index];
         }
-        let (parent, range) = (SecondaryMap::new(), SecondaryMap::new());
+        let parent = SecondaryMap::new();
+        let range = SecondaryMap::new();
         let mut tree = Dominators { parent, leap: SecondaryMap::new(), range, preorder: cfg.order.clone() };
-        let (mut next_free, mut depths, mut leaps) = (vec![0; count], vec![0; count], vec![0; count]);
+        let mut next_free = vec![0; count];
+        let mut depths = vec![0; count];
+        let mut leaps = vec![0; count];
         for (index, &block) in cfg.order.iter().enumerate() {
             let parent = parents[index] as usize;
             let start = next_free[parent];
@@ -101,7 +105,8 @@ impl Dominators {
             tree.range[block] = (start, start + sizes[index]);
             tree.preorder[start as usize] = block;
             tree.parent[block] = (index > 0).then(|| cfg.order[parent]);
-            let (near, far) = (leaps[parent], leaps[leaps[parent]]);
+            let near = leaps[parent];
+            let far = leaps[leaps[parent]];
             leaps[index] = if depths[parent] - depths[near] == depths[near] - depths[far] { far } else { parent };
             depths[index] = depths[parent] + u32::from(index > 0);
             tree.leap[block] = Some(cfg.order[leaps[index]]);

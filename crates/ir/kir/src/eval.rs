@@ -117,7 +117,9 @@ fn clamp_signed(ty: Type, value: i128) -> u64 {
 }
 
 fn integer(op: Op, ty: Type, a: u64, b: u64) -> u64 {
-    let (width, x, y) = (ty.bits(), i128::from(ty.signed(a)), i128::from(ty.signed(b)));
+    let width = ty.bits();
+    let x = i128::from(ty.signed(a));
+    let y = i128::from(ty.signed(b));
     let count = (b % u64::from(width)) as u32;
     match op {
         Op::Add => a.wrapping_add(b),

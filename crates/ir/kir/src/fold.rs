@@ -85,7 +85,8 @@ impl Builder<'_> {
     }
 
     fn fold_with_const(&mut self, op: Op, flags: Flags, x: Value, c: u64, ty: Type) -> Option<Value> {
-        let (all, power) = (ty.mask(), c.is_power_of_two().then(|| u64::from(c.trailing_zeros())));
+        let all = ty.mask();
+        let power = c.is_power_of_two().then(|| u64::from(c.trailing_zeros()));
         match op {
             Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::UMax if c == 0 => {
                 return Some(x);
@@ -185,7 +186,9 @@ impl Builder<'_> {
     fn fold_float(&mut self, op: Op, flags: Flags, args: &[Value], ty: Type) -> Option<Value> {
         let number = |index: usize| Some(float_value(ty, self.func.as_const(*args.get(index)?)?));
         let is_neutral = |zero: f64| zero == 0.0 && (zero.is_sign_negative() || flags.has(Flags::NO_SIGNED_ZERO));
-        let (x, second, third) = (args[0], number(1), number(2));
+        let x = args[0];
+        let second = number(1);
+        let third = number(2);
         match op {
             Op::FNeg => self.func.made_by(x, Op::FNeg).map(|[y]| y),
             Op::FAbs => self.func.made_by(x, Op::FNeg).map(|[y]| self.op(Op::FAbs, &[y])),
@@ -230,7 +233,8 @@ impl Builder<'_> {
             .filter(|_| op != Op::SpaceCast);
         }
         let data = self.func.producer(x)?;
-        let (inner, from) = (data.op, self.ty(x));
+        let inner = data.op;
+        let from = self.ty(x);
         if let (Op::Trunc, Op::Query(..), Type::I32) = (op, inner, ty) {
             return Some(self.pure(inner, Flags::NONE, &[], ty));
         }
@@ -279,7 +283,8 @@ impl Builder<'_> {
             return Some(self.select(x, yes, no));
         }
         let known = KnownBits::of(self.func, a);
-        let (low, high) = (known.ones, known.max(from));
+        let low = known.ones;
+        let high = known.max(from);
         let decided = match condition.is_equality() {
             true => c & known.zeros != 0 || !c & known.ones != 0,
             false => (!condition.is_signed() || known.is_non_negative(from)) && at(low, c) == at(high, c),

@@ -253,9 +253,11 @@ impl Function {
 
     /// Makes an instruction that is in no block yet.
     pub fn add_inst(&mut self, op: Op, flags: Flags, args: &[Value], results: &[Type], span: Span) -> Inst {
-        let (inst, first_result) = (self.insts.next_key(), self.values.len() as u32);
+        let inst = self.insts.next_key();
+        let first_result = self.values.len() as u32;
         results.iter().for_each(|&ty| _ = self.values.push((ty, ValueDef::Result(inst))));
-        let (args, result_count) = (Values::from_slice(args), results.len() as u32);
+        let args = Values::from_slice(args);
+        let result_count = results.len() as u32;
         self.insts.push(InstData { op, flags, args, span, first_result, result_count })
     }
 

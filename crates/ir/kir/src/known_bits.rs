@@ -54,8 +54,11 @@ fn known(func: &Function, value: Value, depth: u32) -> KnownBits {
     let either = |a: KnownBits, b: KnownBits| KnownBits { zeros: a.zeros & b.zeros, ones: a.ones & b.ones };
     let bits = match data.op {
         Op::And | Op::Or | Op::Xor | Op::Add | Op::Mul | Op::UMin | Op::UMax | Op::SMin | Op::SMax => {
-            let (a, b) = (arg(0), arg(1));
-            let (x, y, low) = (a.max(ty), b.max(ty), [a.trailing_zeros(), b.trailing_zeros()]);
+            let a = arg(0);
+            let b = arg(1);
+            let x = a.max(ty);
+            let y = b.max(ty);
+            let low = [a.trailing_zeros(), b.trailing_zeros()];
             match data.op {
                 Op::And => KnownBits { zeros: a.zeros | b.zeros, ones: a.ones & b.ones },
                 Op::Or => KnownBits { zeros: a.zeros & b.zeros, ones: a.ones | b.ones },

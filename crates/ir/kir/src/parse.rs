@@ -17,7 +17,8 @@ pub fn parse(text: &str) -> Result<Module> {
         heads.filter_map(|line| line.words.get(1).copied()).zip(0..).collect()
     };
     let names = Names { globals: declared(&["global"]), functions: declared(&["kernel", "func"]) };
-    let (mut module, mut lines) = (Module::default(), lines.into_iter());
+    let mut module = Module::default();
+    let mut lines = lines.into_iter();
     while let Some(mut line) = lines.next() {
         if line.eat("global") {
             module.globals.push(global(&mut line, &names)?);
@@ -123,15 +124,18 @@ fn hex(text: &str) -> Option<Vec<u8>> {
 }
 
 fn global(line: &mut Line, names: &Names) -> Result<Global> {
-    let (name, space) = (line.name()?, line.take("an address space", Space::from_name)?);
+    let name = line.name()?;
+    let space = line.take("an address space", Space::from_name)?;
     let (size, align) = line.size_and_align()?;
     let mut global = Global::new(name, space, size, align);
-    (global.read_only, global.external) = (line.eat("readonly"), line.eat("external"));
+    global.read_only = line.eat("readonly");
+    global.external = line.eat("external");
     if line.eat("=") {
         global.data = line.take("bytes", hex)?;
     }
     while line.eat(",") {
-        let (offset, ty) = (line.number()?, line.ty()?);
+        let offset = line.number()?;
+        let ty = line.ty()?;
         let target = GlobalId::new(*line.take("a global", |word| names.globals.get(word))?);
         global.relocations.push(Relocation { offset, ty, target, addend: line.number()? });
     }
@@ -242,11 +246,13 @@ impl<'a, 'n> FunctionParser<'a, 'n> {
 
     fn instruction(&mut self, line: &mut Line<'a>, block: Block) -> Result<()> {
         let results = if line.peek().starts_with('%') { line.list("=", Line::definition)? } else { Vec::new() };
-        let (op, mut flags) = (self.op(line)?, Flags::NONE);
+        let op = self.op(line)?;
+        let mut flags = Flags::NONE;
         while line.peek().starts_with('+') {
             flags |= line.take("a flag", |word| Flags::NAMED.iter().find(|flag| flag.1 == &word[1..]))?.0;
         }
-        let (args, types) = (self.values(line, "")?, results.iter().map(|result| result.1).collect::<Vec<_>>());
+        let args = self.values(line, "")?;
+        let types = results.iter().map(|result| result.1).collect::<Vec<_>>();
         let inst = self.func.add_inst(op, flags, &args, &types, Span { line: line.number, ..Span::UNKNOWN });
         self.func.blocks[block].insts.push(inst);
         self.values.extend(results.iter().map(|result| result.0).zip(self.func.insts[inst].results()));

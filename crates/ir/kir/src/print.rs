@@ -181,7 +181,8 @@ impl Display for Function {
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for global in self.globals.values() {
-            let (space, align) = (global.space.name(), global.align.bytes());
+            let space = global.space.name();
+            let align = global.align.bytes();
             write!(f, "global {} {space} size {} align {align}", name(&global.name), global.size)?;
             f.write_str(if global.read_only { " readonly" } else { "" })?;
             f.write_str(if global.external { " external" } else { "" })?;

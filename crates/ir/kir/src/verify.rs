@@ -112,7 +112,8 @@ fn types_fit(func: &Function, inst: Inst) -> bool {
         (Op::Splat, &[from], &[ty]) => ty.is_wide() && from == ty.lane(),
         (Op::Lanes(table), [], &[ty]) => func.tables[table].len() == ty.lanes.into(),
         (Op::Shuffle(table), &[a, b], &[ty]) => {
-            let (table, lanes) = (&func.tables[table], u64::from(ty.lanes));
+            let table = &func.tables[table];
+            let lanes = u64::from(ty.lanes);
             a == ty && b == ty && table.len() as u64 == lanes && table.iter().all(|&lane| lane < 2 * lanes)
         }
         (Op::MaskBits, &[mask], [Type::I32]) | (Op::AnyLane, &[mask], [Type::I1]) => mask.is_bool() && mask.is_wide(),

@@ -64,10 +64,13 @@ fn folding_and_known_bits_agree_with_eval() {
     };
     for _ in 0..6000 {
         let mut func = Function::new("f", &[Type::I32], &[]);
-        let (mut known, b) = (vec![(func.params()[0], INPUTS)], &mut Builder::new(&mut func, Function::ENTRY));
+        let mut known = vec![(func.params()[0], INPUTS)];
+        let b = &mut Builder::new(&mut func, Function::ENTRY);
         for _ in 0..6 {
-            let ((x, xs), (y, ys)) = (known[known.len() - 1], known[below(known.len())]);
-            let (ty, to) = (b.ty(x), [Type::I1, Type::I8, Type::I32, Type::I64][below(4)]);
+            let (x, xs) = known[known.len() - 1];
+            let (y, ys) = known[below(known.len())];
+            let ty = b.ty(x);
+            let to = [Type::I1, Type::I8, Type::I32, Type::I64][below(4)];
             let bits = [0, 1, 3, 8, 24, 32, 0xff, 0xff00, ty.sign_bit(), u64::MAX][below(10)] & ty.mask();
             let (op, result) = match below(5) {
                 0 if to.bits() < ty.bits() => (Op::Trunc, to),

@@ -22,7 +22,8 @@ pub fn allowed_ulps(function: MathFn) -> f64 {
 /// The distance from `libm`'s value in double precision. A wrong NaN or a zero of the wrong sign is infinitely far.
 /// The logarithm of a negative number's gamma is measured in units no finer than those of 16.
 pub fn error_in_ulps(function: MathFn, ty: Type, args: &[f64], got: f64) -> f64 {
-    let (format, right) = (Format::of_type(ty), function.reference(args));
+    let format = Format::of_type(ty);
+    let right = function.reference(args);
     if right.is_nan() || got.is_nan() || right == 0.0 && got == 0.0 {
         return if right.is_nan() && got.is_nan() || right.to_bits() == got.to_bits() { 0.0 } else { f64::INFINITY };
     }

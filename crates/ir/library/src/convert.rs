@@ -18,7 +18,8 @@ fn range(ty: Type, signed: bool) -> (i128, i128) {
 }
 
 pub fn saturate(mut x: Num, signed: bool, to: Type, to_signed: bool) -> Num {
-    let ((low, high), (to_low, to_high)) = (range(x.ty(), signed), range(to, to_signed));
+    let (low, high) = range(x.ty(), signed);
+    let (to_low, to_high) = range(to, to_signed);
     if low < to_low {
         x = x.max(to_low as i64);
     }
@@ -41,8 +42,10 @@ pub fn float_to_int(x: Num, to: Type, signed: bool, saturates: bool, rounding: R
 
 /// Moves the nearest float by one step if it lies on the wrong side of the exact value.
 fn directed<'a>(near: Num<'a>, too_high: Num<'a>, too_low: Num<'a>, rounding: Rounding) -> Num<'a> {
-    let (bits, negative) = (near.bits(), near.has_sign());
-    let (inward, outward) = (bits - 1, bits + 1);
+    let bits = near.bits();
+    let negative = near.has_sign();
+    let inward = bits - 1;
+    let outward = bits + 1;
     let bits = match rounding {
         Rounding::NearestEven => bits,
         Rounding::Zero => bits.unless(negative.select(too_low, too_high), inward),

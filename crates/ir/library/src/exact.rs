@@ -53,7 +53,8 @@ pub fn round(x: Num) -> Num {
 /// A fraction in [0.5, 1) and an `i32` exponent. Zero, infinity and NaN stay, with exponent 0.
 pub fn frexp(x: Num) -> [Num; 2] {
     let format = Format::of(x);
-    let (magnitude, ordinary) = (x.abs().bits(), x.is_finite() & x.abs().bits().ne(0));
+    let magnitude = x.abs().bits();
+    let ordinary = x.is_finite() & x.abs().bits().ne(0);
     // Integers normalise a denormal, so that this is right on a device that flushes them.
     let shift = (magnitude.clz() - (format.ty.bits() as i32 - 1 - format.fraction_bits)).max(0);
     let exponent = ((magnitude << shift) >> format.fraction_bits) - shift - (format.bias - 1);
@@ -102,7 +103,8 @@ pub fn sum_of_products<'a>(a: &[Num<'a>], b: &[Num<'a>]) -> Num<'a> {
 fn rescaling(squares: Num) -> (Num, Num) {
     let format = Format::of(squares);
     let too_small = squares.lt(format.least_normal() * 2f64.powi(format.fraction_bits));
-    let (up, down) = (2f64.powi(format.bias / 2 + format.fraction_bits + 12), 0.5f64.powi(format.bias / 2 + 3));
+    let up = 2f64.powi(format.bias / 2 + format.fraction_bits + 12);
+    let down = 0.5f64.powi(format.bias / 2 + 3);
     (too_small.select(squares.like(up), down), too_small | squares.eq(f64::INFINITY))
 }
 

@@ -31,7 +31,8 @@ impl<'a> Exponent<'a> {
 
     /// `x * 2^n`, in two steps, so that it overflows and underflows as it should.
     fn scale(self, x: Num<'a>) -> Num<'a> {
-        let (format, bits) = (Format::of(x), self.0.bits());
+        let format = Format::of(x);
+        let bits = self.0.bits();
         let half = (bits << (format.fraction_bits - 1)) & !format.fraction_mask();
         x * half.bitcast(format.ty) * ((bits << format.fraction_bits) - half).bitcast(format.ty)
     }
@@ -83,7 +84,8 @@ pub fn exp10(x: Num) -> Num {
 pub fn expm1(x: Num) -> Num {
     // Half of 2^n is finite for every x whose result is.
     let (n, r) = reduce(at_most(at_least(x, -40.0), by_type(x, 88.9, 709.9)));
-    let (small, half) = (EXP.at(r).mad(r * r, r), n.less_one().scale(x.like(1.0)));
+    let small = EXP.at(r).mad(r * r, r);
+    let half = n.less_one().scale(x.like(1.0));
     (half.fma(small, half - 0.5) * 2.0).unless(n.value().eq(0.0), small).copysign(x)
 }
 
@@ -98,7 +100,8 @@ pub fn cosh(x: Num) -> Num {
 }
 
 pub fn sinh(x: Num) -> Num {
-    let (grown, half) = (expm1(x.abs()), half_exp(x.abs()));
+    let grown = expm1(x.abs());
+    let half = half_exp(x.abs());
     let near = (grown + grown / (grown + 1.0)) * 0.5;
     x.abs().lt(1.0).select(near, half - 0.25 / half).copysign(x)
 }

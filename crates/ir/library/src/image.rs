@@ -43,7 +43,8 @@ impl<'a> Image<'a> {
     /// The offset of the nearest pixel from the header, and whether the position is outside the image.
     fn locate(self, position: &[Num<'a>]) -> (Num<'a>, Num<'a>) {
         let site = self.pointer.site;
-        let (mut offset, mut outside) = (site.i32(ImageHeader::BYTES as i32), site.constant(Type::I1, 0));
+        let mut offset = site.i32(ImageHeader::BYTES as i32);
+        let mut outside = site.constant(Type::I1, 0);
         for (axis, &index) in position.iter().enumerate().take(self.axes()) {
             let inside = index.clamp(0, self.field(ImageHeader::Size, axis) - 1);
             offset = offset + inside * self.field(ImageHeader::Pitch, axis);
@@ -55,8 +56,10 @@ impl<'a> Image<'a> {
     fn fetch(self, position: &[Num<'a>], sampler: Num<'a>, texel: Texel) -> [Num<'a>; 4] {
         let (pixel, outside) = self.locate(position);
         let is_border = outside & (sampler & ADDRESSING).eq(CLAMP_TO_BORDER);
-        let (bits, unit) = (self.field(ImageHeader::ChannelBits, 0), self.field(ImageHeader::Unit, 0));
-        let (unused, is_signed) = (bits.like(32) - bits, self.field(ImageHeader::IsSigned, 0).ne(0));
+        let bits = self.field(ImageHeader::ChannelBits, 0);
+        let unit = self.field(ImageHeader::Unit, 0);
+        let unused = bits.like(32) - bits;
+        let is_signed = self.field(ImageHeader::IsSigned, 0).ne(0);
         from_fn(|channel| {
             let within = self.field(ImageHeader::Offset, channel);
             let byte = pixel + within.max(0);
@@ -78,7 +81,8 @@ impl<'a> Image<'a> {
         if !coordinates[0].ty().is_float() {
             return self.fetch(coordinates, sampler, texel);
         }
-        let (repeats, mirrors) = ((sampler & ADDRESSING).eq(REPEAT), (sampler & ADDRESSING).eq(MIRRORED_REPEAT));
+        let repeats = (sampler & ADDRESSING).eq(REPEAT);
+        let mirrors = (sampler & ADDRESSING).eq(MIRRORED_REPEAT);
         let size = |axis| self.field(ImageHeader::Size, axis);
         let in_pixels = |axis: usize| {
             let s = coordinates[axis];
@@ -118,7 +122,8 @@ impl<'a> Image<'a> {
     /// A write outside the image vanishes.
     pub fn write(self, position: &[Num<'a>], color: [Num<'a>; 4], texel: Texel) {
         let (pixel, outside) = self.locate(position);
-        let (bits, unit) = (self.field(ImageHeader::ChannelBits, 0), self.field(ImageHeader::Unit, 0));
+        let bits = self.field(ImageHeader::ChannelBits, 0);
+        let unit = self.field(ImageHeader::Unit, 0);
         let is_signed = self.field(ImageHeader::IsSigned, 0).ne(0);
         let encode = |value: Num<'a>, ty: Type| match texel {
             Texel::Float if ty == Type::I32 => value.bits(),

@@ -19,7 +19,8 @@ fn decompose(x: Num) -> [Num; 2] {
         let fraction = (above & format.fraction_mask()) + x.like(FRAC_1_SQRT_2).bits();
         [above.sar(format.fraction_bits).to(Type::I32).to(format.ty), fraction.bitcast(format.ty) - 1.0]
     };
-    let (least, infinity) = (x.like(format.least_normal()).bits(), x.like(f64::INFINITY).bits());
+    let least = x.like(format.least_normal()).bits();
+    let infinity = x.like(f64::INFINITY).bits();
     (x.bits() - least).uge(infinity - least).rarely(ordinary(x), || {
         let [e, f] = ordinary(x * 2f64.powi(format.fraction_bits));
         let e = (e - f64::from(format.fraction_bits)).unless(!x.is_finite(), x);
@@ -34,7 +35,8 @@ fn tail(f: Num) -> [Num; 2] {
     }
     // With s = f / (2 + f), the logarithm is 2 atanh(s), and 2 s = f - s f.
     let s = f / (f + 2.0);
-    let (z, half_square) = (s * s, f * f * 0.5);
+    let z = s * s;
+    let half_square = f * f * 0.5;
     [s.mad(ATANH.at(z).mad(z, TWO_THIRDS.of(f)[0]).mad(z, half_square), -half_square), f.like(1.0)]
 }
 
@@ -47,7 +49,8 @@ pub fn log(x: Num) -> Num {
 /// `of_e` and `of_two` are the logarithms of e and of 2 in the base.
 fn log_in_base(x: Num, of_e: Table, of_two: f64) -> Num {
     let [e, f] = decompose(x);
-    let ([a, b], of_e) = (tail(f), of_e.of(x));
+    let [a, b] = tail(f);
+    let of_e = of_e.of(x);
     e.mad(of_two, f.fma(of_e[0], (a * b).mad(of_e[0], f * of_e[1])))
 }
 
@@ -61,10 +64,12 @@ pub fn log10(x: Num) -> Num {
 
 pub fn log1p(x: Num) -> Num {
     let sum = x + 1.0;
-    let ([e, f], lost) = (decompose(sum), (x - (sum - 1.0)) / sum);
+    let [e, f] = decompose(sum);
+    let lost = (x - (sum - 1.0)) / sum;
     // Near zero the argument itself is the exact fraction.
     let f = f.unless(e.eq(0.0), x);
-    let ([a, b], lost) = (tail(f), (e.is_finite() & e.ne(0.0)).select(lost, 0.0));
+    let [a, b] = tail(f);
+    let lost = (e.is_finite() & e.ne(0.0)).select(lost, 0.0);
     e.fma(LN_2.of(x)[0], a.mad(b, lost) + f).copysign(x)
 }
 
@@ -123,7 +128,8 @@ pub fn pow<'a>(x: Num<'a>, y: Num<'a>, relaxed: bool) -> Num<'a> {
     let is_one = y.eq(0.0) | x.eq(1.0) | (x.eq(-1.0) & y.is_infinite());
     let magnitude = raise(x.abs(), Wide::of(y), relaxed);
     let [signed] = x.has_sign().rarely([magnitude], || {
-        let (is_whole, is_even) = (y.trunc().eq(y), (y * 0.5).trunc().eq(y * 0.5));
+        let is_whole = y.trunc().eq(y);
+        let is_even = (y * 0.5).trunc().eq(y * 0.5);
         [magnitude.unless(is_whole & !is_even, -magnitude).unless(!is_whole & x.lt(0.0) & x.is_finite(), f64::NAN)]
     });
     signed.unless(is_one, 1.0)
@@ -169,10 +175,12 @@ pub fn rsqrt(x: Num, relaxed: bool) -> Num {
 }
 
 pub fn hypot<'a>(x: Num<'a>, y: Num<'a>) -> Num<'a> {
-    let (format, larger) = (Format::of(x), x.abs().max(y.abs()));
-    let (edge, step) =
-        (2f64.powi(format.bias / 2 - format.fraction_bits), 2f64.powi(format.bias / 2 + format.fraction_bits));
+    let format = Format::of(x);
+    let larger = x.abs().max(y.abs());
+    let edge = 2f64.powi(format.bias / 2 - format.fraction_bits);
+    let step = 2f64.powi(format.bias / 2 + format.fraction_bits);
     let scale = |down: f64| x.like(1.0).unless(larger.gt(edge), down).unless(larger.lt(1.0 / edge), 1.0 / down);
-    let (a, b) = (x * scale(1.0 / step), y * scale(1.0 / step));
+    let a = x * scale(1.0 / step);
+    let b = y * scale(1.0 / step);
     (a.fma(a, b * b).sqrt() * scale(step)).unless(larger.eq(f64::INFINITY), f64::INFINITY)
 }

@@ -355,7 +355,8 @@ impl<'a> Num<'a> {
         }
         let types = otherwise.map(Num::ty);
         let (join, results) = self.site.with(|b| {
-            let (arm, (join, results)) = (b.func.add_block(), b.new_block(&types));
+            let arm = b.func.add_block();
+            let (join, results) = b.new_block(&types);
             b.branch(self.value, arm, Edge::new(join, &otherwise.map(|x| x.value)));
             b.block = arm;
             (join, results)

@@ -6,11 +6,13 @@ use crate::table::flip_sign;
 
 pub fn ldexp<'a>(mut x: Num<'a>, mut n: Num<'a>) -> Num<'a> {
     let format = Format::of(x);
-    let (least, greatest) = (1 - format.bias, format.bias);
+    let least = 1 - format.bias;
+    let greatest = format.bias;
     for _ in 0..2 {
         // A step down stops short, so that only the last product can round.
         let step = n.like(0).unless(n.gt(greatest), greatest).unless(n.lt(least), least + format.fraction_bits + 1);
-        (x, n) = (x * format.power_of_two(step), n - step);
+        x = x * format.power_of_two(step);
+        n = n - step;
     }
     x * format.power_of_two(n.clamp(least, greatest))
 }

@@ -32,7 +32,8 @@ pub fn erfc(x: Num) -> Num {
 
 /// With `a = n + f`, up to [`LARGE`]: the product of `k + f` for `k` from `first` to below `n`.
 fn rising_product(a: Num, first: i32) -> Num {
-    let (whole, f) = (a.rint(), a - a.rint());
+    let whole = a.rint();
+    let f = a - a.rint();
     (first..LARGE).map(f64::from).fold(a.like(1.0), |product, k| product.unless(whole.gt(k), product * (f + k)))
 }
 
@@ -49,7 +50,8 @@ fn reflected(x: Num) -> [Num; 2] {
 
 pub fn tgamma(x: Num) -> Num {
     let [is_reflected, a] = reflected(x);
-    let (f, factor) = (a - a.rint(), PI.of(x)[0] / (a * sinpi(x)));
+    let f = a - a.rint();
+    let factor = PI.of(x)[0] / (a * sinpi(x));
     let small = rising_product(a, 1) / GAMMA.at(f).mad(f, 1.0);
     let small = small.unless(a.le(0.5), small / a).unless(is_reflected, factor / small);
     let [result] = a.gt(f64::from(LARGE)).then([small], || {
@@ -66,7 +68,8 @@ pub fn tgamma(x: Num) -> Num {
 /// Near its zeros below -2, only the absolute error is small.
 pub fn lgamma(x: Num) -> Num {
     let [is_reflected, a] = reflected(x);
-    let (f, is_large) = (a - a.rint(), a.gt(f64::from(LARGE)));
+    let f = a - a.rint();
+    let is_large = a.gt(f64::from(LARGE));
     let logarithm = log(rising_product(a, 2).unless(is_large | a.le(0.5), a.abs()));
     // Going down from gamma(2 + f) divides by 1 + f, and then by f.
     let steps = logarithm.unless(a.le(0.5), -logarithm) - a.lt(1.5).select(log1p(f), 0.0);

@@ -23,7 +23,8 @@ fn rounder(x: Num) -> f64 {
 
 /// Payne and Hanek (1983): multiplies by just those three words of `2 / pi` that matter for this exponent.
 fn reduce_huge(a: Num) -> [Num; 2] {
-    let (format, width) = (Format::of(a), a.ty().bits() as i32);
+    let format = Format::of(a);
+    let width = a.ty().bits() as i32;
     let digits = (a.bits() & format.fraction_mask()) | (1u64 << format.fraction_bits);
     let position = (a.bits() >> format.fraction_bits) + (width - 2 - format.bias - format.fraction_bits);
     let halves = TWO_OVER_PI.iter().flat_map(|word| [word >> 32, word & 0xffff_ffff]).skip(1).take(8);
@@ -34,12 +35,14 @@ fn reduce_huge(a: Num) -> [Num; 2] {
         words =
             (0..distance + 3).map(|at| words[at].unless(moves, words[(at + distance).min(words.len() - 1)])).collect();
     }
-    let (shift, rest) = (position & (width - 1), !position & (width - 1));
+    let shift = position & (width - 1);
+    let rest = !position & (width - 1);
     let [first, second, third] = [0, 1, 2].map(|at| (words[at] << shift) | ((words[at + 1] >> 1) >> rest));
     let low = digits * second + digits.binary(Op::UMulHi, third);
     let high = digits * first + digits.binary(Op::UMulHi, second) + low.ult(digits * second).to(digits.ty());
 
-    let (fraction, finer) = ((high << 2) | (low >> (width - 2)), low << 2);
+    let fraction = (high << 2) | (low >> (width - 2));
+    let finer = low << 2;
     let sign = fraction.sar(width - 1);
     let [coarse, fine] = [fraction, finer].map(|word| (word ^ sign).cast(Op::UToF, format.ty));
     let turns = fine.mad(0.5f64.powi(width), coarse) * 0.5f64.powi(width);
@@ -69,7 +72,8 @@ impl<'a> Angle<'a> {
     }
 
     fn sine(self) -> Num<'a> {
-        let (r, z) = (self.rest, self.rest * self.rest);
+        let r = self.rest;
+        let z = self.rest * self.rest;
         let value = (self.quarters & 1).eq(0).select(SIN.at(z).mad(z * r, r), COS.at(z).mad(z, 1.0));
         flip_sign(value, self.quarters << (r.ty().bits() - 2))
     }

@@ -8,8 +8,10 @@ use lanewise_library::accuracy::{allowed_ulps, error_in_ulps};
 fn kernel(function: MathFn, ty: Type) -> Function {
     let mut func = Function::new("test", &[Type::ptr64(Space::Global)], &[]);
     let mut b = Builder::new(&mut func, Function::ENTRY);
-    let (base, id) = (b.func.params()[0], b.pure(Op::Query(Query::GlobalId, 0), Flags::NONE, &[], Type::I64));
-    let (offset, align) = (b.mul_const(id, 16), lanewise_kir::Align::of(1));
+    let base = b.func.params()[0];
+    let id = b.pure(Op::Query(Query::GlobalId, 0), Flags::NONE, &[], Type::I64);
+    let offset = b.mul_const(id, 16);
+    let align = lanewise_kir::Align::of(1);
     let first = b.ptr_add(base, offset);
     let second = b.ptr_add_const(first, 8);
     let args = [b.load(ty, first, align), b.load(if function.takes_integer() { Type::I32 } else { ty }, second, align)];
@@ -47,7 +49,8 @@ fn arguments(function: MathFn, ty: Type) -> Vec<[u64; 2]> {
     let mut pairs: Vec<[u64; 2]> = special.iter().flat_map(|&x| seconds.iter().map(move |&y| [x, y])).collect();
     let count = std::env::var("LANEWISE_TEST_SAMPLES").map_or(400, |text| text.parse().unwrap());
     let mut number = |is_integer: bool| {
-        let (bits, range) = (random(), [0.0, 1.0, 2.0, 12.0, 120.0, 800.0][random() as usize % 6]);
+        let bits = random();
+        let range = [0.0, 1.0, 2.0, 12.0, 120.0, 800.0][random() as usize % 6];
         let within = bits as i64 as f64 / i64::MAX as f64 * range;
         if is_integer {
             u64::from(within as i32 as u32)
@@ -64,7 +67,8 @@ fn arguments(function: MathFn, ty: Type) -> Vec<[u64; 2]> {
 fn check(ty: Type) {
     let mut failures = Vec::new();
     for &function in MathFn::ALL {
-        let (mut module, pairs) = (Module::default(), arguments(function, ty));
+        let mut module = Module::default();
+        let pairs = arguments(function, ty);
         let id = module.functions.push(kernel(function, ty));
         let mut bytes: Vec<u8> = pairs.as_flattened().iter().flat_map(|bits| bits.to_le_bytes()).collect();
         let mut memory = Memory::new(64);

@@ -62,9 +62,11 @@ impl Counted {
 
     /// Whether the tests of the first `rounds - 1` rounds all say to go on.
     fn lasts(&self, b: &mut Builder, counter: Value, rounds: u64) -> Value {
-        let (narrow, span) = (b.add_const(counter, self.offset), (rounds - 2) * self.step);
+        let narrow = b.add_const(counter, self.offset);
+        let span = (rounds - 2) * self.step;
         let first = self.widening.map_or(narrow, |op| b.cast(op, narrow, b.ty(self.limit)));
-        let (goes_on, distance) = (b.icmp(self.relation, first, self.limit), b.sub(self.limit, first));
+        let goes_on = b.icmp(self.relation, first, self.limit);
+        let distance = b.sub(self.limit, first);
         let is_inclusive = matches!(self.relation, IntCond::Sle | IntCond::Ule);
         let is_far = b.icmp_const(if is_inclusive { IntCond::Uge } else { IntCond::Ugt }, distance, span);
         let lasts = b.and(goes_on, is_far);
@@ -78,7 +80,8 @@ impl Counted {
 
     /// `rounds` is 2 to 256. Both loops are tested at the bottom, and the function needs simplifying afterwards.
     pub fn batch(&self, func: &mut Function, rounds: u64) {
-        let (original, entries) = (func.blocks[self.block].clone(), Cfg::new(func).predecessors(self.block).to_vec());
+        let original = func.blocks[self.block].clone();
+        let entries = Cfg::new(func).predecessors(self.block).to_vec();
         let Terminator::Branch(condition, edges) = &original.terminator else { unreachable!("it was recognised") };
         let types: Vec<_> = original.params.iter().map(|&param| func.ty(param)).collect();
         let mut b = Builder::new(func, self.block);
@@ -98,7 +101,8 @@ impl Counted {
         for _ in 0..rounds {
             copies.extend(original.params.iter().copied().zip(state));
             for &inst in &original.insts {
-                let (data, types) = (b.func.insts[inst].clone(), b.func.result_types_of(inst));
+                let data = b.func.insts[inst].clone();
+                let types = b.func.result_types_of(inst);
                 let copy = b.func.add_inst(data.op, data.flags, &copied(&copies, &data.args), &types, data.span);
                 b.func.blocks[batch].insts.push(copy);
                 copies.extend(data.results().zip(b.func.insts[copy].results()));
@@ -106,8 +110,8 @@ impl Counted {
             state = copied(&copies, &edges[self.back].args);
         }
         let test = copied(&copies, &[*condition])[0];
-        let (goes_on, lasts) =
-            (if self.back == 0 { test } else { b.not(test) }, self.lasts(&mut b, state[self.counter], rounds));
+        let goes_on = if self.back == 0 { test } else { b.not(test) };
+        let lasts = self.lasts(&mut b, state[self.counter], rounds);
         let again = b.and(goes_on, lasts);
         b.branch(again, Edge::new(batch, &state), Edge::new(after, &state));
         b.block = after;

@@ -45,7 +45,8 @@ fn fetch(b: &mut Builder, data: &InstData, offset: Value, ty: Type, align: Align
 /// Moves `size` bytes as the given fields, which come by offset, and as words between them.
 pub fn unroll(b: &mut Builder, data: &InstData, size: u64, fields: impl Iterator<Item = (u64, Type)>) {
     let align = alignment(data).expect("a block operation");
-    let (mut pieces, mut done) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut done = 0;
     for (start, field) in fields.map(|(at, ty)| (at, Some(ty))).chain([(size, None)]) {
         while done < start || (done == start && field.is_some()) {
             let ty = field.filter(|_| done == start).unwrap_or_else(|| word(align.at(done), start - done));
@@ -61,8 +62,10 @@ pub fn unroll(b: &mut Builder, data: &InstData, size: u64, fields: impl Iterator
 }
 
 fn emit_loop(b: &mut Builder, data: &InstData, ty: Type) {
-    let (index_type, step) = (b.ty(data.args[0]).as_int(), u64::from(ty.bytes()));
-    let (size, zero) = (b.resize(data.args[2], index_type, false), b.constant(index_type, 0));
+    let index_type = b.ty(data.args[0]).as_int();
+    let step = u64::from(ty.bytes());
+    let size = b.resize(data.args[2], index_type, false);
+    let zero = b.constant(index_type, 0);
     let backwards = match data.op {
         Op::MemMove(_) => {
             let source = b.cast(Op::SpaceCast, data.args[1], b.ty(data.args[0]));
@@ -70,12 +73,14 @@ fn emit_loop(b: &mut Builder, data: &InstData, ty: Type) {
         }
         _ => b.bool(false),
     };
-    let (any, last) = (b.icmp(IntCond::Ne, size, zero), b.sub_const(size, step));
+    let any = b.icmp(IntCond::Ne, size, zero);
+    let last = b.sub_const(size, step);
     b.if_then(any, &[], |b| {
         b.do_while(&[zero], |b, done| {
             let from_end = b.sub(last, done[0]);
             let offset = b.select(backwards, from_end, done[0]);
-            let (value, destination) = (fetch(b, data, offset, ty, Align::of(step)), b.ptr_add(data.args[0], offset));
+            let value = fetch(b, data, offset, ty, Align::of(step));
+            let destination = b.ptr_add(data.args[0], offset);
             b.store_many(destination, &[value], Align::of(step), data.flags);
             let next = b.add_const(done[0], step);
             (b.icmp(IntCond::Ult, next, size), smallvec![next])

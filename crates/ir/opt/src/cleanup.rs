@@ -111,7 +111,8 @@ impl Tidy<'_> {
         {
             return false;
         }
-        let (condition, mut edges) = (*condition, edges.clone());
+        let condition = *condition;
+        let mut edges = edges.clone();
         for (edge, _) in edges.iter_mut().zip(arms).filter(|(_, arm)| arm.is_some()) {
             *edge = self.absorb(block, edge).edges()[0].clone();
         }

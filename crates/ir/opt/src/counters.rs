@@ -15,7 +15,9 @@ fn is_widened(func: &Function, wide: Value, narrow: Value, op: Op) -> bool {
 }
 
 pub fn drop_widened_counters(func: &mut Function) -> bool {
-    let (cfg, mut substitution, mut changed) = (Cfg::new(func), Substitution::default(), false);
+    let cfg = Cfg::new(func);
+    let mut substitution = Substitution::default();
+    let mut changed = false;
     for &block in &cfg.order {
         let (params, &[entry, latch]) = (func.blocks[block].params.clone(), cfg.predecessors(block)) else { continue };
         if cfg.position(entry).max(cfg.position(latch)) < cfg.position(block) || params.len() > MAX_PARAMS {
@@ -29,7 +31,8 @@ pub fn drop_widened_counters(func: &mut Function) -> bool {
                     .filter(|edge| edge.block == block)
             };
             let is_copy = |&(narrow, op): &(usize, Op)| {
-                let (from, to) = (func.ty(params[narrow]), func.ty(param));
+                let from = func.ty(params[narrow]);
+                let to = func.ty(param);
                 from.is_int()
                     && to.is_int()
                     && from.bits() < to.bits()
@@ -37,7 +40,8 @@ pub fn drop_widened_counters(func: &mut Function) -> bool {
             };
             let mut candidates = (0..params.len()).flat_map(|narrow| [(narrow, Op::Sext), (narrow, Op::Zext)]);
             let Some((narrow, op)) = candidates.find(is_copy) else { continue };
-            let (rest, mut b) = (std::mem::take(&mut func.blocks[block].insts), Builder::new(func, block));
+            let rest = std::mem::take(&mut func.blocks[block].insts);
+            let mut b = Builder::new(func, block);
             substitution.set(param, b.cast(op, params[narrow], b.ty(param)));
             func.blocks[block].insts.extend(rest);
             changed = true;

@@ -41,7 +41,8 @@ pub fn remove_dead_code(func: &mut Function) {
         func.blocks[block].terminator = terminator;
     }
     for &block in &cfg.order {
-        let (data, insts) = (&mut func.blocks[block], &func.insts);
+        let data = &mut func.blocks[block];
+        let insts = &func.insts;
         data.params.retain(|&param| live[param]);
         data.insts.retain(|&inst| insts[inst].must_run() || insts[inst].results().any(|result| live[result]));
     }

@@ -31,7 +31,9 @@ impl Substitution {
 /// Offers each instruction to `replace`, definitions before uses. It may build code, blocks too, and give the values
 /// that stand for the results; or give `None` to keep the instruction. Says whether anything was replaced.
 pub fn rewrite(func: &mut Function, mut replace: impl FnMut(&mut Builder, &InstData) -> Option<Values>) -> bool {
-    let (order, mut substitution, mut changed) = (Cfg::new(func).order, Substitution::default(), false);
+    let order = Cfg::new(func).order;
+    let mut substitution = Substitution::default();
+    let mut changed = false;
     let mut b = Builder::new(func, Function::ENTRY);
     for block in order {
         b.block = block;
@@ -58,7 +60,8 @@ pub fn rewrite(func: &mut Function, mut replace: impl FnMut(&mut Builder, &InstD
 /// Offers each parameter, with its index, to `replace`. That may build, at the start of the entry block, a value to
 /// stand for it in the rest of the function.
 pub fn replace_params(func: &mut Function, mut replace: impl FnMut(&mut Builder, usize, Value) -> Option<Value>) {
-    let (params, rest) = (func.params().to_vec(), std::mem::take(&mut func.blocks[Function::ENTRY].insts));
+    let params = func.params().to_vec();
+    let rest = std::mem::take(&mut func.blocks[Function::ENTRY].insts);
     let mut b = Builder::new(func, Function::ENTRY);
     let pairs =
         params.into_iter().enumerate().filter_map(|(index, param)| Some((param, replace(&mut b, index, param)?)));
@@ -74,7 +77,8 @@ pub fn replace_params(func: &mut Function, mut replace: impl FnMut(&mut Builder,
 /// `copy_of` gains each value's copy. Definitions must come before their uses in `blocks`.
 pub fn clone_blocks(func: &mut Function, blocks: &[Block], copy_of: &mut FxHashMap<Value, Value>) -> Vec<Block> {
     let clone_block = |&block: &Block| {
-        let (mut data, copy) = (func.blocks[block].clone(), func.add_block());
+        let mut data = func.blocks[block].clone();
+        let copy = func.add_block();
         for param in &mut data.params {
             let new = func.add_param(copy, func.ty(*param));
             copy_of.insert(std::mem::replace(param, new), new);

@@ -28,7 +28,8 @@ pub fn hoist(func: &mut Function) -> bool {
     for &block in &cfg.order {
         func.blocks[block].params.iter().for_each(|&param| home[param] = block);
         for inst in std::mem::take(&mut func.blocks[block].insts) {
-            let (data, mut target) = (&func.insts[inst], block);
+            let data = &func.insts[inst];
+            let mut target = block;
             for id in loops.around(block).take_while(|_| !func.blocks[block].is_cold()) {
                 let summary = &summaries[id];
                 let always_runs = summary.always_reached.is_some_and(|last| dominators.dominates(target, last));
@@ -84,7 +85,8 @@ fn summarise(func: &Function, cfg: &Cfg, dominators: &Dominators, loops: &Loops)
             }
         }
         if let Some(parent) = data.parent {
-            let (inner, outer) = (summary.clone(), &mut summaries[parent]);
+            let inner = summary.clone();
+            let outer = &mut summaries[parent];
             outer.writes_anything |= inner.writes_anything || outer.writes.len() > MAX_WRITES;
             outer.writes.extend(inner.writes.iter().filter(|_| !outer.writes_anything));
         }

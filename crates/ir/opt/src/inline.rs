@@ -11,10 +11,12 @@ pub const MAX_INLINED_INSTRUCTIONS: u64 = 2_000_000;
 pub fn inline_calls(module: &Module, id: FuncId) -> Result<Function> {
     let orders = measure(module, id)?;
     let mut func = module.functions[id].hollow_copy();
-    let (mut b, mut work) = (Builder::new(&mut func, Function::ENTRY), vec![(id, Function::ENTRY, None)]);
+    let mut b = Builder::new(&mut func, Function::ENTRY);
+    let mut work = vec![(id, Function::ENTRY, None)];
     while let Some((id, entry, continuation)) = work.pop() {
         let source = &module.functions[id];
-        let (mut copier, mut copies) = (Copier::new(source), SecondaryMap::<Block, Block>::with_default(entry));
+        let mut copier = Copier::new(source);
+        let mut copies = SecondaryMap::<Block, Block>::with_default(entry);
         copier.bind_all(source.params().iter().copied(), &b.func.blocks[entry].params);
         for &block in &orders[id][1..] {
             let params = source.blocks[block].params.iter().copied();

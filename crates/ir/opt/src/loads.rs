@@ -20,7 +20,9 @@ pub fn fold_constant_loads(func: &mut Function, module: &Module) -> bool {
         }
         let (base, offset) = split_offset(b.func, data.args[0]);
         let Op::GlobalAddr(id) = b.func.producer(base)?.op else { return None };
-        let (global, ty, start) = (&module.globals[id], b.ty(data.result()), u64::try_from(offset).ok()?);
+        let global = &module.globals[id];
+        let ty = b.ty(data.result());
+        let start = u64::try_from(offset).ok()?;
         let size = u64::from(ty.bytes());
         let inside = start + size * data.results().len() as u64 <= global.size;
         (global.read_only && !global.external && global.relocations.is_empty() && inside).then(|| {
@@ -33,7 +35,8 @@ pub fn fold_constant_loads(func: &mut Function, module: &Module) -> bool {
 
 /// In a kernel, marks the loads of objects that nothing in it writes. Other work-items run the same code.
 pub fn mark_invariant_loads(func: &mut Function) -> bool {
-    let (order, mut written) = (Cfg::new(func).order, FxHashSet::<Value>::default());
+    let order = Cfg::new(func).order;
+    let mut written = FxHashSet::<Value>::default();
     for data in func.insts_in(&order).filter(|data| data.op.has_effects()) {
         match data.op {
             Op::Barrier | Op::Prefetch => {}

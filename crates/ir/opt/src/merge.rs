@@ -31,7 +31,9 @@ struct Group {
 
 /// `max_bytes` gives the longest run that is worth making from a pointer with this alignment, of values of this type.
 pub fn merge_accesses(func: &mut Function, max_bytes: impl Fn(&Function, Value, Align, Type) -> u64) -> bool {
-    let (order, mut substitution, mut changed) = (Cfg::new(func).order, Substitution::default(), false);
+    let order = Cfg::new(func).order;
+    let mut substitution = Substitution::default();
+    let mut changed = false;
     for &block in &order {
         let mut runs: Vec<Vec<Part>> = Vec::new();
         for Group { key: (base, ty, _), mut parts, .. } in groups(func, &func.blocks[block].insts) {
@@ -89,7 +91,8 @@ fn emit_run(b: &mut Builder, run: &[Part], substitution: &mut Substitution) {
 
 /// Sets of accesses that may move together, because nothing between them conflicts.
 fn groups(func: &Function, insts: &[Inst]) -> Vec<Group> {
-    let (mut open, mut closed) = (Vec::<Group>::new(), Vec::new());
+    let mut open = Vec::<Group>::new();
+    let mut closed = Vec::new();
     for (position, &inst) in insts.iter().enumerate().filter(|&(_, &inst)| !func.insts[inst].op.is_pure()) {
         let data = &func.insts[inst];
         let (Some(access), Op::Load(align) | Op::Store(align)) = (Access::of(func, data), data.op) else {

@@ -71,7 +71,8 @@ impl Walk<'_> {
         let func = &*self.b.func;
         let param = func.blocks[block].params[index];
         let mut others = self.incoming(block).map(|args| self.substitution.get(args[index])).filter(|&x| x != param);
-        let (mut only, mut saw_undef) = (others.next()?, false);
+        let mut only = others.next()?;
+        let mut saw_undef = false;
         for value in others {
             match (func.is_undef(only), func.is_undef(value)) {
                 _ if value == only => {}
@@ -165,7 +166,8 @@ impl Walk<'_> {
 
     /// The results of a load, if they are at hand. Otherwise notes what the instruction does to memory.
     fn reuse_memory(&mut self, inst: Inst, memory: &mut Memory) -> Option<Values> {
-        let (func, block) = (&*self.b.func, self.b.block);
+        let func = &*self.b.func;
+        let block = self.b.block;
         let data = &func.insts[inst];
         let Some(access) = Access::of(func, data) else {
             if data.must_run() {

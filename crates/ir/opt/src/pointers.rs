@@ -74,7 +74,8 @@ pub fn resolve_pointers(func: &mut Function, offset_type: Option<Type>) -> bool 
             }
         }
     }
-    let (mut b, mut substitution) = (Builder::new(func, Function::ENTRY), Substitution::default());
+    let mut b = Builder::new(func, Function::ENTRY);
+    let mut substitution = Substitution::default();
     let offset_of = |b: &mut Builder, offsets: &SecondaryMap<Value, Option<Value>>, pointer: Value| {
         let ty = type_for(b.func, pointer);
         offsets[pointer].unwrap_or_else(|| if b.func.is_undef(pointer) { b.func.undef(ty) } else { b.constant(ty, 0) })

@@ -56,7 +56,8 @@ impl Analysis {
             (Op::SpaceCast, Some(_)) => (self.places[data.result()], addresses) = (place, 1),
             (Op::PtrAdd, Some((slot, offset))) => {
                 if let Some(step) = func.as_signed(data.args[1]) {
-                    (self.places[data.result()], addresses) = (Some((slot, offset.wrapping_add_signed(step))), 1);
+                    self.places[data.result()] = Some((slot, offset.wrapping_add_signed(step)));
+                    addresses = 1;
                 }
             }
             (Op::Load(_) | Op::Store(_), Some((slot, offset))) => {
@@ -72,7 +73,8 @@ impl Analysis {
                 let size = func.as_const(data.args[2]).filter(|&size| size <= MAX_SPLIT_BYTES);
                 if let Some(size) = size.filter(|&size| places.iter().flatten().all(|&place| fits(place, size))) {
                     self.copies.extend(places[0].zip(places[1]).map(|(to, from)| ([to, from], size)));
-                    (self.has_block_ops, addresses) = (true, 2);
+                    self.has_block_ops = true;
+                    addresses = 2;
                 }
             }
             _ => {}
@@ -218,7 +220,8 @@ impl Cells {
     fn write(&self, b: &mut Builder, current: &mut Current, place: (Slot, u64), value: Value) {
         let ty = b.ty(value);
         for (cell, shift) in self.within(place, ty) {
-            let (cell_type, mut part) = (self.variables[cell].ty(), value);
+            let cell_type = self.variables[cell].ty();
+            let mut part = value;
             if cell_type.bits() < ty.bits() {
                 let bits = b.bitcast(value, ty.as_int());
                 let shifted = b.lshr_const(bits, shift);

@@ -41,7 +41,8 @@ fn cycles(func: &Function, cfg: &Cfg, region: &[Block]) -> Vec<Vec<Block>> {
     }
     unseen.extend(region);
     let collect = |first: Block| {
-        let (mut part, mut work) = (Vec::new(), vec![first]);
+        let mut part = Vec::new();
+        let mut work = vec![first];
         while let Some(block) = work.pop() {
             if unseen.remove(&block) {
                 part.push(block);
@@ -54,7 +55,8 @@ fn cycles(func: &Function, cfg: &Cfg, region: &[Block]) -> Vec<Vec<Block>> {
 }
 
 fn add_dispatcher(func: &mut Function, cfg: &Cfg, entries: &[Block]) {
-    let (mut types, mut starts) = (vec![Type::I32], FxHashMap::default());
+    let mut types = vec![Type::I32];
+    let mut starts = FxHashMap::default();
     for (&entry, number) in entries.iter().zip(0..) {
         starts.insert(entry, (number, types.len()));
         types.extend(func.blocks[entry].params.iter().map(|&param| func.ty(param)));

@@ -17,7 +17,8 @@ pub fn rotate_loops(func: &mut Function) -> bool {
         let can_copy = func.blocks[data.header].insts.len() <= MAX_COPIED && !header.any(|x| x.op.is_convergent());
         can_copy && leaves(id, data.header) && !data.latches.iter().any(|&latch| leaves(id, latch))
     });
-    let (chosen, mut copies): (Vec<_>, _) = (chosen.map(|(_, data)| data).collect(), Vec::new());
+    let chosen: Vec<_> = chosen.map(|(_, data)| data).collect();
+    let mut copies = Vec::new();
     for data in &chosen {
         let mut copy_of = FxHashMap::default();
         let guard = clone_blocks(func, &[data.header], &mut copy_of)[0];

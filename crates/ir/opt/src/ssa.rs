@@ -128,7 +128,8 @@ fn frontiers(cfg: &Cfg, dominators: &Dominators) -> SecondaryMap<Block, SmallVec
 /// After blocks were cloned, makes each use of an original value take the original or copy that reaches it.
 /// `copies` pairs originals with copies.
 pub fn repair(func: &mut Function, copies: &[(Value, Value)]) {
-    let (mut variables, mut of_original) = (Vec::new(), FxHashMap::default());
+    let mut variables = Vec::new();
+    let mut of_original = FxHashMap::default();
     let mut defines = SecondaryMap::<Value, Option<usize>>::new();
     let mut reads = SecondaryMap::<Value, Option<usize>>::new();
     let mut sorted = copies.to_vec();
@@ -138,7 +139,9 @@ pub fn repair(func: &mut Function, copies: &[(Value, Value)]) {
             variables.push(Variable::new(func.ty(original)));
             variables.len() - 1
         });
-        (defines[original], defines[copy], reads[original]) = (Some(variable), Some(variable), Some(variable));
+        defines[original] = Some(variable);
+        defines[copy] = Some(variable);
+        reads[original] = Some(variable);
     }
     let cfg = Cfg::new(func);
     for &block in &cfg.order {

@@ -52,7 +52,8 @@ pub fn last_block(nodes: &[Node]) -> Block {
 
 /// The blocks of a sequence, in order.
 pub fn blocks_of(nodes: &[Node]) -> Vec<Block> {
-    let (mut blocks, mut stack) = (Vec::new(), nodes.iter().rev().collect::<Vec<_>>());
+    let mut blocks = Vec::new();
+    let mut stack = nodes.iter().rev().collect::<Vec<_>>();
     while let Some(node) = stack.pop() {
         match node {
             Node::Block(block) => blocks.push(*block),
@@ -256,11 +257,13 @@ impl Walk<'_> {
         let types = self.param_types(block);
         let args = from.take_args(&mut self.b, Some(block), &types);
         let Some(id) = self.plan.loops.headed_by(block) else { return self.copy_block(block, &args, todo, out) };
-        let (mut join, mark) = (self.open()?, self.defined.len());
+        let mut join = self.open()?;
+        let mark = self.defined.len();
         let (header, params) = self.b.new_block(&types);
         self.b.jump(header, &args);
         self.b.block = header;
-        let (mut body, mut inner_todo) = (vec![Node::Block(header)], Vec::new());
+        let mut body = vec![Node::Block(header)];
+        let mut inner_todo = Vec::new();
         let pending = self.copy_block(block, &params, &mut inner_todo, &mut body)?;
         let mut pending = self.followers(pending, inner_todo, &mut body)?;
         let again = pending.take_flag(&mut self.b, block);
@@ -362,11 +365,12 @@ impl Walk<'_> {
             });
             return Ok(bypassing);
         }
-        let (mut join, mut marks) = (self.open()?, vec![self.defined.len()]);
+        let mut join = self.open()?;
+        let mut marks = vec![self.defined.len()];
         let starts = [self.b.func.add_block(), self.b.func.add_block()];
         self.b.branch(condition, starts[0], starts[1]);
-        let (mut bodies, mut taken) =
-            (starts.map(|start| vec![Node::Block(start)]), [(); 2].map(|()| Pending::default()));
+        let mut bodies = starts.map(|start| vec![Node::Block(start)]);
+        let mut taken = [(); 2].map(|()| Pending::default());
         for (side, arm) in arms.into_iter().enumerate() {
             self.b.block = starts[side];
             taken[side] = self.arm(arm, todo, &mut bodies[side])?;

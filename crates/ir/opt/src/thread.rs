@@ -52,7 +52,8 @@ fn thread(func: &mut Function, cfg: &Cfg, is_kept: &SecondaryMap<Block, bool>) -
     let mut changed = false;
     // Later blocks first: a copy then has the edges that its original ends up with.
     for &block in cfg.order.iter().rev() {
-        let (data, from) = (&func.blocks[block], cfg.predecessors(block));
+        let data = &func.blocks[block];
+        let from = cfg.predecessors(block);
         let is_header = from.iter().any(|&from| cfg.position(from) >= cfg.position(block));
         let is_convergent = || func.insts_in(&[block]).any(|data| data.op.is_convergent());
         if is_kept[block] || is_header || from.len() < 2 || data.insts.len() > MAX_COPIED || is_convergent() {

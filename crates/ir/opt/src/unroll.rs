@@ -21,7 +21,8 @@ pub fn growth_limit(func: &Function) -> usize {
 pub fn unroll_loops(func: &mut Function, growth_limit: usize) -> bool {
     let cfg = Cfg::new(func);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let (mut copies, mut planned) = (Vec::new(), func.insts.len());
+    let mut copies = Vec::new();
+    let mut planned = func.insts.len();
     let plan = |data: &LoopData| {
         let (rounds, size) = affordable_rounds(func, &cfg, data)?;
         planned += size;
@@ -73,7 +74,8 @@ fn count_rounds(func: &Function, cfg: &Cfg, data: &LoopData, limit: usize) -> Op
 }
 
 fn unroll(func: &mut Function, data: &LoopData, rounds: usize, copies: &mut Vec<(Value, Value)>) {
-    let (blocks, header) = (&data.own_blocks, data.header);
+    let blocks = &data.own_blocks;
+    let header = data.header;
     let mut bodies: Vec<Vec<Block>> = vec![blocks.clone()];
     for _ in 1..rounds {
         let mut copy_of = FxHashMap::default();

@@ -17,9 +17,11 @@ impl Random {
 
 /// Blocks mix a slot's bytes and a number, and branch anywhere while they have fuel.
 fn random_function(seed: u64) -> Function {
-    let (mut random, mut func) = (Random(seed), Function::new("f", &[Type::I32], &[Type::I32]));
-    let (input, slot, b) =
-        (func.params()[0], func.add_slot(8, Align::of(4)), &mut Builder::new(&mut func, Function::ENTRY));
+    let mut random = Random(seed);
+    let mut func = Function::new("f", &[Type::I32], &[Type::I32]);
+    let input = func.params()[0];
+    let slot = func.add_slot(8, Align::of(4));
+    let b = &mut Builder::new(&mut func, Function::ENTRY);
     let memory = b.pure(Op::SlotAddr(slot), Flags::NONE, &[], Type::ptr64(Space::Private));
     let blocks: Vec<_> = (0..2 + random.below(9)).map(|_| b.new_block(&[Type::I32; 2])).collect();
     let fuel = b.i32(random.below(12) as i32);
@@ -40,7 +42,8 @@ fn random_function(seed: u64) -> Function {
         let (ty, offset) = [(Type::I8, 5), (Type::I16, 2), (Type::I32, 0), (Type::I32, 4)][random.below(4)];
         let address = b.ptr_add_const(memory, offset);
         let old = b.load(ty, address, Align::of(1));
-        let (old, scaled) = (b.cast(Op::Zext, old, Type::I32), b.mul_const(params[0], 2 * random.below(50) as u64 + 1));
+        let old = b.cast(Op::Zext, old, Type::I32);
+        let scaled = b.mul_const(params[0], 2 * random.below(50) as u64 + 1);
         let mixed = b.op([Op::Add, Op::Xor, Op::Sub, Op::UMax][random.below(4)], &[scaled, old]);
         let kept = b.cast(Op::Trunc, mixed, ty);
         b.store(address, kept, Align::of(1));
@@ -48,11 +51,13 @@ fn random_function(seed: u64) -> Function {
             b.ret(&[mixed]);
             continue;
         }
-        let (fuel, bit) = (b.sub_const(params[1], 1), b.and_const(mixed, 1 << random.below(5)));
-        let (has_fuel, is_set) = (b.icmp_const(IntCond::Sgt, fuel, 0), b.icmp_const(IntCond::Ne, bit, 0));
+        let fuel = b.sub_const(params[1], 1);
+        let bit = b.and_const(mixed, 1 << random.below(5));
+        let has_fuel = b.icmp_const(IntCond::Sgt, fuel, 0);
+        let is_set = b.icmp_const(IntCond::Ne, bit, 0);
         let condition = if random.below(3) == 0 { has_fuel } else { b.and(has_fuel, is_set) };
-        let (anywhere, onward) =
-            (random.below(blocks.len()), index + 1 + random.below((blocks.len() - index - 1).min(3)));
+        let anywhere = random.below(blocks.len());
+        let onward = index + 1 + random.below((blocks.len() - index - 1).min(3));
         let passed = if random.below(4) == 0 { b.i32(random.below(4) as i32) } else { mixed };
         b.branch(
             condition,

@@ -201,7 +201,9 @@ impl Allocation {
 
     /// Reads all of `data`, which has no padding after three components.
     pub fn read(element: Element, size: Size, mut data: impl Read) -> Result<Allocation> {
-        let (allocation, stride, used) = (Allocation::zeroed(element, size)?, element.bytes(), element.packed_bytes());
+        let allocation = Allocation::zeroed(element, size)?;
+        let stride = element.bytes();
+        let used = element.packed_bytes();
         let filled = allocation.buffer.with_bytes(|bytes| match element.is_padded() {
             true => bytes.chunks_mut(stride).try_for_each(|one| data.read_exact(&mut one[..used])),
             false => data.read_exact(bytes),
@@ -212,7 +214,8 @@ impl Allocation {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => "less",
             Err(error) => return Err(Diagnostic::environment(error.to_string())),
         };
-        let (count, needed) = (size.count(), size.count() * used as u64);
+        let count = size.count();
+        let needed = size.count() * used as u64;
         Err(Diagnostic::invalid(format!(
             "{count} elements of `{element}` need {needed} bytes of data, and there is {amount}"
         )))
@@ -220,7 +223,8 @@ impl Allocation {
 
     /// Writes the data without the padding after three components.
     pub fn write(&self, to: &mut dyn Write) -> io::Result<()> {
-        let (stride, used) = (self.element.bytes(), self.element.packed_bytes());
+        let stride = self.element.bytes();
+        let used = self.element.packed_bytes();
         self.buffer.with_bytes(|bytes| match self.element.is_padded() {
             true => bytes.chunks(stride).try_for_each(|one| to.write_all(&one[..used])),
             false => to.write_all(bytes),

@@ -33,8 +33,8 @@ pub fn wanted(kernel: &Kernel, usage: &Usage, index: usize) -> Wanted {
 
 pub fn check_element(argument: &kir::Argument, given: Element) -> Result<()> {
     let Some(wanted) = pointee(argument) else { return Ok(()) };
-    let (same_scalar, are_integers) =
-        (wanted.scalar == given.scalar, !wanted.scalar.is_float() && !given.scalar.is_float());
+    let same_scalar = wanted.scalar == given.scalar;
+    let are_integers = !wanted.scalar.is_float() && !given.scalar.is_float();
     // A kernel may take pixels as words, and index the components of vectors itself.
     if wanted.bytes() == given.bytes() && (same_scalar || are_integers)
         || same_scalar && wanted.components == 1 && !given.is_padded()
@@ -58,14 +58,15 @@ pub fn number(word: &str, ty: Type, signed: Option<bool>) -> Option<u64> {
         _ => word.parse().ok()?,
     };
     let half = i128::from(ty.sign_bit());
-    let (low, high) =
-        (if signed == Some(false) { 0 } else { -half }, if signed == Some(true) { half } else { 2 * half });
+    let low = if signed == Some(false) { 0 } else { -half };
+    let high = if signed == Some(true) { half } else { 2 * half };
     (low..high).contains(&value).then_some(value as u64)
 }
 
 /// The bytes of a scalar, vector, struct or sampler, from its numbers between commas.
 pub fn value_bytes(kernel: &Kernel, index: usize, text: &str) -> Result<Vec<u8>> {
-    let (interface, func) = (kernel.interface(), kernel.source().function());
+    let interface = kernel.interface();
+    let func = kernel.source().function();
     let declared = &interface.arguments[index];
     let field = |(param, &value): (&Param, _)| match *param {
         Param::Field { argument, offset } if argument == index => Some((offset as usize, func.ty(value))),
@@ -100,7 +101,8 @@ pub fn staged_image(name: &str, allocation: &Allocation) -> Result<(Buffer, Buff
     let format = format.filter(|_| allocation.buffer.len() as u64 <= ImageLayout::MAX_BYTES);
     let misfit =
         || Diagnostic::invalid(format!("the image `{name}` cannot hold so many `{}`, or any", allocation.element));
-    let (format, size) = (format.ok_or_else(misfit)?, allocation.size.axes.map(|axis| axis as usize));
+    let format = format.ok_or_else(misfit)?;
+    let size = allocation.size.axes.map(|axis| axis as usize);
     let row = size[0] * format.pixel_bytes();
     let (whole, pixels) = ImageLayout { format, size, pitches: [row, row * size[1]] }.allocate()?;
     pixels.copy_from(&allocation.buffer);

@@ -102,7 +102,8 @@ impl Numbers {
             nearest(bits, from, to, scale).filter(|&new| may_round || nearest(new, to, from, 1.0 / scale) == Some(bits))
         };
         let new = Numbers::zeroed(to, self.count())?;
-        let (old_width, new_width) = (self.width(), new.width());
+        let old_width = self.width();
+        let new_width = new.width();
         self.buffer.with_bytes(|old| {
             new.buffer.with_bytes(|room| {
                 for (index, (old, room)) in old.chunks(old_width).zip(room.chunks_mut(new_width)).enumerate() {

@@ -69,7 +69,8 @@ impl Actions {
 
     /// Options with no `--launch` before them make a launch without a name, where the last of them but `--repeat` stands.
     pub fn in_order(&self) -> Result<Vec<Action>> {
-        let (mut actions, mut current) = (Vec::new(), None);
+        let mut actions = Vec::new();
+        let mut current = None;
         for (option, value) in &self.0 {
             if matches!(*option, "in" | "out" | "size" | "from" | "user" | "group" | "repeat") {
                 let index = *current.get_or_insert_with(|| {

@@ -170,7 +170,8 @@ impl Session<'_> {
     }
 
     fn launch_kernel(&mut self, kernel: &Arc<Kernel>, launch: &Launch) -> Result<()> {
-        let (declared, usage) = (&kernel.interface().arguments, kernel.source().usage());
+        let declared = &kernel.interface().arguments;
+        let usage = kernel.source().usage();
         let wanted = |index| arguments::wanted(kernel, &usage, index);
         let named = |(index, argument): (usize, &kir::Argument)| {
             let given = self.allocations.get(&argument.name).filter(|_| takes_allocation(argument));
@@ -247,7 +248,8 @@ impl Session<'_> {
 
     fn plain_argument(&self, kernel: &Kernel, index: usize) -> Result<Argument> {
         let declared = &kernel.interface().arguments[index];
-        let (name, is_local) = (&declared.name, declared.kind == ArgumentKind::Local);
+        let name = &declared.name;
+        let is_local = declared.kind == ArgumentKind::Local;
         let Some(text) = self.values.get(name).filter(|_| !takes_allocation(declared)) else {
             let advice = match declared.kind {
                 ArgumentKind::Value | ArgumentKind::Sampler => format!("add `--set {name}=VALUE`"),
@@ -278,7 +280,8 @@ impl Session<'_> {
         size: Size,
         bound: &[Option<Allocation>],
     ) -> Result<()> {
-        let (mut given, mut images) = (Vec::new(), Vec::new());
+        let mut given = Vec::new();
+        let mut images = Vec::new();
         for (index, (declared, allocation)) in kernel.interface().arguments.iter().zip(bound).enumerate() {
             let Some(allocation) = allocation else {
                 given.push(self.plain_argument(kernel, index)?);

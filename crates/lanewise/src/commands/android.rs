@@ -48,7 +48,8 @@ fn counted(count: usize, noun: &str) -> String {
 
 impl Android {
     pub fn run(self) -> Result<()> {
-        let (package, options): (Package, _) = (self.package.parse()?, self.source.build_options()?);
+        let package: Package = self.package.parse()?;
+        let options = self.source.build_options()?;
         let Survey { scripts, classes, gaps, old_imports } = lanewise_android::survey(&self.folders)?;
         let sources = scripts.iter().filter(|_| self.depfile.is_some()).map(|script| script.sources(&options.source));
         let sources = sources.collect::<Result<Vec<_>>>()?.concat();

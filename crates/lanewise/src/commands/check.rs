@@ -27,8 +27,10 @@ pub struct Check {
 
 /// How two results differ, and whether rounding can explain it.
 fn difference(name: &str, right: &Allocation, got: &Allocation, uses_floats: bool) -> Option<(String, bool)> {
-    let (scalar, components) = (right.element.scalar, right.element.components as usize);
-    let (right, got) = (right.numbers(), got.numbers());
+    let scalar = right.element.scalar;
+    let components = right.element.components as usize;
+    let right = right.numbers();
+    let got = got.numbers();
     let differs =
         |&index: &usize| right[index].0 != got[index].0 && !(right[index].1.is_nan() && got[index].1.is_nan());
     let distance =
@@ -39,7 +41,9 @@ fn difference(name: &str, right: &Allocation, got: &Allocation, uses_floats: boo
         true => distance(worst) <= largest * if scalar.bits() == 16 { 20.0 * FLOAT_TOLERANCE } else { FLOAT_TOLERANCE },
         false => uses_floats && distance(worst) == 1.0,
     };
-    let (count, total, element) = ((0..right.len()).filter(differs).count(), right.len(), worst / components);
+    let count = (0..right.len()).filter(differs).count();
+    let total = right.len();
+    let element = worst / components;
     let text = format!(
         "{count} of {total} numbers in `{name}` differ, most at element {element}: {} for {}",
         got[worst].1, right[worst].1

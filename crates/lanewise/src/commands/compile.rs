@@ -62,7 +62,8 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(self) -> Result<()> {
-        let (request, mut warnings) = (self.request()?, String::new());
+        let request = self.request()?;
+        let mut warnings = String::new();
         let input = report::read_input(&self.input)?;
         let compiled = request.compile(&input, &mut warnings)?;
         report::warn(&warnings);

@@ -25,7 +25,8 @@ fn register(folder: &Path) -> Result<String> {
     let missing = || {
         Diagnostic::environment(format!("there is no {DRIVER} beside this program")).help("run `cargo build --release`")
     };
-    let (driver, file) = (driver.ok_or_else(missing)?, folder.join("lanewise.icd"));
+    let driver = driver.ok_or_else(missing)?;
+    let file = folder.join("lanewise.icd");
     let names_a_driver = |text: Vec<u8>| text.trim_ascii_end().ends_with(DRIVER.as_bytes());
     if file.symlink_metadata().is_ok() && !std::fs::read(&file).is_ok_and(names_a_driver) {
         return Err(Diagnostic::invalid(format!("`{}` exists and does not name {DRIVER}", file.display())));

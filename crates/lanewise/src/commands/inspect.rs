@@ -27,7 +27,8 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
-        let (input, options) = (report::read_input(&self.input)?, self.source.build_options()?);
+        let input = report::read_input(&self.input)?;
+        let options = self.source.build_options()?;
         let describe_all = || -> Result<Vec<String>> {
             kernels(&[&load(&input, &options)?], &input.name(), &options)?
                 .iter()
@@ -41,12 +42,11 @@ impl Inspect {
     }
 
     fn describe(&self, kernel: &Kernel) -> Result<String> {
-        let (kernel, argument) = (lanewise_driver::optimized(&kernel), |x: &lanewise_kir::Argument| {
-            format!("{} {}", x.type_name, x.name).trim().to_owned()
-        });
+        let kernel = lanewise_driver::optimized(&kernel);
+        let argument = |x: &lanewise_kir::Argument| format!("{} {}", x.type_name, x.name).trim().to_owned();
         let arguments: Vec<String> = kernel.interface.arguments.iter().map(argument).collect();
-        let (mut text, local_size) =
-            (format!("kernel {}({})\n", kernel.interface.name, arguments.join(", ")), group_for(&kernel, self.group));
+        let mut text = format!("kernel {}({})\n", kernel.interface.name, arguments.join(", "));
+        let local_size = group_for(&kernel, self.group);
         if let Some([x, y, z]) = local_size {
             _ = writeln!(text, "  work-groups of {x}x{y}x{z}");
         }

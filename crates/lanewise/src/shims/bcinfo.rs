@@ -52,7 +52,8 @@ fn or_dot(name: &Option<String>) -> &str {
 fn terse(module: &Module, exports: &Exports) -> String {
     let reduction = |_, reduction: &Reduction| {
         let Reduction { name, accumulator_size: size, accumulator, .. } = reduction;
-        let (signature, inputs) = (accumulator.signature.0, accumulator.input_count(module).saturating_sub(1));
+        let signature = accumulator.signature.0;
+        let inputs = accumulator.input_count(module).saturating_sub(1);
         let [start, combiner, end] =
             [&reduction.initializer, &reduction.combiner, &reduction.out_converter].map(or_dot);
         format!("{signature} - {name} - {inputs} - {size} - {start} - {} - {combiner} - {end} - .", accumulator.name)
@@ -72,7 +73,8 @@ fn terse(module: &Module, exports: &Exports) -> String {
 fn verbose(module: &Module, exports: &Exports) -> String {
     let reduction = |slot, reduction: &Reduction| {
         let Reduction { name, accumulator_size: size, accumulator, .. } = reduction;
-        let (signature, inputs) = (accumulator.signature.0, accumulator.input_count(module).saturating_sub(1));
+        let signature = accumulator.signature.0;
+        let inputs = accumulator.input_count(module).saturating_sub(1);
         let functions = [
             ("initializer", reduction.initializer.as_ref()),
             ("accumulator", Some(&accumulator.name)),
@@ -90,7 +92,9 @@ fn verbose(module: &Module, exports: &Exports) -> String {
         section("exportVarCount", &exports.variables, |slot, (name, _)| format!("var[{slot}]: {name}")),
         section("exportFuncCount", &exports.invokables, |slot, name| format!("func[{slot}]: {name}")),
         section("exportForEachSignatureCount", &exports.kernels, |slot, kernel| {
-            let (name, signature, inputs) = (&kernel.name, kernel.signature.0, kernel.input_count(module));
+            let name = &kernel.name;
+            let signature = kernel.signature.0;
+            let inputs = kernel.input_count(module);
             format!("exportForEachSignatureList[{slot}]: {name} - 0x{signature:08x} - {inputs}")
         }),
         section("exportReduceCount", &exports.reductions, reduction),

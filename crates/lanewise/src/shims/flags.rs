@@ -39,7 +39,8 @@ impl Flags {
                 continue;
             };
             let mut parts = flag.strip_prefix(b"-").unwrap_or(flag).splitn(2, |&byte| byte == b'=');
-            let (name, mut value) = (parts.next().unwrap_or_default(), parts.next().map(OsStr::from_bytes));
+            let name = parts.next().unwrap_or_default();
+            let mut value = parts.next().map(OsStr::from_bytes);
             let mut known = shim.flags.split_whitespace().chain(["help", "h", "version"]);
             let Some(known) = known.find(|known| known.trim_end_matches(MARKS).as_bytes() == name) else {
                 let what = format!("the flag `{}` of {}", word.display(), shim.name);

@@ -59,17 +59,20 @@ pub fn all(
     options: &BuildOptions,
     progress: &(dyn Fn(usize, usize) + Sync),
 ) -> std::result::Result<Vec<Compiled>, Vec<Diagnostic>> {
-    let (own_count, plain) = (inputs.len(), BuildOptions::default());
+    let own_count = inputs.len();
+    let plain = BuildOptions::default();
     // No such file exists, so that none can stand in for an intrinsic.
     let intrinsic = |(name, text): (&str, &str)| Input {
         path: PathBuf::from(format!("/<Lanewise>/{name}.rscript")),
         bytes: text.into(),
     };
     let inputs: Vec<Input> = inputs.into_iter().chain(INTRINSICS.map(intrinsic)).collect();
-    let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let next = AtomicUsize::new(0);
+    let done = AtomicUsize::new(0);
     let step = || {
         let index = next.fetch_add(1, Ordering::Relaxed);
-        let (input, package) = (inputs.get(index)?, (index >= own_count).then_some(runtime));
+        let input = inputs.get(index)?;
+        let package = (index >= own_count).then_some(runtime);
         let outcome = one(input, package, if package.is_some() { &plain } else { options });
         progress(done.fetch_add(1, Ordering::Relaxed) + 1, inputs.len());
         Some((index, outcome.map_err(|error| error.in_file(&input.name()))))
@@ -78,7 +81,8 @@ pub fn all(
     let mut outcomes = std::thread::scope(|scope| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(inputs.len());
         let start = |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
-        let (helpers, mut outcomes): (Vec<_>, _) = ((1..cores).filter_map(start).collect(), work());
+        let helpers: Vec<_> = (1..cores).filter_map(start).collect();
+        let mut outcomes = work();
         for helper in helpers {
             outcomes.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
@@ -95,7 +99,8 @@ fn one(input: &Input, package: Option<&Package>, options: &BuildOptions) -> Resu
     let mut warnings = String::new();
     let module = input.load(&options.source, &mut warnings)?;
     let script = lower_script(&module, &input.name(), options)?;
-    let (is_intrinsic, stated) = (package.is_some(), script.reflection.java_package.as_deref());
+    let is_intrinsic = package.is_some();
+    let stated = script.reflection.java_package.as_deref();
     let missing = || Diagnostic::invalid("the script has no `#pragma rs java_package_name(...)`");
     let package = package.cloned().map_or_else(|| stated.ok_or_else(missing)?.parse(), Ok)?;
     let entry = |part| {

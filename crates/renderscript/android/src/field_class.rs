@@ -9,14 +9,20 @@ const TEMPLATE: &str = include_str!("../java/ScriptField.template");
 /// The name and the text, if Java can hold the struct.
 pub fn class(ty: &DataType) -> Option<(String, String)> {
     let (TypeKind::Struct(body), _) = (&ty.kind, java_type(ty)?) else { return None };
-    let (mut fields, mut accessors) =
-        (format!("        public static final int sizeof = {};\n\n", ty.bytes), String::new());
-    let (mut initial, mut written, mut parts, mut end) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let mut fields = format!("        public static final int sizeof = {};\n\n", ty.bytes);
+    let mut accessors = String::new();
+    let mut initial = Vec::new();
+    let mut written = Vec::new();
+    let mut parts = Vec::new();
+    let mut end = 0;
     let padding = |bytes: u32| (bytes > 0).then(|| format!("builder.add(Element.U8(rs), \"#\", {bytes});"));
     for (member, name) in members(body) {
-        let (class, (mut inner, mut count)) = (java_type(&member.ty)?, (&member.ty, 1));
+        let class = java_type(&member.ty)?;
+        let mut inner = &member.ty;
+        let mut count = 1;
         while let TypeKind::Array(item, length) = &inner.kind {
-            (inner, count) = (item, count * length);
+            inner = item;
+            count = count * length;
         }
         fields += &format!("        public {class} {name};\n");
         initial.extend(Site::new(&member.ty, format!("this.{name}"), 0).initialize());

@@ -25,9 +25,12 @@ fn x86_64() -> [Vec<u8>; 5] {
     let set = |to, number: i32| [[prefix(0, to), 0xc7, 0xc0 | to & 7].as_slice(), &number.to_le_bytes()].concat();
     let call_system = |number: u8| [set(rax, number.into()), vec![0x0f, 0x05, 0xc3]].concat();
     let lea_rax_and_return = vec![0x48, 0x8d, 0x05, TABLE_DISTANCE - 7, 0, 0, 0, 0xc3];
-    let (load_rax_from_rdi, load_rcx_from_stack) = (vec![0x48, 0x8b, 0x07], vec![0x48, 0x8b, 0x4c, 0x24, 8]);
-    let (jump_through_rax, jump_to_rax) = (vec![0xff, 0xa0], vec![0xff, 0xe0]);
-    let (access, kind) = (set(rdx, READ_AND_WRITE.into()), set(r10, PRIVATE_AND_ANONYMOUS.into()));
+    let load_rax_from_rdi = vec![0x48, 0x8b, 0x07];
+    let load_rcx_from_stack = vec![0x48, 0x8b, 0x4c, 0x24, 8];
+    let jump_through_rax = vec![0xff, 0xa0];
+    let jump_to_rax = vec![0xff, 0xe0];
+    let access = set(rdx, READ_AND_WRITE.into());
+    let kind = set(r10, PRIVATE_AND_ANONYMOUS.into());
     [
         lea_rax_and_return,
         [set(rdi, 0), copy(rsi, rdx), access, kind, set(r8, -1), set(r9, 0), call_system(MMAP)].concat(),
@@ -49,7 +52,8 @@ fn aarch64() -> [Vec<u8>; 5] {
     let set = |to: u32, number: u8| 0xd280_0000 | u32::from(number) << 5 | to;
     let load = |to: u32, from: u32, index: u32| 0xf940_0000 | index << 10 | from << 5 | to;
     let adr_x0 = 0x1000_0000 | u32::from(TABLE_DISTANCE / 4) << 5;
-    let (access, kind) = (set(2, READ_AND_WRITE), set(3, PRIVATE_AND_ANONYMOUS));
+    let access = set(2, READ_AND_WRITE);
+    let kind = set(3, PRIVATE_AND_ANONYMOUS);
     let codes: [&[u32]; 5] = [
         &[adr_x0, RET],
         &[set(0, 0), copy(1, 2), access, kind, SET_X4_TO_MINUS_ONE, set(5, 0), set(8, MMAP), SVC, RET],

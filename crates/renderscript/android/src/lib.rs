@@ -66,7 +66,8 @@ fn assemble(scripts: &[compile::Compiled], runtime: &Package) -> Result<Output> 
     let is_public = |(_, text): &(String, String)| text.lines().any(|line| line.starts_with("public "));
     let public: Vec<String> = classes.into_iter().filter(is_public).map(|(name, _)| name).collect();
     let warnings = scripts.iter().map(|script| script.warnings.as_str()).collect();
-    let (mut output, mut authors) = (Output { files, gaps: Vec::new(), warnings }, BTreeMap::new());
+    let mut output = Output { files, gaps: Vec::new(), warnings };
+    let mut authors = BTreeMap::new();
     for script in scripts {
         let structs = script.reflection.structs().into_iter().filter_map(field_class::class);
         for (name, body) in structs.chain([script_class::class(script, &mut output.gaps)]) {

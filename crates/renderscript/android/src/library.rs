@@ -35,9 +35,11 @@ fn words(numbers: &[u64]) -> Result<Vec<u8>> {
 
 /// `abi` says which of each entry's codes to take.
 pub fn shared_object(scripts: &[Compiled], abi: usize, processor: Processor, runtime: &Package) -> Result<Vec<u8>> {
-    let ((mut object, _), mut text) = (empty_object(processor), Vec::new());
+    let (mut object, _) = empty_object(processor);
+    let mut text = Vec::new();
     let mut define = |text: &mut Vec<u8>, name, binding, code: &[u8]| {
-        let (offset, size) = (append(text, code), code.len() as u64);
+        let offset = append(text, code);
+        let size = code.len() as u64;
         object.add_symbol(Symbol { name, kind: SymbolKind::Function, binding, section: Some(0), offset, size });
         offset
     };
@@ -45,14 +47,16 @@ pub fn shared_object(scripts: &[Compiled], abi: usize, processor: Processor, run
         define(&mut text, runtime.jni_name("Native", name), Binding::Global, &code);
         text.resize(text.len().max(TABLE + 4 * (2 + SCRIPT_ROW_WORDS * scripts.len())), 0);
     }
-    let (mut table, relative) = (words(&[TABLE_VERSION.into(), scripts.len() as u64])?, |offset| offset - TABLE as u64);
+    let mut table = words(&[TABLE_VERSION.into(), scripts.len() as u64])?;
+    let relative = |offset| offset - TABLE as u64;
     for script in scripts {
         let mut rows = Vec::new();
         for entry in &script.entries {
             // The names are for profilers and crash reports.
-            let (code, name) = (&entry.code[abi], format!("{}.{}", script.name, entry.name));
-            let (start, frame) =
-                (define(&mut text, name, Binding::Local, &code.bytes), code.scratch_bytes.next_multiple_of(64));
+            let code = &entry.code[abi];
+            let name = format!("{}.{}", script.name, entry.name);
+            let start = define(&mut text, name, Binding::Local, &code.bytes);
+            let frame = code.scratch_bytes.next_multiple_of(64);
             rows.extend([
                 relative(start),
                 frame + code.frame_bytes,

@@ -189,7 +189,8 @@ fn convolution(size: usize) -> (String, String) {
 }
 
 fn vector(primitive: &str, count: usize) -> (String, String) {
-    let (name, components) = (format!("{}{count}", capitalized(primitive)), &["x", "y", "z", "w"][..count]);
+    let name = format!("{}{count}", capitalized(primitive));
+    let components = &["x", "y", "z", "w"][..count];
     let parameters: Vec<String> = components.iter().map(|own| format!("{primitive} {own}")).collect();
     let assignments: Vec<String> = components.iter().map(|own| format!("this.{own} = {own};")).collect();
     let fields: String = parameters.iter().map(|field| format!("    public {field};\n")).collect();
@@ -198,12 +199,10 @@ fn vector(primitive: &str, count: usize) -> (String, String) {
 }
 
 fn exception(kind: &str) -> (String, String) {
-    let (name, base) =
-        (format!("RS{kind}Exception"), if kind == "Runtime" { "RuntimeException" } else { "RSRuntimeException" });
-    let (version, made) = (
-        "    private static final long serialVersionUID = 1;\n",
-        method(&format!("{name}(String message)"), "super(message)"),
-    );
+    let name = format!("RS{kind}Exception");
+    let base = if kind == "Runtime" { "RuntimeException" } else { "RSRuntimeException" };
+    let version = "    private static final long serialVersionUID = 1;\n";
+    let made = method(&format!("{name}(String message)"), "super(message)");
     (name.clone(), format!("public class {name} extends {base} {{\n{version}{made}}}\n"))
 }
 

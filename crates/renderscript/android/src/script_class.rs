@@ -12,9 +12,12 @@ use crate::names::suffix;
 use crate::values::{Site, block, cast, element, field_class, java_type, literal, method, packed, stored};
 
 pub fn class(script: &Compiled, gaps: &mut Vec<Gap>) -> (String, String) {
-    let (name, reflection, mut results) = (format!("ScriptC_{}", script.name), &script.reflection, BTreeMap::new());
+    let name = format!("ScriptC_{}", script.name);
+    let reflection = &script.reflection;
+    let mut results = BTreeMap::new();
     let mut or_gap = |text: Option<String>, what: &str, name: &str| {
-        let (place, why) = (Place { file: Some(script.file.clone()), ..Place::default() }, "Java cannot hold");
+        let place = Place { file: Some(script.file.clone()), ..Place::default() };
+        let why = "Java cannot hold";
         gaps.extend(text.is_none().then(|| Gap { place, text: format!("`{name}` has no method: {why} {what}") }));
         text.unwrap_or_default()
     };
@@ -22,8 +25,9 @@ pub fn class(script: &Compiled, gaps: &mut Vec<Gap>) -> (String, String) {
     let mut members: String =
         reflection.variables.iter().map(|x| or_gap(variable(x, &reflection.state), "its type", &x.name)).collect();
     for (index, kernel) in reflection.kernels.iter().enumerate() {
-        let (entry, inputs, outputs) =
-            (script.entry_of(Part::Kernel(index)), cells(&kernel.inputs), cells(kernel.output.as_slice()));
+        let entry = script.entry_of(Part::Kernel(index));
+        let inputs = cells(&kernel.inputs);
+        let outputs = cells(kernel.output.as_slice());
         let takes_pointers = !kernel.signature.has(KernelSignature::BY_VALUE);
         start.push(format!(
             "declareKernel({}, {entry}, \"{}\", {inputs}, {outputs}, {takes_pointers});",
@@ -42,8 +46,8 @@ pub fn class(script: &Compiled, gaps: &mut Vec<Gap>) -> (String, String) {
     start.extend(reflection.has_init.then(|| format!("call({}, new Packer(0));", script.entry_of(Part::Init))));
     let constructors = block(1, &format!("public {name}(RenderScript rs)"), &start)
         + &method(&format!("{name}(RenderScript rs, android.content.res.Resources unused, int unusedId)"), "this(rs)");
-    let (access, results) =
-        (if script.is_intrinsic { "" } else { "public " }, results.into_values().collect::<String>());
+    let access = if script.is_intrinsic { "" } else { "public " };
+    let results = results.into_values().collect::<String>();
     let text = format!("{access}class {name} extends ScriptC {{{constructors}{members}{results}}}\n");
     (name, text)
 }
@@ -57,7 +61,9 @@ fn cells(types: &[DataType]) -> String {
 }
 
 fn variable(variable: &Variable, state: &[u8]) -> Option<String> {
-    let (name, ty, offset) = (suffix(&variable.name), &variable.ty, variable.offset);
+    let name = suffix(&variable.name);
+    let ty = &variable.ty;
+    let offset = variable.offset;
     let initial = literal(ty, &state[offset as usize..][..ty.bytes as usize]);
     let (class, head, mut lines) = match &ty.kind {
         TypeKind::Pointer(target) => match (&target.kind, java_type(target)) {
@@ -123,14 +129,18 @@ fn allocations(names: &[String]) -> Vec<(String, String)> {
 }
 
 fn for_each(kernel: &ForEach) -> String {
-    let (name, slot, inputs) = (suffix(&kernel.name), kernel.slot, input_names(kernel.inputs.len()));
+    let name = suffix(&kernel.name);
+    let slot = kernel.slot;
+    let inputs = input_names(kernel.inputs.len());
     let output = kernel.output.as_ref().map(|_| "out".to_owned());
     let passed = [&[output.clone().unwrap_or("null".into())], &inputs[..]].concat().join(", ");
-    let (mut parameters, mut lines, mut packer) =
-        (allocations(&[&inputs, output.as_slice()].concat()), Vec::new(), "null");
+    let mut parameters = allocations(&[&inputs, output.as_slice()].concat());
+    let mut lines = Vec::new();
+    let mut packer = "null";
     if let Some((ty, class)) = kernel.user_data.as_ref().and_then(|ty| Some((ty, java_type(ty)?))) {
         parameters.push((class, "userData".to_owned()));
-        (lines, packer) = (packed(ty, "userData"), "packer");
+        lines = packed(ty, "userData");
+        packer = "packer";
     }
     lines.push(format!("launch({slot}, options, {packer}, {passed});"));
     with_options(&format!("void forEach_{name}"), &parameters, &lines)
@@ -139,8 +149,10 @@ fn for_each(kernel: &ForEach) -> String {
 
 fn invoke(invokable: &Invokable, entry: usize) -> Option<String> {
     let bytes = invokable.parameters.iter().map(|parameter| parameter.offset + parameter.ty.bytes).max().unwrap_or(0);
-    let (name, mut lines) = (suffix(&invokable.name), vec![format!("Packer packer = new Packer({bytes});")]);
-    let (mut parameters, mut casts) = (Vec::new(), Vec::new());
+    let name = suffix(&invokable.name);
+    let mut lines = vec![format!("Packer packer = new Packer({bytes});")];
+    let mut parameters = Vec::new();
+    let mut casts = Vec::new();
     for (index, parameter) in invokable.parameters.iter().enumerate() {
         let own = format!("{}_{index}", suffix(&format!("p_{}", parameter.name)));
         parameters.push(format!("{} {own}", java_type(&parameter.ty)?));
@@ -155,7 +167,9 @@ fn invoke(invokable: &Invokable, entry: usize) -> Option<String> {
 
 /// `results` gets the class of the result.
 fn reduce(reduce: &Reduce, entry: usize, results: &mut BTreeMap<String, String>) -> Option<String> {
-    let (name, ty, class) = (suffix(&reduce.name), &reduce.result, java_type(&reduce.result)?);
+    let name = suffix(&reduce.name);
+    let ty = &reduce.result;
+    let class = java_type(&reduce.result)?;
     let result = match &ty.kind {
         TypeKind::Array(inner, count) => format!("resultArray{count}_{}", suffix(&inner.to_string())),
         _ => format!("result_{}", suffix(&ty.to_string())),
@@ -169,10 +183,12 @@ fn reduce(reduce: &Reduce, entry: usize, results: &mut BTreeMap<String, String>)
         format!("\n    public static class {result} {{\n        private final {class} value;\n{made}{get}    }}\n"),
     );
 
-    let (inputs, sizes) = (input_names(reduce.inputs.len()), [reduce.parts.accumulator_size, ty.bytes]);
+    let inputs = input_names(reduce.inputs.len());
+    let sizes = [reduce.parts.accumulator_size, ty.bytes];
     let cells = cells(&reduce.inputs).replace("(rs", "(context()");
     let call = |options| {
-        let (inputs, [accumulator, own]) = (inputs.join(", "), sizes);
+        let inputs = inputs.join(", ");
+        let [accumulator, own] = sizes;
         format!(
             "new {result}(reduce({entry}, \"{name}\", new int[] {{{accumulator}, {own}}}, {cells}, {options}, {inputs}))"
         )

@@ -37,7 +37,9 @@ pub struct Survey {
 
 /// A path may also be one file. Hidden folders and those named `build` are left out.
 pub fn survey(paths: &[PathBuf]) -> Result<Survey> {
-    let (mut files, mut seen, mut found) = (Vec::new(), BTreeSet::new(), Survey::default());
+    let mut files = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut found = Survey::default();
     paths.iter().try_for_each(|path| walk(path, &mut seen, &mut files))?;
     let has_extension =
         |path: &Path, known: &[&str]| path.extension().is_some_and(|own| known.iter().any(|x| own == *x));

@@ -109,7 +109,8 @@ pub fn literal(ty: &DataType, bytes: &[u8]) -> Option<String> {
     let (&TypeKind::Number(scalar, count), class) = (&ty.kind, java_type(ty)?) else { return None };
     let number = |bytes: &[u8]| {
         let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let (unused, class) = (if is_widened(scalar) { 0 } else { 64 - scalar.bits() }, primitive(scalar));
+        let unused = if is_widened(scalar) { 0 } else { 64 - scalar.bits() };
+        let class = primitive(scalar);
         let float = if scalar == Scalar::Float { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
         match scalar {
             Scalar::Bool => (bits != 0).to_string(),
@@ -153,17 +154,19 @@ impl<'a> Site<'a> {
 
     fn for_each(&self, inner: &'a DataType, count: u32, body: fn(&Site<'a>) -> Vec<String>) -> Vec<String> {
         let index = format!("i{}", self.loops);
-        let (value, offset) =
-            (format!("{}[{index}]", self.value), format!("{} + {} * {index}", self.offset, inner.bytes));
+        let value = format!("{}[{index}]", self.value);
+        let offset = format!("{} + {} * {index}", self.offset, inner.bytes);
         let lines = body(&Site { ty: inner, value, offset, loops: self.loops + 1 });
-        let (head, is_empty) = (format!("for (int {index} = 0; {index} < {count}; {index}++) {{"), lines.is_empty());
+        let head = format!("for (int {index} = 0; {index} < {count}; {index}++) {{");
+        let is_empty = lines.is_empty();
         let all = [head].into_iter().chain(lines.into_iter().map(|line| format!("    {line}"))).chain(["}".into()]);
         all.filter(|_| !is_empty).collect()
     }
 
     /// Makes the objects that hold zeros. A number and a script's object need none.
     pub fn initialize(&self) -> Vec<String> {
-        let (value, class) = (&self.value, java_type(self.ty).unwrap_or_default());
+        let value = &self.value;
+        let class = java_type(self.ty).unwrap_or_default();
         match &self.ty.kind {
             TypeKind::Number(_, 1) | TypeKind::Object(_) => Vec::new(),
             &TypeKind::Array(ref inner, count) => {
@@ -209,8 +212,8 @@ impl<'a> Site<'a> {
         match &self.ty.kind {
             &TypeKind::Number(scalar, count) => {
                 let get = |Site { value, offset, .. }: Site| {
-                    let (bits, mask) =
-                        (format!("bytes.get{}({offset})", accessor(scalar)), u64::MAX >> (64 - scalar.bits()));
+                    let bits = format!("bytes.get{}({offset})", accessor(scalar));
+                    let mask = u64::MAX >> (64 - scalar.bits());
                     match scalar {
                         Scalar::Bool => format!("{value} = {bits} != 0;"),
                         Scalar::UInt => format!("{value} = {bits} & {mask:#x}L;"),

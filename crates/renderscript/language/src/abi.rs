@@ -167,7 +167,9 @@ pub fn offset_bits(pointer_bytes: u32) -> u32 {
 
 /// What a variable holds that points into an object. `None` if a pointer of this size cannot say it.
 pub fn pointer_bits(pointer_bytes: u32, handle: u32, offset: u32) -> Option<u64> {
-    let (shift, handle, offset) = (offset_bits(pointer_bytes), u64::from(handle), u64::from(offset));
+    let shift = offset_bits(pointer_bytes);
+    let handle = u64::from(handle);
+    let offset = u64::from(offset);
     (offset >> shift == 0 && handle >> (8 * pointer_bytes - shift - 1) == 0).then_some(handle << shift | offset)
 }
 

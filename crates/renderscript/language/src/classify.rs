@@ -20,14 +20,16 @@ fn is_pointer(parameter: &Parameter) -> bool {
 /// The bits of the special parameters, which go by name, and the parameters before them.
 fn specials<'a>(name: &str, parameters: &'a [Parameter]) -> Result<(u32, &'a [Parameter])> {
     let known = [("context", Signature::CONTEXT), ("x", Signature::X), ("y", Signature::Y), ("z", Signature::Z)];
-    let (mut bits, mut rest) = (0, parameters);
+    let mut bits = 0;
+    let mut rest = parameters;
     for (special, bit) in known.into_iter().rev() {
         let Some((last, before)) = rest.split_last().filter(|(last, _)| last.name == special) else { continue };
         let is_index = matches!(last.ty.kind, TypeKind::Number(scalar, 1) if scalar.bits() == 32 && !scalar.is_float());
         if if bit == Signature::CONTEXT { !is_pointer(last) } else { !is_index } {
             return Err(Diagnostic::invalid(format!("the parameter `{special}` of `{name}` has the wrong type")));
         }
-        (bits, rest) = (bits | bit, before);
+        bits = bits | bit;
+        rest = before;
     }
     match rest.iter().find(|parameter| known.iter().any(|special| special.0 == parameter.name)) {
         Some(early) => Err(Diagnostic::invalid(format!("the parameter `{}` of `{name}` is out of place", early.name))
@@ -46,10 +48,12 @@ fn by_value(name: &str, parameters: &[Parameter]) -> Result<u32> {
 
 /// `(const In *, Out *, const User *, ...)`, where each may be missing.
 fn old_style(name: &str, parameters: &[Parameter]) -> Result<u32> {
-    let (mut bits, mut rest) = (0, parameters);
+    let mut bits = 0;
+    let mut rest = parameters;
     for (bit, is_const) in [(Signature::INPUT, true), (Signature::OUTPUT, false), (Signature::USER_DATA, true)] {
         if rest.first().is_some_and(|first| is_pointer(first) && first.points_to_const == is_const) {
-            (bits, rest) = (bits | bit, &rest[1..]);
+            bits = bits | bit;
+            rest = &rest[1..];
         }
     }
     match specials(name, rest) {
@@ -96,7 +100,8 @@ fn reduction(module: &Module, pragma: &str) -> Result<Reduction> {
             "write `reduce(NAME) accumulator(F)`, then any of `initializer(F)`, `combiner(F)` and `outconverter(F)`",
         )
     })?;
-    let (name, accumulator) = (&reduction.name, &reduction.accumulator.name);
+    let name = &reduction.name;
+    let accumulator = &reduction.accumulator.name;
     let (id, parameters) = (module.find(accumulator).and_then(|id| Some((id, debug_types::function(module, id)?.1))))
         .ok_or_else(|| {
         Diagnostic::invalid(format!("the reduction `{name}` names `{accumulator}`, which is not defined"))
@@ -112,7 +117,8 @@ fn reduction(module: &Module, pragma: &str) -> Result<Reduction> {
             format!("the reduction `{name}` needs a combiner, as `{accumulator}` takes more or other than `{sum}`");
         return Err(located(module, id, Diagnostic::invalid(fault)));
     }
-    (reduction.accumulator_size, reduction.accumulator.signature) = (sum.bytes, Signature(signature));
+    reduction.accumulator_size = sum.bytes;
+    reduction.accumulator.signature = Signature(signature);
     Ok(reduction)
 }
 

@@ -62,7 +62,8 @@ impl<'a> Reader<'a> {
         let Some(node) = self.node(node).filter(|_| depth < MAX_DEPTH && self.steps < MAX_STEPS) else {
             return DataType::VOID;
         };
-        let (base, bits) = (node.md("baseType"), node.int("size").unwrap_or(0));
+        let base = node.md("baseType");
+        let bits = node.int("size").unwrap_or(0);
         let kind = match node.int("tag") {
             _ if node.kind == "DIBasicType" => basic_type(node.int("encoding"), bits as u32),
             Some(TAG_POINTER) => {
@@ -100,7 +101,8 @@ impl<'a> Reader<'a> {
         let list = self.list(node, "elements");
         let member = |&member: &Option<Md>| {
             let member = self.node(member).filter(|member| member.int("flags").unwrap_or(0) & FLAG_BIT_FIELD == 0)?;
-            let (name, offset) = (self.name(member).unwrap_or("").into(), member.int("offset").unwrap_or(0) / 8);
+            let name = self.name(member).unwrap_or("").into();
+            let offset = member.int("offset").unwrap_or(0) / 8;
             let ty = self.ty(member.md("baseType"), "", true, depth + 1);
             (offset + u64::from(ty.bytes) <= node.int("size")? / 8).then_some(Member {
                 name,
@@ -142,7 +144,8 @@ pub fn function(module: &Module, id: GlobalId) -> Option<(DataType, Vec<Paramete
         reader.list(program, "retainedNodes").iter().filter_map(|&x| reader.node(x)).collect();
     let parameter = |(&ty, number): (&Option<Md>, u64)| {
         let name = locals.iter().find(|local| local.int("arg") == Some(number)).and_then(|local| reader.name(local));
-        let (name, points_to_const) = (name.unwrap_or("").into(), reader.points_to_const(ty));
+        let name = name.unwrap_or("").into();
+        let points_to_const = reader.points_to_const(ty);
         Parameter { name, points_to_const, ty: reader.ty(ty, "", false, 0) }
     };
     let parameters = types.iter().zip(1..).map(parameter).collect();

@@ -39,9 +39,12 @@ impl Token<'_> {
 
 /// Words, literals and single marks; and the lines that begin with `#`.
 fn scan(text: &[u8]) -> (Vec<Token<'_>>, Vec<&[u8]>) {
-    let (mut tokens, mut directives, mut start) = (Vec::new(), Vec::new(), 0);
+    let mut tokens = Vec::new();
+    let mut directives = Vec::new();
+    let mut start = 0;
     while let Some(&first) = text.get(start) {
-        let (rest, mut is_escaped) = (&text[start + 1..], false);
+        let rest = &text[start + 1..];
+        let mut is_escaped = false;
         let length = 1 + match first {
             b'#' => rest.iter().take_while(|&&byte| byte != b'\n').count(),
             b'"' | b'\'' => {
@@ -83,8 +86,13 @@ struct Marked {
 
 /// Finds the kernels, and gives the places of the word `kernel` in their attributes.
 fn marked_functions(tokens: &[Token]) -> (Vec<Marked>, Vec<usize>) {
-    let (mut marked, mut words) = (Vec::new(), Vec::new());
-    let (mut depth, mut name, mut is_void, mut is_kernel, mut in_attribute) = (0usize, None, false, false, false);
+    let mut marked = Vec::new();
+    let mut words = Vec::new();
+    let mut depth = 0usize;
+    let mut name = None;
+    let mut is_void = false;
+    let mut is_kernel = false;
+    let mut in_attribute = false;
     for (index, token) in tokens.iter().enumerate() {
         match token.text {
             b"(" | b"{" => depth += 1,
@@ -103,14 +111,18 @@ fn marked_functions(tokens: &[Token]) -> (Vec<Marked>, Vec<usize>) {
         }
         if (token.is(";") && depth == 0) || (token.is("{") && depth == 1) {
             marked.extend(name.filter(|_| is_kernel).map(|name| Marked { name: name.into(), returns_void: is_void }));
-            (name, is_void, is_kernel, in_attribute) = (None, false, false, false);
+            name = None;
+            is_void = false;
+            is_kernel = false;
+            in_attribute = false;
         }
     }
     (marked, words)
 }
 
 fn names(tokens: &[Token]) -> HashMap<String, usize> {
-    let (mut names, mut depth) = (HashMap::new(), 0i64);
+    let mut names = HashMap::new();
+    let mut depth = 0i64;
     for token in tokens {
         depth += i64::from(token.is("(") || token.is("{")) - i64::from(token.is(")") || token.is("}"));
         if let Some(name) = token.name() {
@@ -159,7 +171,8 @@ impl Dialect {
         }
         changes.sort();
         changes.dedup_by_key(|change| change.0);
-        let (mut changed, mut done) = (Vec::with_capacity(text.len()), 0);
+        let mut changed = Vec::with_capacity(text.len());
+        let mut done = 0;
         for (index, new) in changes {
             let Token { text: old, start } = tokens[index];
             changed.extend([&text[done..start], format!("{new:0$}", old.len()).as_bytes()].concat());

@@ -117,7 +117,8 @@ impl<'a> Reader<'a> {
     }
 
     fn kernel(&self, kernel: &Kernel, slot: u32) -> Result<ForEach> {
-        let ((result, mut inputs), signature) = (self.cells(kernel, 0)?, kernel.signature);
+        let (result, mut inputs) = self.cells(kernel, 0)?;
+        let signature = kernel.signature;
         let user_data = signature.has(Signature::USER_DATA).then(|| inputs.pop()).flatten();
         let output = match signature.has(Signature::OUTPUT) {
             false => None,

@@ -57,7 +57,8 @@ fn name_unsupported(error: Diagnostic) -> Diagnostic {
 /// The files that preprocessed text enters, by its lines `# 1 "NAME" 1`.
 fn included(text: &[u8]) -> Vec<PathBuf> {
     let name = |line: &[u8]| {
-        let (mut rest, mut name) = (line.strip_prefix(b"# 1 \"")?.strip_suffix(b"\" 1")?, Vec::new());
+        let mut rest = line.strip_prefix(b"# 1 \"")?.strip_suffix(b"\" 1")?;
+        let mut name = Vec::new();
         while !rest.is_empty() {
             let (byte, length) = match *rest {
                 [b'\\', a @ b'0'..=b'3', b, c, ..] => ((a & 3) << 6 | (b & 7) << 3 | c & 7, 4),

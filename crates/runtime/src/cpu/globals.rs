@@ -14,8 +14,8 @@ impl Globals {
     pub fn new(module: &Module) -> Result<Globals> {
         let mut buffers = Vec::new();
         for global in module.globals.values() {
-            let (size, align) =
-                (if global.space == Space::Local { 0 } else { global.size as usize }, global.align.bytes() as usize);
+            let size = if global.space == Space::Local { 0 } else { global.size as usize };
+            let align = global.align.bytes() as usize;
             let padded = Buffer::zeroed(size.saturating_add(align))?;
             let buffer = padded.slice(padded.as_ptr().align_offset(align), size).expect("there is room to align it");
             buffer.write(&global.data);

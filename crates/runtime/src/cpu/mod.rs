@@ -48,7 +48,8 @@ impl Cpu {
             return Err(Diagnostic::environment(format!("this processor lacks {name}")).help("use the device `interp`"));
         }
         let description = format!("Lanewise CPU ({name})");
-        let (compute_units, group_multiple) = (pool::thread_count()? as u32, processor.vectors().lanes.into());
+        let compute_units = pool::thread_count()? as u32;
+        let group_multiple = processor.vectors().lanes.into();
         Ok(Cpu {
             info: DeviceInfo { compute_units, group_multiple, ..DeviceInfo::of_host("cpu", description) },
             processor,
@@ -63,8 +64,8 @@ impl Device for Cpu {
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
         let kernel = lanewise_driver::optimized(kernel);
-        let (globals, uses_groups) =
-            (Globals::new(&kernel.module)?, lanewise_vectorize::uses_groups(kernel.function(), &kernel.module));
+        let globals = Globals::new(&kernel.module)?;
+        let uses_groups = lanewise_vectorize::uses_groups(kernel.function(), &kernel.module);
         Ok(Box::new(Loaded { kernel, processor: self.processor, globals, uses_groups, variants: Mutex::default() }))
     }
 }
@@ -128,7 +129,8 @@ impl Executable for Loaded {
 
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
         let variant = self.variant(self.assumptions(grid, params))?;
-        let (compiled, mut scratch_bytes) = (&variant.compiled, variant.compiled.scratch_bytes);
+        let compiled = &variant.compiled;
+        let mut scratch_bytes = variant.compiled.scratch_bytes;
         let mut reserve = |size: u64| {
             let start = scratch_bytes.next_multiple_of(crate::BUFFER_ALIGNMENT as u64);
             scratch_bytes = start + size;

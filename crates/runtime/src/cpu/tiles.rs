@@ -24,7 +24,9 @@ pub struct Tiles {
 impl Tiles {
     /// A row runs along `row_axis`. It is cut only at multiples of `granule`, and only if there are too few rows.
     pub fn new(size: [u64; 3], row_axis: usize, granule: u64, threads: usize) -> Tiles {
-        let (mut tile, mut counts, threads) = ([0; 3], [0; 3], threads as u64);
+        let mut tile = [0; 3];
+        let mut counts = [0; 3];
+        let threads = threads as u64;
         let mut wanted = if threads == 1 { 1 } else { TILES_PER_THREAD * threads };
         let mut innermost_first = [0, 1, 2];
         innermost_first.swap(0, row_axis);

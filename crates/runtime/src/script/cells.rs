@@ -47,7 +47,8 @@ impl Cells {
 
     /// Fills in the call block, and gives the number of cells along each axis.
     pub(super) fn check(&self, needs: &Needs, objects: &Objects, call: &mut [u32]) -> Result<[u64; 3]> {
-        let (name, input) = (needs.name, |index| self.inputs.get(index).copied().unwrap_or(0));
+        let name = needs.name;
+        let input = |index| self.inputs.get(index).copied().unwrap_or(0);
         let allocation =
             |handle| objects.get(handle).map(|object| object.descriptor).filter(|found| found[Field::Rows] > 0);
         let given = || self.inputs.iter().chain([&self.output]).filter_map(|&handle| allocation(handle));
@@ -57,7 +58,8 @@ impl Cells {
         }
         if let Some(other) = given().find(|other| other.dims().map(|size| size.max(1)) != dims.map(|size| size.max(1)))
         {
-            let (first, other) = (spelled(dims), spelled(other.dims()));
+            let first = spelled(dims);
+            let other = spelled(other.dims());
             return Err(Diagnostic::invalid(format!(
                 "`{name}` is launched with allocations of {first} and of {other} cells"
             )));

@@ -51,7 +51,8 @@ fn debug_line(objects: &Objects, words: &[u32]) -> Option<String> {
 
 /// Empties the log. Fails at a fault that it holds.
 pub fn drain(log: &Buffer, entry: &Entry, objects: &Objects, events: &mut Vec<Event>) -> Result<()> {
-    let (claimed, room) = (words_of(log, 0, 1)[0] as usize, log.len() - LOG_HEADER_BYTES);
+    let claimed = words_of(log, 0, 1)[0] as usize;
+    let room = log.len() - LOG_HEADER_BYTES;
     if claimed == 0 {
         return Ok(());
     }

@@ -36,7 +36,8 @@ impl Descriptor {
 
     /// An axis that is not used has size 0. `None` if the cells take more than an allocation may.
     pub fn sized(self, [x, y, z]: [u32; 3]) -> Option<Descriptor> {
-        let (row, rows) = (x.max(1).checked_mul(self[Field::ElementBytes])?, y.max(1).checked_mul(z.max(1))?);
+        let row = x.max(1).checked_mul(self[Field::ElementBytes])?;
+        let rows = y.max(1).checked_mul(z.max(1))?;
         let bytes = row.checked_mul(rows).filter(|&bytes| bytes <= abi::MAX_ALLOCATION_BYTES)?;
         let sized = self.with(Field::DimX, x).with(Field::DimY, y).with(Field::DimZ, z);
         Some(sized.with(Field::RowBytes, row).with(Field::Rows, rows).with(Field::Bytes, bytes))
@@ -44,7 +45,8 @@ impl Descriptor {
 
     /// A picture of bytes becomes the Y plane, which pairs of V and U follow at half the size.
     pub fn in_nv21(self) -> Descriptor {
-        let (luma, row) = (self[Field::Bytes], self[Field::DimX].next_multiple_of(2));
+        let luma = self[Field::Bytes];
+        let row = self[Field::DimX].next_multiple_of(2);
         let planes = self.with(Field::PlaneV, luma).with(Field::PlaneU, luma + 1).with(Field::DataKind, KIND_YUV);
         planes
             .with(Field::ChromaRowBytes, row)

@@ -60,7 +60,8 @@ impl Dispatch {
         allocations.dedup_by_key(|allocation| allocation.home.address());
         let mut all = Vec::new();
         for allocation in allocations {
-            let (home, mut residence) = (allocation.home.clone(), allocation.residence());
+            let home = allocation.home.clone();
+            let mut residence = allocation.residence();
             let parts = || self.buffers.iter().filter(|bound| bound.buffer.overlaps(&home));
             let align = gpu.properties.limits.min_storage_buffer_offset_alignment as usize;
             let may_stay = residence.may_leave_host()
@@ -82,7 +83,10 @@ impl Dispatch {
     fn lay_out<'a>(&self, mut passing: Vec<&'a Bound>) -> Result<(Vec<(&'a Bound, u64)>, u64)> {
         passing.sort_by_key(|bound| bound.buffer.address());
         // Of the run of overlapping buffers: what is added to a host's address to give an offset, and where it ends.
-        let (mut places, mut shift, mut end, mut host_end) = (Vec::new(), 0u64, 0u64, 0);
+        let mut places = Vec::new();
+        let mut shift = 0u64;
+        let mut end = 0u64;
+        let mut host_end = 0;
         for bound in passing {
             let start = bound.buffer.address() as u64;
             if start >= host_end {
@@ -94,7 +98,8 @@ impl Dispatch {
                 return Err(Diagnostic::unsupported(what));
             }
             places.push((bound, offset));
-            (end, host_end) = (end.max(offset + bound.range()), host_end.max(start + bound.buffer.len() as u64));
+            end = end.max(offset + bound.range());
+            host_end = host_end.max(start + bound.buffer.len() as u64);
         }
         Ok((places, end.next_multiple_of(BINDING_ALIGN).max(BINDING_ALIGN)))
     }
@@ -120,7 +125,8 @@ impl Dispatch {
         let uploads: Vec<_> = held.iter().filter(|held| held.needs_upload()).map(|held| (held, stage(held))).collect();
 
         let mut queue = gpu.queue();
-        let (staging, scratch) = (queue.take_staging(gpu, staged)?, queue.take_scratch(gpu, size)?);
+        let staging = queue.take_staging(gpu, staged)?;
+        let scratch = queue.take_scratch(gpu, size)?;
         // SAFETY: `self` keeps the memory, and `held` keeps its allocation's bytes on the host.
         let on_host = |bound: &Bound| unsafe { bound.buffer.unguarded() };
         passing.iter().for_each(|(bound, at)| staging.part(*at, bound.buffer.len()).copy_from(&on_host(bound)));
@@ -149,7 +155,8 @@ impl Dispatch {
             })?;
         }
         written().for_each(|(bound, at)| on_host(bound).copy_from(&staging.part(*at, bound.buffer.len())));
-        (queue.staging, queue.scratch) = (Some(staging), Some(scratch));
+        queue.staging = Some(staging);
+        queue.scratch = Some(scratch);
 
         for Held { home, residence, .. } in held.iter_mut().filter(|held| held.stays) {
             if self.buffers.iter().any(|bound| bound.is_written && bound.buffer.overlaps(home)) {

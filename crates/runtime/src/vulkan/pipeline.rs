@@ -33,7 +33,8 @@ impl Pipeline {
         constants: &[(u32, u32, u64)],
         bindings: usize,
     ) -> Result<Pipeline> {
-        let (device, most) = (&gpu.device, gpu.properties.limits.max_per_stage_descriptor_storage_buffers);
+        let device = &gpu.device;
+        let most = gpu.properties.limits.max_per_stage_descriptor_storage_buffers;
         if bindings > most as usize {
             return Err(Diagnostic::limit(format!(
                 "the kernel takes {bindings} buffers, and {} allows {most}",
@@ -95,7 +96,8 @@ impl Pipeline {
     /// # Safety
     /// The caller holds the queue, the ranges outlive the commands, and the regions are within the device's limits.
     pub(super) unsafe fn record(&self, commands: &Commands, ranges: &[vk::DescriptorBufferInfo], regions: &[Region]) {
-        let (device, point) = (commands.device, vk::PipelineBindPoint::COMPUTE);
+        let device = commands.device;
+        let point = vk::PipelineBindPoint::COMPUTE;
         let set = vk::WriteDescriptorSet::default().dst_set(self.set).descriptor_type(STORAGE);
         let write = |(range, binding)| set.dst_binding(binding).buffer_info(std::slice::from_ref(range));
         // SAFETY: as the caller promises.

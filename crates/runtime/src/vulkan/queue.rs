@@ -69,7 +69,8 @@ impl Commands<'_> {
         let later = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;
         let barrier =
             [vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(later)];
-        let (before, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, Default::default());
+        let before = vk::PipelineStageFlags::ALL_COMMANDS;
+        let flags = Default::default();
         let after = before | vk::PipelineStageFlags::HOST;
         // SAFETY: the buffer is being recorded.
         unsafe { self.device.cmd_pipeline_barrier(self.handle, before, after, flags, &barrier, &[], &[]) }

@@ -21,7 +21,8 @@ pub struct Resident {
 impl Resident {
     /// Residents get at most half of the device's memory and of its count of allocations.
     pub(super) fn new(gpu: &Arc<Gpu>, len: usize) -> Option<Resident> {
-        let (budget, size) = (gpu.memory_bytes() / 2, len.next_multiple_of(8) as u64 + 8);
+        let budget = gpu.memory_bytes() / 2;
+        let size = len.next_multiple_of(8) as u64 + 8;
         let charge = size.max(budget / u64::from(gpu.properties.limits.max_memory_allocation_count / 2).max(1));
         if len < SMALLEST || gpu.resident_bytes.load(Ordering::Relaxed) + charge > budget {
             return None;

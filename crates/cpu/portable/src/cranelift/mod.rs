@@ -31,7 +31,8 @@ fn target(isa: Isa) -> OwnedTargetIsa {
 }
 
 pub fn generate(mut func: Function, isa: Isa, slots: Slots, wants_listing: bool) -> Result<(Code, String)> {
-    let (trace, target) = (Trace::get(), target(isa));
+    let trace = Trace::get();
+    let target = target(isa);
     crate::legalize(&mut func, isa);
     let (translated, frame_bytes) = trace.timed("translate", || translate::translate(&func, isa, slots))?;
     let mut context = Context::for_function(translated);

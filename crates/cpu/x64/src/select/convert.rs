@@ -46,12 +46,14 @@ impl Selector<'_> {
     }
 
     fn convert_one(&mut self, op: Op, value: Value, from: Type, to: Type) -> Option<VReg> {
-        let (from_long, to_long) = (from.bits() == 64, to.bits() == 64);
+        let from_long = from.bits() == 64;
+        let to_long = to.bits() == 64;
         if let (Op::Sext | Op::Zext, 32) = (op, from.bits()) {
             let source = self.source(value, 0);
             return Some(self.unary(if op == Op::Sext { MOVSXD } else { MOV }, GPR, source));
         }
-        let (x, extend) = (self.register(value), if from.bits() == 8 { MOVZX_BYTE } else { MOVZX_WORD });
+        let x = self.register(value);
+        let extend = if from.bits() == 8 { MOVZX_BYTE } else { MOVZX_WORD };
         Some(match op {
             Op::Trunc if to.is_bool() => self.updating_rm(alu_immediate(alu::AND, 1), x),
             Op::Trunc => x,

@@ -19,7 +19,8 @@ fn sized(opcode: Opcode, ty: Type) -> Opcode {
 
 impl Selector<'_> {
     pub(super) fn float(&mut self, data: &InstData, ty: Type) -> Option<Parts> {
-        let (is_avx2, long) = (self.isa == Isa::Avx2, ty.bits() == 64);
+        let is_avx2 = self.isa == Isa::Avx2;
+        let long = ty.bits() == 64;
         let basic = |opcode: Opcode| opcode.floats(ty.bytes(), ty.is_wide());
         // Bit 3 keeps the inexact flag quiet.
         let round = |mode: u8| {
@@ -60,15 +61,17 @@ impl Selector<'_> {
         let ty = self.func.ty(data.result());
         let opcode = if ty.is_wide() { opcode } else { opcode.xmm() }.evex_w(ty.bits() == 64);
         self.each_part(data.result(), |this, part| {
-            let (x, bits) =
-                (this.part(data.args[0], part), this.constant_source(&this.repeated(bits, ty.bytes()), ty.bytes()));
+            let x = this.part(data.args[0], part);
+            let bits = this.constant_source(&this.repeated(bits, ty.bytes()), ty.bytes());
             this.binary(opcode, x, bits)
         })
     }
 
     /// `a > b ? a : b` is exactly `vmaxps a, b`, and likewise for the minimum.
     pub(super) fn extreme_by_select(&mut self, data: &InstData, ty: Type) -> Option<Parts> {
-        let (test, a, b) = (self.func.producer(data.args[0])?, data.args[1], data.args[2]);
+        let test = self.func.producer(data.args[0])?;
+        let a = data.args[1];
+        let b = data.args[2];
         let condition = match (test.op, &test.args[..]) {
             (Op::Fcmp(condition), &[x, y]) if [x, y] == [a, b] => condition,
             (Op::Fcmp(condition), &[x, y]) if [x, y] == [b, a] => condition.swapped(),
@@ -82,7 +85,8 @@ impl Selector<'_> {
             _ => return None,
         };
         Some(self.each_part(data.result(), |this, part| {
-            let (first, second) = (this.part(a, part), this.source(b, part));
+            let first = this.part(a, part);
+            let second = this.source(b, part);
             this.binary(opcode.floats(ty.bytes(), ty.is_wide()), first, second)
         }))
     }
@@ -90,7 +94,9 @@ impl Selector<'_> {
     /// `vminps` gives its second argument if either is NaN, which is right unless the second is. `vrangeps` would
     /// let a signalling NaN win.
     fn extreme(&mut self, data: &InstData, ty: Type) -> Parts {
-        let (is_max, a, b) = (data.op == Op::FMax, data.args[0], data.args[1]);
+        let is_max = data.op == Op::FMax;
+        let a = data.args[0];
+        let b = data.args[1];
         let opcode = if is_max { VMAX } else { VMIN }.floats(ty.bytes(), ty.is_wide());
         let is_number =
             data.flags.has(Flags::NO_NAN) || self.func.as_const(b).is_some_and(|bits| !float_value(ty, bits).is_nan());
@@ -133,8 +139,9 @@ impl Selector<'_> {
         };
         let opcode = sized(opcode.plus(2 * u8::from(c_negated) + 4 * u8::from(a_negated != b_negated)), ty);
         self.each_part(data.result(), |this, part| -> VReg {
-            let (changed, second, third) =
-                (this.part(changed, part), this.part(second, part), this.source(third, part));
+            let changed = this.part(changed, part);
+            let second = this.part(second, part);
+            let third = this.source(third, part);
             this.updating(opcode, changed, Some(second), third)
         })
     }

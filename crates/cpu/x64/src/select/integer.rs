@@ -49,7 +49,8 @@ impl Selector<'_> {
                     self.unary(IMUL_IMMEDIATE.w(long).imm(number, 4), GPR, source)
                 }
                 None => {
-                    let (first, second) = (self.register(a), self.source(b, 0));
+                    let first = self.register(a);
+                    let second = self.source(b, 0);
                     self.updating(IMUL.w(long), first, None, second)
                 }
             },
@@ -100,14 +101,18 @@ impl Selector<'_> {
 
     /// `b` if `a` compares to it so, else `a`.
     fn pick(&mut self, code: u8, a: Value, b: Value, long: bool) -> VReg {
-        let (first, second) = (self.register(a), self.register(b));
+        let first = self.register(a);
+        let second = self.register(b);
         self.push(Inst::new(ALU.plus(8 * alu::CMP).w(long)).reg(Operand::reg_use(first)).rm(second));
         self.updating(CMOV.plus(code).w(long), first, None, second)
     }
 
     fn double_width(&mut self, op: Op, a: Value, b: Value, ty: Type) -> VReg {
-        let (signed, long) = (matches!(op, Op::SMulHi | Op::SDiv | Op::SRem), ty.bits() == 64);
-        let (first, second, [low, high]) = (self.register(a), self.register(b), [(); 2].map(|()| self.fresh(GPR)));
+        let signed = matches!(op, Op::SMulHi | Op::SDiv | Op::SRem);
+        let long = ty.bits() == 64;
+        let first = self.register(a);
+        let second = self.register(b);
+        let [low, high] = [(); 2].map(|()| self.fresh(GPR));
         let opcode = if matches!(op, Op::SMulHi | Op::UMulHi) { MUL } else { DIV };
         let mut inst = Inst::new(opcode.ext(opcode.extension + u8::from(signed)).w(long)).rm(second);
         if !matches!(op, Op::SMulHi | Op::UMulHi) {
@@ -181,7 +186,9 @@ impl Selector<'_> {
     }
 
     fn compare_floats(&mut self, a: Value, b: Value) {
-        let (size, first, second) = (self.func.ty(a).bytes(), self.register(a), self.source(b, 0));
+        let size = self.func.ty(a).bytes();
+        let first = self.register(a);
+        let second = self.source(b, 0);
         self.push(
             Inst::new(VUCOMIS.floats(size, true).one_lane_unless(size, false)).reg(Operand::reg_use(first)).rm(second),
         );
@@ -198,12 +205,14 @@ impl Selector<'_> {
         }
         self.compare_floats(data.args[0], data.args[1]);
         let negated = u8::from(data.op == Op::Fcmp(FloatCond::Une));
-        let (equal, ordered) = (self.flag_value(cc::EQUAL ^ negated), self.flag_value(cc::PARITY ^ 1 ^ negated));
+        let equal = self.flag_value(cc::EQUAL ^ negated);
+        let ordered = self.flag_value(cc::PARITY ^ 1 ^ negated);
         self.updating(ALU.plus(8 * if negated == 1 { alu::OR } else { alu::AND }), equal, None, ordered)
     }
 
     pub(super) fn choose_integer(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
-        let (if_true, if_false) = (self.register(if_true), self.register(if_false));
+        let if_true = self.register(if_true);
+        let if_false = self.register(if_false);
         let code = self.set_flags(condition);
         self.updating(CMOV.plus(code).w(true), if_false, None, if_true)
     }

@@ -44,13 +44,15 @@ impl Selector<'_> {
     pub(super) fn lanewise(&mut self, opcode: Opcode, data: &InstData) -> Parts {
         let [a, b] = self.ordered(data);
         self.each_part(data.result(), |this, part| {
-            let (first, second) = (this.part(a, part), this.source(b, part));
+            let first = this.part(a, part);
+            let second = this.source(b, part);
             this.binary(opcode, first, second)
         })
     }
 
     pub(super) fn integer_lanes(&mut self, data: &InstData, ty: Type) -> Option<Parts> {
-        let (long, is_avx2) = (ty.bits() == 64, self.isa == Isa::Avx2);
+        let long = ty.bits() == 64;
+        let is_avx2 = self.isa == Isa::Avx2;
         let fits_32_bits = |&value: &Value| KnownBits::of(self.func, value).max(ty) >> 32 == 0;
         let opcode = match data.op {
             Op::Add | Op::PtrAdd if long => VPADDQ,
@@ -79,7 +81,8 @@ impl Selector<'_> {
     }
 
     fn logic(&mut self, data: &InstData, ty: Type) -> Parts {
-        let (long, [a, b]) = (ty.bits() == 64, self.ordered(data));
+        let long = ty.bits() == 64;
+        let [a, b] = self.ordered(data);
         if let (Op::And, Some(0xff), Some((x, shift @ (8 | 16))), 32) =
             (data.op, self.func.as_const(b), self.func.made_with_const(a, Op::LShr), ty.bits())
         {
@@ -96,7 +99,9 @@ impl Selector<'_> {
         };
         if let Some(([x, y], other, table)) = [(a, b), (b, a)].into_iter().find_map(nested) {
             return self.each_part(data.result(), |this, part| {
-                let (first, second, third) = (this.part(x, part), this.part(other, part), this.source(y, part));
+                let first = this.part(x, part);
+                let second = this.part(other, part);
+                let third = this.source(y, part);
                 this.updating(VPTERNLOG.w(long).imm8(table), first, Some(second), third)
             });
         }
@@ -145,7 +150,8 @@ impl Selector<'_> {
     }
 
     fn rotate_by_shifts(&mut self, data: &InstData, part: usize, long: bool) -> VReg {
-        let (x, size) = (self.part(data.args[0], part), if long { 8 } else { 4 });
+        let x = self.part(data.args[0], part);
+        let size = if long { 8 } else { 4 };
         let width = 8 * u64::from(size);
         let (high, low) = match self.func.as_const(data.args[1]).map(|count| count % width) {
             Some(count) if count % 8 == 0 => {
@@ -154,8 +160,10 @@ impl Selector<'_> {
             }
             Some(count) => (self.shift_by(Op::Shl, x, count, long), self.shift_by(Op::LShr, x, width - count, long)),
             None => {
-                let (count, last) = (self.part(data.args[1], part), self.in_pool(&self.repeated(width - 1, size)));
-                let (up, whole) = (self.binary(VPAND, count, last), self.constant_vector(self.repeated(width, size)));
+                let count = self.part(data.args[1], part);
+                let last = self.in_pool(&self.repeated(width - 1, size));
+                let up = self.binary(VPAND, count, last);
+                let whole = self.constant_vector(self.repeated(width, size));
                 let down = self.binary(VPSUBD.plus(long.into()), whole, up);
                 (self.binary(VPSLLV.w(long), x, up), self.binary(VPSRLV.w(long), x, down))
             }
@@ -169,7 +177,8 @@ impl Selector<'_> {
             let high = self.shift_by(Op::LShr, x, 32, true);
             self.binary(VPMULUDQ, high, y)
         });
-        let (cross, low) = (self.binary(VPADDQ, first, second), self.binary(VPMULUDQ, a, b));
+        let cross = self.binary(VPADDQ, first, second);
+        let low = self.binary(VPMULUDQ, a, b);
         let high = self.shift_by(Op::Shl, cross, 32, true);
         self.binary(VPADDQ, low, high)
     }
@@ -179,8 +188,8 @@ impl Selector<'_> {
         let [a, b] = [0, 1].map(|index| self.register(data.args[index]));
         let odd_a = self.shift_by(Op::LShr, a, 32, true);
         let odd_b = if self.func.is_literal(data.args[1]) { b } else { self.shift_by(Op::LShr, b, 32, true) };
-        let (products, lanes) =
-            ([self.binary(opcode, a, b), self.binary(opcode, odd_a, odd_b)], usize::from(self.isa.lanes()));
+        let products = [self.binary(opcode, a, b), self.binary(opcode, odd_a, odd_b)];
+        let lanes = usize::from(self.isa.lanes());
         self.permute(&products, |lane| lane % 2 * lanes + (lane | 1))
     }
 
@@ -208,8 +217,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn shuffle(&mut self, a: Value, b: Value, table: &[u64]) -> Parts {
-        let (first, second) = (self.registers(a), self.registers(b));
-        let (words, lanes) = (first.len(), table.len());
+        let first = self.registers(a);
+        let second = self.registers(b);
+        let words = first.len();
+        let lanes = table.len();
         let sources = [&first[..], &second[..]].concat();
         let word = |at: usize| table[at / words] as usize * words + at % words;
         (0..words).map(|part| self.permute(&sources, |lane| word(part * lanes + lane))).collect()

@@ -16,8 +16,11 @@ const INT_PREDICATES: [u8; 10] = [0, 4, 1, 2, 6, 5, 1, 2, 6, 5];
 
 impl Selector<'_> {
     pub(super) fn compare_lanes(&mut self, data: &InstData) -> VReg {
-        let (ty, a, b) = (self.func.ty(data.args[0]), data.args[0], data.args[1]);
-        let (long, class) = (ty.bits() == 64, if self.isa == Isa::Avx512 { MASK } else { VECTOR });
+        let ty = self.func.ty(data.args[0]);
+        let a = data.args[0];
+        let b = data.args[1];
+        let long = ty.bits() == 64;
+        let class = if self.isa == Isa::Avx512 { MASK } else { VECTOR };
         let one = |this: &mut Self, part| {
             let opcode = match data.op {
                 Op::Fcmp(condition) => VCMP.floats(ty.bytes(), true).imm8(FLOAT_PREDICATES[condition as usize]),
@@ -27,7 +30,8 @@ impl Selector<'_> {
                 }
                 _ => unreachable!("it is a comparison"),
             };
-            let (first, second) = (this.part(a, part), this.source(b, part));
+            let first = this.part(a, part);
+            let second = this.source(b, part);
             this.binary_to(opcode, class, first, second, None)
         };
         if !long {
@@ -75,7 +79,9 @@ impl Selector<'_> {
 
     pub(super) fn mask_logic(&mut self, data: &InstData) -> Option<VReg> {
         let opcodes = if self.isa == Isa::Avx512 { [KAND, KANDN, KOR, KXOR] } else { [VPAND, VPANDN, VPOR, VPXOR] };
-        let (mut opcode, mut a, mut b) = (opcodes[0], data.args[0], *data.args.get(1)?);
+        let mut opcode = opcodes[0];
+        let mut a = data.args[0];
+        let mut b = *data.args.get(1)?;
         match data.op {
             Op::And => {
                 let sides = [(a, b), (b, a)];
@@ -85,14 +91,17 @@ impl Selector<'_> {
                 }
                 let negated = |(x, other)| Some((self.func.made_with_const(x, Op::Xor)?.0, other));
                 if let Some((positive, other)) = sides.into_iter().find_map(negated) {
-                    (opcode, a, b) = (opcodes[1], positive, other);
+                    opcode = opcodes[1];
+                    a = positive;
+                    b = other;
                 }
             }
             Op::Or => opcode = opcodes[2],
             Op::Xor => opcode = opcodes[3],
             _ => return None,
         }
-        let (first, second) = (self.register(a), self.register(b));
+        let first = self.register(a);
+        let second = self.register(b);
         Some(self.binary(opcode, first, second))
     }
 
@@ -123,12 +132,14 @@ impl Selector<'_> {
             GPR => smallvec![self.choose_integer(condition, if_true, if_false)],
             MASK => {
                 let [condition, if_true, if_false] = [condition, if_true, if_false].map(|value| self.register(value));
-                let (on, off) = (self.binary(KAND, condition, if_true), self.binary(KANDN, condition, if_false));
+                let on = self.binary(KAND, condition, if_true);
+                let off = self.binary(KANDN, condition, if_false);
                 smallvec![self.binary(KOR, on, off)]
             }
             VECTOR if !ty.is_wide() => {
                 let mask = self.splat(condition, Type::I1.with_lanes(self.isa.lanes()))[0];
-                let (if_true, if_false) = (self.register(if_true), self.register(if_false));
+                let if_true = self.register(if_true);
+                let if_false = self.register(if_false);
                 smallvec![self.blend(mask, if_true.into(), if_false, ty)]
             }
             VECTOR => self
@@ -136,7 +147,8 @@ impl Selector<'_> {
                 .map(|merged| smallvec![merged])
                 .unwrap_or_else(|| {
                     let one = |part| {
-                        let (mask, old) = (self.mask_part(condition, ty, part), self.part(if_false, part));
+                        let mask = self.mask_part(condition, ty, part);
+                        let old = self.part(if_false, part);
                         let new = self.source(if_true, part);
                         self.blend(mask, new, old, ty)
                     };
@@ -155,7 +167,8 @@ impl Selector<'_> {
         if tied.is_some_and(|index| self.parts[old].first() != Some(&inst.operands[index].vreg())) {
             return None;
         }
-        let (mask, old) = (self.register(condition), self.register(old));
+        let mask = self.register(condition);
+        let old = self.register(old);
         Some(self.redo(inst, mask, |inst, result| match tied {
             Some(index) => Operand::reg_reuse_def(result, index),
             None => inst.tie(result, old),

@@ -38,7 +38,8 @@ impl Selector<'_> {
     }
 
     fn load(&mut self, pointer: Value, index: usize, ty: Type) -> VReg {
-        let (class, address) = (self.class_of(ty), self.address(pointer).plus(index * ty.bytes() as usize));
+        let class = self.class_of(ty);
+        let address = self.address(pointer).plus(index * ty.bytes() as usize);
         let opcode = match ty.bytes() {
             size if class == VECTOR => VMOVUPS.floats(size, false),
             1 => MOVZX_BYTE,
@@ -50,7 +51,8 @@ impl Selector<'_> {
 
     fn store(&mut self, data: &InstData, index: usize, value: Value) {
         let ty = self.func.ty(value);
-        let (size, address) = (ty.bytes(), self.address(data.args[0]).plus(index * ty.bytes() as usize));
+        let size = ty.bytes();
+        let address = self.address(data.args[0]).plus(index * ty.bytes() as usize);
         let inst = match (self.increment(data, value), self.immediate(value)) {
             (Some(step), _) => match self.immediate(step) {
                 Some(number) => Inst::new(alu_immediate(alu::ADD, number).sized(size)),
@@ -80,7 +82,8 @@ impl Selector<'_> {
     }
 
     fn load_lanes(&mut self, data: &InstData) -> Parts {
-        let (ty, address) = (self.func.ty(data.result()), self.address(data.args[0]));
+        let ty = self.func.ty(data.result());
+        let address = self.address(data.args[0]);
         let opcode = match ty.bytes() {
             1 => VPMOVZXBD.memory(ty.lanes.into()),
             2 => VPMOVZXWD.memory(2 * u32::from(ty.lanes)),
@@ -102,9 +105,11 @@ impl Selector<'_> {
     }
 
     fn store_lanes(&mut self, data: &InstData) {
-        let (ty, address) = (self.func.ty(data.args[1]), self.address(data.args[0]));
+        let ty = self.func.ty(data.args[1]);
+        let address = self.address(data.args[0]);
         for part in 0..Self::part_count(ty) {
-            let (mut value, mask) = (self.part(data.args[1], part), self.mask_unless_full(data.args[2], ty, part));
+            let mut value = self.part(data.args[1], part);
+            let mask = self.mask_unless_full(data.args[2], ty, part);
             let inst = match (ty.bytes(), self.isa, mask) {
                 (size @ (1 | 2), Isa::Avx2, _) => {
                     assert!(mask.is_none(), "AVX2 has no masked narrow store");
@@ -123,9 +128,11 @@ impl Selector<'_> {
     }
 
     fn gather(&mut self, data: &InstData, scale: u8) -> Parts {
-        let (ty, base) = (self.func.ty(data.result()), self.base_address(data.args[0]));
+        let ty = self.func.ty(data.result());
+        let base = self.base_address(data.args[0]);
         let mut indices = self.registers(data.args[1]);
-        let (long_index, long) = (indices.len() == 2, ty.bits() == 64);
+        let long_index = indices.len() == 2;
+        let long = ty.bits() == 64;
         if long && !long_index {
             indices.push(self.high_half(indices[0]));
         }
@@ -150,7 +157,8 @@ impl Selector<'_> {
 
     /// The instruction uses up its mask, and its registers must all differ.
     fn gather_part(&mut self, opcode: Opcode, address: Address<VReg>, mask: VReg) -> VReg {
-        let (pending, is_avx512) = (Operand::reg_temp(self.fresh(mask.class())), self.isa == Isa::Avx512);
+        let pending = Operand::reg_temp(self.fresh(mask.class()));
+        let is_avx512 = self.isa == Isa::Avx512;
         self.define(VECTOR, |result| {
             let result = Operand::reg_def_at_start(result);
             let copy = Inst::new(if is_avx512 { KMOV } else { VMOVAPS }).reg(pending).rm(mask);
@@ -165,8 +173,9 @@ impl Selector<'_> {
     }
 
     fn atomic(&mut self, data: &InstData, op: AtomicOp) -> VReg {
-        let (size, address, operand) =
-            (self.func.ty(data.result()).bytes(), self.address(data.args[0]), self.register(data.args[1]));
+        let size = self.func.ty(data.result()).bytes();
+        let address = self.address(data.args[0]);
+        let operand = self.register(data.args[1]);
         match op {
             AtomicOp::Swap => self.updating(XCHG.sized(size), operand, None, address),
             AtomicOp::Add => self.updating(XADD.sized(size), operand, None, address),

@@ -91,13 +91,15 @@ pub fn select(func: &Function, isa: Isa) -> Result<Program> {
         let branches = matches!(func.blocks[from].terminator, Terminator::Branch(..));
         branches && (!edge.args.is_empty() || cfg.predecessors(edge.block).len() > 1)
     };
-    let (mut numbers, mut count) = (SecondaryMap::<Block, usize>::new(), 0);
+    let mut numbers = SecondaryMap::<Block, usize>::new();
+    let mut count = 0;
     for &block in &cfg.order {
         numbers[block] = count;
         count += 1 + func.blocks[block].terminator.edges().iter().filter(|edge| needs_block(block, edge)).count();
     }
     for &block in &cfg.order {
-        let (data, mut edge_blocks) = (&func.blocks[block], numbers[block] + 1..);
+        let data = &func.blocks[block];
+        let mut edge_blocks = numbers[block] + 1..;
         let edges = data.terminator.edges();
         let number =
             |edge| if needs_block(block, edge) { edge_blocks.next().unwrap_or(0) } else { numbers[edge.block] };
@@ -203,7 +205,8 @@ impl Selector<'_> {
         }
         if data.op.is_pure() {
             let Some(parts) = self.pure(data) else {
-                let (op, ty) = (self.func.display_op(data.op), self.func.ty(data.result()));
+                let op = self.func.display_op(data.op);
+                let ty = self.func.ty(data.result());
                 return Err(Diagnostic::unsupported(format!("`{op}` of {ty} in `{}` on x86-64", self.func.name)));
             };
             self.parts[data.result()] = parts;
@@ -254,7 +257,8 @@ impl Selector<'_> {
         let mut is_kept = is_kept.into_iter();
         self.program.insts.retain(|_| is_kept.next() == Some(true));
         let Program { insts, blocks, .. } = &mut self.program;
-        let (ends, mut start) = (insts.iter().zip(1..).filter(|(inst, _)| !matches!(inst.flow, Flow::Next)), 0);
+        let ends = insts.iter().zip(1..).filter(|(inst, _)| !matches!(inst.flow, Flow::Next));
+        let mut start = 0;
         for (number, (_, end)) in ends.enumerate() {
             blocks[number].insts = std::mem::replace(&mut start, end)..end;
             for successor in blocks[number].successors.clone() {

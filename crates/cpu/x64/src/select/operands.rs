@@ -95,7 +95,8 @@ impl<'a> Selector<'a> {
 
     /// One part of a constant, as the bytes of a vector register.
     fn constant_bytes(&self, value: Value, part: usize) -> Option<Vec<u8>> {
-        let (ty, lanes) = (self.func.ty(value), self.constant_lanes(value)?);
+        let ty = self.func.ty(value);
+        let lanes = self.constant_lanes(value)?;
         let size = ty.bytes().max(4) as usize;
         let bytes = lanes.iter().cycle().flat_map(|&bits| {
             if ty.is_bool() { bits.wrapping_neg() } else { bits }.to_le_bytes().into_iter().take(size)
@@ -127,7 +128,8 @@ impl<'a> Selector<'a> {
     }
 
     fn cached(&mut self, class: RegClass, bytes: Vec<u8>, make: impl FnOnce(&mut Self, &[u8]) -> VReg) -> VReg {
-        let (key, now) = ((class, bytes), self.program.insts.len());
+        let key = (class, bytes);
+        let now = self.program.insts.len();
         let known = self.recent.get(&key).filter(|known| now - known.1 <= CONSTANT_LIFETIME).map(|known| known.0);
         let register = known.unwrap_or_else(|| make(self, &key.1));
         self.recent.insert(key, (register, now));
@@ -239,14 +241,16 @@ impl<'a> Selector<'a> {
 
     /// The two arguments, with one that can be in memory last if the order is free.
     pub(super) fn ordered(&self, data: &InstData) -> [Value; 2] {
-        let (a, b) = (data.args[0], data.args[1]);
+        let a = data.args[0];
+        let b = data.args[1];
         let rank =
             |value: Value| (self.is_in_memory(value), self.made_in[value] < self.block_epoch, !self.dies_here(value));
         if data.op.commutes() && rank(a) > rank(b) { [b, a] } else { [a, b] }
     }
 
     fn slot_offset(&mut self, slot: Slot) -> i32 {
-        let (data, used) = (self.func.slots[slot], &mut self.program.slot_bytes);
+        let data = self.func.slots[slot];
+        let used = &mut self.program.slot_bytes;
         *self.slot_offsets[slot].get_or_insert_with(|| {
             *used = used.next_multiple_of(data.align.bytes()) + data.size;
             (*used - data.size) as i32

@@ -12,7 +12,8 @@ use crate::opcodes::*;
 impl Selector<'_> {
     /// Selects a block's instructions. A narrow store waits, behind pure operations only, for those that it may join.
     pub(super) fn body(&mut self, block: Block) -> Result<()> {
-        let (func, mut waiting) = (self.func, Vec::<&InstData>::new());
+        let func = self.func;
+        let mut waiting = Vec::<&InstData>::new();
         for data in func.blocks[block].insts.iter().map(|&inst| &func.insts[inst]) {
             let size = self.narrow_size(data);
             if !data.op.is_pure() && !waiting.last().is_some_and(|last| self.follows(last, data)) {
@@ -47,7 +48,8 @@ impl Selector<'_> {
     fn store_packed(&mut self, stores: &[&InstData], size: usize) {
         // Packing saturates, so the bits above each value must be clear.
         let clean = |store: &&InstData| {
-            let (value, ty) = (store.args[1], self.func.ty(store.args[1]));
+            let value = store.args[1];
+            let ty = self.func.ty(store.args[1]);
             let fits = |[wide]: [_; 1]| KnownBits::of(self.func, wide).max(self.func.ty(wide)) <= ty.mask();
             let register = self.register(value);
             if self.func.made_by(value, Op::Trunc).is_some_and(fits) {

@@ -76,7 +76,9 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn variable(&mut self, width: u32) -> Option<u64> {
-        let (more, mut value, mut shift) = (1 << (width - 1), 0, 0);
+        let more = 1 << (width - 1);
+        let mut value = 0;
+        let mut shift = 0;
         loop {
             let chunk = self.fixed(width)?;
             value |= (chunk & (more - 1)).checked_shl(shift)?;
@@ -104,8 +106,8 @@ impl<'a> Cursor<'a> {
                     return Some(Entry::End);
                 }
                 1 => {
-                    let (id, width) =
-                        (self.variable(8)? as u32, self.variable(4).filter(|width| (2..=32).contains(width))?);
+                    let id = self.variable(8)? as u32;
+                    let width = self.variable(4).filter(|width| (2..=32).contains(width))?;
                     self.bit = self.bit.next_multiple_of(32);
                     let end = self.fixed(32)? as usize * 32 + self.bit;
                     let abbreviations = self.shared.get(&id).cloned().unwrap_or_default();
@@ -253,7 +255,8 @@ impl Sink {
     /// Continues with what `other` holds. This one must be at the end of a block.
     pub fn append(&mut self, other: Sink) {
         self.bytes.extend_from_slice(&other.bytes);
-        (self.pending, self.pending_bits) = (other.pending, other.pending_bits);
+        self.pending = other.pending;
+        self.pending_bits = other.pending_bits;
     }
 
     pub fn record(&mut self, code: u32, words: &[u64]) {

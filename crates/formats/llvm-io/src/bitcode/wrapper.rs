@@ -33,7 +33,8 @@ pub fn unwrap(bytes: &[u8]) -> Option<&[u8]> {
 impl Wrapper {
     pub fn read(bytes: &[u8]) -> Option<Wrapper> {
         let header = bytes.get(..word(bytes, 8)? as usize).filter(|_| word(bytes, 0) == Some(MAGIC))?;
-        let (mut wrapper, mut at) = (Wrapper { target_api: word(header, 20)?, ..Wrapper::default() }, 28);
+        let mut wrapper = Wrapper { target_api: word(header, 20)?, ..Wrapper::default() };
+        let mut at = 28;
         while let Some((tag, value)) = word(header, at).zip(word(header, at + 4)) {
             match tag & 0xffff {
                 COMPILER_VERSION => wrapper.compiler_version = value,

@@ -101,7 +101,8 @@ fn attribute_set(set: &mut AttributeSet, dialect: Dialect) -> Option<&'static st
     if dialect == V7 && set.has("null_pointer_is_valid") {
         set.insert(Attribute::String("null-pointer-is-valid".into(), "true".into()));
     }
-    let (newest, mut refused) = (if dialect == V7 { 58 } else { 78 }, None);
+    let newest = if dialect == V7 { 58 } else { 78 };
+    let mut refused = None;
     set.0.retain(|attribute| {
         let row = attributes::by_name(attribute.name()).filter(|_| !matches!(attribute, Attribute::String(..)));
         let newer = row.filter(|(code, _)| *code > newest).map(|(_, row)| row.name);
@@ -178,7 +179,8 @@ pub fn map_constants(
 }
 
 fn instruction(builder: &mut Builder, inst: Inst, dialect: Dialect) -> Result<Rewrite> {
-    let (module, instruction) = (&mut *builder.module, &mut builder.function[inst]);
+    let module = &mut *builder.module;
+    let instruction = &mut builder.function[inst];
     instruction.flags = known_flags(&instruction.op, instruction.flags, dialect);
     instruction.op.as_call().map_or(Ok(()), |call| check_convention(call.convention, dialect))?;
     let ty = instruction.ty;

@@ -24,7 +24,8 @@ pub fn expand_expressions(module: &mut Module, is_unwanted: impl Fn(&Op) -> bool
         return Ok(());
     }
     for old in module.constants.handles() {
-        let (ty, mut constant) = (module.constants.ty(old), module.constants[old].clone());
+        let ty = module.constants.ty(old);
+        let mut constant = module.constants[old].clone();
         constant.operands_mut().iter_mut().for_each(|part| *part = folded[*part].unwrap_or(*part));
         let mut unwanted = constant.operands().iter().find_map(|&part| left[part]);
         if let Constant::Expr { op, operands, .. } = &constant
@@ -37,7 +38,8 @@ pub fn expand_expressions(module: &mut Module, is_unwanted: impl Fn(&Op) -> bool
             unwanted = Some(op.keyword());
         }
         let new = module.constants.intern(ty, constant);
-        (folded[old], left[new]) = (Some(new), unwanted);
+        folded[old] = Some(new);
+        left[new] = unwanted;
     }
     let new = |constant: Const| folded[constant].unwrap_or(constant);
     for handle in module.metadata.handles() {
@@ -96,7 +98,8 @@ fn build(builder: &mut Builder, constant: Const, left: &SecondaryMap<Const, Opti
     if left[constant].is_none() {
         return constant.into();
     }
-    let (ty, whole) = (builder.module.constants.ty(constant), builder.module.constants[constant].clone());
+    let ty = builder.module.constants.ty(constant);
+    let whole = builder.module.constants[constant].clone();
     let parts: Operands = whole.operands().iter().map(|&part| build(builder, part, left)).collect();
     if let Constant::Expr { op, flags, .. } = whole {
         return builder.push(Instruction::new(op, ty, parts).with_flags(flags).named("constexpr"));

@@ -12,7 +12,8 @@ pub fn fold(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Optio
         let count = module.types.element_count(ty).filter(|&count| count <= 1 << 16)?;
         let mut members: Vec<Const> =
             (0..count).map(|at| module.constant_element(operands[0], at)).collect::<Option<_>>()?;
-        let (old, inner) = (members[index as usize], Op::InsertValue(rest.into()));
+        let old = members[index as usize];
+        let inner = Op::InsertValue(rest.into());
         members[index as usize] = if rest.is_empty() {
             operands[1]
         } else {

@@ -49,7 +49,8 @@ fn rewrite_operands(
         let mut builder = Builder::new(module, function, block);
         for inst in insts {
             let instruction = &builder.function[inst];
-            (builder.origin, builder.location) = (instruction.origin, instruction.location);
+            builder.origin = instruction.origin;
+            builder.location = instruction.location;
             for index in 0..if instruction.op == Op::Phi { 0 } else { instruction.operands.len() } {
                 if let Some(value) = replace(&mut builder, inst, index) {
                     builder.function[inst].operands[index] = value;

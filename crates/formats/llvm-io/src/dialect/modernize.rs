@@ -24,7 +24,8 @@ pub fn modernize(module: &mut Module) {
     {
         drop_unversioned_debug_info(module);
     }
-    let (nonnull, empty) = (module.metadata.kind("nonnull"), module.metadata.tuple([]));
+    let nonnull = module.metadata.kind("nonnull");
+    let empty = module.metadata.tuple([]);
     let tbaa = module.metadata.kind("tbaa");
     for id in module.order.clone() {
         let is_unfit = |node: Md| {
@@ -100,7 +101,8 @@ fn fitting_attributes(
     signature: Type,
     convention: CallingConvention,
 ) -> AttributesId {
-    let (types, mut list) = (&module.types, module.attributes[id].clone());
+    let types = &module.types;
+    let mut list = module.attributes[id].clone();
     // AMD's old shaders said `byval` where they meant a scalar register, and its kernels where they now say `byref`.
     let is_amd_entry = matches!(convention.0, 87..=91 | 93 | 95 | 96);
     for (set, ty) in list.sets_mut().skip(1).zip(types[signature].children()) {

@@ -19,7 +19,8 @@ type TypeMap = SecondaryMap<Type, Option<Type>>;
 
 /// The counterpart of every type. Named structs keep their handles and get new fields.
 fn map_types(module: &mut Module, mut change: impl FnMut(&mut Types, TypeKind) -> Type) -> TypeMap {
-    let (mut map, mut named) = (TypeMap::new(), Vec::new());
+    let mut map = TypeMap::new();
+    let mut named = Vec::new();
     for (ty, mut kind) in module.types.iter().map(|(ty, kind)| (ty, kind.clone())).collect::<Vec<_>>() {
         map[ty] = Some(match kind {
             TypeKind::Struct(body) if body.name.is_some() => {
@@ -71,7 +72,8 @@ fn apply(module: &mut Module, map: &TypeMap) {
     }
     let mut constants: SecondaryMap<Const, Option<Const>> = SecondaryMap::new();
     for old in old_constants {
-        let (ty, mut constant) = (new(module.constants.ty(old)), module.constants[old].clone());
+        let ty = new(module.constants.ty(old));
+        let mut constant = module.constants[old].clone();
         constant.operands_mut().iter_mut().for_each(|part| *part = constants[*part].unwrap_or(*part));
         let natural = match &mut constant {
             Constant::Global(id) => module[*id].address,
@@ -303,7 +305,8 @@ pub fn make_typed(module: &mut Module, stated: &[(GlobalId, u32, Type)], keeps_t
         module.edit(id, |module, function| {
             function.parameters.iter_mut().zip(&signature.parameters).for_each(|(parameter, &ty)| parameter.ty = ty);
             for inst in function.insts.keys() {
-                let (key, old) = ((id, inst.into()), function[inst].ty);
+                let key = (id, inst.into());
+                let old = function[inst].ty;
                 let callee = module.callee(&function[inst]);
                 function[inst].ty = match &mut function[inst].op {
                     Op::Alloca { allocated, .. } => {
@@ -427,7 +430,8 @@ fn wanted_type(
     let pointee = match (op, index) {
         (Op::Load(_) | Op::AtomicRmw(..), 0) => *ty,
         (Op::Store(_), _) => {
-            let (value, held) = (at(module, 0), module.types.pointee(at(module, 1))?);
+            let value = at(module, 0);
+            let held = module.types.pointee(at(module, 1))?;
             let space = |ty| module.types.address_space(ty);
             let fits = space(value).is_some() && space(value) == space(held) && operands[0] != operands[1];
             let stored = if fits { held } else { value };
@@ -461,8 +465,8 @@ fn wanted_type(
 fn insert_casts(module: &mut Module, function: &mut Function, result: Type) {
     super::rewrite_operands(module, function, |builder, inst, index| {
         let instruction = &builder.function[inst];
-        let (value, wanted) =
-            (instruction.operands[index], wanted_type(builder.module, builder.function, instruction, index, result)?);
+        let value = instruction.operands[index];
+        let wanted = wanted_type(builder.module, builder.function, instruction, index, result)?;
         Some(match value {
             Value::Const(constant) => cast_constant(builder.module, constant, wanted).into(),
             _ => builder.cast(CastOp::Bitcast, value, wanted),

@@ -118,7 +118,8 @@ impl Parser<'_> {
                 let mut ways = 0x11;
                 loop {
                     if self.attribute_label(&["ret"]).is_some() {
-                        (ways, bits) = (0x01, bits & 0xf0);
+                        ways = 0x01;
+                        bits = bits & 0xf0;
                     }
                     bits |= ways * self.need_keyword("what is captured", |word| lookup(&table::CAPTURES, word))?;
                     if !self.eat(b',') {

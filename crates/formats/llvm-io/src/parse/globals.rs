@@ -181,7 +181,8 @@ impl<'a> Parser<'a> {
                 match word {
                     "dso_local" | "dso_preemptable" => prefix.dso_local = word == "dso_local",
                     "linker_private" | "linker_private_weak" | "linker_private_weak_def_auto" => {
-                        (prefix.linkage, prefix.obsolete) = (Some(Linkage::Private), true);
+                        prefix.linkage = Some(Linkage::Private);
+                        prefix.obsolete = true;
                     }
                     "linkonce_odr_auto_hide" => prefix.linkage = Some(Linkage::LinkOnceOdr),
                     _ => return Ok(prefix),
@@ -206,16 +207,20 @@ impl<'a> Parser<'a> {
         let Some(first_use) = symbol.pending.take() else {
             return fail(name.origin, format!("redefinition of '@{}'", name.key()));
         };
-        let (id, origin) = (symbol.handle, std::mem::replace(&mut name.origin, first_use));
+        let id = symbol.handle;
+        let origin = std::mem::replace(&mut name.origin, first_use);
         let pointer = self.module.pointer_to(value_type, space);
         self.check_type(name, pointer, self.module.constants.ty(self.module[id].address))?;
         self.defined_globals.push(id);
         let global = &mut self.module[id];
-        (global.value_type, global.origin) = (value_type, origin);
+        global.value_type = value_type;
+        global.origin = origin;
         global.linkage = prefix.linkage.unwrap_or_default();
         global.visibility = if prefix.obsolete { Visibility::Default } else { prefix.visibility };
-        (global.dll_storage, global.thread_local) = (prefix.dll_storage, prefix.thread_local);
-        (global.unnamed_address, global.dso_local) = (prefix.unnamed_address, prefix.dso_local);
+        global.dll_storage = prefix.dll_storage;
+        global.thread_local = prefix.thread_local;
+        global.unnamed_address = prefix.unnamed_address;
+        global.dso_local = prefix.dso_local;
         Ok(id)
     }
 
@@ -323,7 +328,8 @@ impl<'a> Parser<'a> {
         let result = self.ty()?;
         let name = self.take(Kind::Global, "the function's name")?;
         self.expect(b'(')?;
-        let (mut parameters, mut variadic) = (Vec::new(), false);
+        let mut parameters = Vec::new();
+        let mut variadic = false;
         self.list(b')', |parser| {
             if variadic {
                 return parser.expected("')'");

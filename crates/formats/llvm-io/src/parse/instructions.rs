@@ -156,7 +156,8 @@ impl<'a> Parser<'a> {
             }
             "unreachable" => void(Op::Unreachable, &[]),
             "phi" => {
-                let (flags, ty) = (self.flags(), self.value_type()?);
+                let flags = self.flags();
+                let ty = self.value_type()?;
                 let mut phi = Instruction::new(Op::Phi, ty, []).with_flags(flags);
                 while (phi.operands.is_empty() || self.eat_operand_comma()) && self.eat(b'[') {
                     phi.operands.push(self.value(ty)?);
@@ -277,7 +278,8 @@ impl<'a> Parser<'a> {
         }
         let instruction = match opcode.text {
             "load" => {
-                let (origin, first) = (self.token.origin, self.value_type()?);
+                let origin = self.token.origin;
+                let first = self.value_type()?;
                 // Up to 3.6 there is only the pointer's type.
                 let (ty, pointer) = match self.eat(b',') {
                     true => (first, self.typed_value()?),
@@ -294,7 +296,9 @@ impl<'a> Parser<'a> {
             }
             "alloca" => {
                 let allocated = self.value_type()?;
-                let (mut count, mut align, mut space) = (None, Align::NONE, 0);
+                let mut count = None;
+                let mut align = Align::NONE;
+                let mut space = 0;
                 while self.eat_operand_comma() {
                     if self.eat_word("align") {
                         align = self.alignment()?;
@@ -318,7 +322,8 @@ impl<'a> Parser<'a> {
             }
             "cmpxchg" => {
                 let operands = [self.typed_value()?, self.then_value()?, self.then_value()?];
-                let (mut access, value_type) = (self.ordering()?, self.type_of(operands[1]));
+                let mut access = self.ordering()?;
+                let value_type = self.type_of(operands[1]);
                 let failure = self.keyword(Ordering::from_keyword);
                 access.align = self.trailing_alignment()?;
                 let op = Op::CmpXchg {
@@ -346,7 +351,8 @@ impl<'a> Parser<'a> {
                 ["sideeffect", "alignstack", "inteldialect", "unwind"].map(|word| self.eat_word(word));
             let text = self.string()?;
             self.expect(b',')?;
-            let (signature, constraints) = (Type::VOID, self.string()?);
+            let signature = Type::VOID;
+            let constraints = self.string()?;
             let assembly =
                 InlineAsm { signature, text, constraints, side_effects, align_stack, intel_dialect, unwinds };
             return Ok(Callee::Assembly(assembly));
@@ -372,7 +378,8 @@ impl<'a> Parser<'a> {
         if !self.take_if(tail == TailKind::None) {
             self.expect_word("call")?;
         }
-        let (flags, convention) = (self.flags(), self.convention()?);
+        let flags = self.flags();
+        let convention = self.convention()?;
         let mut attributes = AttributeList { result: self.attribute_set(RESULT, Type::VOID)?, ..Default::default() };
         let space = self.address_space()?.unwrap_or(self.layout.program_space);
         let written = self.ty()?;
@@ -418,7 +425,8 @@ impl<'a> Parser<'a> {
             }
         };
         attributes.function = self.attribute_set(FUNCTION, Type::VOID)?;
-        let (mut bundles, mut bundled) = (Vec::new(), Vec::new());
+        let mut bundles = Vec::new();
+        let mut bundled = Vec::new();
         if self.eat(b'[') {
             bundles = self.list(b']', |parser| {
                 let tag = parser.string()?;

@@ -88,7 +88,8 @@ impl<'a> Token<'a> {
 
 pub const fn is_name_byte(byte: u8) -> bool {
     const TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0u8);
+        let mut table = [false; 256];
+        let mut byte = 0u8;
         while byte < 128 {
             table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
             byte += 1;
@@ -151,7 +152,8 @@ impl<'a> Lexer<'a> {
 
     pub fn next(&mut self) -> Token<'a> {
         self.skip_blanks();
-        let (start, source) = (self.at, self.source);
+        let start = self.at;
+        let source = self.source;
         let origin = Origin { line: self.line, column: (start - self.line_start + 1) as u32 };
         let first = self.byte(start);
         let sigil = match first {

@@ -73,7 +73,8 @@ struct Parser<'a> {
 /// Whether the first pointer type in the text is a typed one. With none, whether the syntax is older than 3.6.
 fn starts_typed(source: &str) -> bool {
     let mut lexer = Lexer::new(source);
-    let (has_star, mut after_equals) = (source.contains('*'), false);
+    let has_star = source.contains('*');
+    let mut after_equals = false;
     if !has_star && !source.contains("metadata !{") {
         return false;
     }

@@ -156,7 +156,9 @@ impl Parser<'_> {
     fn target_type(&mut self) -> Result<Type> {
         self.advance();
         self.expect(b'(')?;
-        let (name, mut types, mut integers) = (self.string()?, Vec::new(), Vec::new());
+        let name = self.string()?;
+        let mut types = Vec::new();
+        let mut integers = Vec::new();
         while self.eat(b',') {
             if self.token.kind == Kind::Integer || !integers.is_empty() {
                 integers.push(self.number()?);

@@ -56,7 +56,8 @@ impl<'a> Parser<'a> {
             Kind::Global => format!("'@{}'", token.key()),
             _ => "this value".to_owned(),
         };
-        let (found, expected) = (self.type_name(found), self.type_name(expected));
+        let found = self.type_name(found);
+        let expected = self.type_name(expected);
         fail(token.origin, format!("{what} has type '{found}', but '{expected}' is expected"))
     }
 

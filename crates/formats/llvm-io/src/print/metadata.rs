@@ -126,7 +126,8 @@ impl Printer<'_> {
     fn debug_node(&mut self, node: &DebugNode) -> &mut Self {
         let Some(schema) = debug::by_kind(node.kind) else { return self };
         let old = (self.dialect == Dialect::V7).then(|| crate::dialect::debug_node_for_7(node));
-        let (node, release) = (old.as_ref().unwrap_or(node), self.dialect as u8);
+        let node = old.as_ref().unwrap_or(node);
+        let release = self.dialect as u8;
         let shown = schema.fields.iter().filter_map(|spec| {
             let field = node.get(spec.name);
             let is_default = match field {
@@ -171,7 +172,8 @@ impl Printer<'_> {
             }
             Form::Named(names, _) => self.named_constant(names, value),
             Form::FlagSet(names) => {
-                let (mut rest, mut separator) = (value, "");
+                let mut rest = value;
+                let mut separator = "";
                 // The names of these flags differ between releases.
                 let unstable = if self.dialect < Dialect::V22 { 0x4000_0010 } else { 0 }
                     | if self.dialect == Dialect::V7 { 0xfd00_8000 } else { 0 };

@@ -127,7 +127,9 @@ impl<'a> Printer<'a> {
     }
 
     fn number(&mut self, value: impl Into<u64>) -> &mut Self {
-        let (mut value, mut digits, mut at) = (value.into(), [0; 20], 20);
+        let mut value = value.into();
+        let mut digits = [0; 20];
+        let mut at = 20;
         while value != 0 || at == 20 {
             at -= 1;
             digits[at] = b'0' + (value % 10) as u8;

@@ -116,7 +116,8 @@ impl Printer<'_> {
     }
 
     fn float(&mut self, kind: FloatKind, bits: u128) -> &mut Self {
-        let (high, low) = ((bits >> 64) as u64, bits as u64);
+        let high = (bits >> 64) as u64;
+        let low = bits as u64;
         match kind {
             FloatKind::Half => self.format(format_args!("0xH{low:04X}")),
             FloatKind::BFloat => self.format(format_args!("0xR{low:04X}")),

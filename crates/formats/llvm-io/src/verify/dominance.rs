@@ -37,7 +37,8 @@ impl Dominators {
         }
         let mut sizes = vec![1; order.len()];
         (1..order.len()).rev().for_each(|index| sizes[parents[index]] += sizes[index]);
-        let (mut next_free, mut spans) = (vec![0; order.len()], SecondaryMap::new());
+        let mut next_free = vec![0; order.len()];
+        let mut spans = SecondaryMap::new();
         for (index, &block) in order.iter().enumerate() {
             let start = next_free[parents[index]];
             next_free[parents[index]] += sizes[index];

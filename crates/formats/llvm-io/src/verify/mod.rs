@@ -136,7 +136,8 @@ impl Verifier<'_> {
     }
 
     fn instruction(&mut self, global: &Global, function: &Function, instruction: &Instruction) -> Outcome {
-        let (module, operands) = (self.module, &instruction.operands);
+        let module = self.module;
+        let operands = &instruction.operands;
         metadata::check_attached(module, instruction.location, &instruction.attachments)?;
         check_operation(module, function, &instruction.op, instruction.flags, instruction.ty, operands)?;
         let first = operands.first().map_or(Type::VOID, |&operand| module.type_of(function, operand));

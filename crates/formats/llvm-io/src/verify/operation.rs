@@ -52,7 +52,8 @@ pub fn takes_fast_math(types: &Types, op: &Op, mut ty: Type) -> bool {
 }
 
 fn cast_is_valid(types: &Types, op: CastOp, from: Type, to: Type) -> bool {
-    let (from_lane, to_lane) = (&types[types.scalar(from)], &types[types.scalar(to)]);
+    let from_lane = &types[types.scalar(from)];
+    let to_lane = &types[types.scalar(to)];
     let lanes = |ty| shape(types, ty).unwrap_or((1, false));
     use {CastOp::*, TypeKind::*};
     if op == Bitcast {
@@ -223,7 +224,8 @@ pub fn check_operation(
         Op::Call(call) | Op::Invoke(call) | Op::CallBr(call) => {
             points_to(at(0), call.signature)?;
             let signature = types.signature(call.signature).ok_or("expected a function type")?;
-            let (given, wanted) = (call.argument_count as usize, signature.parameters.len());
+            let given = call.argument_count as usize;
+            let wanted = signature.parameters.len();
             require(given == wanted || (given > wanted && signature.variadic), "wrong number of arguments")?;
             require(ty == Type::VOID || ty == Type::TOKEN || is_element(types, ty), "invalid type for a result")?;
             require(

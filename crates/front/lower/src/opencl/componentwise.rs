@@ -23,12 +23,14 @@ pub fn lower<'a>(call: &Call, name: &str, tier: Flags, args: &Args<'a>) -> Optio
 
     if let Some(pointer) = pointer {
         let pairs: Vec<[Num; 2]> = lanes.map(|lane| two_results(name, flags, &lane)).collect::<Option<_>>()?;
-        let (seconds, align) = (pairs.iter().map(|pair| pair[1].value).collect::<Vec<_>>(), pairs[0][1].ty().bytes());
+        let seconds = pairs.iter().map(|pair| pair[1].value).collect::<Vec<_>>();
+        let align = pairs[0][1].ty().bytes();
         pointer.site.with(|b| b.store_many(pointer.value, &seconds, Align::of(align.into()), Flags::NONE));
         return Some(pairs.iter().map(|pair| pair[0]).collect());
     }
     let component = |lane: Vec<Num<'a>>| {
-        let (x, is_uniform) = (lane[0], lane.iter().all(|arg| arg.ty() == lane[0].ty()));
+        let x = lane[0];
+        let is_uniform = lane.iter().all(|arg| arg.ty() == lane[0].ty());
         match (name, &lane[..]) {
             ("select", &[a, b, c]) if a.ty() == b.ty() && c.ty().is_int() => {
                 Some(if count == 1 { c.ne(0) } else { c.lt(0) }.select(b, a))
@@ -130,7 +132,9 @@ fn relation<'a>(name: &str, args: &[Num<'a>]) -> Option<Num<'a>> {
 
 fn integer<'a>(name: &str, signed: bool, args: &[Num<'a>]) -> Option<Num<'a>> {
     let pick = |if_signed, if_unsigned| if signed { if_signed } else { if_unsigned };
-    let (least, greatest, high) = (pick(Op::SMin, Op::UMin), pick(Op::SMax, Op::UMax), pick(Op::SMulHi, Op::UMulHi));
+    let least = pick(Op::SMin, Op::UMin);
+    let greatest = pick(Op::SMax, Op::UMax);
+    let high = pick(Op::SMulHi, Op::UMulHi);
     let halved = |x: Num<'a>| x.binary(pick(Op::AShr, Op::LShr), 1);
     let doubled_type = Type::int(2 * args[0].ty().bits());
     Some(match (name, args) {

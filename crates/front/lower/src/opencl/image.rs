@@ -44,7 +44,8 @@ pub fn lower<'a>(call: &Call, args: &Args<'a>) -> Option<Vec<Num<'a>>> {
         return Some(color.map(|channel| if suffix == "h" { channel.to(Type::F16) } else { channel }).to_vec());
     }
     if let (Some(suffix), [position, color]) = (call.name.strip_prefix("write_image"), rest) {
-        let (texel, color) = (texel_of(suffix)?, <[Num; 4]>::try_from(&color[..]).ok()?);
+        let texel = texel_of(suffix)?;
+        let color = <[Num; 4]>::try_from(&color[..]).ok()?;
         let fits = if texel == Texel::Float { color[0].ty().is_float() } else { color[0].ty() == Type::I32 };
         (fits && position.len() >= image.axes() && position[0].ty() == Type::I32).then_some(())?;
         image.write(position, color.map(|x| if texel == Texel::Float { x.to(Type::F32) } else { x }), texel);

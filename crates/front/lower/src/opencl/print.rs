@@ -17,7 +17,8 @@ const STRING_SLOTS: usize = 32;
 
 /// The letter that ends each conversion of a format.
 pub(super) fn conversion_letters(format: &[u8]) -> Vec<u8> {
-    let (mut bytes, mut letters) = (format.iter().copied(), Vec::new());
+    let mut bytes = format.iter().copied();
+    let mut letters = Vec::new();
     while bytes.any(|byte| byte == b'%') {
         letters.extend(bytes.find(|byte| !b"-+ #.0123456789vhlz".contains(byte)).filter(|&letter| letter != b'%'));
     }
@@ -114,9 +115,12 @@ impl Lowering<'_, '_> {
         let operands = call.instruction.arguments();
         let letters = conversion_letters(&text);
         // Each value's slot in the record, and whether it is a string to copy.
-        let (mut arguments, mut values, mut slots) = (Vec::new(), Vec::new(), 1);
+        let mut arguments = Vec::new();
+        let mut values = Vec::new();
+        let mut slots = 1;
         for (&operand, parts) in operands.iter().zip(&call.args).skip(1).filter(|(_, parts)| !parts.is_empty()) {
-            let (ty, wants_text) = (self.b.ty(parts[0]), letters.get(arguments.len()) == Some(&b's'));
+            let ty = self.b.ty(parts[0]);
+            let wants_text = letters.get(arguments.len()) == Some(&b's');
             arguments.push(match self.literal(operand).filter(|_| wants_text) {
                 Some(literal) => PrintArgument::Text(literal),
                 None if wants_text && ty.is_ptr() => {
@@ -132,7 +136,8 @@ impl Lowering<'_, '_> {
             });
         }
         self.out.print_formats.push(PrintFormat { text, arguments });
-        let (number, size) = (self.out.print_formats.len() as i32, (8 * slots).min(PRINT_BUFFER_BYTES as i64) as i32);
+        let number = self.out.print_formats.len() as i32;
+        let size = (8 * slots).min(PRINT_BUFFER_BYTES as i64) as i32;
         let buffer = self.print_buffer.expect("every function that calls printf takes the buffer");
         let room = PRINT_BUFFER_BYTES as i32 - 8 - size;
         build(&mut self.b, |site| {
@@ -150,7 +155,8 @@ impl Lowering<'_, '_> {
                     let record = site.num(buffer).offset(start + 8);
                     record.store(site.i32(number));
                     for (value, slot, is_string) in values {
-                        let (value, place) = (site.num(value), record.offset_by(8 * slot));
+                        let value = site.num(value);
+                        let place = record.offset_by(8 * slot);
                         match value.ty().bits() {
                             _ if is_string => copy_string(value, place),
                             ..32 => place.store(value.bits().resize(Type::I32, false)),

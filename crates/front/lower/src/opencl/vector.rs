@@ -16,7 +16,8 @@ fn rounding_of(stated: Option<builtins::Rounding>, default: Rounding) -> Roundin
 pub fn convert<'a>(call: &Call, conversion: Conversion, args: &Args<'a>) -> Option<Vec<Num<'a>>> {
     let ([values], Conversion { to: scalar, saturates, rounding, .. }) = (args, conversion) else { return None };
     let to = crate::type_of_scalar(scalar);
-    let (signed, to_signed) = (call.is_signed(0).filter(|_| !values[0].ty().is_ptr())?, scalar.is_signed());
+    let signed = call.is_signed(0).filter(|_| !values[0].ty().is_ptr())?;
+    let to_signed = scalar.is_signed();
     let one = |&x: &Num<'a>| match (x.ty().is_float(), to.is_float()) {
         (true, true) => convert::float_to_float(x, to, rounding_of(rounding, Rounding::NearestEven)),
         (true, false) => convert::float_to_int(x, to, to_signed, saturates, rounding_of(rounding, Rounding::Zero)),
@@ -67,11 +68,14 @@ impl Lowering<'_, '_> {
     /// The address and alignment for `vload` and `vstore`, whose last two arguments are an offset and a pointer.
     fn vector_address(&mut self, access: VectorAccess, element: Type, args: &[Values]) -> Option<(Value, Align)> {
         let [offset, pointer] = args else { return None };
-        let (offset, pointer) = (offset[0], pointer[0]);
+        let offset = offset[0];
+        let pointer = pointer[0];
         (self.b.ty(offset).is_int() && self.b.ty(pointer).is_ptr() && !element.is_bool()).then_some(())?;
         let count = if access.aligned { access.components.next_power_of_two() } else { access.components };
-        let (stride, int) = (u64::from(count * element.bytes()), self.b.ty(pointer).as_int());
-        let (offset, step) = (self.b.resize(offset, int, false), self.b.constant(int, stride));
+        let stride = u64::from(count * element.bytes());
+        let int = self.b.ty(pointer).as_int();
+        let offset = self.b.resize(offset, int, false);
+        let step = self.b.constant(int, stride);
         let bytes = self.b.op_with(Op::Mul, Flags::NSW, &[offset, step]);
         let align = Align::of(if access.aligned { stride } else { element.bytes().into() });
         Some((self.b.op_with(Op::PtrAdd, Flags::INBOUNDS, &[pointer, bytes]), align))

@@ -66,11 +66,14 @@ fn group_copy(call: &Call, pointer_bits: u32, [to, from, count, stride]: [Num; 4
         if let builtins::Type::Vector(_, count @ ..=16) = target.pointee { count.next_power_of_two() } else { 1 };
     let element = Type::int(target.pointee.scalar()?.bits().max(8))?;
     (to.ty().is_ptr() && from.ty().is_ptr() && count.ty().is_int() && stride.ty().is_int()).then_some(())?;
-    let (site, ty, bytes) =
-        (to.site, if pointer_bits == 32 { Type::I32 } else { Type::I64 }, components * element.bytes());
+    let site = to.site;
+    let ty = if pointer_bits == 32 { Type::I32 } else { Type::I64 };
+    let bytes = components * element.bytes();
     let of = |kind| move |dimension| query(site, kind, dimension, ty);
-    let (first, size) = (linear(of(Query::LocalId), of(Query::LocalSize)), of(Query::LocalSize));
-    let (count, stride) = (count.resize(ty, false), stride.resize(ty, false));
+    let first = linear(of(Query::LocalId), of(Query::LocalSize));
+    let size = of(Query::LocalSize);
+    let count = count.resize(ty, false);
+    let stride = stride.resize(ty, false);
     // The stride applies to the side that is not local.
     let address = |pointer, index| {
         let is_local = Num::ty(pointer).space() == Some(lanewise_kir::Space::Local);
@@ -78,7 +81,9 @@ fn group_copy(call: &Call, pointer_bits: u32, [to, from, count, stride]: [Num; 4
     };
     first.ult(count).guard(|| {
         site.repeat([first], |[index]| {
-            let (source, target, align) = (address(from, index), address(to, index), Align::of(element.bytes().into()));
+            let source = address(from, index);
+            let target = address(to, index);
+            let align = Align::of(element.bytes().into());
             site.with(|b| {
                 let values = b.load_many(element, components as usize, source, align, Flags::NONE);
                 b.store_many(target, &values, align, Flags::NONE);

@@ -24,7 +24,8 @@ impl Checker<'_> {
 
     fn run(&self, block: &Block, contents: &mut Contents) {
         for node in &block.nodes {
-            let (uses, defs) = (self.pairs(&node.src), self.pairs(&node.dst));
+            let uses = self.pairs(&node.src);
+            let defs = self.pairs(&node.dst);
             let lost = uses.iter().find(|pair| !contents.contains(pair));
             assert!(lost.is_none(), "machine verifier: a register does not hold its value at {node:?}");
             if node.role == Role::Call {

@@ -37,14 +37,17 @@ impl<'a> Colouring<'a> {
     }
 
     fn root(&mut self, temp: u32) -> (usize, u8) {
-        let (mut root, mut offset) = (temp, 0);
+        let mut root = temp;
+        let mut offset = 0;
         while self.parents[root as usize].0 != root {
             (root, offset) = (self.parents[root as usize].0, offset + self.parents[root as usize].1);
         }
-        let (mut at, mut rest) = (temp, offset);
+        let mut at = temp;
+        let mut rest = offset;
         while at != root {
             let (parent, step) = std::mem::replace(&mut self.parents[at as usize], (root, rest));
-            (at, rest) = (parent, rest - step);
+            at = parent;
+            rest = rest - step;
         }
         (root as usize, offset)
     }
@@ -61,7 +64,8 @@ impl<'a> Colouring<'a> {
             (self.code.temps[root].dwords, self.live.ranges[self.units.of_temp(root).start].0.len())
         });
         let [(inner, inner_offset), (outer, outer_offset)] = both;
-        let (small, large) = (self.code.temps[inner], self.code.temps[outer]);
+        let small = self.code.temps[inner];
+        let large = self.code.temps[outer];
         let Some(offset) = outer_offset.checked_sub(inner_offset) else { return false };
         let fits = offset + small.dwords <= large.dwords && offset % alignment(self.file, small.dwords) == 0;
         let free = small.pinned.or(large.pinned).is_none() && small.spillable && large.spillable;
@@ -97,7 +101,8 @@ impl<'a> Colouring<'a> {
     /// The first operand code of each temporary, or the temporaries that found no place.
     pub fn assign(&mut self, rules: &Rules, codes: &mut [u16]) -> Result<(), Vec<u32>> {
         const NONE: u16 = u16::MAX;
-        let (temps, file) = (&self.code.temps, self.file);
+        let temps = &self.code.temps;
+        let file = self.file;
         let mut hints = Vec::new();
         for (a, b) in std::mem::take(&mut self.affinities) {
             let [(a, a_offset), (b, b_offset)] = [a, b].map(|reg| self.locate(reg));
@@ -134,10 +139,13 @@ impl<'a> Colouring<'a> {
             let overwritten = occupied.iter_mut().zip(first..).filter(|&(_, code)| !survives_calls(code));
             overwritten.for_each(|(ranges, _)| *ranges = self.live.calls.clone());
         }
-        let (mut chosen, mut failed) = (vec![NONE; temps.len()], false);
+        let mut chosen = vec![NONE; temps.len()];
+        let mut failed = false;
         for (_, _, root) in order {
-            let (temp, slots) = (temps[root], slots(root));
-            let (dwords, step) = (u16::from(temp.dwords), u16::from(alignment(self.file, temp.dwords)));
+            let temp = temps[root];
+            let slots = slots(root);
+            let dwords = u16::from(temp.dwords);
+            let step = u16::from(alignment(self.file, temp.dwords));
             let end = rules.registers.end - rules.headroom.filter(|_| temp.spillable).unwrap_or(0);
             let is_vcc = |code| code == Operand::VCC && temp.dwords == rules.mask_dwords && self.file == File::Scalar;
             let fits = |&code: &u16| {

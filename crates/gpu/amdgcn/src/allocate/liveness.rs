@@ -113,7 +113,8 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
         copies: Vec::new(),
         accumulations: Vec::new(),
     };
-    let (mut events, mut starts) = (Vec::new(), Vec::with_capacity(code.blocks.len() + 1));
+    let mut events = Vec::new();
+    let mut starts = Vec::with_capacity(code.blocks.len() + 1);
     let mut definitions = vec![0u8; units.count()];
     // A long function's nodes do not fit in the cache, so this is the only walk over them.
     let mut position = 0;
@@ -161,7 +162,9 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
     let events = sorted_by_unit(events, units.count());
     let heads = region_heads(code, file);
     let mut live_out = vec![u32::MAX; code.blocks.len()];
-    let (mut work, mut found, mut defs) = (Vec::new(), Vec::new(), Vec::new());
+    let mut work = Vec::new();
+    let mut found = Vec::new();
+    let mut defs = Vec::new();
     for events in events.chunk_by(|a, b| a.unit == b.unit) {
         let unit = events[0].unit;
         defs.clear();

@@ -132,7 +132,8 @@ impl Allocator<'_> {
     }
 
     fn save_and_restore(&mut self, sgprs: &[u16], first_lane: u32, vgprs: &[u16]) -> Result<()> {
-        let (isa, frame) = (self.target.isa, self.code.frame);
+        let isa = self.target.isa;
+        let frame = self.code.frame;
         let count = (vgprs.len() + self.lanes.holders.len()) as u32;
         if count > 0 && frame.bytes + 4 * count > 4096 {
             return Err(Diagnostic::unsupported("a callable function that saves registers beyond 4 KiB of stack"));
@@ -159,7 +160,8 @@ impl Allocator<'_> {
                 .map(|(&code, lane)| self.lanes.transfer(fixed(code, 1), lane, stores, isa));
             if stores { vector.into_iter().chain(scalar).collect() } else { scalar.chain(vector).collect::<Vec<_>>() }
         };
-        let (saves, restores) = (transfers(true), transfers(false));
+        let saves = transfers(true);
+        let restores = transfers(false);
         self.code.blocks[0].nodes.splice(0..0, saves);
         for block in &mut self.code.blocks {
             if let Some(at) = block.nodes.iter().position(|node| node.inst.op == Op::s_setpc_b64) {

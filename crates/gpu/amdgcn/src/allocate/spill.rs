@@ -27,7 +27,8 @@ impl Lanes {
     }
 
     pub fn transfer(&self, register: Arg, lane: u32, stores: bool, isa: Isa) -> Node {
-        let (holder, lane) = (self.holders[(lane / isa.lanes()) as usize], inline_integer(lane % isa.lanes()));
+        let holder = self.holders[(lane / isa.lanes()) as usize];
+        let lane = inline_integer(lane % isa.lanes());
         let (op, to, from) =
             if stores { (Op::v_writelane_b32, holder, register) } else { (Op::v_readlane_b32, register, holder) };
         let form = if op.has_long_form(isa) { Form::Long } else { Form::Plain };
@@ -75,7 +76,8 @@ impl Spiller<'_> {
                 (Home::Constant(constant), _) => Node::copy(part, constant),
                 (Home::At(lane), File::Scalar) => self.lanes.transfer(part, lane + index, stores, self.isa),
                 (Home::At(start), File::Vector) => {
-                    let (offset, mut address) = (start + 4 * index, Arg::None);
+                    let offset = start + 4 * index;
+                    let mut address = Arg::None;
                     if offset > 4095 {
                         address = short_lived(self.code, File::Vector, 1);
                         self.out.push(Node::copy(address, Arg::Const(offset & !4095)));

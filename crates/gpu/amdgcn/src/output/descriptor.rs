@@ -35,8 +35,9 @@ impl Usage {
         target: &Target,
     ) -> Usage {
         let unpacked_ids = if target.isa.has(Hardware::PackedItemIds) { 0 } else { interface.last_item_axis.into() };
-        let (mut sgprs, mut vgprs, mut uses_vcc) =
-            (u32::from(interface.initial_sgprs), 1 + unpacked_ids, code.has_calls);
+        let mut sgprs = u32::from(interface.initial_sgprs);
+        let mut vgprs = 1 + unpacked_ids;
+        let mut uses_vcc = code.has_calls;
         // Parameters and results count even if no instruction touches them.
         let pinned = code.temps.iter().filter_map(|temp| Some(Operand::new(temp.pinned?, temp.dwords)));
         for operand in
@@ -51,7 +52,8 @@ impl Usage {
             }
         }
         if code.has_calls {
-            (sgprs, vgprs) = (target.sgpr_limit().into(), vgprs.max(64));
+            sgprs = target.sgpr_limit().into();
+            vgprs = vgprs.max(64);
         }
         Usage {
             sgprs,
@@ -206,10 +208,12 @@ impl Compiled {
         words[12..14].copy_from_slice(&self.compute_registers(target));
         // Private elements of 4 bytes, 64-bit pointers, and whether the stack is dynamic.
         words[14] = self.descriptor(target)[14] & 0x47f | 1 << 17 | 1 << 19 | u32::from(self.usage.has_calls) << 20;
-        (words[15], words[16], words[18]) =
-            (self.usage.scratch_bytes, self.interface.lds_bytes, self.argument_bytes(target));
+        words[15] = self.usage.scratch_bytes;
+        words[16] = self.interface.lds_bytes;
+        words[18] = self.argument_bytes(target);
         words[21] = self.total_sgprs(target) | self.usage.vgprs << 16;
-        (words[25], words[26]) = (0x0004_0404 | target.isa.lanes().ilog2() << 24, u32::MAX);
+        words[25] = 0x0004_0404 | target.isa.lanes().ilog2() << 24;
+        words[26] = u32::MAX;
         Some(words)
     }
 }

@@ -66,7 +66,8 @@ fn arguments(kernel: &Compiled, program: &Program) -> Vec<Metadata> {
 
 fn kernel(kernel: &Compiled, program: &Program) -> Metadata {
     let target = &program.target;
-    let (usage, entry) = (&kernel.usage, &kernel.entry);
+    let usage = &kernel.usage;
+    let entry = &kernel.entry;
     let mut fields = vec![
         (".group_segment_fixed_size", Number(kernel.interface.lds_bytes)),
         (".kernarg_segment_align", Number(entry.parameters.iter().map(|x| x.align).fold(16, u32::max))),

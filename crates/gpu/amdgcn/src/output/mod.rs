@@ -71,7 +71,8 @@ impl Program {
         let is_root = |name: &str| used.contains(name) || exported(name);
         let mut work: Vec<_> =
             module.globals.iter().filter(|(_, global)| is_root(&global.name)).map(|(id, _)| id).collect();
-        let (mut reached, mut total) = (FxHashSet::default(), 0u64);
+        let mut reached = FxHashSet::default();
+        let mut total = 0u64;
         while let Some(id) = work.pop() {
             if reached.insert(id) {
                 work.extend(module.globals[id].relocations.iter().map(|relocation| relocation.target));
@@ -101,7 +102,8 @@ impl Program {
             }
             pointers.sort();
             // The loader writes addresses, and scalar loads read whole dwords.
-            let (read_only, align) = (global.read_only && pointers.is_empty(), global.align.bytes().max(4));
+            let read_only = global.read_only && pointers.is_empty();
+            let align = global.align.bytes().max(4);
             self.variables.push(Variable {
                 name: global.name.clone(),
                 read_only,

@@ -46,7 +46,8 @@ impl Builder {
 
     /// Names the bytes from `start` to the section's end.
     fn define(&mut self, name: &str, section: usize, start: usize, binding: Binding) {
-        let (index, size) = (self.symbol(name), (self.object.sections[section].bytes.len() - start) as u64);
+        let index = self.symbol(name);
+        let size = (self.object.sections[section].bytes.len() - start) as u64;
         let kind = if section == TEXT { SymbolKind::Function } else { SymbolKind::Data };
         self.object.symbols[index] =
             Symbol { kind, binding, section: Some(section), offset: start as u64, size, name: name.to_owned() };
@@ -91,7 +92,8 @@ fn apply(kind: u32, target: Option<u64>, place: u64, bytes: &mut [u8]) -> Fixup 
 
 impl Program {
     fn header(&self) -> Object {
-        let (target, processor) = (&self.target, self.target.processor);
+        let target = &self.target;
+        let processor = self.target.processor;
         let (os_abi, abi_version, xnack) = match target.abi {
             Abi::Hsa => (64, target.version as u8 - 2, target.xnack.map_or(0x100, |on| if on { 0x300 } else { 0x200 })),
             abi => (if abi == Abi::Mesa { 66 } else { 0 }, 0, 0x100 * u32::from(target.replays_accesses())),

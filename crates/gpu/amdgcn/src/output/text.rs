@@ -50,7 +50,8 @@ impl Program {
     }
 
     fn write_function(&self, out: &mut String, number: usize, function: &Compiled) -> fmt::Result {
-        let (name, listing) = (symbol(&function.name), &function.listing);
+        let name = symbol(&function.name);
+        let listing = &function.listing;
         writeln!(out, "\t{} {name}", if function.entry.weak { ".weak" } else { ".globl" })?;
         writeln!(out, "\t.p2align {}\n\t.type {name},@function\n{name}:", function.alignment().ilog2())?;
         for words in function.mesa_header(&self.target).iter().flat_map(|header| header.chunks(8)) {

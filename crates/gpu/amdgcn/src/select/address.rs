@@ -119,7 +119,8 @@ impl Selector<'_> {
         if end > LARGEST_FRAME {
             return Err(Diagnostic::limit(format!("private variables take more than {LARGEST_FRAME} bytes")));
         }
-        (self.code.frame.bytes, self.slots[slot]) = (end.next_multiple_of(4) as u32, Some(start as u32));
+        self.code.frame.bytes = end.next_multiple_of(4) as u32;
+        self.slots[slot] = Some(start as u32);
         Ok(start as u32)
     }
 
@@ -160,7 +161,8 @@ impl Selector<'_> {
 
     /// A segment's null is all ones where its pointers have 32 bits.
     fn cast_space(&mut self, pointer: Value, to: Space, bits: u32) -> Result<Val> {
-        let (from, val) = (self.func.ty(pointer), self.widened(pointer));
+        let from = self.func.ty(pointer);
+        let val = self.widened(pointer);
         let space = from.space().unwrap_or(to);
         let root = self.func.producer(root_of(self.func, pointer));
         let may_be_null = !root.is_some_and(|data| matches!(data.op, Op::SlotAddr(_) | Op::GlobalAddr(_)));
@@ -191,7 +193,8 @@ impl Selector<'_> {
         let space = ty.space().expect("a pointer");
         let val = match data.op {
             Op::SlotAddr(slot) => {
-                let (offset, mask) = (self.slot_offset(slot)?, self.func.slots[slot].align.bytes() as u32 - 1);
+                let offset = self.slot_offset(slot)?;
+                let mask = self.func.slots[slot].align.bytes() as u32 - 1;
                 let slack = if self.is_overaligned(slot) { mask } else { 0 };
                 let base = if self.code.is_callable { self.stack_address() } else { ZERO };
                 let address = self.add(base, Arg::Const(offset + slack));
@@ -249,7 +252,8 @@ impl Selector<'_> {
         }
         let immediate =
             offset.rem_euclid((*range.end() as u64 + 1).next_power_of_two() as i64).min((*range.end()).into());
-        let (rest, ty) = (offset.wrapping_sub(immediate), self.func.ty(pointer));
+        let rest = offset.wrapping_sub(immediate);
+        let ty = self.func.ty(pointer);
         let make = |this: &mut Self| match ty.bits() == 32 || ty.space().is_some_and(is_segment) {
             true => Val::pair(this.add(base.lo, Arg::Const(rest as u32)), ZERO),
             false => this.add_wide(base, Val::constant(rest as u64), false),
@@ -260,10 +264,12 @@ impl Selector<'_> {
     /// The base, the offset register and the immediate of a scalar load.
     pub(super) fn scalar_address(&mut self, pointer: Value, extra: i64) -> (Arg, Arg, i32) {
         let (mut base, offset) = split_offset(self.func, pointer);
-        let (mut offset, mut register) = (offset.wrapping_add(extra), Arg::None);
+        let mut offset = offset.wrapping_add(extra);
+        let mut register = Arg::None;
         // The hardware drops the low bits of each term by itself.
         if offset % 4 != 0 {
-            (base, offset) = (pointer, extra);
+            base = pointer;
+            offset = extra;
         }
         let range = self.isa.offsets(Format::Smem, Form::Plain);
         let fits = i32::try_from(offset).is_ok_and(|x| range.contains(&x));
@@ -272,7 +278,8 @@ impl Selector<'_> {
             && self.func.ty(root).bits() == 64
             && self.maximum(index) & !0xffff_fffc == 0
         {
-            (base, register) = (root, self.sgpr(self.val(index).lo));
+            base = root;
+            register = self.sgpr(self.val(index).lo);
         }
         let (base, immediate) = self.rebased(base, offset, range);
         (self.tuple(File::Scalar, &[base.lo, base.hi]), register, immediate)
@@ -297,7 +304,8 @@ impl Selector<'_> {
             return (Arg::Const(address & !(limit as u32)), address as i32 & limit);
         }
         if checks_base && !self.is_non_negative(base) || offset < 0 {
-            (base, offset) = (pointer, extra);
+            base = pointer;
+            offset = extra;
         }
         // A variable's constant address can go into the immediate too.
         if let Some([root, index]) = self.func.made_by(base, Op::PtrAdd)
@@ -363,7 +371,8 @@ impl Selector<'_> {
         let range = self.isa.offsets(if by_buffer { Format::Buffer } else { Format::Flat }, form);
         // The hardware picks the memory by the base alone.
         if space == Space::Generic || *range.end() == 0 {
-            (base, offset) = (pointer, extra);
+            base = pointer;
+            offset = extra;
         }
         let fits = i32::try_from(offset).is_ok_and(|offset| range.contains(&offset)) && self.func.ty(base).bits() == 64;
         let indexed =

@@ -63,7 +63,8 @@ fn unified_format(data: u32, number: u32, generation: u8) -> Option<u32> {
 
 impl<'a> Selector<'a> {
     fn split_format(&self, data: u32, number: u32) -> Result<Option<u32>> {
-        let (data, number) = (data & 15, number & 7);
+        let data = data & 15;
+        let number = number & 7;
         let format = if !self.isa.has(Feature::UnifiedFormats) {
             Some(number << 4 | data)
         } else {
@@ -86,7 +87,8 @@ impl<'a> Selector<'a> {
             }
             "SI.vs.load.input" => (request.index, request.offset) = (Some(args.back()?), Some(args.back()?)),
             "SI.tbuffer.store" | "SI.buffer.load.dword" => {
-                let ([offen, idxen, glc, slc, tfe], stores) = (args.constants()?, name == "SI.tbuffer.store");
+                let [offen, idxen, glc, slc, tfe] = args.constants()?;
+                let stores = name == "SI.tbuffer.store";
                 if tfe != 0 {
                     return Err(Diagnostic::unsupported("a buffer access that reports texture faults"));
                 }
@@ -112,7 +114,8 @@ impl<'a> Selector<'a> {
                 if name.contains("tbuffer") {
                     request.format = Some(args.constants::<1>()?[0] & 127);
                 }
-                (request.scalar_offset, request.offset) = (Some(args.back()?), Some(args.back()?));
+                request.scalar_offset = Some(args.back()?);
+                request.offset = Some(args.back()?);
                 request.index = name.starts_with("struct.").then(|| args.back()).transpose()?;
             }
             _ => {
@@ -120,14 +123,16 @@ impl<'a> Selector<'a> {
                 request.flags = policy(if name.contains("atomic") { 0 } else { args.constants::<1>()?[0] }, slc);
                 if name.starts_with("tbuffer") {
                     let [immediate, data, number] = args.constants()?;
-                    (request.immediate, request.format) = (immediate, self.split_format(data, number)?);
+                    request.immediate = immediate;
+                    request.format = self.split_format(data, number)?;
                     request.scalar_offset = Some(args.back()?);
                 }
                 request.offset = Some(args.back()?);
                 request.index = Some(args.back()?).filter(|&index| self.func.as_const(index) != Some(0));
             }
         }
-        (request.resource, request.data) = (args.bytes(16, true)?, args.rest);
+        request.resource = args.bytes(16, true)?;
+        request.data = args.rest;
         Ok(request)
     }
 
@@ -166,7 +171,8 @@ impl<'a> Selector<'a> {
     }
 
     fn scalar_buffer_load(&mut self, request: &Request, data: &InstData) -> bool {
-        let (total, (register, constant)) = (self.loaded_bytes(data), self.split_constant(request.offset));
+        let total = self.loaded_bytes(data);
+        let (register, constant) = self.split_constant(request.offset);
         let mut inputs = request.resource.iter().chain(&request.offset);
         if !inputs.all(|&value| self.shapes.is_uniform(value)) || !matches!(total, 4 | 8 | 16) {
             return false;
@@ -176,7 +182,8 @@ impl<'a> Selector<'a> {
             && self.isa.offsets(Format::Smem, Form::Plain).contains(&(constant as i32));
         let whole = self.add(register, Arg::Const(constant));
         let (register, immediate) = if fits { (Arg::None, constant as i32) } else { (self.sgpr(whole), 0) };
-        let (resource, result) = (self.packed(request.resource), self.code.temp(File::Scalar, total as u8 / 4));
+        let resource = self.packed(request.resource);
+        let result = self.code.temp(File::Scalar, total as u8 / 4);
         let sources = [self.tuple(File::Scalar, &resource), register];
         let inst = Inst::with_imm(s_buffer_load_dword.plus((total / 4).ilog2() as usize), immediate);
         self.push(Node::new(Role::Load, inst, &[result], &sources));
@@ -228,15 +235,15 @@ impl<'a> Selector<'a> {
             if parts.len() != op.signature().sources[0].dwords(0).into() {
                 return Err(args.misfit());
             }
-            let (registers, returns) =
-                (self.mutable_copy(File::Vector, &parts), data.results().any(|x| self.use_counts[x] > 0));
+            let registers = self.mutable_copy(File::Vector, &parts);
+            let returns = data.results().any(|x| self.use_counts[x] > 0);
             request.flags = Flags::SLC.when(request.flags.has(Flags::SLC)) | Flags::GLC.when(returns);
             self.buffer_access(op, &request, 0, if returns { registers } else { Arg::None }, registers);
             return self.produce(data, args, registers, None);
         }
         if request.format.is_some() || name.contains("format") || name == "SI.vs.load.input" {
-            let (prefix, verb) =
-                (if request.format.is_some() { "t" } else { "" }, if loads { "load" } else { "store" });
+            let prefix = if request.format.is_some() { "t" } else { "" };
+            let verb = if loads { "load" } else { "store" };
             let channels =
                 "xyzw".get(..count as usize).filter(|_| matches!(ty.bits(), 16 | 32)).ok_or_else(|| args.misfit())?;
             let op = named(

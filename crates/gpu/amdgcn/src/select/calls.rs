@@ -127,13 +127,17 @@ impl Selector<'_> {
     }
 
     pub(super) fn receive_registers(&mut self) -> Result<Received> {
-        let (entry, mut params) = (self.job.entry, self.func.params());
-        let (mut received, mut places) = (Received::default(), Places::new(entry.convention));
-        let (pixel_inputs, mut slot) = (self.pixel_inputs(), 0);
+        let entry = self.job.entry;
+        let mut params = self.func.params();
+        let mut received = Received::default();
+        let mut places = Places::new(entry.convention);
+        let pixel_inputs = self.pixel_inputs();
+        let mut slot = 0;
         for parameter in &entry.parameters {
             let values = params.split_off(..parameter.parts.len()).expect("each part is a parameter");
             if parameter.by_reference {
-                let (base, offset) = (self.stack_address(), places.on_stack(parameter.size, parameter.align)?);
+                let base = self.stack_address();
+                let offset = places.on_stack(parameter.size, parameter.align)?;
                 let address = self.add(base, Arg::Const(offset));
                 self.define(
                     values[0],
@@ -180,7 +184,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn leave(&mut self, values: &[Value]) -> Result<()> {
-        let (entry, func) = (self.job.entry, self.func);
+        let entry = self.job.entry;
+        let func = self.func;
         if self.code.is_callable {
             let registers = self.registers_of(&entry.result, values);
             check_result_size(registers.len())?;
@@ -193,7 +198,8 @@ impl Selector<'_> {
             self.effect(Inst::new(s_endpgm), &[], &[]);
         } else {
             // A shader with results runs on into the code that the driver appends. Integers go in SGPRs.
-            let (mut places, mut placed) = (Places::new(entry.convention), Vec::new());
+            let mut places = Places::new(entry.convention);
+            let mut placed = Vec::new();
             for run in values.chunk_by(|&a, &b| func.ty(a) == func.ty(b)) {
                 for register in self.registers_of(&entry.result, run) {
                     if let Place::Register(code) = places.next(!func.ty(run[0]).is_float())? {
@@ -238,7 +244,9 @@ impl Selector<'_> {
             .ok_or_else(|| Diagnostic::unsupported(format!("a call of `{name}`, which is no callable function")))?;
         self.code.has_calls = true;
         self.scratch_resource();
-        let (mut places, mut placed, mut args) = (Places::new(Convention::Callable), Vec::new(), &data.args[..]);
+        let mut places = Places::new(Convention::Callable);
+        let mut placed = Vec::new();
+        let mut args = &data.args[..];
         for parameter in &signature.parameters {
             let values = args.split_off(..parameter.parts.len()).expect("lowering has checked the call's types");
             if parameter.by_reference {
@@ -262,7 +270,8 @@ impl Selector<'_> {
             }
         }
         placed.insert(0, (self.symbol_address(name), 30));
-        let (sources, mut results) = (self.pin(&placed), vec![self.code.pinned(30, 2)]);
+        let sources = self.pin(&placed);
+        let mut results = vec![self.code.pinned(30, 2)];
         let values: Vec<Value> = data.results().collect();
         let count = self.result_registers(&signature.result, &values);
         check_result_size(count)?;

@@ -18,7 +18,8 @@ impl<'a> Selector<'a> {
     pub(super) fn start_block(&mut self, linear: &[usize], logical: &[usize]) -> usize {
         let predecessors = [linear, logical].map(|list| list.iter().map(|&block| block as u32).collect());
         self.code.blocks.push(Block { nodes: Vec::new(), predecessors, loop_depth: self.loop_depth });
-        (self.current, self.settled) = (self.code.blocks.len() - 1, false);
+        self.current = self.code.blocks.len() - 1;
+        self.settled = false;
         self.current
     }
 
@@ -66,7 +67,8 @@ impl<'a> Selector<'a> {
 
     /// Derivatives need the helper lanes of each quad to run too.
     pub(super) fn choose_pixel_modes(&mut self, blocks: &[SourceBlock]) {
-        let (mut kills, mut differentiates) = (false, false);
+        let mut kills = false;
+        let mut differentiates = false;
         for data in self.func.insts_in(blocks) {
             let Op::Intrinsic(symbol, _) = data.op else { continue };
             let name = self.func.symbols[symbol].as_str();
@@ -111,10 +113,12 @@ impl<'a> Selector<'a> {
         if is_uniform || !parts.iter().any(|part| part.is_vector()) {
             return body(self, parts);
         }
-        let (saved, mark) = (self.read_exec(), self.cache.mark());
+        let saved = self.read_exec();
+        let mark = self.cache.mark();
         self.loop_depth += 1;
         let predecessors = [self.current, self.code.blocks.len()];
-        let (header, mut agreeing) = (self.start_block(&predecessors, &predecessors), ONES);
+        let header = self.start_block(&predecessors, &predecessors);
+        let mut agreeing = ONES;
         let first_lane = |&part: &Arg| {
             if !part.is_vector() {
                 return part;
@@ -200,7 +204,8 @@ impl<'a> Selector<'a> {
     }
 
     fn conditional(&mut self, before: SourceBlock, arms: &'a [Vec<Region>; 2], after: SourceBlock) -> Result<()> {
-        let (condition, divergent) = (self.condition(before), self.shapes.is_divergent(before));
+        let condition = self.condition(before);
+        let divergent = self.shapes.is_divergent(before);
         let params = &self.func.blocks[after].params;
         let args = arms.each_ref().map(|arm| &self.edge(last_block(arm), 0).args[..]);
         // Masks and uniform values pass a divergent join without copies, as both arms' SGPRs are still there.
@@ -210,7 +215,8 @@ impl<'a> Selector<'a> {
             params.iter().map(|&param| copied(self, param).then(|| self.new_parameter(param))).collect();
         // An empty arm comes second, and its copies come before the branch.
         let first = usize::from(self.is_empty(&arms[0]));
-        let (second, has_second) = (1 - first, !self.is_empty(&arms[1 - first]));
+        let second = 1 - first;
+        let has_second = !self.is_empty(&arms[1 - first]);
         let mut kept = [Vec::new(), Vec::new()];
         if !has_second {
             kept[second] = self.close_arm(params, &parameters, args[second]);
@@ -224,7 +230,8 @@ impl<'a> Selector<'a> {
             self.push(test);
             (Arg::None, self.branch([s_cbranch_scc0, s_cbranch_scc1][first]))
         };
-        let (head, mark) = (self.current, self.cache.mark());
+        let head = self.current;
+        let mark = self.cache.mark();
         self.next_block();
         self.sequence(&arms[first])?;
         kept[first] = self.close_arm(params, &parameters, args[first]);
@@ -253,7 +260,8 @@ impl<'a> Selector<'a> {
             self.restore_exec(saved);
         }
         for (index, (&param, parameter)) in params.iter().zip(parameters).enumerate() {
-            let (a, b) = (kept[0][index], kept[1][index]);
+            let a = kept[0][index];
+            let b = kept[1][index];
             let val = match parameter {
                 Some(parameter) => parameter,
                 None if self.func.ty(param).is_bool() => self.blend_masks(mask, a.lo, b.lo).into(),
@@ -319,12 +327,16 @@ impl<'a> Selector<'a> {
 
     fn repetition(&mut self, before: SourceBlock, body: &'a [Region]) -> Result<()> {
         let latch = last_block(body);
-        let (condition, divergent) = (self.condition(latch), self.shapes.is_divergent(latch));
-        let (back, exit) = (self.edge(latch, 0), self.edge(latch, 1));
-        let (params, results) = (&self.func.blocks[back.block].params, &self.func.blocks[exit.block].params);
+        let condition = self.condition(latch);
+        let divergent = self.shapes.is_divergent(latch);
+        let back = self.edge(latch, 0);
+        let exit = self.edge(latch, 1);
+        let params = &self.func.blocks[back.block].params;
+        let results = &self.func.blocks[exit.block].params;
         let parameters: Vec<Option<Val>> = params.iter().map(|&param| Some(self.new_parameter(param))).collect();
         self.pass(&parameters, &self.edge(before, 0).args);
-        let (func, no_lanes) = (self.func, self.mask_parts(ZERO));
+        let func = self.func;
+        let no_lanes = self.mask_parts(ZERO);
         let gather = |&result: &Value| {
             (divergent && func.ty(result).is_bool()).then(|| self.mutable_copy(File::Scalar, &no_lanes))
         };
@@ -355,7 +367,8 @@ impl<'a> Selector<'a> {
             self.push(test);
             self.branch(s_cbranch_scc0)
         };
-        let (end, back_edge) = (self.current, self.next_block());
+        let end = self.current;
+        let back_edge = self.next_block();
         self.pass_round(&parameters, moves);
         let again = self.branch(s_branch);
         self.aim(again, header);

@@ -24,7 +24,8 @@ fn comparison(condition: FloatCond, ty: Type) -> Machine {
 
 impl Selector<'_> {
     pub(super) fn float_source(&mut self, mut value: Value) -> Source {
-        let (mut neg, mut abs) = (false, false);
+        let mut neg = false;
+        let mut abs = false;
         while let Some(data) = self.func.producer(value).filter(|data| matches!(data.op, Op::FNeg | Op::FAbs)) {
             neg ^= data.op == Op::FNeg && !abs;
             abs |= data.op == Op::FAbs;
@@ -66,7 +67,9 @@ impl Selector<'_> {
     }
 
     fn extremum(&mut self, data: &InstData, ty: Type) -> Val {
-        let (is_min, x, y) = (data.op == Op::FMin, data.args[0], data.args[1]);
+        let is_min = data.op == Op::FMin;
+        let x = data.args[0];
+        let y = data.args[1];
         for (inner, other) in [(x, y), (y, x)].into_iter().filter(|_| ty == Type::F32) {
             let Some((first, &[a, b])) = self.absorbable(inner).map(|inner| (inner.op, &inner.args[..])) else {
                 continue;
@@ -93,7 +96,8 @@ impl Selector<'_> {
 
     /// Changes the word that holds the sign, which `change` gets with the sign's mask.
     fn with_sign(&mut self, value: Value, change: impl FnOnce(&mut Self, Arg, u32) -> Arg) -> Val {
-        let (val, ty) = (self.whole(value), self.func.ty(value));
+        let val = self.whole(value);
+        let ty = self.func.ty(value);
         match ty {
             Type::F64 => Val::pair(val.lo, change(self, val.hi, 1 << 31)),
             _ => change(self, val.lo, ty.sign_bit() as u32).into(),
@@ -114,8 +118,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn float(&mut self, data: &InstData) -> Result<Val> {
-        let (x, args) = (data.args[0], &data.args[..]);
-        let (from, ty) = (self.func.ty(x), self.func.ty(data.result()));
+        let x = data.args[0];
+        let args = &data.args[..];
+        let from = self.func.ty(x);
+        let ty = self.func.ty(data.result());
         let op = match (data.op, from, ty) {
             (Op::FAdd | Op::FSub, ..) => return Ok(self.sum(data, ty)),
             (Op::FMin | Op::FMax, ..) => return Ok(self.extremum(data, ty)),

@@ -115,7 +115,8 @@ impl<'a> Selector<'a> {
             let dimensions = [0, 0, 1, 2, 3, 1, 0, 1, 1, 4, 5, 4, 5, 3, 6, 7, 3, 3];
             let samples = op.is_some_and(Op::samples);
             dimension = Some(dimensions.get(kind as usize).map_or(1, |&x| if samples && x > 5 { 1 } else { x }));
-            (channels, flags) = (15, Flags::UNORM.when(kind == 5));
+            channels = 15;
+            flags = Flags::UNORM.when(kind == 5);
         } else {
             let [mask, unorm, r128, da, glc, slc, tfe, lwe] = args.constants()?;
             if tfe | lwe != 0 {
@@ -124,10 +125,13 @@ impl<'a> Selector<'a> {
             let bits =
                 [(unorm, Flags::UNORM), (r128, Flags::R128), (da, Flags::DA), (glc, Flags::GLC), (slc, Flags::SLC)];
             flags = bits.into_iter().fold(Flags::NONE, |flags, (bit, flag)| flags | flag.when(bit != 0));
-            (op, channels, dimension) = (operation(name), mask, None);
+            op = operation(name);
+            channels = mask;
+            dimension = None;
         }
         let Some(op) = op.filter(|op| !op.is_atomic()) else { return Ok(None) };
-        let (descriptors, address) = (Self::descriptors(op, args)?, args.rest);
+        let descriptors = Self::descriptors(op, args)?;
+        let address = args.rest;
         let dimension = dimension.unwrap_or_else(|| self.likely_dimension(op, address, flags.has(Flags::DA)));
         Ok(Some(Request { op, data: &[], address, descriptors, channels, dimension, flags }))
     }
@@ -156,12 +160,14 @@ impl<'a> Selector<'a> {
             return Err(args.misfit());
         }
         // The mask keeps as many channels as there are values.
-        let (gathers, wanted) = (op.name().contains("gather4"), request.channels & 15);
+        let gathers = op.name().contains("gather4");
+        let wanted = request.channels & 15;
         let kept =
             (0..4).map(|bit| wanted & 1 << bit).filter(|&bit| bit != 0).take(if gathers { 1 } else { values.len() });
         let mut channels: u32 = kept.sum();
         let count = if gathers && channels != 0 { 4 } else { channels.count_ones() };
-        let (mut result, mut stored) = (Arg::None, Arg::None);
+        let mut result = Arg::None;
+        let mut stored = Arg::None;
         let mut flags = request.flags | Flags::D16.when(ty.bits() == 16);
         if op.is_atomic() {
             let parts = self.packed(&values);
@@ -169,7 +175,9 @@ impl<'a> Selector<'a> {
                 return Err(args.misfit());
             }
             result = self.mutable_copy(File::Vector, &parts);
-            (stored, channels, flags) = (result, (1 << parts.len()) - 1, flags | Flags::GLC);
+            stored = result;
+            channels = (1 << parts.len()) - 1;
+            flags = flags | Flags::GLC;
         } else if writes {
             let parts = self.channel_registers(&values[..count.max(1) as usize]);
             stored = self.tuple(File::Vector, &parts);

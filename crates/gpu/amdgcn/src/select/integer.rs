@@ -50,7 +50,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn integer(&mut self, data: &InstData) -> Result<Val> {
-        let (ty, first) = (self.func.ty(data.result()), data.args[0]);
+        let ty = self.func.ty(data.result());
+        let first = data.args[0];
         let val = match data.op {
             Op::Icmp(condition) => Some(self.compare(condition, first, data.args[1]).into()),
             Op::Zext | Op::Sext => {
@@ -77,7 +78,8 @@ impl Selector<'_> {
             let bit = self.and(word, Arg::Const(1));
             return self.valu(v_cmp_ne_u32, [ZERO, bit]).into();
         }
-        let (val, width) = (self.val(value), self.func.ty(value).bits());
+        let val = self.val(value);
+        let width = self.func.ty(value).bits();
         // An element of a wider value stays where it is until someone needs it moved.
         if let Some((whole, count)) = self.func.made_with_const(value, Op::LShr)
             && to.bits() < 32
@@ -105,7 +107,8 @@ impl Selector<'_> {
             Op::Xor | Op::Add | Op::Sub => s_xor_b32,
             _ => return None,
         };
-        let (a, b) = (data.args[0], data.args[1]);
+        let a = data.args[0];
+        let b = data.args[1];
         for (plain, other) in [(a, b), (b, a)].into_iter().filter(|_| op != s_xor_b32) {
             if let Some(negated) = self.negation(other) {
                 let op = if op == s_and_b32 { s_andn2_b32 } else { s_orn2_b32 };
@@ -120,7 +123,8 @@ impl Selector<'_> {
         if self.func.ty(a).bits() < 64 {
             return [a, b].map(|value| self.extended(value, signed).into());
         }
-        let (x, y) = (self.val(a), self.val(b));
+        let x = self.val(a);
+        let y = self.val(b);
         match (self.narrow(a), self.narrow(b)) {
             (Some(x), Some(y)) if x.signed && y.signed || x.unsigned && y.unsigned && !signed => {
                 [x.word.into(), y.word.into()]
@@ -212,7 +216,8 @@ impl Selector<'_> {
             _ if a == b => a,
             Some(bits) => [b, a][usize::from(bits != 0)],
             None if is_scalar => {
-                let (select, test) = (self.scalar_node(s_cselect_b32, &[a.into(), b.into()]), self.scc_test(condition));
+                let select = self.scalar_node(s_cselect_b32, &[a.into(), b.into()]);
+                let test = self.scc_test(condition);
                 self.push(test);
                 self.emit(select)
             }
@@ -231,7 +236,9 @@ impl Selector<'_> {
             let sources = [self.float_source(b), self.float_source(a), self.val(condition).lo.into()];
             return self.valu(v_cndmask_b32, sources).into();
         }
-        let (clean, x, y) = (self.val(a).clean && self.val(b).clean, self.whole(a), self.whole(b));
+        let clean = self.val(a).clean && self.val(b).clean;
+        let x = self.whole(a);
+        let y = self.whole(b);
         Val { clean, ..self.choose(condition, x, y) }
     }
 
@@ -300,8 +307,10 @@ impl Selector<'_> {
     }
 
     fn single(&mut self, data: &InstData) -> Option<Arg> {
-        let (x, y) = (data.args[0], *data.args.last()?);
-        let (a, b) = (self.word(x), self.word(y));
+        let x = data.args[0];
+        let y = *data.args.last()?;
+        let a = self.word(x);
+        let b = self.word(y);
         let on_vector_unit = a.is_vector() || b.is_vector();
         Some(match data.op {
             Op::Add => self.add(a, b),
@@ -316,7 +325,8 @@ impl Selector<'_> {
             Op::Xor => self.xor(a, b),
             Op::Shl => self.shift(Shift::Left, a, b),
             Op::LShr | Op::AShr => {
-                let (signed, width) = (data.op == Op::AShr, self.func.ty(x).bits());
+                let signed = data.op == Op::AShr;
+                let width = self.func.ty(x).bits();
                 if let Some(count) = b.constant().filter(|&count| count < width) {
                     return Some(self.field(
                         self.val(x).lo,
@@ -334,7 +344,8 @@ impl Selector<'_> {
                 if on_vector_unit {
                     return Some(self.valu(v_alignbit_b32, [a, a, back]));
                 }
-                let (high, low) = (self.shift(Shift::Left, a, b), self.shift(Shift::Logical, a, back));
+                let high = self.shift(Shift::Left, a, b);
+                let low = self.shift(Shift::Logical, a, back);
                 self.or(high, low)
             }
             Op::SMin => self.alu(s_min_i32, v_min_i32, a, b),

@@ -120,7 +120,8 @@ impl<'a> Selector<'a> {
 
     /// An intrinsic that is named after one vector instruction. A last constant beyond its operands asks for `clamp`.
     fn machine_operation(&mut self, op: Op, data: &InstData, args: &mut Arguments) -> Result<()> {
-        let (signature, mut sources) = (op.signature(), Vec::new());
+        let signature = op.signature();
+        let mut sources = Vec::new();
         for kind in signature.sources.into_iter().filter(|&kind| kind != Kind::None) {
             let bytes = if kind.is_half() { 2 } else { 4 * u32::from(kind.dwords(0)) };
             sources.push(match args.bytes(bytes, false)? {
@@ -158,16 +159,23 @@ impl<'a> Selector<'a> {
         let (enabled, target, flags, compressed);
         if name == "SI.export" {
             let fields: Vec<u32> = args.front(5)?.iter().map(|&field| args.constant(field)).collect::<Result<_>>()?;
-            (enabled, target, flags, compressed) = (fields[0], fields[3], [fields[2], fields[1]], fields[4] != 0);
+            enabled = fields[0];
+            target = fields[3];
+            flags = [fields[2], fields[1]];
+            compressed = fields[4] != 0;
         } else {
             let fields: Vec<u32> = args.front(2)?.iter().map(|&field| args.constant(field)).collect::<Result<_>>()?;
-            (enabled, target, flags, compressed) = (fields[1], fields[0], args.constants()?, name.contains("compr"));
+            enabled = fields[1];
+            target = fields[0];
+            flags = args.constants()?;
+            compressed = name.contains("compr");
         }
         let mut values = self.packed(args.rest);
         if values.len() < if compressed { 2 } else { 4 } {
             return Err(args.misfit());
         }
-        let (mut enabled, mut target) = (enabled & 15, target);
+        let mut enabled = enabled & 15;
+        let mut target = target;
         match target {
             0..=8 | 12..=15 => {}
             9 if self.isa.has(Feature::NullExport) => {}
@@ -207,7 +215,8 @@ impl<'a> Selector<'a> {
     }
 
     fn interpolate(&mut self, step: &str, args: &mut Arguments) -> Result<Arg> {
-        let (m0, [channel, attribute]) = (args.back()?, args.constants()?);
+        let m0 = args.back()?;
+        let [channel, attribute] = args.constants()?;
         let inst = |op| Inst::with_imm(op, ((attribute & 63) << 2 | channel & 3) as i32);
         let mut result = self.code.temp(File::Vector, 1);
         let node = match step {
@@ -221,7 +230,8 @@ impl<'a> Selector<'a> {
                 Node::new(Role::Effect, inst(v_interp_p1_f32), &[result], &[self.vgpr(coordinate)])
             }
             _ => {
-                let (first, coordinate) = (self.next_word(args)?, self.next_word(args)?);
+                let first = self.next_word(args)?;
+                let coordinate = self.next_word(args)?;
                 result = self.mutable_copy(File::Vector, &[first]);
                 Node::new(Role::Effect, inst(v_interp_p2_f32), &[result], &[self.vgpr(coordinate), result])
             }
@@ -294,7 +304,9 @@ impl<'a> Selector<'a> {
                 )
             }
             "writelane" => {
-                let (value, lane, old) = (self.next_word(args)?, self.next_word(args)?, self.next_word(args)?);
+                let value = self.next_word(args)?;
+                let lane = self.next_word(args)?;
+                let old = self.next_word(args)?;
                 let number = self.valu(v_mbcnt_lo_u32_b32, [ONES, ZERO]);
                 let number = if self.isa.wave32 { number } else { self.valu(v_mbcnt_hi_u32_b32, [ONES, number]) };
                 let is_chosen = self.valu(v_cmp_eq_u32, [lane, number]);

@@ -197,7 +197,8 @@ impl Selector<'_> {
 
     /// The offset and size of each instruction of an access.
     pub(super) fn plan(&self, space: Space, total: u32, align: Align) -> Vec<(u32, u32)> {
-        let (mut pieces, mut offset) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut offset = 0;
         while offset < total {
             let most =
                 (self.job.target.widest_access(space, align.at(offset.into()).bytes()) as u32).min(total - offset);
@@ -230,7 +231,8 @@ impl Selector<'_> {
         let first = pieces.partition_point(|&(start, size, _)| start + size <= offset);
         for &(start, size, registers) in pieces[first..].iter().take_while(|piece| piece.0 < offset + bytes) {
             for (dword, register) in (start..).step_by(4).zip(registers.parts()) {
-                let (from, to) = (dword.max(offset), (dword + size.min(4)).min(offset + bytes));
+                let from = dword.max(offset);
+                let to = (dword + size.min(4)).min(offset + bytes);
                 if (from, to) == (offset, offset + bytes) {
                     return Val { shift: 8 * (from - dword) as u8, clean: size == bytes, ..register.into() };
                 }
@@ -279,8 +281,8 @@ impl Selector<'_> {
         role: Role,
         flags: Modifiers,
     ) -> Result<Piece> {
-        let (address, result) =
-            (self.address(pointer, offset.into())?, self.code.temp(File::Vector, bytes.div_ceil(4) as u8));
+        let address = self.address(pointer, offset.into())?;
+        let result = self.code.temp(File::Vector, bytes.div_ceil(4) as u8);
         self.access(load_op(address.format, bytes), role, &address, flags, result, [Arg::None; 2]);
         Ok((offset, bytes, result))
     }
@@ -297,7 +299,8 @@ impl Selector<'_> {
 
     /// Loads through the scalar cache, if the address is uniform and nothing can have written there.
     fn scalar_load(&mut self, data: &InstData, align: Align) -> bool {
-        let (pointer, total) = (data.args[0], self.loaded_bytes(data));
+        let pointer = data.args[0];
+        let total = self.loaded_bytes(data);
         if let Some(start) = self.kernel_argument_offset(data) {
             let pieces = self.kernel_argument_pieces(start, total);
             self.define_results(data, &pieces, start);
@@ -318,7 +321,8 @@ impl Selector<'_> {
         if !is_steady || align.bytes() < 4 && !from_input {
             return false;
         }
-        let (mut pieces, mut done) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut done = 0;
         while done < skew + total {
             let left = (skew + total - done).div_ceil(4);
             let dwords = if left == 3 && align.at(done.into()).bytes() >= 16 { 4 } else { 1 << left.min(16).ilog2() };
@@ -350,12 +354,13 @@ impl Selector<'_> {
     }
 
     fn store(&mut self, data: &InstData, align: Align, flags: Modifiers) -> Result<()> {
-        let (pointer, values) = (data.args[0], &data.args[1..]);
+        let pointer = data.args[0];
+        let values = &data.args[1..];
         for (offset, bytes) in
             self.plan(self.space_for_plan(data), self.func.ty(values[0]).bytes() * values.len() as u32, align)
         {
-            let (registers, address) =
-                (self.stored_piece(values, offset, bytes), self.address(pointer, offset.into())?);
+            let registers = self.stored_piece(values, offset, bytes);
+            let address = self.address(pointer, offset.into())?;
             self.access(
                 store_op(address.format, bytes),
                 Role::Effect,
@@ -369,7 +374,8 @@ impl Selector<'_> {
     }
 
     fn atomic(&mut self, op: AtomicOp, data: &InstData) -> Result<()> {
-        let (ty, address) = (self.func.ty(data.result()), self.address(data.args[0], 0)?);
+        let ty = self.func.ty(data.result());
+        let address = self.address(data.args[0], 0)?;
         let unknown = || Diagnostic::unsupported(format!("the atomic operation `{}` on {ty}", op.name()));
         let (name, lds_name, lds_type) = atomic_names(op).filter(|_| ty.bits() >= 32).ok_or_else(unknown)?;
         let returns = self.use_counts[data.result()] > 0 || op == AtomicOp::Swap && address.format == Format::Lds;

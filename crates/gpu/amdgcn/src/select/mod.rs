@@ -158,7 +158,8 @@ pub fn select(job: &Job, needs_scratch: bool) -> Result<(Code, Interface)> {
 }
 
 fn shapes(job: &Job) -> Shapes {
-    let (func, entry) = (&job.structured.func, job.entry);
+    let func = &job.structured.func;
+    let entry = job.entry;
     let is_uniform = entry
         .parameters
         .iter()

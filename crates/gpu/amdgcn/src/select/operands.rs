@@ -256,7 +256,8 @@ impl Selector<'_> {
         let must_be_scalar = |index: usize| matches!(signature.sources[index], Kind::Mask | Kind::Scalar);
         let indices = 0..sources.len();
         for index in indices.clone().filter(|&x| must_be_scalar(x)).chain(indices.filter(|&x| !must_be_scalar(x))) {
-            let (source, kind) = (sources[index], signature.sources[index]);
+            let source = sources[index];
+            let kind = signature.sources[index];
             let dwords = kind.dwords(mask_dwords);
             if let Some(inline) = self.inline(source, kind, dwords).filter(|_| kind != Kind::Mask) {
                 operands[index] = inline;

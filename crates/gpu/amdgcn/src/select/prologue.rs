@@ -139,7 +139,9 @@ impl Selector<'_> {
     }
 
     fn receive_kernel_arguments(&mut self, blocks: &[Block]) -> Result<Received> {
-        let (entry, abi, func) = (self.job.entry, self.job.target.abi, self.func);
+        let entry = self.job.entry;
+        let abi = self.job.target.abi;
+        let func = self.func;
         if entry.parameters.iter().map(|x| u64::from(x.size) + u64::from(x.align)).sum::<u64>() > ARGUMENT_BYTES {
             return Err(Diagnostic::limit("a kernel's arguments take more than 512 KiB"));
         }
@@ -248,7 +250,8 @@ impl Selector<'_> {
 
     pub(super) fn set_scalar(&mut self, op: Machine, register: Arg, sources: &[Arg]) {
         let mut node = self.scalar_node(op, &sources.iter().map(|&source| source.into()).collect::<Vec<_>>());
-        (node.role, node.dst[0]) = (Role::Effect, register);
+        node.role = Role::Effect;
+        node.dst[0] = register;
         self.push(node);
     }
 
@@ -283,7 +286,8 @@ impl Selector<'_> {
         }
         let interface = &mut self.interface;
         if self.code.frame.available && !self.isa.has(Hardware::ArchitectedScratch) && is_driven {
-            (interface.user_sgpr_kinds, interface.user_sgprs) = (1, 4);
+            interface.user_sgpr_kinds = 1;
+            interface.user_sgprs = 4;
         }
         let pointers = [Input::Dispatch, Input::Queue, Input::Arguments, Input::DispatchId]
             .map(|input| self.inputs.get(&input).copied());

@@ -88,7 +88,8 @@ impl Selector<'_> {
     }
 
     fn multiply_wide(&mut self, data: &InstData, fits_low_half: bool) -> Val {
-        let (a, b) = (self.val(data.args[0]), self.val(data.args[1]));
+        let a = self.val(data.args[0]);
+        let b = self.val(data.args[1]);
         let exact = self.widening_product(data.result());
         let (x, y, signed) = exact.unwrap_or((a.lo, b.lo, false));
         let lo = self.mul(x, y);
@@ -121,7 +122,8 @@ impl Selector<'_> {
                 Val::pair(self.shift(Shift::Logical, a.lo, count), ZERO)
             }
             _ => {
-                let (value, amount) = (Source::from(a), Source::from(count));
+                let value = Source::from(a);
+                let amount = Source::from(count);
                 Val::of(match (a.is_vector() || count.is_vector(), self.isa.has(Feature::ReversedLongShifts)) {
                     (false, _) => self.salu([s_lshl_b64, s_lshr_b64, s_ashr_i64][kind as usize], [value, amount]),
                     (true, false) => self.valu([v_lshl_b64, v_lshr_b64, v_ashr_i64][kind as usize], [value, amount]),
@@ -134,8 +136,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn wide(&mut self, data: &InstData) -> Option<Val> {
-        let (x, y) = (data.args[0], *data.args.last()?);
-        let (a, b) = (self.val(x), self.val(y));
+        let x = data.args[0];
+        let y = *data.args.last()?;
+        let a = self.val(x);
+        let b = self.val(y);
         let fits_low_half = self.maximum(data.result()) < 1 << 32;
         let mut halves = |op: fn(&mut Self, Arg, Arg) -> Arg| Val::pair(op(self, a.lo, b.lo), op(self, a.hi, b.hi));
         Some(match data.op {

@@ -160,7 +160,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn extended(&mut self, value: Value, signed: bool) -> Arg {
-        let (val, bits) = (self.val(value), self.func.ty(value).bits());
+        let val = self.val(value);
+        let bits = self.func.ty(value).bits();
         match bits {
             1 => self.choose(value, (if signed { ONES } else { Arg::Const(1) }).into(), ZERO.into()).lo,
             32.. => val.lo,
@@ -171,7 +172,8 @@ impl Selector<'_> {
 
     /// Values side by side in dwords, as in memory.
     pub(super) fn packed(&mut self, values: &[Value]) -> Vec<Arg> {
-        let (mut dwords, func) = (Vec::with_capacity(values.len()), self.func);
+        let mut dwords = Vec::with_capacity(values.len());
+        let func = self.func;
         for run in values.chunk_by(|&a, &b| func.ty(a).bits() == func.ty(b).bits()) {
             match func.ty(run[0]).bits() {
                 1 => dwords.extend(run.iter().map(|&value| self.extended(value, false))),
@@ -239,7 +241,8 @@ impl Selector<'_> {
             (ZERO, _) => self.masks(s_andn2_b32, b, condition),
             (_, ONES) => self.masks(s_orn2_b32, a, condition),
             _ => {
-                let (taken, rest) = (self.masks(s_and_b32, a, condition), self.masks(s_andn2_b32, b, condition));
+                let taken = self.masks(s_and_b32, a, condition);
+                let rest = self.masks(s_andn2_b32, b, condition);
                 self.masks(s_or_b32, taken, rest)
             }
         }

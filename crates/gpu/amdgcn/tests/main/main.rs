@@ -27,7 +27,8 @@ fn tool(line: &str, input: &[u8]) -> Vec<u8> {
     let mut command = Command::new(words.next().unwrap());
     let mut child =
         command.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect(line);
-    let (mut pipe, input) = (child.stdin.take().unwrap(), input.to_vec());
+    let mut pipe = child.stdin.take().unwrap();
+    let input = input.to_vec();
     std::thread::spawn(move || pipe.write_all(&input));
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
@@ -48,11 +49,13 @@ fn compile_kir(module: &Module, processor: &str) -> Vec<u8> {
 
 /// Runs `kernel(out, in)`, where both buffers are as long as `input`, and gives `out`.
 fn simulate(code: &[u8], kernel: &str, items: u32, group: u32, input: &[u8]) -> Result<Vec<u8>> {
-    let (mut out, mut input) = (vec![0; input.len()], input.to_vec());
+    let mut out = vec![0; input.len()];
+    let mut input = input.to_vec();
     // The output lies across a 4 GiB border, so that a lost carry shows.
     let addresses = [(3u64 << 32) - 64, 7 << 32];
     let arguments = addresses.map(|address| Argument::Bytes(address.to_le_bytes().into()));
-    let (global_size, group_size) = ([items, 1, 1], [group, 1, 1]);
+    let global_size = [items, 1, 1];
+    let group_size = [group, 1, 1];
     let launch = Launch {
         kernel,
         arguments: &arguments,
@@ -71,7 +74,8 @@ fn simulate(code: &[u8], kernel: &str, items: u32, group: u32, input: &[u8]) -> 
 }
 
 fn interpret(module: &Module, items: u32, group: u32, input: &[u8]) -> Vec<u8> {
-    let (mut out, mut input) = (vec![0; input.len()], input.to_vec());
+    let mut out = vec![0; input.len()];
+    let mut input = input.to_vec();
     let mut memory = lanewise_interp::Memory::new(64);
     let args = [memory.add("out", &mut out).unwrap(), memory.add("in", &mut input).unwrap()];
     lanewise_interp::run(module, FuncId::new(0), &Grid::linear(items.into(), group.into()), &args, &mut memory)

@@ -13,7 +13,8 @@ const CASES: usize = EDGES * EDGES + 128;
 
 /// All pairs of edge values, then random ones of every size. Each case is three operands.
 fn operands(ty: Type) -> Vec<[u64; 3]> {
-    let (sign, mask) = (ty.sign_bit(), ty.mask());
+    let sign = ty.sign_bit();
+    let mask = ty.mask();
     let numbers = [0.0, -0.0, 1.0, -1.5, 2.5, 0.1, 255.9, -32768.5, 3e9, 9.1e18, f64::INFINITY, f64::NAN];
     let edges: Vec<u64> = match ty.is_float() {
         true => numbers
@@ -80,8 +81,8 @@ fn check(op: Op, spelling: &str, arity: usize, from: Type, to: Type) {
             let context = format!("{spelling} from {from} to {to} by {index} on {processor}");
             let out = simulate(&compile_kir(&module, processor), "k", CASES as u32, group, &input).expect(&context);
             for (&case, found) in cases.iter().zip(out.as_chunks::<8>().0.iter().step_by(4)) {
-                let (found, expected) =
-                    (u64::from_le_bytes(*found), eval(op, to, &case.map(|bits| (from, bits))[..arity]).unwrap());
+                let found = u64::from_le_bytes(*found);
+                let expected = eval(op, to, &case.map(|bits| (from, bits))[..arity]).unwrap();
                 let both_nan = to.is_float() && float_value(to, found).is_nan() && float_value(to, expected).is_nan();
                 assert!(
                     found == expected || both_nan || !is_defined(op, from, to, case),
@@ -158,7 +159,8 @@ fn atomics() {
             } else {
                 ("global", "%9: ptr.global = ptradd %0, 16:i64")
             };
-            let (arity, offset) = (if op == AtomicOp::CompareSwap { 2 } else { 1 }, 8 - ty.bytes());
+            let arity = if op == AtomicOp::CompareSwap { 2 } else { 1 };
+            let offset = 8 - ty.bytes();
             let module = parse(&format!(
                 "global @cells local size 8192 align 8\nkernel @k(%0: ptr.global, %1: ptr.global) {{\nb0:\n%2: i64 = local_id 0\n\
                  %3: i64 = shl %2, 5:i64\n%4: ptr.global = ptradd %1, %3\n%5: ptr.global = ptradd %0, %3\n{base}\n\
@@ -174,7 +176,8 @@ fn atomics() {
                 let context = format!("{} on {ty} in {space} memory on {processor}", op.name());
                 let out = simulate(&compile_kir(&module, processor), "k", 256, 256, &input).expect(&context);
                 for (case, found) in cases.iter().zip(out.as_chunks::<8>().0.chunks(4)) {
-                    let (old, new) = (u64::from_le_bytes(found[0]), u64::from_le_bytes(found[1]));
+                    let old = u64::from_le_bytes(found[0]);
+                    let new = u64::from_le_bytes(found[1]);
                     let expected = eval_atomic(op, ty, case[0], &case[1..=arity]);
                     let is_alike = ty.is_float()
                         && [new, expected].map(|x| format!("{}", float_value(ty, x) + 0.0)).is_sorted_by(|a, b| a == b);

@@ -30,7 +30,8 @@ fn llc(ir: &[u8], processor: &str, form: &str) -> Vec<u8> {
 
 #[test]
 fn llcs_code_and_ours_give_the_interpreters_results() {
-    let (options, input) = (BuildOptions::default(), random_bytes(128 * 16));
+    let options = BuildOptions::default();
+    let input = random_bytes(128 * 16);
     let module = Input::read(SOURCE.as_ref()).unwrap().load(&options.source, &mut String::new()).unwrap();
     let kernels = lanewise_driver::kernels(&[&module], SOURCE, &options).unwrap();
     assert_eq!(kernels.len(), 4);
@@ -143,7 +144,8 @@ fn calls_work_between_our_code_and_llcs() {
 /// The interpreter has no lanes, so here `llc`'s code gives the expected results.
 #[test]
 fn lane_operations_flat_pointers_and_resources_work_as_in_llcs_code() {
-    let (source, input) = (include_bytes!("inputs/lanes.ll"), random_bytes(64 * 32));
+    let source = include_bytes!("inputs/lanes.ll");
+    let input = random_bytes(64 * 32);
     for processor in &PROCESSORS[1..] {
         let ours = compile_llvm(source, &target(processor, Abi::Hsa)).unwrap().loadable().unwrap();
         let [ours, theirs] = [ours, link(&[llc(source, processor, "obj")])]

@@ -8,7 +8,8 @@ use lanewise_kir::parse;
 use crate::{PROCESSORS, compile_kir, interpret, random_bytes, simulate};
 
 fn agrees(text: &str, input_bytes: usize, accept: impl Fn(&[u8])) {
-    let (module, input) = (parse(text).unwrap(), random_bytes(input_bytes));
+    let module = parse(text).unwrap();
+    let input = random_bytes(input_bytes);
     let expected = interpret(&module, 80, 80, &input);
     for processor in PROCESSORS {
         let code = compile_kir(&module, processor);
@@ -36,7 +37,8 @@ fn rotating(count: usize, index: &str) -> String {
     (0..count).for_each(|x| {
         writeln!(text, "%{}: i32 = sub %{}, %{}", 3000 + x, 2000 + (x + 1) % count, 2000 + (x + 7) % count).unwrap()
     });
-    let (next, bytes) = (list(3000, ""), 4 * count);
+    let next = list(3000, "");
+    let bytes = 4 * count;
     writeln!(text, "%9: i32 = add %8, 1:i32\n%10: i1 = icmp ult %8, %7\nbranch %10, b1(%9, {next}), b2\nb2:").unwrap();
     text + &format!(
         "%11: i64 = mul %2, {bytes}:i64\n%12: ptr.global = ptradd %0, %11\nstore 4 %12, {next}\nreturn\n}}\n"
@@ -83,8 +85,11 @@ fn values_live_across_a_deep_nest() {
          %5: ptr.global = ptradd %0, %4\njump b1(0:i32, %3)\nb1(%6: i32, %100: i32):\njump b100\n",
     );
     for level in 100..100 + DEPTH {
-        let (next, condition, join) = (level + 1, level + 100, level + 100);
-        let (joined, result) = (level + 200, level + 300);
+        let next = level + 1;
+        let condition = level + 100;
+        let join = level + 100;
+        let joined = level + 200;
+        let result = level + 300;
         let leave = if level == 100 { format!("b2(%{result})") } else { format!("b{}(%{result})", join - 1) };
         writeln!(
             text,

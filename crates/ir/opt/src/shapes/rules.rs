@@ -152,7 +152,8 @@ impl Operands<'_> {
 
     /// The operation that gives the first lane, and the step.
     fn exact(&self) -> Option<(Op, i64)> {
-        let (op, args) = (self.data.op, &self.data.args);
+        let op = self.data.op;
+        let args = &self.data.args;
         let ty = self.func.ty(self.data.result());
         let step = match (op, self.steps) {
             (Op::Add | Op::PtrAdd, &[a, b]) => a.wrapping_add(b),

@@ -228,8 +228,8 @@ impl Session<'_> {
     pub fn array(&self, handle: u32) -> Result<Allocation> {
         let descriptor = self.descriptor(handle);
         let buffer = self.instance.objects.get(handle).and_then(|object| object.data.clone());
-        let (buffer, mut size) =
-            (buffer.ok_or_else(|| Diagnostic::invalid("the allocation is gone"))?, size_of(&descriptor));
+        let buffer = buffer.ok_or_else(|| Diagnostic::invalid("the allocation is gone"))?;
+        let mut size = size_of(&descriptor);
         let element = element_in(&descriptor).filter(|_| descriptor[Field::ChromaStep] == 0);
         if descriptor[Field::ChromaStep] != 0 {
             size = Size::new(&[buffer.len() as u64])?;
@@ -243,7 +243,8 @@ impl Session<'_> {
     /// `what` is the allocation as the user wrote it, and `user` what takes it.
     pub fn check_element(&self, handle: u32, wanted: &DataType, what: &str, user: &str) -> Result<()> {
         let descriptor = self.descriptor(handle);
-        let (given, bytes) = (element_in(&descriptor), descriptor[Field::ElementBytes]);
+        let given = element_in(&descriptor);
+        let bytes = descriptor[Field::ElementBytes];
         let fits = match values::element_of(wanted) {
             Some(element) if self.reflection.has_exact_types => given == Some(element),
             _ => wanted.bytes == 0 || wanted.bytes == bytes,

@@ -25,10 +25,12 @@ pub fn for_each_leaf(ty: &DataType, offset: u32, visit: &mut dyn FnMut(u32, &Dat
 /// Follows `NAME`, `NAME.MEMBER` and `NAME[INDEX]` to a place in the state block. Also says whether that is constant.
 pub fn find(reflection: &Reflection, path: &str) -> Result<(Member, bool)> {
     let mut steps = path.split(['.', '[']);
-    let (name, variables) = (steps.next().unwrap_or(""), &reflection.variables);
+    let name = steps.next().unwrap_or("");
+    let variables = &reflection.variables;
     let unknown = || Diagnostic::unknown("exported variable", name, variables.iter().map(|x| x.name.as_str()));
     let variable = variables.iter().find(|variable| variable.name == name).ok_or_else(unknown)?;
-    let (mut offset, mut ty) = (variable.offset, variable.ty.clone());
+    let mut offset = variable.offset;
+    let mut ty = variable.ty.clone();
     for step in steps {
         let index = step.strip_suffix(']').and_then(|index| index.parse::<u32>().ok());
         let component = ["xyzw", "rgba"].iter().find_map(|names| names.find(step)).filter(|_| step.len() == 1);
@@ -48,7 +50,8 @@ pub fn find(reflection: &Reflection, path: &str) -> Result<(Member, bool)> {
                 )));
             }
         };
-        (offset, ty) = (offset + start, inner);
+        offset = offset + start;
+        ty = inner;
     }
     Ok((Member { name: path.into(), offset, ty }, variable.is_const))
 }
@@ -61,7 +64,8 @@ pub fn element_of(ty: &DataType) -> Option<Element> {
 
 /// A copy of a value: with the shape of its arrays, else as the list of its numbers if they are alike, else as bytes.
 pub fn as_array(whole: &DataType, bytes: &[u8]) -> Result<Allocation> {
-    let (mut ty, mut axes) = (whole, Vec::new());
+    let mut ty = whole;
+    let mut axes = Vec::new();
     while let TypeKind::Array(inner, count) = &ty.kind {
         axes.insert(0, u64::from(*count));
         ty = inner;
@@ -70,7 +74,8 @@ pub fn as_array(whole: &DataType, bytes: &[u8]) -> Result<Allocation> {
         let size = Size { dimensions: axes.len(), axes: [0, 1, 2].map(|axis| axes.get(axis).copied().unwrap_or(1)) };
         return Ok(Allocation::new(element, size, Buffer::from_bytes(bytes)?));
     }
-    let (mut elements, mut packed) = (Vec::new(), Vec::new());
+    let mut elements = Vec::new();
+    let mut packed = Vec::new();
     for_each_leaf(whole, 0, &mut |offset, ty| {
         elements.push(element_of(ty));
         packed.extend(&bytes[offset as usize..][..ty.bytes as usize]);

@@ -9,7 +9,8 @@ use super::{Parts, Translator, part_count, part_type};
 
 impl Translator<'_> {
     pub(super) fn pure(&mut self, data: &InstData) -> Option<Parts> {
-        let (ty, first) = (self.func.ty(data.result()), *data.args.first()?);
+        let ty = self.func.ty(data.result());
+        let first = *data.args.first()?;
         match data.op {
             Op::Splat | Op::Shuffle(_) | Op::MaskBits | Op::AnyLane => return Some(self.across_lanes(data, ty)),
             Op::Select => return Some(self.choose(data, ty)),
@@ -52,7 +53,9 @@ impl Translator<'_> {
 
     /// On scalars, or on one register of each argument.
     fn arithmetic(&mut self, data: &InstData, args: &[ir::Value]) -> Option<ir::Value> {
-        let (x, y, z) = (args[0], args[1.min(args.len() - 1)], *args.last()?);
+        let x = args[0];
+        let y = args[1.min(args.len() - 1)];
+        let z = *args.last()?;
         let is_vector = self.type_of(x).is_vector();
         Some(match data.op {
             Op::Add | Op::PtrAdd => self.ins().iadd(x, y),
@@ -113,7 +116,8 @@ impl Translator<'_> {
     /// The instruction traps on 0, and on -1 with the most negative number, so it gets 1 for both.
     fn divide(&mut self, op: Op, x: ir::Value, y: ir::Value) -> ir::Value {
         let signed = i64::from(matches!(op, Op::SDiv | Op::SRem));
-        let (raised, one) = (self.ins().iadd_imm_s(y, signed), self.constant(self.type_of(y), 1));
+        let raised = self.ins().iadd_imm_s(y, signed);
+        let one = self.constant(self.type_of(y), 1);
         let traps = self.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, raised, signed);
         let divisor = self.ins().select(traps, one, y);
         match op {
@@ -121,7 +125,8 @@ impl Translator<'_> {
             Op::URem => self.ins().urem(x, divisor),
             Op::SRem => self.ins().srem(x, divisor),
             _ => {
-                let (quotient, negated) = (self.ins().sdiv(x, divisor), self.ins().ineg(x));
+                let quotient = self.ins().sdiv(x, divisor);
+                let negated = self.ins().ineg(x);
                 self.ins().select(traps, negated, quotient)
             }
         }
@@ -131,7 +136,8 @@ impl Translator<'_> {
     fn extreme(&mut self, data: &InstData, x: ir::Value, y: ir::Value) -> ir::Value {
         let (less, more) = if data.op == Op::FMin { (x, y) } else { (y, x) };
         let x_wins = self.ins().fcmp(FloatCC::LessThan, less, more);
-        let (chosen, ty) = (self.blend(x_wins, x, y), self.func.ty(data.result()));
+        let chosen = self.blend(x_wins, x, y);
+        let ty = self.func.ty(data.result());
         let is_number = self.func.as_const(data.args[1]).is_some_and(|bits| !float_value(ty, bits).is_nan());
         if is_number || data.flags.has(Flags::NO_NAN) {
             return chosen;
@@ -175,7 +181,9 @@ impl Translator<'_> {
     }
 
     fn choose(&mut self, data: &InstData, ty: lanewise_kir::Type) -> Parts {
-        let (condition, x, y) = (self.one(data.args[0]), self.get(data.args[1]), self.get(data.args[2]));
+        let condition = self.one(data.args[0]);
+        let x = self.get(data.args[1]);
+        let y = self.get(data.args[2]);
         let conditions = match self.func.ty(data.args[0]).is_wide() {
             true => self.mask_for(condition, ty),
             false => smallvec![condition; 2],

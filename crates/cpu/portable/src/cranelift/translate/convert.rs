@@ -9,7 +9,9 @@ use crate::Isa;
 
 impl Translator<'_> {
     pub(super) fn convert(&mut self, op: Op, value: Value, to: Type) -> Option<Parts> {
-        let (from, x, target) = (self.func.ty(value), self.get(value), part_type(to));
+        let from = self.func.ty(value);
+        let x = self.get(value);
+        let target = part_type(to);
         let is_x86 = self.isa == Isa::Sse42;
         Some(match (op, from.bits(), to.bits()) {
             (Op::Bitcast | Op::SpaceCast, ..) => x.into_iter().map(|part| self.reinterpret(part, target)).collect(),
@@ -35,7 +37,8 @@ impl Translator<'_> {
             }
             (Op::FToS, 64, 32) if is_x86 => {
                 let [low, high] = [x[0], x[1]].map(|part| {
-                    let (long, zeros) = (self.ins().x86_cvtt2dq(types::I64X2, part), self.constant(types::I64X2, 0));
+                    let long = self.ins().x86_cvtt2dq(types::I64X2, part);
+                    let zeros = self.constant(types::I64X2, 0);
                     self.ins().snarrow(long, zeros)
                 });
                 smallvec![self.shuffle_words(low, high, [0, 1, 4, 5], target)]

@@ -41,7 +41,8 @@ impl Translator<'_> {
     pub(super) fn shuffle_words(&mut self, x: ir::Value, y: ir::Value, words: [u8; 4], ty: ir::Type) -> ir::Value {
         let words = words.map(|word| if x == y { word % 4 } else { word });
         let bytes: Vec<u8> = words.into_iter().flat_map(|word| 4 * word..4 * word + 4).collect();
-        let (table, first) = (self.cursor.func.dfg.immediates.push(bytes.into()), self.reinterpret(x, types::I8X16));
+        let table = self.cursor.func.dfg.immediates.push(bytes.into());
+        let first = self.reinterpret(x, types::I8X16);
         let second = if x == y { first } else { self.reinterpret(y, types::I8X16) };
         let picked = self.ins().shuffle(first, second, table);
         self.reinterpret(picked, ty)

@@ -28,7 +28,8 @@ impl Translator<'_> {
             }
             return Some(Parts::new());
         }
-        let (pointer, func) = (self.one(*data.args.first()?), self.func);
+        let pointer = self.one(*data.args.first()?);
+        let func = self.func;
         Some(match data.op {
             Op::Load(_) => {
                 let ty = part_type(func.ty(data.result()));
@@ -46,14 +47,16 @@ impl Translator<'_> {
                 })
             }
             Op::StoreLanes => {
-                let (ty, value) = (func.ty(data.args[1]), self.get(data.args[1]));
+                let ty = func.ty(data.args[1]);
+                let value = self.get(data.args[1]);
                 self.masked(data.args[2], None, |this, active| match active {
                     Active::All => this.store_vector(ty, &value, pointer),
                     _ => this.store_each(ty, &value, pointer, active),
                 })
             }
             Op::Gather(scale) => {
-                let (ty, index) = (func.ty(data.result()), self.get(data.args[1]));
+                let ty = func.ty(data.result());
+                let index = self.get(data.args[1]);
                 let address = |this: &mut Self, lane| {
                     let own = this.lane(&index, lane);
                     let long = if index.len() == 1 { this.ins().sextend(types::I64, own) } else { own };
@@ -87,8 +90,10 @@ impl Translator<'_> {
             None => {}
         }
         let is_cold = self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block));
-        let (mask, [full, partial, join]) = (self.one(mask), [(); 3].map(|()| self.cursor.func.dfg.make_block()));
-        let (results, is_full) = (result.map(|ty| self.add_params(join, ty)), self.ins().vall_true(mask));
+        let mask = self.one(mask);
+        let [full, partial, join] = [(); 3].map(|()| self.cursor.func.dfg.make_block());
+        let results = result.map(|ty| self.add_params(join, ty));
+        let is_full = self.ins().vall_true(mask);
         self.ins().brif(is_full, full, &[], partial, &[]);
         for block in [full, partial] {
             self.begin(block, is_cold || block == partial);
@@ -111,7 +116,8 @@ impl Translator<'_> {
             Active::All => Some(address),
             Active::Known(lanes) => (lanes[usize::from(lane)] != 0).then_some(address),
             Active::Bits(bits) => {
-                let (dummy, is_on) = (self.dummy_address(), self.ins().band_imm_u(bits, 1 << lane));
+                let dummy = self.dummy_address();
+                let is_on = self.ins().band_imm_u(bits, 1 << lane);
                 Some(self.ins().select(is_on, address, dummy))
             }
         }
@@ -125,7 +131,8 @@ impl Translator<'_> {
 
     fn load_each(&mut self, ty: Type, active: Active, address: impl Fn(&mut Self, u8) -> ir::Value) -> Parts {
         if let Active::Bits(_) = active {
-            let (dummy, zero) = (self.dummy_address(), self.constant(types::I64, 0));
+            let dummy = self.dummy_address();
+            let zero = self.constant(types::I64, 0);
             self.store_all(&[zero], dummy);
         }
         self.assemble(ty, |this, lane| {

@@ -66,13 +66,15 @@ fn part_count(ty: Type) -> usize {
 
 fn signature(params: impl Iterator<Item = Type>, results: impl Iterator<Item = Type>) -> ir::Signature {
     let passed = |ty| AbiParam::new(part_type(ty));
-    let (params, returns) = (params.map(passed).collect(), results.map(passed).collect());
+    let params = params.map(passed).collect();
+    let returns = results.map(passed).collect();
     ir::Signature { params, returns, call_conv: CallConv::SystemV }
 }
 
 /// Also gives the size of the frame.
 pub fn translate(func: &Function, isa: Isa, slots: Slots) -> Result<(ir::Function, u64)> {
-    let (cfg, mut translated) = (Cfg::new(func), ir::Function::new());
+    let cfg = Cfg::new(func);
+    let mut translated = ir::Function::new();
     let params =
         func.params().iter().map(|&param| func.ty(param)).chain((slots == Slots::InFrame).then_some(Type::I64));
     translated.signature = signature(params, func.result_types.iter().copied());
@@ -239,7 +241,8 @@ impl<'a> Translator<'a> {
     }
 
     fn slot_address(&mut self, slot: Slot) -> Result<ir::Value> {
-        let (size, align) = (self.func.slots[slot].size, self.func.slots[slot].align.bytes());
+        let size = self.func.slots[slot].size;
+        let align = self.func.slots[slot].align.bytes();
         if let Some(frame) = self.frame {
             let offset = *self.slot_offsets[slot].get_or_insert(self.frame_bytes.next_multiple_of(align));
             self.frame_bytes = self.frame_bytes.max(offset + size);
@@ -257,7 +260,8 @@ impl<'a> Translator<'a> {
     fn call(&mut self, id: FuncId, data: &InstData) -> Parts {
         let func = self.func;
         let signature = signature(data.args.iter().map(|&x| func.ty(x)), data.results().map(|x| func.ty(x)));
-        let (name, signature) = (self.name(FUNCTIONS, id.index()), self.cursor.func.import_signature(signature));
+        let name = self.name(FUNCTIONS, id.index());
+        let signature = self.cursor.func.import_signature(signature);
         let callee =
             self.cursor.func.import_function(ir::ExtFuncData { name, signature, colocated: true, patchable: false });
         let args = self.all(&data.args);

@@ -27,7 +27,9 @@ fn memory(word: u64) -> u64 {
 impl Reader<'_> {
     pub(super) fn attribute_group(&mut self, record: &[u64]) -> Option<()> {
         let words = &mut Words(record);
-        let (id, index, mut set) = (words.next()?, words.next()?, AttributeSet::default());
+        let id = words.next()?;
+        let index = words.next()?;
+        let mut set = AttributeSet::default();
         let string = |words: &mut Words| {
             let length = words.0.iter().position(|&word| word == 0)?;
             Some(text(&words.0.split_off(..=length)?[..length]))
@@ -58,7 +60,8 @@ impl Reader<'_> {
                     Attribute::Range(bound(counts & 0xffff_ffff)?, bound(counts >> 32)?)
                 }
                 (8, Shape::Ranges) => {
-                    let (count, _bits) = (words.next()?, words.next()?);
+                    let count = words.next()?;
+                    let _bits = words.next()?;
                     let range = |_| Some((decode_signed(words.next()?), decode_signed(words.next()?)));
                     Attribute::Initializes((0..count).map(range).collect::<Option<_>>()?)
                 }

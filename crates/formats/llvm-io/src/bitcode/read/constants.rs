@@ -50,7 +50,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn constants(&mut self, scope: Scope) -> Option<()> {
-        let (mut ty, mut records, mut words) = (Type::I32, Vec::new(), Vec::new());
+        let mut ty = Type::I32;
+        let mut records = Vec::new();
+        let mut words = Vec::new();
         self.records(scope, |reader, code, record| {
             if code == 1 {
                 ty = reader
@@ -80,7 +82,8 @@ impl Reader<'_> {
                 return self.refuse(crate::too_deep());
             }
             pool.depth += 1;
-            let (Pending { ty, code, words }, all_words) = (&pool.records[index], pool.words);
+            let Pending { ty, code, words } = &pool.records[index];
+            let all_words = pool.words;
             let constant = self.constant(pool, *ty, *code, &all_words[words.clone()]);
             pool.made[index] = Some(constant.filter(|&constant| self.module.constants.ty(constant) == *ty)?);
             pool.depth -= 1;
@@ -105,14 +108,16 @@ impl Reader<'_> {
     }
 
     fn constant(&mut self, pool: &mut Pool, ty: Type, code: u32, record: &[u64]) -> Option<Const> {
-        let (words, lane) = (&mut Words(record), self.module.types.scalar(ty));
+        let words = &mut Words(record);
+        let lane = self.module.types.scalar(ty);
         let constant = match code {
             2 => return Some(self.module.zero(ty)),
             3 => Constant::Undef,
             26 => Constant::Poison,
             // INTEGER, WIDE_INTEGER and FLOAT, which for a vector give every lane
             4..=6 => {
-                let (first, second) = (u128::from(words.next()?), u128::from(words.or_zero()));
+                let first = u128::from(words.next()?);
+                let second = u128::from(words.or_zero());
                 let scalar = match (code, &self.module.types[lane]) {
                     (4 | 5, TypeKind::Int(_)) => self.integer(lane, record),
                     (6, TypeKind::Float(FloatKind::X86Fp80)) => self.number(lane, first << 16 | second & 0xffff)?,
@@ -127,8 +132,8 @@ impl Reader<'_> {
             }
             // STRING, CSTRING, DATA
             8 | 9 | 22 => {
-                let (element, data) =
-                    (self.module.types.element(ty, 0)?, record.iter().chain((code == 9).then_some(&0)));
+                let element = self.module.types.element(ty, 0)?;
+                let data = record.iter().chain((code == 9).then_some(&0));
                 let count = record.len() as u64 + u64::from(code == 9);
                 if self.module.types[ty] == (TypeKind::Array { element: Type::I8, count })
                     && record.iter().any(|&word| word != 0)
@@ -143,7 +148,8 @@ impl Reader<'_> {
                 let signature = if code == 30 { self.ty(words.next()?)? } else { self.module.types.pointee(ty)? };
                 let flags = words.next()?;
                 let [side_effects, align_stack, intel_dialect, unwinds] = [0, 1, 2, 3].map(|bit| flags >> bit & 1 == 1);
-                let (text, constraints) = (words.counted_text()?, words.counted_text()?);
+                let text = words.counted_text()?;
+                let constraints = words.counted_text()?;
                 let assembly =
                     InlineAsm { signature, text, constraints, side_effects, align_stack, intel_dialect, unwinds };
                 Constant::InlineAsm(Box::new(assembly))
@@ -195,7 +201,8 @@ impl Reader<'_> {
         };
         let operands: Vec<Const> =
             numbers.into_iter().map(|number| self.pooled(pool, number)).collect::<Option<_>>()?;
-        let (module, values) = (&mut self.module, operands.iter().map(|&operand| operand.into()).collect::<Operands>());
+        let module = &mut self.module;
+        let values = operands.iter().map(|&operand| operand.into()).collect::<Operands>();
         if let Op::GetElementPtr { source: source @ Type::VOID, .. } = &mut op {
             *source = module.types.pointee(module.types.scalar(module.constants.ty(*operands.first()?)))?;
         }

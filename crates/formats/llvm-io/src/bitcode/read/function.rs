@@ -22,9 +22,11 @@ impl Reader<'_> {
     pub(super) fn function_block(&mut self, mut scope: Scope) -> Option<()> {
         let id = self.bodies.pop_front()?;
         self.function = std::mem::take(self.module[id].as_function_mut()?);
-        let (values, metadata) = (self.values.len(), self.metadata.len());
+        let values = self.values.len();
+        let metadata = self.metadata.len();
         self.values.extend((0..self.function.parameters.len() as u32).map(Value::Argument));
-        let (mut progress, mut record) = (Progress::default(), Vec::new());
+        let mut progress = Progress::default();
+        let mut record = Vec::new();
         loop {
             match self.cursor.next(&mut scope, &mut record)? {
                 Entry::End => break,
@@ -69,7 +71,9 @@ impl Reader<'_> {
             // DEBUG_LOC_AGAIN, DEBUG_LOC
             33 | 35 => {
                 if code == 35 {
-                    let (line, column, scope) = (words.next()?, words.next()?, self.node_or_null(words.next()?)?);
+                    let line = words.next()?;
+                    let column = words.next()?;
+                    let scope = self.node_or_null(words.next()?)?;
                     let location = scope.and_then(|scope| self.location(line, column, scope, words.0));
                     progress.location =
                         location.map(|location| self.module.metadata.intern(Metadata::Location(location)));
@@ -78,7 +82,8 @@ impl Reader<'_> {
             }
             // OPERAND_BUNDLE
             55 => {
-                let (tag, before) = (self.bundle_tags.get(words.next()? as usize)?.clone(), progress.bundled.len());
+                let tag = self.bundle_tags.get(words.next()? as usize)?.clone();
+                let before = progress.bundled.len();
                 while !words.0.is_empty() {
                     progress.bundled.push(self.typed_operand(words)?);
                 }
@@ -88,8 +93,8 @@ impl Reader<'_> {
             61..=66 => {
                 // A debug record stands in front of the instruction that was read last.
                 let call = self.debug_record(code, words)?;
-                let (call, insts) =
-                    (self.function.insts.push(call), &mut self.function.blocks[progress.insts.last()?.1].insts);
+                let call = self.function.insts.push(call);
+                let insts = &mut self.function.blocks[progress.insts.last()?.1].insts;
                 insts.insert(insts.len() - 1, call);
             }
             _ => {
@@ -171,7 +176,8 @@ impl Reader<'_> {
 
     fn instruction(&mut self, id: GlobalId, block: Block, code: u32, words: &mut Words) -> Option<Instruction> {
         let mut operands = Operands::new();
-        let (mut ty, mut flag_word) = (None, None);
+        let mut ty = None;
+        let mut flag_word = None;
         // These start with a value, whose type is `first`.
         if matches!(code, 2 | 3 | 5..=9 | 26..=29 | 39 | 56 | 58) {
             operands.push(self.typed_operand(words)?);
@@ -246,7 +252,8 @@ impl Reader<'_> {
     }
 
     fn control(&mut self, id: GlobalId, code: u32, words: &mut Words, mut operands: Operands) -> Option<Instruction> {
-        let (mut ty, mut flags) = (Type::VOID, Flags::NONE);
+        let mut ty = Type::VOID;
+        let mut flags = Flags::NONE;
         if matches!(code, 48..=52) {
             operands.push(self.operand(words, Type::TOKEN)?);
         }
@@ -337,7 +344,8 @@ impl Reader<'_> {
     }
 
     fn ordering(&self, words: &mut Words) -> Option<Access> {
-        let (ordering, scope) = (Ordering::from_code(words.next()?)?, words.next()?);
+        let ordering = Ordering::from_code(words.next()?)?;
+        let scope = words.next()?;
         // Before LLVM 5 there were only two scopes, and no table of them.
         let scope = self.sync_scopes.get(scope as usize).copied().unwrap_or(SyncScope(scope.min(1) as u8));
         Some(Access { align: Align::NONE, ordering, scope })
@@ -361,7 +369,8 @@ impl Reader<'_> {
         let pointee = self.module.types.pointee(self.type_of(pointer));
         let is_atomic = matches!(code, 41 | 42 | 45);
         let plain_access = |reader: &Self, words: &mut Words| {
-            let (align, flags) = (align(words.next()?)?, Flags::VOLATILE.when(words.next()? != 0));
+            let align = align(words.next()?)?;
+            let flags = Flags::VOLATILE.when(words.next()? != 0);
             Some((if is_atomic { Access { align, ..reader.ordering(words)? } } else { Access::plain(align) }, flags))
         };
         if code == 20 || code == 41 {
@@ -373,13 +382,15 @@ impl Reader<'_> {
         let value = if code >= 44 { self.typed_operand(words)? } else { self.operand(words, pointee?)? };
         let ty = self.type_of(value);
         if code == 38 || code == 59 {
-            let (operation, flags) = (RmwOp::from_code(words.next()?)?, Flags::VOLATILE.when(words.next()? != 0));
+            let operation = RmwOp::from_code(words.next()?)?;
+            let flags = Flags::VOLATILE.when(words.next()? != 0);
             let access = self.ordering(words)?;
             let op = Op::AtomicRmw(operation, Access { align: align(words.or_zero())?, ..access });
             return Some(Instruction::new(op, ty, [pointer, value]).with_flags(flags));
         }
         if code == 37 || code == 46 {
-            let (new, flags) = (self.operand(words, ty)?, Flags::VOLATILE.when(words.next()? != 0));
+            let new = self.operand(words, ty)?;
+            let flags = Flags::VOLATILE.when(words.next()? != 0);
             let access = self.ordering(words)?;
             let failure =
                 words.next().map_or(Some(crate::upgrade::failure_ordering(access.ordering)), Ordering::from_code)?;
@@ -398,9 +409,11 @@ impl Reader<'_> {
     }
 
     fn call(&mut self, code: u32, words: &mut Words) -> Option<Instruction> {
-        let (attributes, bits) = (words.next()?, words.next()?);
+        let attributes = words.next()?;
+        let bits = words.next()?;
         let has = |bit: u32| bits >> bit & 1 == 1;
-        let (mut targets, mut flag_word) = (Operands::new(), 0);
+        let mut targets = Operands::new();
+        let mut flag_word = 0;
         match code {
             13 => self.labels(words, 2, &mut targets)?,
             57 => {

@@ -47,7 +47,8 @@ fn expression(version: u64, words: &[u64]) -> Vec<u64> {
     if version > 2 {
         return elements;
     }
-    let (mut rest, mut upgraded) = (&elements[..], Vec::new());
+    let mut rest = &elements[..];
+    let mut upgraded = Vec::new();
     loop {
         let (replacement, length): (&[u64], _) = match *rest {
             [] => return upgraded,

@@ -123,7 +123,8 @@ pub fn read(file: &[u8]) -> Result<Module> {
 
 /// It follows the module, whose records point into it.
 fn string_table(bytes: &[u8]) -> Option<&[u8]> {
-    let (mut cursor, mut record) = (Cursor::new(bytes), Vec::new());
+    let mut cursor = Cursor::new(bytes);
+    let mut record = Vec::new();
     loop {
         let Entry::Block(mut scope) = cursor.next(&mut Scope::top(), &mut record)? else { return None };
         if scope.id == block::STRINGS {
@@ -244,7 +245,8 @@ impl Reader<'_> {
     }
 
     fn type_table(&mut self, scope: Scope) -> Option<()> {
-        let (mut name, mut has_opaque) = (Text::default(), false);
+        let mut name = Text::default();
+        let mut has_opaque = false;
         self.records(scope, |reader, code, record| {
             let space = |word: u64| (word < 1 << 24).then_some(word as u32);
             let kind = match (code, record) {
@@ -317,7 +319,8 @@ impl Reader<'_> {
     }
 
     fn table_text(&self, words: &mut Words) -> Option<Text> {
-        let (offset, size) = (words.or_zero() as usize, words.or_zero() as usize);
+        let offset = words.or_zero() as usize;
+        let size = words.or_zero() as usize;
         Some(self.strings.get(offset..)?.get(..size)?.into())
     }
 
@@ -353,7 +356,8 @@ impl Reader<'_> {
                 };
                 let global = &mut self.module[id];
                 if global.linkage.is_local() {
-                    (global.visibility, global.dll_storage) = (Visibility::Default, DllStorage::None);
+                    global.visibility = Visibility::Default;
+                    global.dll_storage = DllStorage::None;
                 }
                 self.values.push(global.address.into());
             }
@@ -414,7 +418,10 @@ impl Reader<'_> {
     }
 
     fn variable(&mut self, name: Text, words: &mut Words) -> Option<GlobalId> {
-        let (ty, flags, initializer, linkage) = (self.ty(words.next()?)?, words.next()?, words.next()?, words.next()?);
+        let ty = self.ty(words.next()?)?;
+        let flags = words.next()?;
+        let initializer = words.next()?;
+        let linkage = words.next()?;
         let held = if flags & 2 == 0 { self.behind_pointer(ty)? } else { (ty, (flags >> 2) as u32 & 0xff_ffff) };
         let id = self.add_global(name, held, linkage, GlobalKind::Variable(Variable::default()));
         self.link(id, Link::Initializer, initializer);
@@ -426,7 +433,9 @@ impl Reader<'_> {
         let attributes = Self::optional(&self.attribute_lists, words.or_zero())?.unwrap_or_default();
         self.module[id].dso_local = words.or_zero() != 0;
         self.module[id].partition = self.table_text(words).unwrap_or_default();
-        let (is_constant, sanitizers, code_model) = (flags & 1 != 0, words.or_zero() as u8, words.or_zero() as u8);
+        let is_constant = flags & 1 != 0;
+        let sanitizers = words.or_zero() as u8;
+        let code_model = words.or_zero() as u8;
         let variable =
             Variable { initializer: None, is_constant, externally_initialized, attributes, sanitizers, code_model };
         self.module[id].kind = GlobalKind::Variable(variable);
@@ -438,7 +447,9 @@ impl Reader<'_> {
         let ty = self.ty(words.next()?)?;
         let ty = self.module.types.pointee(ty).unwrap_or(ty);
         let parameter_types = self.module.types.signature(ty)?.parameters.clone();
-        let (convention, is_declaration, linkage) = (words.next()? as u16, words.next()? != 0, words.next()?);
+        let convention = words.next()? as u16;
+        let is_declaration = words.next()? != 0;
+        let linkage = words.next()?;
         let attributes = self.typed_attributes(words.next()?, |_, index| parameter_types.get(index).copied())?;
         let parameters = parameter_types.into_iter().map(|ty| Parameter { ty, name: Text::default() }).collect();
         let function =
@@ -462,7 +473,9 @@ impl Reader<'_> {
     fn alias(&mut self, code: u32, name: Text, words: &mut Words) -> Option<GlobalId> {
         let ty = self.ty(words.next()?)?;
         let held = if code == 9 { self.behind_pointer(ty)? } else { (ty, words.next()? as u32 & 0xff_ffff) };
-        let (target, linkage, unset) = (words.next()?, words.next()?, self.module.undef(Type::I8));
+        let target = words.next()?;
+        let linkage = words.next()?;
+        let unset = self.module.undef(Type::I8);
         let id = self.add_global(
             name,
             held,

@@ -29,7 +29,8 @@ impl Writer<'_> {
 
     /// The elements of an array or vector of ordinary numbers.
     fn plain_data(&self, constant: Const) -> Option<Vec<u64>> {
-        let (module, ty) = (self.module, self.module.constants.ty(constant));
+        let module = self.module;
+        let ty = self.module.constants.ty(constant);
         let Constant::Aggregate(elements) = &module.constants[constant] else { return None };
         let ordinary = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
         module
@@ -53,7 +54,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn constant_table(&mut self) {
-        let (module, mut current) = (self.module, None);
+        let module = self.module;
+        let mut current = None;
         self.sink.define_bytes(0);
         for index in module.order.len()..self.constants.order.len() {
             let constant = self.constants.order[index];
@@ -127,7 +129,8 @@ impl Writer<'_> {
             Op::ICmp(predicate) => (17, vec![typed[0], value(0), value(1), *predicate as u64]),
             Op::FCmp(predicate) => (17, vec![typed[0], value(0), value(1), *predicate as u64]),
             Op::GetElementPtr { source, in_range } => {
-                let (source, word) = (self.ty(*source), flag_word(op, flags));
+                let source = self.ty(*source);
+                let word = flag_word(op, flags);
                 let space = self.module.types.address_space(self.module.constants.ty(operands[0])).unwrap_or(0);
                 let (code, head) = match in_range {
                     Some(range) => {

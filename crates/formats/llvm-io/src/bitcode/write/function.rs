@@ -19,7 +19,8 @@ impl<'a> Writer<'a> {
     pub(super) fn function(&mut self, global: &Global, function: &'a Function) {
         let first_argument = self.constants.order.len() as u32;
         let next = first_argument + function.parameters.len() as u32;
-        let (mut values, mut blocks) = (SecondaryMap::with_capacity(function.insts.len()), SecondaryMap::new());
+        let mut values = SecondaryMap::with_capacity(function.insts.len());
+        let mut blocks = SecondaryMap::new();
         let results = function.instructions().filter(|(_, instruction)| instruction.ty != Type::VOID);
         results.zip(next..).for_each(|((inst, _), number)| values[inst] = number);
         function.layout.iter().zip(0..).for_each(|(&block, number)| blocks[block] = number);
@@ -103,7 +104,8 @@ impl Body<'_, '_> {
         if function.local_metadata.is_empty() {
             return;
         }
-        let (start, mut numbers) = (self.writer.sink.open(block::METADATA), self.writer.nodes.order.len() as u32..);
+        let start = self.writer.sink.open(block::METADATA);
+        let mut numbers = self.writer.nodes.order.len() as u32..;
         for operand in function.instructions().flat_map(|(_, instruction)| &instruction.operands) {
             let &Value::LocalMetadata(local) = operand else { continue };
             let LocalMetadata { is_list, values } = &function.local_metadata[local];
@@ -139,7 +141,8 @@ impl Body<'_, '_> {
 
     fn instruction(&mut self, instruction: &Instruction) {
         let Instruction { op, ty, flags, operands, .. } = instruction;
-        let (volatile, is_old) = (flags.has(Flags::VOLATILE), self.writer.dialect == Dialect::V7);
+        let volatile = flags.has(Flags::VOLATILE);
+        let is_old = self.writer.dialect == Dialect::V7;
         match op {
             Op::Ret => self.all(operands, Self::typed).emit(10),
             Op::Br if operands.len() == 1 => self.plain(operands[0]).emit(11),
@@ -248,7 +251,8 @@ impl Body<'_, '_> {
                 .all(bundled.split_off(..*count as usize).unwrap_or_default(), Self::typed)
                 .emit(55);
         }
-        let (attributes, convention) = (self.writer.attribute_list(call.attributes), u64::from(call.convention.0));
+        let attributes = self.writer.attribute_list(call.attributes);
+        let convention = u64::from(call.convention.0);
         self.word(attributes);
         let code = match instruction.op {
             Op::Invoke(_) => {

@@ -134,7 +134,9 @@ impl<'a> Writer<'a> {
         for (code, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
             self.sink.text_record(code, &[], text.as_bytes());
         }
-        let (mut sections, mut collectors, mut comdats) = (Vec::new(), Vec::new(), Numbering::new());
+        let mut sections = Vec::new();
+        let mut collectors = Vec::new();
+        let mut comdats = Numbering::new();
         let mut records = Vec::new();
         for (_, global) in module.globals() {
             let section = intern(&mut sections, &global.section);
@@ -173,21 +175,25 @@ impl<'a> Writer<'a> {
     }
 
     fn global(&mut self, global: &Global, section: u64, collector: u64, comdat: u64) -> (u32, Vec<u64>) {
-        let (name, partition, ty) =
-            (self.string(&global.name), self.string(&global.partition), self.ty(global.value_type));
-        let (linkage, visibility, storage) =
-            (global.linkage as u64, global.visibility as u64, global.dll_storage as u64);
-        let (thread_local, unnamed) = (global.thread_local as u64, global.unnamed_address as u64);
+        let name = self.string(&global.name);
+        let partition = self.string(&global.partition);
+        let ty = self.ty(global.value_type);
+        let linkage = global.linkage as u64;
+        let visibility = global.visibility as u64;
+        let storage = global.dll_storage as u64;
+        let thread_local = global.thread_local as u64;
+        let unnamed = global.unnamed_address as u64;
         let dso_local = u64::from(global.dso_local || global.is_implicitly_dso_local());
-        let (space, align) = (u64::from(global.address_space), u64::from(global.align.0));
+        let space = u64::from(global.address_space);
+        let align = u64::from(global.align.0);
         let optional =
             |writer: &mut Self, constant: Option<Const>| constant.map_or(0, |constant| writer.constant(constant) + 1);
         let (code, middle, end): (_, &[u64], &[u64]) = match &global.kind {
             GlobalKind::Variable(variable) => {
-                let (flags, initializer) =
-                    (space << 2 | 2 | u64::from(variable.is_constant), optional(self, variable.initializer));
-                let (external, attributes) =
-                    (variable.externally_initialized.into(), self.attribute_list(variable.attributes));
+                let flags = space << 2 | 2 | u64::from(variable.is_constant);
+                let initializer = optional(self, variable.initializer);
+                let external = variable.externally_initialized.into();
+                let attributes = self.attribute_list(variable.attributes);
                 #[rustfmt::skip]
                 let fields = [
                     flags, initializer, linkage, align, section, visibility, thread_local, unnamed, external, storage,
@@ -196,7 +202,8 @@ impl<'a> Writer<'a> {
                 (7, &{ fields }, &[variable.sanitizers.into(), variable.code_model.into()])
             }
             GlobalKind::Function(function) => {
-                let (convention, attributes) = (function.convention.0.into(), self.attribute_list(function.attributes));
+                let convention = function.convention.0.into();
+                let attributes = self.attribute_list(function.attributes);
                 let [prologue, prefix, personality] =
                     [function.prologue, function.prefix, function.personality].map(|constant| optional(self, constant));
                 #[rustfmt::skip]

@@ -77,7 +77,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn attribute_tables(&mut self) {
-        let (module, mut groups, mut lists) = (self.module, FxHashMap::default(), Vec::new());
+        let module = self.module;
+        let mut groups = FxHashMap::default();
+        let mut lists = Vec::new();
         let start = self.sink.open(block::ATTRIBUTE_GROUPS);
         for id in self.attributes.order.clone() {
             let sets = [FUNCTION_INDEX].into_iter().chain(0..).zip(module.attributes[id].sets());
