@@ -3,6 +3,34 @@
 use crate::DebugFormat;
 use crate::enumerants::{DebugOp, SourceLanguage};
 
+/// `DW_TAG` numbers.
+pub mod tag {
+    pub const ARRAY: u64 = 0x01;
+    pub const CLASS: u64 = 0x02;
+    pub const ENUMERATION: u64 = 0x04;
+    pub const IMPORTED_DECLARATION: u64 = 0x08;
+    pub const MEMBER: u64 = 0x0d;
+    pub const POINTER: u64 = 0x0f;
+    pub const REFERENCE: u64 = 0x10;
+    pub const STRUCTURE: u64 = 0x13;
+    pub const TYPEDEF: u64 = 0x16;
+    pub const UNION: u64 = 0x17;
+    pub const INHERITANCE: u64 = 0x1c;
+    pub const POINTER_TO_MEMBER: u64 = 0x1f;
+    pub const BASE: u64 = 0x24;
+    pub const CONST: u64 = 0x26;
+    pub const TEMPLATE_VALUE: u64 = 0x30;
+    pub const VARIABLE: u64 = 0x34;
+    pub const VOLATILE: u64 = 0x35;
+    pub const RESTRICT: u64 = 0x37;
+    pub const IMPORTED_MODULE: u64 = 0x3a;
+    pub const UNSPECIFIED: u64 = 0x3b;
+    pub const RVALUE_REFERENCE: u64 = 0x42;
+    pub const ATOMIC: u64 = 0x47;
+    pub const TEMPLATE_TEMPLATE: u64 = 0x4106;
+    pub const PARAMETER_PACK: u64 = 0x4107;
+}
+
 pub struct Row {
     pub instruction: DebugOp,
     pub kind: &'static str,
@@ -21,31 +49,56 @@ const fn row(instruction: DebugOp, kind: &'static str, tags: &'static [u64], ope
 
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
-    row(DebugOp::DebugCompilationUnit, "DICompileUnit", &[], "version dwarf @file language 2\"producer"),
-    row(DebugOp::DebugTypeBasic, "DIBasicType", &[], "\"name =size encoding +flags"),
-    row(DebugOp::DebugTypePointer, "DIDerivedType", &[0x0f, 0x10, 0x42], "@baseType space flags"),
-    row(DebugOp::DebugTypeQualifier, "DIDerivedType", &[0x26, 0x35, 0x37, 0x47], "@baseType #tag"),
-    row(DebugOp::DebugTypedef, "DIDerivedType", &[0x16], "\"name @baseType @file #line #column @scope"),
-    row(DebugOp::DebugTypeMember, "DIDerivedType", &[0x0d, 0x34], "\"name @baseType @file #line #column -@scope =offset =size flags ?=extraData"),
-    row(DebugOp::DebugTypeInheritance, "DIDerivedType", &[0x1c], "-@scope @baseType =offset =size flags"),
-    row(DebugOp::DebugTypePtrToMember, "DIDerivedType", &[0x1f], "@baseType @extraData"),
-    row(DebugOp::DebugTypeArray, "DICompositeType", &[0x01], "@baseType bounds"),
-    row(DebugOp::DebugTypeVector, "DICompositeType", &[0x01], "@baseType lanes"),
-    row(DebugOp::DebugTypeEnum, "DICompositeType", &[0x04], "\"name @baseType @file #line #column @scope =size flags enumerators"),
-    row(DebugOp::DebugTypeComposite, "DICompositeType", &[0x02, 0x13, 0x17], "\"name #tag @file #line #column @scope \"identifier =size flags *elements"),
-    row(DebugOp::DebugTypeFunction, "DISubroutineType", &[], "flags *types"),
-    row(DebugOp::DebugTypeTemplateParameter, "DITemplateTypeParameter", &[], "\"name @type =value @file #line #column"),
-    row(DebugOp::DebugTypeTemplateParameter, "DITemplateValueParameter", &[0x30], "\"name @type =value @file #line #column"),
-    row(DebugOp::DebugTypeTemplateTemplateParameter, "DITemplateValueParameter", &[0x4106], "\"name \"value @file #line #column"),
-    row(DebugOp::DebugTypeTemplateParameterPack, "DITemplateValueParameter", &[0x4107], "\"name @file #line #column *value"),
-    row(DebugOp::DebugGlobalVariable, "DIGlobalVariable", &[], "\"name @type @file #line #column @scope \"linkageName owner flags ?@declaration"),
-    row(DebugOp::DebugFunctionDeclaration, "DISubprogram", &[], "\"name @type @file #line #column @scope \"linkageName flags"),
-    row(DebugOp::DebugFunction, "DISubprogram", &[], "\"name @type @file #line #column @scope \"linkageName flags #scopeLine -owner ?@declaration"),
-    row(DebugOp::DebugLexicalBlock, "DILexicalBlock", &[], "@file #line #column @scope"),
-    row(DebugOp::DebugLexicalBlock, "DINamespace", &[], "@file #line #column @scope \"name 2=exportSymbols"),
-    row(DebugOp::DebugLexicalBlockDiscriminator, "DILexicalBlockFile", &[], "@file #discriminator @scope"),
-    row(DebugOp::DebugLocalVariable, "DILocalVariable", &[], "\"name @type @file #line #column @scope flags ?#arg"),
-    row(DebugOp::DebugImportedEntity, "DIImportedEntity", &[0x3a, 0x08], "\"name #tag @file @entity #line #column @scope"),
+    row(DebugOp::DebugCompilationUnit, "DICompileUnit", &[],
+        "version dwarf @file language 2\"producer"),
+    row(DebugOp::DebugTypeBasic, "DIBasicType", &[],
+        "\"name =size encoding +flags"),
+    row(DebugOp::DebugTypePointer, "DIDerivedType", &[tag::POINTER, tag::REFERENCE, tag::RVALUE_REFERENCE],
+        "@baseType space flags"),
+    row(DebugOp::DebugTypeQualifier, "DIDerivedType", &[tag::CONST, tag::VOLATILE, tag::RESTRICT, tag::ATOMIC],
+        "@baseType #tag"),
+    row(DebugOp::DebugTypedef, "DIDerivedType", &[tag::TYPEDEF],
+        "\"name @baseType @file #line #column @scope"),
+    row(DebugOp::DebugTypeMember, "DIDerivedType", &[tag::MEMBER, tag::VARIABLE],
+        "\"name @baseType @file #line #column -@scope =offset =size flags ?=extraData"),
+    row(DebugOp::DebugTypeInheritance, "DIDerivedType", &[tag::INHERITANCE],
+        "-@scope @baseType =offset =size flags"),
+    row(DebugOp::DebugTypePtrToMember, "DIDerivedType", &[tag::POINTER_TO_MEMBER],
+        "@baseType @extraData"),
+    row(DebugOp::DebugTypeArray, "DICompositeType", &[tag::ARRAY],
+        "@baseType bounds"),
+    row(DebugOp::DebugTypeVector, "DICompositeType", &[tag::ARRAY],
+        "@baseType lanes"),
+    row(DebugOp::DebugTypeEnum, "DICompositeType", &[tag::ENUMERATION],
+        "\"name @baseType @file #line #column @scope =size flags enumerators"),
+    row(DebugOp::DebugTypeComposite, "DICompositeType", &[tag::CLASS, tag::STRUCTURE, tag::UNION],
+        "\"name #tag @file #line #column @scope \"identifier =size flags *elements"),
+    row(DebugOp::DebugTypeFunction, "DISubroutineType", &[],
+        "flags *types"),
+    row(DebugOp::DebugTypeTemplateParameter, "DITemplateTypeParameter", &[],
+        "\"name @type =value @file #line #column"),
+    row(DebugOp::DebugTypeTemplateParameter, "DITemplateValueParameter", &[tag::TEMPLATE_VALUE],
+        "\"name @type =value @file #line #column"),
+    row(DebugOp::DebugTypeTemplateTemplateParameter, "DITemplateValueParameter", &[tag::TEMPLATE_TEMPLATE],
+        "\"name \"value @file #line #column"),
+    row(DebugOp::DebugTypeTemplateParameterPack, "DITemplateValueParameter", &[tag::PARAMETER_PACK],
+        "\"name @file #line #column *value"),
+    row(DebugOp::DebugGlobalVariable, "DIGlobalVariable", &[],
+        "\"name @type @file #line #column @scope \"linkageName owner flags ?@declaration"),
+    row(DebugOp::DebugFunctionDeclaration, "DISubprogram", &[],
+        "\"name @type @file #line #column @scope \"linkageName flags"),
+    row(DebugOp::DebugFunction, "DISubprogram", &[],
+        "\"name @type @file #line #column @scope \"linkageName flags #scopeLine -owner ?@declaration"),
+    row(DebugOp::DebugLexicalBlock, "DILexicalBlock", &[],
+        "@file #line #column @scope"),
+    row(DebugOp::DebugLexicalBlock, "DINamespace", &[],
+        "@file #line #column @scope \"name 2=exportSymbols"),
+    row(DebugOp::DebugLexicalBlockDiscriminator, "DILexicalBlockFile", &[],
+        "@file #discriminator @scope"),
+    row(DebugOp::DebugLocalVariable, "DILocalVariable", &[],
+        "\"name @type @file #line #column @scope flags ?#arg"),
+    row(DebugOp::DebugImportedEntity, "DIImportedEntity", &[tag::IMPORTED_MODULE, tag::IMPORTED_DECLARATION],
+        "\"name #tag @file @entity #line #column @scope"),
 ];
 
 impl Row {
@@ -84,7 +137,12 @@ pub const FLAGS: [(u64, u64); 14] = [
     (1 << 12, 1 << 9), (1 << 13, 1 << 11), (1 << 14, 1 << 12), (1 << 24, 1 << 14), (1 << 22, 1 << 15),
     (1 << 23, 1 << 16), (1 << 19, 1 << 18),
 ];
+// Of `DIFlag`.
 pub const VECTOR_FLAG: u64 = 1 << 11;
+pub const BIT_FIELD_FLAG: u64 = 1 << 19;
+// Of SPIR-V's flags, for a pointer type.
+pub const LVALUE_REFERENCE: u64 = 1 << 11;
+pub const RVALUE_REFERENCE: u64 = 1 << 12;
 // These are the same bits in `spFlags`, but for the last.
 pub const LOCAL: u64 = 4;
 pub const DEFINITION: u64 = 8;
@@ -92,6 +150,10 @@ pub const OPTIMIZED: (u64, u64) = (16, 1 << 13);
 
 /// `DW_ATE` numbers, by SPIR-V's.
 pub const ENCODINGS: [u64; 9] = [0, 1, 2, 4, 5, 6, 7, 8, 3];
+/// `DW_ATE_unsigned` and `DW_ATE_unsigned_char`.
+pub const UNSIGNED_ENCODINGS: [u64; 2] = [7, 8];
+/// `DW_LANG_OpenCL`, which stands for a language that is not known.
+pub const DEFAULT_LANGUAGE: u64 = 0x15;
 /// `DW_OP` numbers with their counts of operands, by SPIR-V's.
 pub const OPERATIONS: [(u64, usize); 10] =
     [(0x06, 0), (0x22, 0), (0x1c, 0), (0x23, 1), (0x9d, 2), (0x16, 0), (0x18, 0), (0x9f, 0), (0x10, 1), (0x1000, 2)];

@@ -115,8 +115,9 @@ impl Enumeration {
 fn switch(module: &mut Module, function: &mut Function, pairs: &[(u32, u32)], mask: Option<u32>) {
     function.convention = CallingConvention::SPIR_FUNC;
     function.parameters[0].name = "key".into();
-    let (entry, default, align) =
-        (function.append_block("entry"), function.append_block("default"), Align::from_bytes(4));
+    let entry = function.append_block("entry");
+    let default = function.append_block("default");
+    let align = Align::from_bytes(4);
     let cases: Vec<Block> = pairs.iter().map(|(key, _)| function.append_block(format!("case.{key}"))).collect();
     let exit = function.append_block("exit");
     let builder = &mut Builder::new(module, function, entry);

@@ -35,10 +35,10 @@ pub fn address_space(class: u32) -> Option<u32> {
 pub const BINARY: [(BinaryOp, Spv); 18] = {
     use BinaryOp::*;
     [
-        (Add, Spv::IAdd), (Sub, Spv::ISub), (Mul, Spv::IMul), (FAdd, Spv::FAdd), (FSub, Spv::FSub), (FMul, Spv::FMul), (FDiv, Spv::FDiv),
-        (Shl, Spv::ShiftLeftLogical), (LShr, Spv::ShiftRightLogical), (AShr, Spv::ShiftRightArithmetic), (And, Spv::BitwiseAnd),
-        (Or, Spv::BitwiseOr), (Xor, Spv::BitwiseXor), (UDiv, Spv::UDiv), (SDiv, Spv::SDiv), (URem, Spv::UMod), (SRem, Spv::SRem),
-        (FRem, Spv::FRem),
+        (Add, Spv::IAdd), (Sub, Spv::ISub), (Mul, Spv::IMul), (FAdd, Spv::FAdd), (FSub, Spv::FSub), (FMul, Spv::FMul),
+        (FDiv, Spv::FDiv), (Shl, Spv::ShiftLeftLogical), (LShr, Spv::ShiftRightLogical),
+        (AShr, Spv::ShiftRightArithmetic), (And, Spv::BitwiseAnd), (Or, Spv::BitwiseOr), (Xor, Spv::BitwiseXor),
+        (UDiv, Spv::UDiv), (SDiv, Spv::SDiv), (URem, Spv::UMod), (SRem, Spv::SRem), (FRem, Spv::FRem),
     ]
 };
 
@@ -46,9 +46,11 @@ pub const BINARY: [(BinaryOp, Spv); 18] = {
 pub const INT_PREDICATES: [(IntPredicate, Spv); 10] = {
     use IntPredicate::*;
     [
-        (Eq, Spv::IEqual), (Ne, Spv::INotEqual), (Ugt, Spv::UGreaterThan), (Uge, Spv::UGreaterThanEqual), (Ult, Spv::ULessThan),
-        (Ule, Spv::ULessThanEqual), (Sgt, Spv::SGreaterThan), (Sge, Spv::SGreaterThanEqual), (Slt, Spv::SLessThan),
-        (Sle, Spv::SLessThanEqual)] };
+        (Eq, Spv::IEqual), (Ne, Spv::INotEqual), (Ugt, Spv::UGreaterThan), (Uge, Spv::UGreaterThanEqual),
+        (Ult, Spv::ULessThan), (Ule, Spv::ULessThanEqual), (Sgt, Spv::SGreaterThan), (Sge, Spv::SGreaterThanEqual),
+        (Slt, Spv::SLessThan), (Sle, Spv::SLessThanEqual),
+    ]
+};
 
 pub const TRUTH_PREDICATES: [(IntPredicate, Spv); 2] =
     [(IntPredicate::Eq, Spv::LogicalEqual), (IntPredicate::Ne, Spv::LogicalNotEqual)];
@@ -60,9 +62,10 @@ pub const FLOAT_PREDICATES: [(FloatPredicate, Spv); 15] = {
     use FloatPredicate::*;
     [
         (Oeq, Spv::FOrdEqual), (Ogt, Spv::FOrdGreaterThan), (Oge, Spv::FOrdGreaterThanEqual), (Olt, Spv::FOrdLessThan),
-        (Ole, Spv::FOrdLessThanEqual), (One, Spv::FOrdNotEqual), (Ord, Spv::Ordered), (Uno, Spv::Unordered), (Ueq, Spv::FUnordEqual),
-        (Ugt, Spv::FUnordGreaterThan), (Uge, Spv::FUnordGreaterThanEqual), (Ult, Spv::FUnordLessThan),
-        (Ule, Spv::FUnordLessThanEqual), (Une, Spv::FUnordNotEqual), (One, Spv::LessOrGreater),
+        (Ole, Spv::FOrdLessThanEqual), (One, Spv::FOrdNotEqual), (Ord, Spv::Ordered), (Uno, Spv::Unordered),
+        (Ueq, Spv::FUnordEqual), (Ugt, Spv::FUnordGreaterThan), (Uge, Spv::FUnordGreaterThanEqual),
+        (Ult, Spv::FUnordLessThan), (Ule, Spv::FUnordLessThanEqual), (Une, Spv::FUnordNotEqual),
+        (One, Spv::LessOrGreater),
     ]
 };
 
@@ -70,11 +73,11 @@ pub const FLOAT_PREDICATES: [(FloatPredicate, Spv); 15] = {
 pub const CASTS: [(CastOp, Spv); 16] = {
     use CastOp::*;
     [
-        (ZExt, Spv::UConvert), (Trunc, Spv::UConvert), (SExt, Spv::SConvert), (FpToUi, Spv::ConvertFToU), (FpToSi, Spv::ConvertFToS),
-        (UiToFp, Spv::ConvertUToF), (SiToFp, Spv::ConvertSToF), (FpExt, Spv::FConvert), (FpTrunc, Spv::FConvert),
-        (PtrToInt, Spv::ConvertPtrToU), (PtrToAddr, Spv::ConvertPtrToU), (IntToPtr, Spv::ConvertUToPtr), (Bitcast, Spv::Bitcast),
-        (AddrSpaceCast, Spv::PtrCastToGeneric), (AddrSpaceCast, Spv::GenericCastToPtr),
-        (AddrSpaceCast, Spv::PtrCastToCrossWorkgroupALTERA),
+        (ZExt, Spv::UConvert), (Trunc, Spv::UConvert), (SExt, Spv::SConvert), (FpToUi, Spv::ConvertFToU),
+        (FpToSi, Spv::ConvertFToS), (UiToFp, Spv::ConvertUToF), (SiToFp, Spv::ConvertSToF), (FpExt, Spv::FConvert),
+        (FpTrunc, Spv::FConvert), (PtrToInt, Spv::ConvertPtrToU), (PtrToAddr, Spv::ConvertPtrToU),
+        (IntToPtr, Spv::ConvertUToPtr), (Bitcast, Spv::Bitcast), (AddrSpaceCast, Spv::PtrCastToGeneric),
+        (AddrSpaceCast, Spv::GenericCastToPtr), (AddrSpaceCast, Spv::PtrCastToCrossWorkgroupALTERA),
     ]
 };
 
@@ -84,9 +87,10 @@ pub const ATOMICS: [(RmwOp, &str, Spv); 13] = {
     use RmwOp::*;
     [
         (Xchg, "xchg", Spv::AtomicExchange), (Add, "add", Spv::AtomicIAdd), (Sub, "sub", Spv::AtomicISub),
-        (And, "and", Spv::AtomicAnd), (Or, "or", Spv::AtomicOr), (Xor, "xor", Spv::AtomicXor), (Max, "max", Spv::AtomicSMax),
-        (Min, "min", Spv::AtomicSMin), (UMax, "max", Spv::AtomicUMax), (UMin, "min", Spv::AtomicUMin),
-        (FAdd, "add", Spv::AtomicFAddEXT), (FMax, "max", Spv::AtomicFMaxEXT), (FMin, "min", Spv::AtomicFMinEXT),
+        (And, "and", Spv::AtomicAnd), (Or, "or", Spv::AtomicOr), (Xor, "xor", Spv::AtomicXor),
+        (Max, "max", Spv::AtomicSMax), (Min, "min", Spv::AtomicSMin), (UMax, "max", Spv::AtomicUMax),
+        (UMin, "min", Spv::AtomicUMin), (FAdd, "add", Spv::AtomicFAddEXT), (FMax, "max", Spv::AtomicFMaxEXT),
+        (FMin, "min", Spv::AtomicFMinEXT),
     ]
 };
 
@@ -162,9 +166,10 @@ pub fn has_dimensions(variable: BuiltIn) -> bool {
 #[rustfmt::skip]
 pub const RELATIONS: [(&str, Spv); 14] = [
     ("isequal", Spv::FOrdEqual), ("isnotequal", Spv::FUnordNotEqual), ("isgreater", Spv::FOrdGreaterThan),
-    ("isgreaterequal", Spv::FOrdGreaterThanEqual), ("isless", Spv::FOrdLessThan), ("islessequal", Spv::FOrdLessThanEqual),
-    ("islessgreater", Spv::LessOrGreater), ("isordered", Spv::Ordered), ("isunordered", Spv::Unordered), ("isnan", Spv::IsNan),
-    ("isinf", Spv::IsInf), ("isfinite", Spv::IsFinite), ("isnormal", Spv::IsNormal), ("signbit", Spv::SignBitSet),
+    ("isgreaterequal", Spv::FOrdGreaterThanEqual), ("isless", Spv::FOrdLessThan),
+    ("islessequal", Spv::FOrdLessThanEqual), ("islessgreater", Spv::LessOrGreater), ("isordered", Spv::Ordered),
+    ("isunordered", Spv::Unordered), ("isnan", Spv::IsNan), ("isinf", Spv::IsInf), ("isfinite", Spv::IsFinite),
+    ("isnormal", Spv::IsNormal), ("signbit", Spv::SignBitSet),
 ];
 
 /// A function that is one instruction with the same operands.
@@ -258,15 +263,22 @@ pub const GROUP_ARITHMETIC: [(&str, &str); 10] = [
 /// By group operation.
 pub const GROUP_OPERATIONS: [&str; 4] = ["reduce_", "scan_inclusive_", "scan_exclusive_", "clustered_reduce_"];
 
+/// What a block access reads or writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    Buffer,
+    Image,
+}
+
 /// Intel's block accesses, by what follows `intel_sub_group_` up to the name of the type. In a media block's
 /// function the image comes last, and in its instruction first.
-pub const BLOCK_ACCESSES: [(&str, bool, Spv); 6] = [
-    ("block_read", false, Spv::SubgroupBlockReadINTEL),
-    ("block_write", false, Spv::SubgroupBlockWriteINTEL),
-    ("block_read", true, Spv::SubgroupImageBlockReadINTEL),
-    ("block_write", true, Spv::SubgroupImageBlockWriteINTEL),
-    ("media_block_read", true, Spv::SubgroupImageMediaBlockReadINTEL),
-    ("media_block_write", true, Spv::SubgroupImageMediaBlockWriteINTEL),
+pub const BLOCK_ACCESSES: [(&str, Storage, Spv); 6] = [
+    ("block_read", Storage::Buffer, Spv::SubgroupBlockReadINTEL),
+    ("block_write", Storage::Buffer, Spv::SubgroupBlockWriteINTEL),
+    ("block_read", Storage::Image, Spv::SubgroupImageBlockReadINTEL),
+    ("block_write", Storage::Image, Spv::SubgroupImageBlockWriteINTEL),
+    ("media_block_read", Storage::Image, Spv::SubgroupImageMediaBlockReadINTEL),
+    ("media_block_write", Storage::Image, Spv::SubgroupImageMediaBlockWriteINTEL),
 ];
 
 /// Queries about a block, which take the block's function and its literal.

@@ -98,9 +98,11 @@ impl<'a> Binary<'a> {
             imports: FxHashMap::default(),
             definitions: Vec::new(),
         };
-        let (mut offset, opcodes) = (HEADER_WORDS, grammar::opcodes());
+        let mut offset = HEADER_WORDS;
+        let opcodes = grammar::opcodes();
         while let Some(first) = words.get(offset) {
-            let (count, opcode) = ((first >> 16) as usize, first & 0xffff);
+            let count = (first >> 16) as usize;
+            let opcode = first & 0xffff;
             let Some(mut operands) = words.get(offset + 1..offset + count) else {
                 return Err(invalid(offset, format!("an instruction of {count} words does not fit in the module")));
             };
@@ -158,8 +160,9 @@ impl<'a> Binary<'a> {
 
     /// The operands after the result. Words that the grammar does not explain are numbers.
     pub fn operands(&self, instruction: &Instruction<'a>) -> SmallVec<[Operand<'a>; 8]> {
-        let mut walk = Walk::new(instruction.entry, true);
-        let (mut rest, mut operands) = (instruction.operands, SmallVec::new());
+        let mut walk = Walk::after_result(instruction.entry);
+        let mut rest = instruction.operands;
+        let mut operands = SmallVec::new();
         while let Some(&first) = rest.first() {
             let kind = walk.next_kind();
             let length = match kind {
@@ -187,9 +190,15 @@ pub(crate) fn table_for_import(name: &str) -> Option<&'static Table> {
 pub struct Walk(SmallVec<[(Kind, Count); 16]>);
 
 impl Walk {
-    pub fn new(entry: &Entry, skips_results: bool) -> Walk {
-        let is_wanted = |(kind, _): &(Kind, Count)| !skips_results || !matches!(kind, Kind::Result | Kind::ResultType);
-        Walk(entry.operands().iter().rev().copied().filter(is_wanted).collect())
+    /// From the first word after the opcode's.
+    pub fn new(entry: &Entry) -> Walk {
+        Walk(entry.operands().iter().rev().copied().collect())
+    }
+
+    /// From the first word after the result and its type.
+    pub fn after_result(entry: &Entry) -> Walk {
+        let is_operand = |(kind, _): &(Kind, Count)| !matches!(kind, Kind::Result | Kind::ResultType);
+        Walk(entry.operands().iter().rev().copied().filter(is_operand).collect())
     }
 
     pub fn next_kind(&mut self) -> Kind {
@@ -205,15 +214,20 @@ impl Walk {
             Kind::IdAndNumber => self.0.push((Kind::Number, Count::One)),
             Kind::Enum(table) => {
                 let at = self.0.len();
-                table.parts(value).flatten().flat_map(Entry::operands).for_each(|&operand| self.0.insert(at, operand));
+                for &operand in table.parts(value).flatten().flat_map(Entry::operands) {
+                    self.0.insert(at, operand);
+                }
             }
-            Kind::Opcode => {
-                self.0.extend(grammar::opcodes().get(value).into_iter().flat_map(|entry| Walk::new(entry, true).0))
-            }
-            Kind::ExtendedInstruction => self
-                .0
-                .extend(set().and_then(|set| set.get(value)).into_iter().flat_map(|entry| Walk::new(entry, true).0)),
+            Kind::Opcode => self.continue_with(grammar::opcodes().get(value)),
+            Kind::ExtendedInstruction => self.continue_with(set().and_then(|set| set.get(value))),
             _ => {}
+        }
+    }
+
+    /// The operands of an instruction that an operand has named come next.
+    fn continue_with(&mut self, entry: Option<&Entry>) {
+        if let Some(entry) = entry {
+            self.0.extend(Walk::after_result(entry).0);
         }
     }
 }

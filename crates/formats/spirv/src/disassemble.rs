@@ -10,8 +10,11 @@ use crate::{Binary, Instruction, Operand, string};
 
 pub fn disassemble(words: &[u32]) -> Result<String> {
     let binary = Binary::parse(words)?;
-    let (major, minor) = (binary.version >> 16, binary.version >> 8 & 0xff);
-    let (tool, release, bound) = (binary.generator >> 16, binary.generator & 0xffff, binary.bound);
+    let major = binary.version >> 16;
+    let minor = binary.version >> 8 & 0xff;
+    let tool = binary.generator >> 16;
+    let release = binary.generator & 0xffff;
+    let bound = binary.bound;
     let mut text = format!(
         "; SPIR-V\n; Version: {major}.{minor}\n; Generator: Unknown({tool}); {release}\n; Bound: {bound}\n; Schema: 0\n"
     );
@@ -30,7 +33,8 @@ pub fn disassemble(words: &[u32]) -> Result<String> {
 }
 
 fn spell(binary: &Binary, instruction: &Instruction, Operand { kind, words }: Operand) -> String {
-    let (first, wide) = (words[0], words.iter().rev().fold(0u64, |value, &word| value << 32 | u64::from(word)));
+    let first = words[0];
+    let wide = words.iter().rev().fold(0u64, |value, &word| value << 32 | u64::from(word));
     let named = |table: Option<&'static grammar::Table>| Some(table?.get(first)?.name.to_owned());
     match kind {
         Kind::Id | Kind::IdAndNumber | Kind::Result | Kind::ResultType => Some(format!("%{first}")),

@@ -41,17 +41,20 @@ pub fn translator_name(name: &str) -> std::borrow::Cow<'_, str> {
 }
 
 pub fn to_translator_text(words: &[u32]) -> Result<Vec<u8>> {
-    let (binary, mut text) = (Binary::parse(words)?, Vec::new());
-    words[..HEADER_WORDS].iter().for_each(|word| _ = write!(text, "{word} "));
+    let binary = Binary::parse(words)?;
+    let mut text = Vec::new();
+    for word in &words[..HEADER_WORDS] {
+        _ = write!(text, "{word} ");
+    }
     text.push(b'\n');
     for instruction in &binary.instructions {
-        let (name, offset) = (instruction.entry.name, instruction.offset as usize);
+        let name = instruction.entry.name;
+        let offset = instruction.offset as usize;
         text.extend(matches!(instruction.opcode, Op::Function | Op::Label | Op::FunctionEnd).then_some(b'\n'));
         _ = write!(text, "{} {} ", words[offset] >> 16, translator_name(name));
-        [instruction.result_type, instruction.result]
-            .iter()
-            .filter(|&&id| id != 0)
-            .for_each(|id| _ = write!(text, "{id} "));
+        for id in [instruction.result_type, instruction.result].iter().filter(|&&id| id != 0) {
+            _ = write!(text, "{id} ");
+        }
         for operand in binary.operands(instruction) {
             let table = match operand.kind {
                 Kind::Enum(table) if matches!(table.name, "Capability" | "Decoration" | "LinkageType") => Some(table),
@@ -66,13 +69,14 @@ pub fn to_translator_text(words: &[u32]) -> Result<Vec<u8>> {
                 _ = write!(text, "{} ", translator_name(name));
             } else if matches!(operand.kind, Kind::String) {
                 text.push(b'"');
-                string(operand.words)
-                    .0
-                    .into_iter()
-                    .for_each(|byte| text.extend((byte == b'"').then_some(b'\\').into_iter().chain([byte])));
+                for byte in string(operand.words).0 {
+                    text.extend((byte == b'"').then_some(b'\\').into_iter().chain([byte]));
+                }
                 text.extend(b"\" ");
             } else {
-                operand.words.iter().for_each(|word| _ = write!(text, "{word} "));
+                for word in operand.words {
+                    _ = write!(text, "{word} ");
+                }
             }
         }
         text.extend(if instruction.opcode == Op::FunctionEnd { &b"\n\n"[..] } else { b"\n" });
@@ -140,11 +144,13 @@ pub fn from_translator_text(text: &[u8]) -> Result<Vec<u32>> {
             .ok_or_else(|| tokens.expected("a word count"))?;
         let entry = tokens.next().and_then(|token| grammar::opcodes().get(number(token, Some(grammar::opcodes()))?));
         let entry = entry.ok_or_else(|| tokens.expected("the name of an instruction"))?;
-        let (start, mut walk) = (words.len(), Walk::new(entry, false));
+        let start = words.len();
+        let mut walk = Walk::new(entry);
         words.push(entry.number);
         // People who edit a string seldom correct the count, so a string may end the instruction or run past its count.
         while words.len() < start + count as usize {
-            let (kind, line) = (walk.next_kind(), tokens.line);
+            let kind = walk.next_kind();
+            let line = tokens.line;
             let before = tokens.rest;
             let token = tokens.next().ok_or_else(|| tokens.expected("an operand"))?;
             if let [b'"', inner @ .., b'"'] = token {
@@ -154,7 +160,8 @@ pub fn from_translator_text(text: &[u8]) -> Result<Vec<u32>> {
                 continue;
             }
             if tokens.line != line && entry.operands().iter().any(|(kind, _)| matches!(kind, Kind::String)) {
-                (tokens.rest, tokens.line) = (before, line);
+                tokens.rest = before;
+                tokens.line = line;
                 break;
             }
             let set = || imports.get(words.get(start + 3)?).copied().flatten();

@@ -108,29 +108,56 @@ fn options(flags: &Flags, dialect: Option<Dialect>) -> Result<Options> {
     })
 }
 
+#[derive(Clone, Copy)]
+enum Mode {
+    ToSpirv,
+    ToLlvm,
+    Regularize,
+    ToText,
+    ToBinary,
+    ListSpecializations,
+}
+
+/// The form of the SPIR-V that is translated to or from.
+#[derive(Clone, Copy)]
+enum Encoding {
+    Binary,
+    Text,
+}
+
+fn mode(flags: &Flags) -> Result<Mode> {
+    let modes = [
+        ("r", Mode::ToLlvm),
+        ("s", Mode::Regularize),
+        ("to-text", Mode::ToText),
+        ("to-binary", Mode::ToBinary),
+        ("spec-const-info", Mode::ListSpecializations),
+    ];
+    let given: Vec<Mode> = modes.into_iter().filter(|(flag, _)| flags.has(flag)).map(|(_, mode)| mode).collect();
+    match given[..] {
+        [] => Ok(Mode::ToSpirv),
+        [mode] => Ok(mode),
+        _ => Err(Diagnostic::invalid("-r, -s, -to-text, -to-binary and -spec-const-info exclude one another")),
+    }
+}
+
 fn main(flags: &Flags) -> Result<()> {
-    let modes = ["r", "s", "to-text", "to-binary", "spec-const-info"];
-    let (mode, None) =
-        ({ modes.into_iter().find(|mode| flags.has(mode)) }, modes.into_iter().filter(|mode| flags.has(mode)).nth(1))
-    else {
-        return Err(Diagnostic::invalid("-r, -s, -to-text, -to-binary and -spec-const-info exclude one another"));
-    };
+    let mode = mode(flags)?;
+    let encoding = if flags.has("spirv-text") { Encoding::Text } else { Encoding::Binary };
     let dialect = wanted_dialect()?;
-    let (options, input) = (options(flags, dialect)?, flags.input()?);
-    let (bytes, extension) = translate(mode, flags.has("spirv-text"), &input.bytes, &options, dialect)
-        .map_err(|error| error.in_file(&input.name()))?;
-    output::write(
-        &flags.output(
-            |path| if extension.is_empty() { Path::new("-").to_owned() } else { path.with_extension(extension) },
-        ),
-        &bytes,
-    )
+    let options = options(flags, dialect)?;
+    let input = flags.input()?;
+    let (bytes, extension) =
+        translate(mode, encoding, &input.bytes, &options, dialect).map_err(|error| error.in_file(&input.name()))?;
+    let default_name =
+        |path: &Path| if extension.is_empty() { Path::new("-").to_owned() } else { path.with_extension(extension) };
+    output::write(&flags.output(default_name), &bytes)
 }
 
 /// The output, and the extension of its default name.
 fn translate(
-    mode: Option<&str>,
-    is_text: bool,
+    mode: Mode,
+    encoding: Encoding,
     input: &[u8],
     options: &Options,
     dialect: Option<Dialect>,
@@ -138,20 +165,23 @@ fn translate(
     if input.is_empty() {
         return Err(Diagnostic::invalid("Can't translate, file is empty"));
     }
-    let words = || if is_text { from_translator_text(input) } else { from_bytes(input) };
+    let words = || match encoding {
+        Encoding::Binary => from_bytes(input),
+        Encoding::Text => from_translator_text(input),
+    };
     Ok(match mode {
-        Some("to-text") => (to_translator_text(&from_bytes(input)?)?, "spt"),
-        Some("to-binary") => {
+        Mode::ToText => (to_translator_text(&from_bytes(input)?)?, "spt"),
+        Mode::ToBinary => {
             let words = from_translator_text(input)?;
             lanewise_llvm_spirv::check_support(&lanewise_spirv::Binary::parse(&words)?, options)?;
             (to_bytes(&words), "spv")
         }
-        Some("r") => {
+        Mode::ToLlvm => {
             let module = until_exit(lanewise_llvm_spirv::to_llvm(&words()?, options)?);
             let dialect = dialect.unwrap_or(Dialect::of(module));
             (lanewise_llvm_io::write(module, Form::Bitcode, Some(dialect))?, "bc")
         }
-        Some("s") => {
+        Mode::Regularize => {
             if !lanewise_llvm_io::is_bitcode(input) {
                 return Err(Diagnostic::invalid("Invalid bitcode signature"));
             }
@@ -159,24 +189,20 @@ fn translate(
             lanewise_llvm_spirv::regularize(&mut module, options)?;
             (lanewise_llvm_io::write(&mut module, Form::Bitcode, dialect)?, "regularized.bc")
         }
-        Some(_) => {
+        Mode::ListSpecializations => {
             let constants = lanewise_llvm_spirv::specialization_constants(&words()?)?;
-            let lines = constants
-                .iter()
-                .map(|(id, size, ty)| format!("Spec const id = {id}, size in bytes = {size}, type = {ty}\n"));
-            (
-                format!(
-                    "Number of scalar specialization constants in the module = {}\n{}",
-                    constants.len(),
-                    lines.collect::<String>()
-                )
-                .into_bytes(),
-                "",
-            )
+            let mut text = format!("Number of scalar specialization constants in the module = {}\n", constants.len());
+            for (id, size, ty) in constants {
+                text += &format!("Spec const id = {id}, size in bytes = {size}, type = {ty}\n");
+            }
+            (text.into_bytes(), "")
         }
-        None => {
+        Mode::ToSpirv => {
             let words = lanewise_llvm_spirv::to_spirv(until_exit(lanewise_llvm_io::read(input)?), options)?;
-            if is_text { (to_translator_text(&words)?, "spt") } else { (to_bytes(&words), "spv") }
+            match encoding {
+                Encoding::Text => (to_translator_text(&words)?, "spt"),
+                Encoding::Binary => (to_bytes(&words), "spv"),
+            }
         }
     })
 }

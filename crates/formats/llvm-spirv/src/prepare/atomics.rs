@@ -153,7 +153,8 @@ impl Rewriter<'_, '_> {
         })
     }
 
-    /// The pointer, the scope and the semantics. `controls` has the orderings and then the scope, as far as they are given.
+    /// The pointer, the scope and the semantics. `controls` has the orderings and then the scope, as far as they are
+    /// given.
     fn atomic_head(&mut self, name: &str, pointer: Value, controls: &[Value], order_count: usize) -> Vec<Value> {
         let is_relaxed = is_legacy(name) && !self.has(Quirk::SequentialLegacyAtomics);
         let default_order = if is_relaxed { memory_order::RELAXED } else { memory_order::SEQUENTIAL };

@@ -1,4 +1,7 @@
 //! Functions and variables that are named after SPIR-V's own: `__spirv_...`.
+//!
+//! Such a call is the instruction that it names. The rest of its name gives saturation, rounding and the sign of
+//! texels.
 
 use lanewise_builtins::Rounding;
 
@@ -11,7 +14,8 @@ pub fn variable_name(global: &Global) -> Option<&'static str> {
     Some(Family::Variable.entry(global.name.as_str().strip_prefix("__spirv_BuiltIn")?)?.name)
 }
 
-/// The texel's scalar type among the arguments of a template: the last for a write, and else the first that is no image.
+/// The texel's scalar type among the arguments of a template: the last for a write, and else the first that is no
+/// image.
 fn templated_texel(symbol: &str, opcode: Spv) -> Option<Scalar> {
     let list = symbol.split_once(opcode.name())?.1.strip_prefix('I')?;
     let letter = if opcode == Spv::ImageWrite {
@@ -35,11 +39,13 @@ fn templated_texel(symbol: &str, opcode: Spv) -> Option<Scalar> {
 impl Rewriter<'_, '_> {
     /// A load from a built-in variable, perhaps of one component.
     pub(super) fn variable_load(&mut self) -> Outcome {
-        let (mut pointer, mut step) = (self.uncast(self.old.operands[0]), None);
+        let mut pointer = self.uncast(self.old.operands[0]);
+        let mut step = None;
         if let Some(Instruction { op: Op::GetElementPtr { source, .. }, operands, .. }) =
             pointer.as_inst().map(|inst| &self.b.function[inst])
         {
-            (pointer, step) = (self.uncast(operands[0]), Some((*source, operands[operands.len() - 1])));
+            pointer = self.uncast(operands[0]);
+            step = Some((*source, operands[operands.len() - 1]));
         }
         let module = &*self.b.module;
         let Some(global) = pointer.as_const().and_then(|constant| module.global_behind(constant)).map(|id| &module[id])
@@ -49,7 +55,8 @@ impl Rewriter<'_, '_> {
         let Some(operation) = variable_name(global).and_then(|name| Family::Variable.operation(name)) else {
             return Ok(None);
         };
-        let (mut whole, result) = (global.value_type, self.old.ty);
+        let mut whole = global.value_type;
+        let result = self.old.ty;
         if step.is_none() && whole == result {
             return Ok(Some(self.emit(operation, whole, &[])));
         }
@@ -63,7 +70,8 @@ impl Rewriter<'_, '_> {
             Some((_, index)) => Some(index),
             None => Some(self.word(0)),
         };
-        let (vector, index) = (self.emit(operation, whole, &[]), index.ok_or_else(|| self.malformed())?);
+        let vector = self.emit(operation, whole, &[]);
+        let index = index.ok_or_else(|| self.malformed())?;
         Ok(Some(self.b.op(Op::ExtractElement, &[vector, index])))
     }
 
@@ -129,7 +137,8 @@ impl Rewriter<'_, '_> {
         operation.saturates = suffixes.contains("_sat");
         operation.rounding =
             Rounding::ALL.into_iter().find(|mode| suffixes.contains(mode.suffix())).map(|mode| mode as u32);
-        let (mut arguments, result) = (arguments.to_vec(), self.old.ty);
+        let mut arguments = arguments.to_vec();
+        let result = self.old.ty;
         if opcode == Some(Spv::Load)
             && let [pointer, ..] = &mut arguments[..]
         {
@@ -144,7 +153,9 @@ impl Rewriter<'_, '_> {
         if matches!(opcode, Some(Spv::Any | Spv::All | Spv::Select)) && !arguments.is_empty() {
             arguments[0] = self.as_truth(arguments[0]);
         }
-        if let (Some(ty), Type::VOID) = (self.returned_type(), result) {
+        if result == Type::VOID
+            && let Some(ty) = self.returned_type()
+        {
             let value = self.emit(operation, ty, &arguments[1..]);
             return Ok(Some(self.b.store(value, arguments[0], Align::NONE)));
         }

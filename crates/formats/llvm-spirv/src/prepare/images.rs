@@ -1,4 +1,6 @@
 //! OpenCL's functions on images and samplers.
+//!
+//! Needs each image to have its own type, not that of a plain pointer. A call whose first argument is no image stays.
 
 use super::*;
 use crate::table::IMAGE_FORMATS;
@@ -62,7 +64,8 @@ impl Rewriter<'_, '_> {
                 (Spv::ImageWrite, vec![handle, *coordinate, *texel], level.to_vec())
             }
             [sampler, coordinate, level @ ..] if has_sampler => {
-                let (sampler, ty) = (self.sampler(*sampler), self.opaque_type(OpenClType::SampledImage(image)));
+                let sampler = self.sampler(*sampler);
+                let ty = self.opaque_type(OpenClType::SampledImage(image));
                 let both = self.core(Spv::SampledImage, ty, &[handle, sampler]);
                 (Spv::ImageSampleExplicitLod, vec![self.b.name(both, "TempSampledImage"), *coordinate], level.to_vec())
             }
@@ -94,14 +97,16 @@ impl Rewriter<'_, '_> {
 
     fn image_size(&mut self, query: &str, handle: Value, image: &Image) -> Option<Value> {
         let dimensions = if image.dim <= Dim::Dim3D as u32 { image.dim + 1 } else { 1 };
-        let (count, result) = (dimensions + image.arrayed.min(1), self.old.ty);
+        let count = dimensions + image.arrayed.min(1);
+        let result = self.old.ty;
         let lane = ["width", "height", "depth"].iter().position(|known| *known == query).map(|index| index as u32);
         let lane = lane.or((query == "array_size").then_some(dimensions)).filter(|&lane| lane < count);
         if lane.is_none() && query != "dim" {
             return None;
         }
         let scalar = self.types().scalar(result);
-        let (ty, zero) = (if count == 1 { scalar } else { self.b.module.types.vector(scalar, count) }, self.word(0));
+        let ty = if count == 1 { scalar } else { self.b.module.types.vector(scalar, count) };
+        let zero = self.word(0);
         let sizes = match image.dim == Dim::DimBuffer as u32 || image.multisampled == 1 {
             true => self.core(Spv::ImageQuerySize, ty, &[handle]),
             false => self.core(Spv::ImageQuerySizeLod, ty, &[handle, zero]),

@@ -1,4 +1,7 @@
 //! Instructions that SPIR-V lacks, or has only for other types.
+//!
+//! Runs after the calls have been rewritten. Leaves no arithmetic on truth values, no atomic instruction of LLVM's, no
+//! `freeze`, and no ordering of pointers.
 
 use super::*;
 use crate::options::untranslatable;
@@ -138,7 +141,8 @@ impl Rewriter<'_, '_> {
                 self.atomic(opcode, ty, operands[0], &access, &[value])
             }
             Op::CmpXchg { access, failure } => {
-                let (value_type, failure) = (self.b.type_of(operands[1]), self.ordering(operands[0], failure));
+                let value_type = self.b.type_of(operands[1]);
+                let failure = self.ordering(operands[0], failure);
                 let old = self.atomic(
                     Spv::AtomicCompareExchange,
                     value_type,

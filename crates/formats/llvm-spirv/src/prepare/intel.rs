@@ -11,13 +11,15 @@ impl Rewriter<'_, '_> {
     }
 
     pub(super) fn block_access(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let (name, mut operands) = (name.strip_prefix("intel_sub_group_")?, arguments.to_vec());
+        let name = name.strip_prefix("intel_sub_group_")?;
+        let mut operands = arguments.to_vec();
         if name.starts_with("media") && !operands.is_empty() {
             operands.rotate_right(1);
         }
         let is_image = OpenClType::of(self.types(), self.b.type_of(*operands.first()?)).is_some();
-        let fits = |&&(stem, on_image, _): &&(&str, bool, Spv)| name.starts_with(stem) && on_image == is_image;
-        let &(.., instruction) = table::BLOCK_ACCESSES.iter().find(fits)?;
+        let storage = if is_image { table::Storage::Image } else { table::Storage::Buffer };
+        let &(.., instruction) =
+            table::BLOCK_ACCESSES.iter().find(|&&(stem, own, _)| name.starts_with(stem) && own == storage)?;
         self.is_available(instruction).then(|| self.core(instruction, self.old.ty, &operands))
     }
 
@@ -44,10 +46,12 @@ impl Rewriter<'_, '_> {
 
     /// The stages `ime`, `ref` and `sic` share operations, for which their payload or result is converted to `mce`.
     fn shared_motion_operation(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let ((stage, action), (&own, others)) = (name.split_once('_')?, arguments.split_last()?);
+        let (stage, action) = name.split_once('_')?;
+        let (&own, others) = arguments.split_last()?;
         let kind = if action.starts_with("set") { "payload" } else { "result" };
         let named = |name: String| Family::Core.operation(&motion::instruction(&name, 0));
-        let (shared, to_shared) = (named(format!("mce_{action}"))?, named(format!("{stage}_convert_to_mce_{kind}"))?);
+        let shared = named(format!("mce_{action}"))?;
+        let to_shared = named(format!("{stage}_convert_to_mce_{kind}"))?;
         let from_shared = named(format!("mce_convert_to_{stage}_{kind}"))?;
         let ty = OpenClType::of_opencl(&format!("{}mce_{kind}", motion::PREFIX))?.as_target(&mut self.b.module.types);
         let operands = [others, &[self.emit(to_shared, ty, &[own])]].concat();

@@ -1,4 +1,7 @@
-//! LLVM's intrinsics.
+//! LLVM's intrinsics, as instructions of SPIR-V and of `OpenCL.std`.
+//!
+//! Needs the uses of `i1` as a number to be gone. An intrinsic that is not known is refused, unless the options let it
+//! stay a call. Those for debug information stay for the writer.
 
 use BinaryOp::*;
 use IntPredicate::*;
@@ -30,6 +33,12 @@ const DROPPED: [&str; 10] = [
     "pseudoprobe",
 ];
 
+#[derive(Clone, Copy)]
+enum Extreme {
+    Maximum,
+    Minimum,
+}
+
 impl Rewriter<'_, '_> {
     /// `name` follows `llvm.`.
     pub(super) fn intrinsic(&mut self, name: &str, arguments: &[Value]) -> Outcome {
@@ -49,8 +58,10 @@ impl Rewriter<'_, '_> {
     }
 
     fn known_intrinsic(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let (mut parts, result) = (name.split('.'), self.old.ty);
-        let (family, variant) = (parts.next()?, parts.next().unwrap_or(""));
+        let mut parts = name.split('.');
+        let result = self.old.ty;
+        let family = parts.next()?;
+        let variant = parts.next().unwrap_or("");
         let nothing = self.word(0);
         Some(match (family, variant, arguments) {
             _ if DROPPED.contains(&family)
@@ -124,7 +135,10 @@ impl Rewriter<'_, '_> {
             }
             ("bswap" | "bitreverse" | "fshl" | "fshr", _, [_, ..]) => {
                 let bits = self.lane_bits(result);
-                (arguments.len() == if family.starts_with('f') { 3 } else { 1 } && bits <= 64).then_some(())?;
+                let arity = if family.starts_with("fsh") { 3 } else { 1 };
+                if arguments.len() != arity || bits > 64 {
+                    return None;
+                }
                 if !self.has(Quirk::CallsBitHelpers) {
                     return Some(bit_operation(self.b, family, bits, arguments));
                 }
@@ -141,49 +155,51 @@ impl Rewriter<'_, '_> {
                 self.core(Spv::CompositeConstruct, result, &[first, second])
             }
             ("maximum" | "minimum", _, &[left, right]) if !self.has(Quirk::LooseFloatExtremes) => {
-                self.strict_extreme(family == "maximum", left, right)
+                self.strict_extreme(if family == "maximum" { Extreme::Maximum } else { Extreme::Minimum }, left, right)
             }
             ("smax" | "smin" | "umax" | "umin", _, &[left, right]) if self.has(Quirk::SelectsIntegerExtremes) => {
                 self.reduce_pair(family, left, right)?
             }
-            (_, _, [first, ..]) if self.b.type_of(*first) == result => {
-                let name = table::right(&RENAMED, family).unwrap_or(family);
-                let is_approximate = self.old.flags.has(Flags::AFN)
-                    && self.types().scalar(result) == Type::FLOAT
-                    && self.has(Quirk::ApproximatesWithNative);
-                let native = Family::Extended.entry(&format!("native_{name}")).filter(|_| is_approximate);
-                let name = native.map_or(name, |entry| entry.name);
-                let count = Family::Extended.entry(name)?.operands().len();
-                let widen = |&value: &Value| {
-                    if self.types().lanes(self.b.type_of(value)).is_none() {
-                        self.b.splat(result, value)
-                    } else {
-                        value
-                    }
-                };
-                let arguments: Operands = arguments.get(..count)?.iter().map(widen).collect();
-                self.extended(name, &arguments)
-            }
+            (_, _, [first, ..]) if self.b.type_of(*first) == result => self.library_call(family, arguments)?,
             _ => return None,
         })
     }
 
+    /// The instruction of `OpenCL.std` for an intrinsic, without the arguments that only LLVM has.
+    fn library_call(&mut self, family: &str, arguments: &[Value]) -> Option<Value> {
+        let result = self.old.ty;
+        let name = table::right(&RENAMED, family).unwrap_or(family);
+        let is_approximate = self.old.flags.has(Flags::AFN)
+            && self.types().scalar(result) == Type::FLOAT
+            && self.has(Quirk::ApproximatesWithNative);
+        let native = Family::Extended.entry(&format!("native_{name}")).filter(|_| is_approximate);
+        let name = native.map_or(name, |entry| entry.name);
+        let count = Family::Extended.entry(name)?.operands().len();
+        let widen = |&value: &Value| {
+            if self.types().lanes(self.b.type_of(value)).is_none() { self.b.splat(result, value) } else { value }
+        };
+        let arguments: Operands = arguments.get(..count)?.iter().map(widen).collect();
+        Some(self.extended(name, &arguments))
+    }
+
     /// `maximum` and `minimum` pass NaNs on, and order the two zeros.
-    fn strict_extreme(&mut self, is_maximum: bool, left: Value, right: Value) -> Value {
+    fn strict_extreme(&mut self, extreme: Extreme, left: Value, right: Value) -> Value {
+        let (merge, function) = match extreme {
+            Extreme::Maximum => (And, "fmax"),
+            Extreme::Minimum => (Or, "fmin"),
+        };
         let ty = self.b.type_of(left);
         let lane = self.b.module.types.int(self.lane_bits(ty) as u32);
         let integers = self.b.module.types.shaped_like(ty, lane);
         let [a, b] = [left, right].map(|value| self.b.cast(CastOp::Bitcast, value, integers));
-        let merged = self.b.binary(if is_maximum { And } else { Or }, a, b);
-        let (if_equal, if_unordered) = (self.b.cast(CastOp::Bitcast, merged, ty), self.b.binary(FAdd, left, right));
-        let ordinary = self.extended(if is_maximum { "fmax" } else { "fmin" }, &[left, right]);
-        [(FloatPredicate::Oeq, if_equal), (FloatPredicate::Uno, if_unordered)].into_iter().fold(
-            ordinary,
-            |otherwise, (predicate, value)| {
-                let holds = self.b.op(Op::FCmp(predicate), &[left, right]);
-                self.b.select(holds, value, otherwise)
-            },
-        )
+        let merged = self.b.binary(merge, a, b);
+        let if_equal = self.b.cast(CastOp::Bitcast, merged, ty);
+        let if_unordered = self.b.binary(FAdd, left, right);
+        let ordinary = self.extended(function, &[left, right]);
+        let is_equal = self.b.op(Op::FCmp(FloatPredicate::Oeq), &[left, right]);
+        let if_ordered = self.b.select(is_equal, if_equal, ordinary);
+        let is_unordered = self.b.op(Op::FCmp(FloatPredicate::Uno), &[left, right]);
+        self.b.select(is_unordered, if_unordered, if_ordered)
     }
 
     fn reduce_pair(&mut self, operation: &str, left: Value, right: Value) -> Option<Value> {
@@ -194,8 +210,11 @@ impl Rewriter<'_, '_> {
             "fmax" | "fmin" if !self.has(Quirk::LooseFloatExtremes) => {
                 return Some(self.extended(operation, &[left, right]));
             }
-            "fmaximum" | "fminimum" if !self.has(Quirk::LooseFloatExtremes) => {
-                return Some(self.strict_extreme(operation == "fmaximum", left, right));
+            "fmaximum" if !self.has(Quirk::LooseFloatExtremes) => {
+                return Some(self.strict_extreme(Extreme::Maximum, left, right));
+            }
+            "fminimum" if !self.has(Quirk::LooseFloatExtremes) => {
+                return Some(self.strict_extreme(Extreme::Minimum, left, right));
             }
             "fmax" => Op::FCmp(FloatPredicate::Ogt),
             "fmin" => Op::FCmp(FloatPredicate::Olt),
@@ -237,10 +256,8 @@ impl Rewriter<'_, '_> {
             "uadd" => self.b.compare(Ult, value, left),
             "usub" => self.b.compare(Ult, left, right),
             "sadd" | "ssub" => {
-                let (changed, other) = (
-                    self.b.binary(Xor, value, left),
-                    self.b.binary(Xor, if family == "sadd" { value } else { left }, right),
-                );
+                let changed = self.b.binary(Xor, value, left);
+                let other = self.b.binary(Xor, if family == "sadd" { value } else { left }, right);
                 let both = self.b.binary(And, changed, other);
                 self.b.compare_with(Slt, both, 0)
             }
@@ -249,7 +266,8 @@ impl Rewriter<'_, '_> {
                 self.b.compare_with(Ne, high, 0)
             }
             "smul" => {
-                let (high, top) = (self.extended("s_mul_hi", &[left, right]), self.lane_bits(self.b.type_of(left)) - 1);
+                let high = self.extended("s_mul_hi", &[left, right]);
+                let top = self.lane_bits(self.b.type_of(left)) - 1;
                 let sign = self.b.binary_with(AShr, value, top);
                 self.b.compare(Ne, high, sign)
             }
@@ -281,11 +299,13 @@ pub(super) fn bit_operation(b: &mut Builder, family: &str, bits: i64, arguments:
     let value = arguments[0];
     if family.starts_with("fsh") {
         // Shifting by 1 first keeps each amount below the width.
-        let (amount, top) = (b.binary_with(URem, arguments[2], bits), b.int(b.type_of(value), bits - 1));
+        let amount = b.binary_with(URem, arguments[2], bits);
+        let top = b.int(b.type_of(value), bits - 1);
         let rest = b.binary(Sub, top, amount);
         let (near, toward, far, away) =
             if family == "fshl" { (value, Shl, arguments[1], LShr) } else { (arguments[1], LShr, value, Shl) };
-        let (near, far) = (b.binary(toward, near, amount), b.binary_with(away, far, 1));
+        let near = b.binary(toward, near, amount);
+        let far = b.binary_with(away, far, 1);
         let far = b.binary(away, far, rest);
         return b.binary(Or, near, far);
     }

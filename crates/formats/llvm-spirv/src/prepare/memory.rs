@@ -1,4 +1,7 @@
 //! `llvm.memcpy`, `llvm.memset`, `llvm.memmove` and lifetimes.
+//!
+//! SPIR-V can only copy. [`expand_moves`] runs first, and leaves the moves and fills that are short and of a known
+//! length. The rewriter then turns a fill into a copy from a table, and a move into two copies through a buffer.
 
 use super::*;
 
@@ -9,19 +12,36 @@ fn is_short(module: &Module, length: Value) -> bool {
     module.as_int(length).is_some_and(|length| length <= MAX_BUFFER)
 }
 
-/// Calls `body` with each index below the function's third parameter, upwards or downwards.
-fn byte_loop(b: &mut Builder, name: &str, downwards: bool, body: impl FnOnce(&mut Builder, Value)) {
-    let (length, from) = (Value::Argument(2), b.block);
-    let (ty, repeat, exit) = (b.type_of(length), b.function.append_block(name), b.function.append_block("split"));
-    let (zero, is_empty) = (b.int(ty, 0), b.compare_with(IntPredicate::Eq, length, 0));
+#[derive(Clone, Copy)]
+enum Order {
+    Upwards,
+    Downwards,
+}
+
+/// Calls `body` with each index below the function's third parameter, and returns.
+fn byte_loop(b: &mut Builder, name: &str, order: Order, body: impl FnOnce(&mut Builder, Value)) {
+    let length = Value::Argument(2);
+    let from = b.block;
+    let ty = b.type_of(length);
+    let repeat = b.function.append_block(name);
+    let exit = b.function.append_block("split");
+    let zero = b.int(ty, 0);
+    let is_empty = b.compare_with(IntPredicate::Eq, length, 0);
     b.op(Op::Br, &[is_empty, exit.into(), repeat.into()]);
     b.block = repeat;
-    let phi =
-        b.function.append(repeat, Instruction::new(Op::Phi, ty, [if downwards { length } else { zero }, from.into()]));
-    let next = b.binary_with(BinaryOp::Add, phi.into(), if downwards { -1 } else { 1 });
-    body(b, if downwards { next } else { phi.into() });
+    let (start, step, end) = match order {
+        Order::Upwards => (zero, 1, length),
+        Order::Downwards => (length, -1, zero),
+    };
+    let phi = b.function.append(repeat, Instruction::new(Op::Phi, ty, [start, from.into()]));
+    let next = b.binary_with(BinaryOp::Add, phi.into(), step);
+    let index = match order {
+        Order::Upwards => phi.into(),
+        Order::Downwards => next,
+    };
+    body(b, index);
     b.function[phi].operands.extend([next, repeat.into()]);
-    let goes_on = b.compare(IntPredicate::Ne, next, if downwards { zero } else { length });
+    let goes_on = b.compare(IntPredicate::Ne, next, end);
     b.op(Op::Br, &[goes_on, repeat.into(), exit.into()]);
     b.block = exit;
     b.op(Op::Ret, &[]);
@@ -36,8 +56,8 @@ pub(super) fn call_helper(
     body: impl FnOnce(&mut Builder),
 ) -> Value {
     let parameters = arguments.iter().map(|&argument| b.type_of(argument)).collect();
-    let (name, signature) =
-        (format!("spirv.llvm_{}", name.replace('.', "_")), b.module.types.function(result, parameters));
+    let name = format!("spirv.llvm_{}", name.replace('.', "_"));
+    let signature = b.module.types.function(result, parameters);
     let known = b.module.find(&name).filter(|&id| b.module[id].value_type == signature);
     let callee = known.unwrap_or_else(|| {
         let id = b.module.add_function(name, signature);
@@ -61,17 +81,18 @@ pub fn expand_moves(module: &mut Module, layout: &DataLayout) -> Result<()> {
     }
     module.rewrite(|b, inst| {
         let call = b.function[inst].clone();
-        let (Some(name), &[to, source, length, .., volatile]) =
-            (b.module.callee_name(&call).and_then(|name| name.strip_prefix("llvm.")), call.arguments())
-        else {
+        let Some(name) = b.module.callee_name(&call).and_then(|name| name.strip_prefix("llvm.")) else {
             return Ok(Rewrite::Keep);
         };
-        let (name, is_move) = (name.to_owned(), name.starts_with("memmove"));
+        let &[to, source, length, .., volatile] = call.arguments() else { return Ok(Rewrite::Keep) };
+        let name = name.to_owned();
+        let is_move = name.starts_with("memmove");
         let is_simple = is_short(b.module, length) && (is_move || source.as_const().is_some());
         if is_simple || !(is_move || name.starts_with("memset")) {
             return Ok(Rewrite::Keep);
         }
-        let (flags, byte) = (Flags::VOLATILE.when(b.module.as_int(volatile) == Some(1)), Align::from_bytes(1));
+        let flags = Flags::VOLATILE.when(b.module.as_int(volatile) == Some(1));
+        let byte = Align::from_bytes(1);
         let step = |b: &mut Builder, index: Value| {
             let mut value = Value::Argument(1);
             if is_move {
@@ -86,8 +107,8 @@ pub fn expand_moves(module: &mut Module, layout: &DataLayout) -> Result<()> {
         let name = if flags == Flags::NONE { name } else { name + ".volatile" };
         call_helper(b, &name, Type::VOID, &[to, source, length, volatile], |b| {
             if is_move {
-                let (size, bytes) =
-                    (b.module.types.int(layout.pointer_bits(0)), b.module.pointer_to(Type::I8, space::GENERIC));
+                let size = b.module.types.int(layout.pointer_bits(0));
+                let bytes = b.module.pointer_to(Type::I8, space::GENERIC);
                 let same_space = b.type_of(Value::Argument(0)) == b.type_of(Value::Argument(1));
                 let may_overlap = same_space || [0, 1].iter().any(|&index| b.type_of(Value::Argument(index)) == bytes);
                 if may_overlap {
@@ -99,16 +120,16 @@ pub fn expand_moves(module: &mut Module, layout: &DataLayout) -> Result<()> {
                         };
                         b.cast(CastOp::PtrToInt, pointer, size)
                     });
-                    let (down, up) =
-                        (b.function.append_block("copy_backwards"), b.function.append_block("copy_forward"));
+                    let down = b.function.append_block("copy_backwards");
+                    let up = b.function.append_block("copy_forward");
                     let is_below = b.compare(IntPredicate::Ult, from, to);
                     b.op(Op::Br, &[is_below, down.into(), up.into()]);
                     b.block = down;
-                    byte_loop(b, "copy_backwards_loop", true, step);
+                    byte_loop(b, "copy_backwards_loop", Order::Downwards, step);
                     b.block = up;
                 }
             }
-            byte_loop(b, if is_move { "copy_forward_loop" } else { "loadstoreloop" }, false, step);
+            byte_loop(b, if is_move { "copy_forward_loop" } else { "loadstoreloop" }, Order::Upwards, step);
         });
         Ok(Rewrite::Remove)
     })
@@ -149,7 +170,8 @@ impl Rewriter<'_, '_> {
 
     pub(super) fn memory_intrinsic(&mut self, family: &str, arguments: &[Value]) -> Option<Value> {
         let &[to, source, length, ..] = arguments else { return None };
-        let (known, aligns) = (self.b.module.as_int(length), [self.argument_align(0), self.argument_align(1)]);
+        let known = self.b.module.as_int(length);
+        let aligns = [self.argument_align(0), self.argument_align(1)];
         if known == Some(0) {
             return Some(to);
         }
@@ -158,10 +180,12 @@ impl Rewriter<'_, '_> {
                 .map(|own| if self.has(Quirk::CopiesThroughUncastPointers) { self.before_cast(own) } else { own });
             return Some(self.copy(to, source, length, aligns));
         }
-        let (count, array) = (known?, self.b.module.types.array(Type::I8, known?));
+        let count = known?;
+        let array = self.b.module.types.array(Type::I8, known?);
         if family == "memset" {
             let space = if self.has(Quirk::FillsFromPrivateMemory) { space::PRIVATE } else { space::CONSTANT };
-            let (byte, module) = (self.b.module.as_int(source).unwrap_or(0) as u8, &mut *self.b.module);
+            let byte = self.b.module.as_int(source).unwrap_or(0) as u8;
+            let module = &mut *self.b.module;
             let table = *self.operations.fills.entry((count, byte)).or_insert_with(|| {
                 let bytes = if byte == 0 { Constant::Zero } else { Constant::Bytes(vec![byte; count as usize].into()) };
                 let variable = Variable {
@@ -183,7 +207,8 @@ impl Rewriter<'_, '_> {
             .held_type(source)
             .filter(|&ty| self.layout.size(self.types(), ty) == count && self.has(Quirk::MovesThroughTypedBuffer))
             .unwrap_or(array);
-        let (buffer, align) = (self.b.alloca(ty, Align::from_bytes(aligns[1] as u64)), aligns[1]);
+        let buffer = self.b.alloca(ty, Align::from_bytes(aligns[1] as u64));
+        let align = aligns[1];
         self.lifetime(Spv::LifetimeStart, buffer, count);
         let bytes =
             if self.has(Quirk::MovesThroughTypedBuffer) { self.b.pointing_to(buffer, Type::I8) } else { buffer };
@@ -200,14 +225,12 @@ impl Rewriter<'_, '_> {
             return pointer;
         }
         // Only a pointer to bytes may come with a size.
-        let (pointer, size) = match u32::try_from(size) {
-            _ if !self.has(Quirk::SizedLifetimes) => (
-                Some(self.uncast(pointer))
-                    .filter(|&own| self.types().address_space(self.b.type_of(own)) == Some(space::PRIVATE))
-                    .unwrap_or(pointer),
-                0,
-            ),
-            size => (self.b.pointing_to(pointer, Type::I8), size.unwrap_or(0)),
+        let (pointer, size) = if self.has(Quirk::SizedLifetimes) {
+            (self.b.pointing_to(pointer, Type::I8), u32::try_from(size).unwrap_or(0))
+        } else {
+            let variable = self.uncast(pointer);
+            let is_private = self.types().address_space(self.b.type_of(variable)) == Some(space::PRIVATE);
+            (if is_private { variable } else { pointer }, 0)
         };
         let size = self.word(size.into());
         self.core(opcode, Type::VOID, &[pointer, size])

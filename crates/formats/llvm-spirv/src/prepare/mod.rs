@@ -1,15 +1,21 @@
-//! Rewrites a module until each instruction is one of SPIR-V's. Those that LLVM lacks become calls of functions that
-//! are listed in [`Operations`].
+//! Rewrites a module until each instruction is one of SPIR-V's, so that the writer has nothing to decide.
+//!
+//! Takes any valid module. Leaves one in which the instructions that LLVM lacks are calls of the functions in
+//! [`Operations`], and OpenCL's built-ins and LLVM's intrinsics are gone. [`prepare`] is the list of passes.
 
 mod atomics;
+mod enqueue;
 mod friendly;
+mod groups;
 mod images;
 mod instructions;
 mod intel;
 mod intrinsics;
+mod leftovers;
 mod legalize;
 mod memory;
 mod opencl;
+mod pointers;
 mod private_constants;
 mod promote;
 mod truths;
@@ -118,10 +124,15 @@ impl Rewriter<'_, '_> {
 
     fn emit(&mut self, operation: Operation, result: Type, arguments: &[Value]) -> Value {
         let parameters = arguments.iter().map(|&argument| self.b.type_of(argument)).collect();
-        let (module, operations) = (&mut *self.b.module, &mut *self.operations);
+        let module = &mut *self.b.module;
+        let operations = &mut *self.operations;
         let signature = module.types.function(result, parameters);
         let callee = *operations.declared.entry((operation, signature)).or_insert_with(|| {
-            let family = ["", "ocl_", "BuiltIn"][operation.family as usize];
+            let family = match operation.family {
+                Family::Core => "",
+                Family::Extended => "ocl_",
+                Family::Variable => "BuiltIn",
+            };
             let name = format!("__spirv_{family}{}", lanewise_spirv::translator_name(operation.entry().name));
             let id = module.add_function(format!("_Z{}{name}", name.len()), signature);
             module.edit(id, |_, function| function.convention = CallingConvention::SPIR_FUNC);
@@ -176,7 +187,8 @@ impl Rewriter<'_, '_> {
         if self.b.type_of(truth) == to {
             return truth;
         }
-        let (zero, one) = (self.b.int(to, 0), self.b.int(to, one));
+        let zero = self.b.int(to, 0);
+        let one = self.b.int(to, one);
         self.b.select(truth, one, zero)
     }
 
@@ -209,94 +221,6 @@ impl Rewriter<'_, '_> {
     }
 }
 
-/// The LLVM type for a type in a mangled name, where it says enough.
-fn stated_type(module: &mut Module, ty: &builtins::Type) -> Option<Type> {
-    let scalar = |module: &mut Module, scalar: Scalar| match scalar {
-        Scalar::Half => Type::HALF,
-        Scalar::Float => Type::FLOAT,
-        Scalar::Double => Type::DOUBLE,
-        _ => module.types.int(scalar.bits().max(8)),
-    };
-    match ty {
-        builtins::Type::Scalar(own) => Some(scalar(module, *own)),
-        builtins::Type::Vector(own, lanes) => {
-            let lane = scalar(module, *own);
-            Some(module.types.vector(lane, *lanes))
-        }
-        builtins::Type::Atomic(inner) => stated_type(module, inner),
-        _ => Some(opencl_type(ty)?.as_target(&mut module.types)),
-    }
-}
-
-fn opencl_type(ty: &builtins::Type) -> Option<OpenClType> {
-    match ty {
-        builtins::Type::Named(name) => OpenClType::of_opencl(
-            &name
-                .strip_prefix("ocl_")?
-                .trim_end_matches("_t")
-                .replace("clkevent", "clk_event")
-                .replace("reserveid", "reserve_id"),
-        ),
-        builtins::Type::Pointer(pointer) => match &pointer.pointee {
-            builtins::Type::Named(name) => {
-                OpenClType::of_struct(&format!("spirv.{}", name.strip_prefix("__spirv_")?.replacen('_', ".", 1)))
-            }
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-/// The struct that stands for `ty`, for modules that have plain pointers in its place.
-fn opaque_struct(module: &mut Module, ty: OpenClType) -> Option<Type> {
-    let pointer = ty.as_pointer(&mut module.types);
-    module.types.pointee(pointer)
-}
-
-/// Untyped pointers will do unless some of them stand for images or the like.
-fn type_pointers(module: &mut Module, may_stay_untyped: bool) -> Result<()> {
-    let mut stated = Vec::new();
-    for id in module.order.clone() {
-        let count = module[id].as_function().map_or(0, |function| function.parameters.len());
-        let described = module.metadata.attached(&module[id].attachments, "kernel_arg_base_type");
-        let accesses = module.metadata.attached(&module[id].attachments, "kernel_arg_access_qual");
-        for index in 0..described.map_or(0, |_| count) {
-            let text = |list: Option<Md>| list.and_then(|list| module.metadata_str(list, index)).unwrap_or("");
-            let access =
-                crate::table::right(&[("write_only", "_wo"), ("read_write", "_rw")], text(accesses)).unwrap_or("");
-            let opencl =
-                text(described).strip_suffix("_t").and_then(|name| OpenClType::of_opencl(&format!("{name}{access}")));
-            stated.extend(
-                opencl.and_then(|opencl| opaque_struct(module, opencl)).map(|pointee| (id, index as u32, pointee)),
-            );
-        }
-        if module[id].name == "__translate_sampler_initializer" {
-            stated.extend(
-                opaque_struct(module, OpenClType::Sampler).map(|pointee| (id, lanewise_llvm_io::RESULT, pointee)),
-            );
-        }
-        let Some(signature) = builtins::demangle(module[id].name.as_str()) else { continue };
-        // A result that is returned through a pointer is not in the name.
-        let Some(first) = count.checked_sub(signature.params.len()).filter(|&extra| extra <= 1) else { continue };
-        for (index, parameter) in (first as u32..).zip(&signature.params) {
-            if let Some(opencl) = opencl_type(parameter) {
-                stated.extend(opaque_struct(module, opencl).map(|pointee| (id, index, pointee)));
-            } else if let builtins::Type::Pointer(pointer) = parameter {
-                stated.extend(stated_type(module, &pointer.pointee).map(|pointee| (id, index, pointee)));
-            }
-        }
-    }
-    let stands_for_object = |&(id, index, pointee): &(GlobalId, u32, Type)| {
-        let parameter = module[id].as_function().and_then(|function| function.parameters.get(index as usize));
-        module.types.struct_name(pointee).is_some()
-            && parameter.is_some_and(|parameter| module.types.is_pointer(parameter.ty))
-    };
-    if may_stay_untyped && !stated.iter().any(stands_for_object) {
-        return Ok(());
-    }
-    lanewise_llvm_io::make_typed(module, &stated, true)
-}
-
 /// SPIR-V has no aliases, so functions use what those stand for.
 fn resolve_aliases(module: &mut Module) {
     let aliases = module.globals().filter_map(|(_, global)| {
@@ -312,69 +236,21 @@ fn resolve_aliases(module: &mut Module) {
     }
 }
 
-fn has_effect(instruction: &Instruction) -> bool {
-    !matches!(instruction.op, Op::Cast(_) | Op::GetElementPtr { .. })
-}
-
-/// Removes the casts and addresses that only led to built-in variables or to blocks' functions, the casts that were
-/// looked through, and the declarations that have been replaced.
-fn remove_leftovers(module: &mut Module, operations: &Operations, options: &Options) {
-    let mut used: SecondaryMap<GlobalId, bool> = SecondaryMap::new();
-    for id in module.order.clone() {
-        module.edit(id, |module, function| {
-            let mut is_left_over: SecondaryMap<Inst, bool> = SecondaryMap::new();
-            let is_replaced =
-                |id: GlobalId| module[id].as_function().is_some() || friendly::variable_name(&module[id]).is_some();
-            for (inst, instruction) in function.instructions().filter(|(_, instruction)| !has_effect(instruction)) {
-                is_left_over[inst] = match instruction.operands[0] {
-                    _ if operations.bypassed.contains(&(instruction.operands[0], instruction.ty)) => true,
-                    Value::Inst(source) => is_left_over[source],
-                    source => {
-                        source.as_const().and_then(|source| module.global_behind(source)).is_some_and(is_replaced)
-                    }
-                };
-            }
-            for block in function.layout.iter().rev() {
-                for &inst in function.blocks[*block].insts.iter().rev() {
-                    if !is_left_over[inst] {
-                        for operand in &function[inst].operands {
-                            operand.as_inst().into_iter().for_each(|source| is_left_over[source] = false);
-                            operand
-                                .as_const()
-                                .and_then(|source| module.global_behind(source))
-                                .into_iter()
-                                .for_each(|global| used[global] = true);
-                        }
-                    }
-                }
-            }
-            function.blocks.values_mut().for_each(|block| block.insts.retain(|&inst| !is_left_over[inst]));
-        });
-    }
-    let is_builtin = |id, global: &Global| {
-        global.name.starts_with("llvm.")
-            || (global.name.starts_with("__spirv_")
-                && (!options.has(Quirk::KeepsBuiltinVariables) || variable_name(global).is_none()))
-            || operations.signatures.contains_key(&id)
-            || global.name.starts_with("_Z")
-    };
-    module.retain_globals(|id, global| used[id] || !(global.is_declaration() && is_builtin(id, global)));
-}
-
 /// Fills in `options.style` if it is unset.
 pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations> {
     options.style.get_or_insert(Style::of_module(module));
     if module.data_layout.is_empty() && !module.triple.is_empty() && !module.triple.as_str().contains("64") {
         module.data_layout = "e-p:32:32-i64:64".into();
     }
-    let (layout, mut operations) = (module.layout()?, Operations::default());
+    let layout = module.layout()?;
+    let mut operations = Operations::default();
     resolve_aliases(module);
     if options.promotes.unwrap_or(options.has(Quirk::PromotesVariables)) {
         promote::promote_variables(module);
     }
     lanewise_llvm_io::expand_expressions_in_functions(module);
     if !module.typed_pointers {
-        type_pointers(module, options.allows(UNTYPED_POINTERS))?;
+        pointers::type_pointers(module, options)?;
         lanewise_llvm_io::expand_expressions_in_functions(module);
     }
     memory::expand_moves(module, &layout)?;
@@ -382,24 +258,24 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
     if !options.has(Quirk::KeepsOddTypes) {
         legalize::legalize(module, &layout, &mut operations, options)?;
     }
-    let mut visit = |builder: &mut Builder, inst: Inst, calls: bool| {
-        let old = &builder.function[inst];
-        if if calls {
-            !matches!(old.op, Op::Call(_) | Op::Load(_))
-        } else {
-            !instructions::needs_rewriting(builder, old)
-        } {
-            return Ok(Rewrite::Keep);
-        }
-        let mut rewriter =
-            Rewriter { old: old.clone(), b: builder, operations: &mut operations, options, layout: &layout };
-        let value = if calls { rewriter.call()? } else { rewriter.instruction()? };
+    let mut replace = |builder: &mut Builder, inst: Inst, rule: fn(&mut Rewriter) -> Outcome| {
+        let old = builder.function[inst].clone();
+        let mut rewriter = Rewriter { old, b: builder, operations: &mut operations, options, layout: &layout };
+        let value = rule(&mut rewriter)?;
         rewriter.finish(value)
     };
-    module.rewrite(|builder, inst| visit(builder, inst, true))?;
+    module.rewrite(|builder, inst| match builder.function[inst].op {
+        Op::Call(_) | Op::Load(_) => replace(builder, inst, |rewriter| rewriter.call()),
+        _ => Ok(Rewrite::Keep),
+    })?;
     // Helper functions have been added by now, and what the first round built may need this one.
-    module.rewrite(|builder, inst| visit(builder, inst, false))?;
-    remove_leftovers(module, &operations, options);
+    module.rewrite(|builder, inst| {
+        if !instructions::needs_rewriting(builder, &builder.function[inst]) {
+            return Ok(Rewrite::Keep);
+        }
+        replace(builder, inst, |rewriter| rewriter.instruction())
+    })?;
+    leftovers::remove_leftovers(module, &operations, options);
     if !options.has(Quirk::KeepsPrivateGlobals) {
         private_constants::copy_into_functions(module, &layout);
     }
@@ -425,7 +301,8 @@ impl Rewriter<'_, '_> {
         }
         let module = &*self.b.module;
         let Some(callee) = module.callee(&self.old).filter(|&id| module[id].is_declaration()) else { return Ok(None) };
-        let (symbol, arguments) = (module[callee].name.clone(), Operands::from_slice(self.old.arguments()));
+        let symbol = module[callee].name.clone();
+        let arguments = Operands::from_slice(self.old.arguments());
         if self.operations.by_function[callee].is_some() {
             return Ok(None);
         }
@@ -467,6 +344,8 @@ pub fn regularize(module: &mut Module, options: &Options) -> Result<()> {
     if let Some(lanes) = odd.filter(|_| !options.allows("SPV_EXT_long_vector")) {
         return Err(crate::options::refusal(format!("Unsupported vector type with {lanes} elements")));
     }
-    module.order.clone().into_iter().for_each(|id| module.edit(id, |_, function| function.make_names_unique()));
+    for id in module.order.clone() {
+        module.edit(id, |_, function| function.make_names_unique());
+    }
     lanewise_llvm_io::verify(module)
 }

@@ -1,4 +1,7 @@
-//! OpenCL's built-in functions.
+//! OpenCL's built-in functions: the dispatch by name, and those that compute.
+//!
+//! Each rule gives `None` for a call that is not of its kind, and the next is tried. A call that no rule takes stays a
+//! call of an imported function.
 
 use lanewise_builtins::{Builtin, Conversion, VectorAccess};
 
@@ -12,13 +15,6 @@ fn sign_of(signature: &builtins::Signature, index: usize) -> Sign {
         Some(scalar) if !scalar.is_signed() && !scalar.is_float() => Sign::Unsigned,
         _ => Sign::Signed,
     }
-}
-
-/// The scope that a name starts with, and the name with `*` in its place.
-fn split_scope(name: &str) -> (Option<Scope>, String) {
-    let plain = name.trim_start_matches("__");
-    let scope = table::GROUP_SCOPES.into_iter().find(|(word, _)| plain.starts_with(&format!("{word}_group_")));
-    scope.map_or((None, name.to_owned()), |(word, scope)| (Some(scope), name.replacen(word, "*", 1)))
 }
 
 impl Rewriter<'_, '_> {
@@ -75,7 +71,8 @@ impl Rewriter<'_, '_> {
 
     /// The old call's result, from a built-in variable or its component `index`.
     pub(super) fn variable(&mut self, name: &str, index: Option<Value>) -> Option<Value> {
-        let (operation, result) = (Family::Variable.operation(name)?, self.old.ty);
+        let operation = Family::Variable.operation(name)?;
+        let result = self.old.ty;
         let Some(index) = index else { return Some(self.emit(operation, result, &[])) };
         self.types().int_bits(result).and(self.types().int_bits(self.b.type_of(index)))?;
         let outside = self.b.int(result, (name.contains("Size") || name.starts_with("Num")).into());
@@ -95,7 +92,9 @@ impl Rewriter<'_, '_> {
 
     fn conversion(&mut self, conversion: Conversion, sign: Sign, value: Value) -> Option<Value> {
         let from_unsigned = sign == Sign::Unsigned;
-        let (from, to, to_unsigned) = (self.b.type_of(value), self.old.ty, !conversion.to.is_signed());
+        let from = self.b.type_of(value);
+        let to = self.old.ty;
+        let to_unsigned = !conversion.to.is_signed();
         let mut saturates = conversion.saturates;
         let opcode = match (self.is_float(from), self.is_float(to)) {
             (true, true) if from == to => return Some(value),
@@ -122,16 +121,23 @@ impl Rewriter<'_, '_> {
 
     fn vector_access(&mut self, stem: &str, access: VectorAccess, arguments: &[Value]) -> Option<Value> {
         let is_vector = access.components > 1;
-        let parts = [
-            (access.aligned && is_vector, "a"),
-            (access.half, "_half"),
-            (is_vector, "n"),
-            (access.rounding.is_some(), "_r"),
-        ];
-        let name =
-            parts.into_iter().filter(|(is_there, _)| *is_there).fold(stem.to_owned(), |name, (_, part)| name + part);
+        let mut name = stem.to_owned();
+        if access.aligned && is_vector {
+            name += "a";
+        }
+        if access.half {
+            name += "_half";
+        }
+        if is_vector {
+            name += "n";
+        }
+        if access.rounding.is_some() {
+            name += "_r";
+        }
         let mut arguments = arguments.to_vec();
-        arguments.extend((stem == "vload" && is_vector).then(|| self.word(access.components.into())));
+        if stem == "vload" && is_vector {
+            arguments.push(self.word(access.components.into()));
+        }
         arguments.extend(access.rounding.map(|mode| self.word(mode as i64)));
         Some(self.emit(Family::Extended.operation(&name)?, self.old.ty, &arguments))
     }
@@ -145,7 +151,8 @@ impl Rewriter<'_, '_> {
     }
 
     fn math(&mut self, name: &str, signature: &builtins::Signature, arguments: &[Value]) -> Option<Value> {
-        let (result, is_float) = (self.old.ty, self.is_float(self.b.type_of(*arguments.first()?)));
+        let result = self.old.ty;
+        let is_float = self.is_float(self.b.type_of(*arguments.first()?));
         let name = match name {
             "max" | "min" if is_float => format!("f{name}_common"),
             "clamp" if is_float => "fclamp".to_owned(),
@@ -175,9 +182,10 @@ impl Rewriter<'_, '_> {
     }
 
     fn relation(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let (&first, result) = (arguments.first()?, self.old.ty);
+        let &first = arguments.first()?;
+        let result = self.old.ty;
         self.types().int_bits(self.types().scalar(result))?;
-        if let ("any" | "all", [_]) = (name, arguments) {
+        if matches!(name, "any" | "all") && arguments.len() == 1 {
             let ty = self.b.type_of(first);
             self.types().int_bits(self.types().scalar(ty))?;
             let mut truth = self.b.compare_with(IntPredicate::Slt, first, 0);
@@ -199,7 +207,8 @@ impl Rewriter<'_, '_> {
 
     /// `dot` of integers, `dot_acc_sat` and their packed forms.
     fn integer_dot(&mut self, name: &str, signature: &builtins::Signature, arguments: &[Value]) -> Option<Value> {
-        let (rest, first) = (name.strip_prefix("dot")?, self.b.type_of(*arguments.get(1)?));
+        let rest = name.strip_prefix("dot")?;
+        let first = self.b.type_of(*arguments.get(1)?);
         if self.is_float(first) {
             return (name == "dot" && self.types().lanes(first).is_none())
                 .then(|| self.b.binary(BinaryOp::FMul, arguments[0], arguments[1]));
@@ -225,64 +234,6 @@ impl Rewriter<'_, '_> {
         is_known.then(|| self.core(opcode, self.old.ty, &arguments))
     }
 
-    fn direct(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let (scope, pattern) = split_scope(name);
-        let row = table::DIRECT.iter().find(|row| row.function == pattern && self.is_available(row.instruction))?;
-        let mut operands = Vec::new();
-        operands.extend(scope.map(|scope| self.scope_word(scope)));
-        operands.extend(row.group_operation.map(|operation| self.word(operation as i64)));
-        let letters = row.shape.bytes().skip(1).chain(std::iter::repeat(b'-'));
-        operands.extend(
-            arguments
-                .iter()
-                .zip(letters)
-                .map(|(&value, letter)| if letter == b'b' { self.as_truth(value) } else { value }),
-        );
-        if !row.shape.starts_with('b') {
-            return Some(self.core(row.instruction, self.old.ty, &operands));
-        }
-        let truth = self.core(row.instruction, Type::I1, &operands);
-        Some(self.widen_truth(truth, self.old.ty, 1))
-    }
-
-    fn group_function(&mut self, name: &str, sign: Sign, arguments: &[Value]) -> Option<Value> {
-        let ((scope, pattern), result) = (split_scope(name), self.old.ty);
-        let (rest, scope, (&value, others)) = (pattern.strip_prefix("*_group_")?, scope?, arguments.split_first()?);
-        if rest == "broadcast" {
-            let mut place = *others.first()?;
-            if others.len() > 1 {
-                let ty = self.b.module.types.vector(self.b.type_of(place), others.len() as u32);
-                place = (0..).zip(others).fold(self.b.module.undef(ty).into(), |vector, (index, &part)| {
-                    self.b.with_lane(vector, index, part)
-                });
-            }
-            let scope = self.scope_word(scope);
-            return Some(self.core(Spv::GroupBroadcast, result, &[scope, value, place]));
-        }
-        let (is_uniform, rest) =
-            (!rest.contains("non_uniform") && !rest.contains("clustered"), rest.trim_start_matches("non_uniform_"));
-        let (operation, rest) = (0..)
-            .zip(table::GROUP_OPERATIONS)
-            .find_map(|(number, prefix)| Some((number, rest.strip_prefix(prefix)?)))?;
-        let rest = rest.trim_start_matches("bitwise_");
-        let letter = match rest {
-            _ if self.is_float(result) => "F",
-            "min" | "max" if sign == Sign::Unsigned => "U",
-            "min" | "max" => "S",
-            _ => "I",
-        };
-        let arithmetic = table::right(&table::GROUP_ARITHMETIC, rest)?.replace('?', letter);
-        let name = match rest {
-            _ if !is_uniform => format!("GroupNonUniform{arithmetic}"),
-            "add" | "min" | "max" => format!("Group{arithmetic}"),
-            _ => format!("Group{arithmetic}KHR"),
-        };
-        let value = if rest.starts_with("logical") { self.as_truth(value) } else { value };
-        let operands = [&[self.scope_word(scope), self.word(operation), value], others].concat();
-        let combined = self.emit(Family::Core.operation(&name)?, self.b.type_of(value), &operands);
-        Some(self.widen_truth(combined, result, 1))
-    }
-
     /// What a pointer was before any casts.
     pub(super) fn uncast(&self, mut value: Value) -> Value {
         while let Some(Instruction { op: Op::Cast(CastOp::Bitcast | CastOp::AddrSpaceCast), operands, .. }) =
@@ -304,70 +255,6 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    /// The function of a block, its literal, and the literal's size and alignment.
-    fn block(&mut self, function: Value, literal: Value) -> Option<[Value; 4]> {
-        let function = self.b.module[self.b.module.global_behind(self.uncast(function).as_const()?)?].address.into();
-        let ty = self.held_type(literal)?;
-        let (size, align) = (self.layout.store_size(self.types(), ty), self.layout.preferred_align(self.types(), ty));
-        Some([function, self.b.pointing_to(literal, Type::I8), self.word(size as i64), self.word(align as i64)])
-    }
-
-    fn enqueue(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        if let (Some(instruction), [range @ .., function, literal]) =
-            (table::right(&table::KERNEL_QUERIES, name), arguments)
-        {
-            let operands = [range, &self.block(*function, *literal)?].concat();
-            return Some(self.core(instruction, self.old.ty, &operands));
-        }
-        let has_events = name.strip_prefix("__enqueue_kernel_")?.contains("events");
-        let (head, rest) = arguments.split_at_checked(if has_events { 6 } else { 3 })?;
-        let mut operands = head.to_vec();
-        if !has_events {
-            let event = if self.has(Quirk::TypedPointers) {
-                OpenClType::DeviceEvent.as_pointer(&mut self.b.module.types)
-            } else {
-                OpenClType::DeviceEvent.as_target(&mut self.b.module.types)
-            };
-            let list = self.b.module.pointer_to(event, space::GENERIC);
-            let none = self.b.module.zero(list).into();
-            operands.extend([self.word(0), none, none]);
-        }
-        operands.extend(self.block(*rest.first()?, *rest.get(1)?)?);
-        if let &[_, _, count, sizes] = rest {
-            let size_type = self.types().pointee(self.b.type_of(sizes)).unwrap_or_else(|| self.size_type());
-            for index in 0..self.b.module.as_int(count).filter(|&count| count < 1 << 12)? {
-                let index = self.word(index as i64);
-                operands.push(self.b.op(Op::gep(size_type), &[sizes, index]));
-            }
-        }
-        Some(self.core(Spv::EnqueueKernel, self.old.ty, &operands))
-    }
-
-    fn range(&mut self, dimensions: u64, place: Value, arguments: &[Value]) -> Option<Value> {
-        let size = self.size_type();
-        let ty = if dimensions == 1 {
-            self.b.type_of(*arguments.first()?)
-        } else {
-            self.b.module.types.array(size, dimensions)
-        };
-        let read = |&value: &Value| match self.types().is_pointer(self.b.type_of(value)) {
-            true => {
-                let array = self.b.pointing_to(value, ty);
-                self.b.load(ty, array, Align::NONE)
-            }
-            false => value,
-        };
-        let (values, zero): (Vec<Value>, Value) = (arguments.iter().map(read).collect(), self.b.module.zero(ty).into());
-        let operands = match values[..] {
-            [global] => [global, zero, zero],
-            [global, local] => [global, local, zero],
-            [offset, global, local] => [global, local, offset],
-            _ => return None,
-        };
-        let range = self.core(Spv::BuildNDRange, self.returned_type()?, &operands);
-        Some(self.b.store(range, place, Align::NONE))
-    }
-
     /// What the old call returns through its first argument.
     pub(super) fn returned_type(&self) -> Option<Type> {
         let module = &*self.b.module;
@@ -377,7 +264,9 @@ impl Rewriter<'_, '_> {
 
     fn other_function(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
         let result = self.old.ty;
-        if let (Some(scope), []) = (name.strip_prefix("clock_read_"), arguments) {
+        if arguments.is_empty()
+            && let Some(scope) = name.strip_prefix("clock_read_")
+        {
             let scope = self.scope_word(table::right(&table::CLOCK_SCOPES, scope.trim_start_matches("hilo_"))?);
             return Some(self.core(Spv::ReadClockKHR, result, &[scope]));
         }

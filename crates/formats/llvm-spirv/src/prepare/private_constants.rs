@@ -10,7 +10,8 @@ fn nested_globals(module: &Module) -> FxHashSet<Const> {
     let instructions = module.functions().flat_map(|(_, function)| function.instructions());
     let operands = instructions.flat_map(|(_, instruction)| &instruction.operands).filter_map(|own| own.as_const());
     let parts = operands.flat_map(|constant| module.constants[constant].operands().iter().copied());
-    let (mut pending, mut seen): (Vec<Const>, _) = (initializers.chain(parts).collect(), FxHashSet::default());
+    let mut pending: Vec<Const> = initializers.chain(parts).collect();
+    let mut seen = FxHashSet::default();
     while let Some(constant) = pending.pop() {
         if seen.insert(constant) {
             pending.extend(module.constants[constant].operands());
@@ -39,7 +40,8 @@ pub fn copy_into_functions(module: &mut Module, layout: &DataLayout) {
             let Some(&entry) = function.layout.first().filter(|_| !used.is_empty()) else { return };
             let is_variable = |&&inst: &&Inst| matches!(function[inst].op, Op::Alloca { .. });
             let variables = function.blocks[entry].insts.iter().take_while(is_variable).count();
-            let (rest, mut copies) = (function.blocks[entry].insts.split_off(variables), FxHashMap::default());
+            let rest = function.blocks[entry].insts.split_off(variables);
+            let mut copies = FxHashMap::default();
             let builder = &mut Builder::new(module, function, entry);
             for (id, initializer) in used.into_iter().rev() {
                 let Global { value_type, address, align, .. } = builder.module[id];

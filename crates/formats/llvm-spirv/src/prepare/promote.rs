@@ -27,10 +27,20 @@ pub fn promote_variables(module: &mut Module) {
             }
             let mut predecessors: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
             for &from in &function.layout {
-                function.successors(from).for_each(|to| predecessors[to].push(from));
+                for to in function.successors(from) {
+                    predecessors[to].push(from);
+                }
             }
-            let (at_end, at_start, phis, replacements) = Default::default();
-            Promoter { module, function, predecessors, at_end, at_start, phis, replacements }.run(&is_promoted);
+            let promoter = Promoter {
+                module,
+                function,
+                predecessors,
+                at_end: FxHashMap::default(),
+                at_start: FxHashMap::default(),
+                phis: Vec::new(),
+                replacements: SecondaryMap::new(),
+            };
+            promoter.run(&is_promoted);
         });
     }
 }
@@ -45,7 +55,9 @@ fn promotable(module: &Module, function: &Function) -> SecondaryMap<Inst, bool> 
         return is_promoted;
     }
     let described = function.local_metadata.values().flat_map(|local| &local.values);
-    described.filter_map(|value| value.as_inst()).for_each(|inst| is_promoted[inst] = false);
+    for inst in described.filter_map(|value| value.as_inst()) {
+        is_promoted[inst] = false;
+    }
     for (_, Instruction { op, ty, flags, operands, .. }) in function.instructions() {
         for (index, variable) in operands.iter().enumerate().filter_map(|(index, own)| Some((index, own.as_inst()?))) {
             let accessed = match (op, index) {
@@ -109,7 +121,8 @@ impl Promoter<'_> {
 
     fn value_at_start(&mut self, mut block: Block, variable: Inst) -> Value {
         let ty = self.function[variable].op.named_type().expect("an alloca names its type");
-        let (mut passed, unset) = (Vec::new(), self.module.undef(ty).into());
+        let mut passed = Vec::new();
+        let unset = self.module.undef(ty).into();
         let value = loop {
             if let Some(&known) = self.at_start.get(&(block, variable)) {
                 break known;
@@ -136,7 +149,8 @@ impl Promoter<'_> {
     }
 
     fn remove_trivial_phis(&mut self) -> bool {
-        let (phis, mut kept) = (std::mem::take(&mut self.phis), Vec::new());
+        let phis = std::mem::take(&mut self.phis);
+        let mut kept = Vec::new();
         // Those nearest the entry were made last.
         for &(phi, block, variable) in phis.iter().rev() {
             let incoming = self.function[phi].pairs().map(|(value, _)| resolve(&mut self.replacements, value));
@@ -153,7 +167,8 @@ impl Promoter<'_> {
 
 fn resolve(replacements: &mut SecondaryMap<Inst, Option<Value>>, start: Value) -> Value {
     let chain = std::iter::successors(Some(start), |value| replacements[value.as_inst()?]);
-    let (end, mut value) = (chain.last().unwrap_or(start), start);
+    let end = chain.last().unwrap_or(start);
+    let mut value = start;
     while let Some(inst) = value.as_inst().filter(|_| value != end) {
         value = replacements[inst].replace(end).unwrap_or(end);
     }

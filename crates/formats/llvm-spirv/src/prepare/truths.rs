@@ -82,12 +82,14 @@ fn intrinsic(b: &mut Builder, name: &str, call: &Instruction) -> Option<Value> {
     let family = parts.next()?;
     let variant = parts.next().unwrap_or("");
     let first = *call.arguments().first()?;
-    if let ("fptosi" | "fptoui", "sat") = (family, variant) {
+    if matches!(family, "fptosi" | "fptoui") && variant == "sat" {
         let words = b.module.types.shaped_like(call.ty, Type::I32);
         let number = b.intrinsic(&format!("{family}.sat"), &[words, b.type_of(first)], words, &[first]);
         return Some(b.compare_with(if family == "fptosi" { IntPredicate::Slt } else { IntPredicate::Ne }, number, 0));
     }
-    is_truth(b, b.type_of(first)).then_some(())?;
+    if !is_truth(b, b.type_of(first)) {
+        return None;
+    }
     Some(match (family, variant, call.arguments()) {
         ("abs" | "ctpop" | "bitreverse" | "fshl", ..) | ("ushl" | "sshl", "sat", _) => first,
         ("fshr", _, &[_, second, _]) => second,

@@ -6,20 +6,22 @@ fn metadata_variable(module: &mut Module, name: &str, value: Const, linkage: Lin
     let is_constant = linkage == Linkage::Private;
     let variable = GlobalKind::Variable(Variable { initializer: Some(value), is_constant, ..Variable::default() });
     let id = module.add_global(name, module.constants.ty(value), 0, variable);
-    (module[id].linkage, module[id].section) = (linkage, "llvm.metadata".into());
+    module[id].linkage = linkage;
+    module[id].section = "llvm.metadata".into();
     module[id].unnamed_address = if is_constant { UnnamedAddress::Global } else { Default::default() };
     id
 }
 
 fn as_bytes(module: &mut Module, id: GlobalId) -> Const {
     let cast = if module[id].address_space == space::PRIVATE { CastOp::Bitcast } else { CastOp::AddrSpaceCast };
-    let bytes = module.pointer_to(Type::I8, 0);
+    let bytes = module.pointer_to(Type::I8, space::PRIVATE);
     module.expression(Op::Cast(cast), Flags::NONE, bytes, &[module[id].address])
 }
 
 /// The text, the file, the line and the arguments.
 fn description(module: &mut Module, text: &[u8]) -> [Const; 4] {
-    let (ty, bytes) = (module.types.array(Type::I8, text.len() as u64 + 1), module.pointer_to(Type::I8, 0));
+    let ty = module.types.array(Type::I8, text.len() as u64 + 1);
+    let bytes = module.pointer_to(Type::I8, space::PRIVATE);
     let text = module.constants.intern(ty, Constant::Bytes([text, &[0]].concat().into()));
     let text = metadata_variable(module, "", text, Linkage::Private);
     [as_bytes(module, text), module.poison(bytes), module.poison(Type::I32), module.poison(bytes)]
@@ -38,7 +40,7 @@ impl Reader<'_> {
             return;
         }
         let module = &mut self.module;
-        let bytes = module.pointer_to(Type::I8, 0);
+        let bytes = module.pointer_to(Type::I8, space::PRIVATE);
         let entry_type = module.types.tuple(vec![bytes, bytes, bytes, Type::I32, bytes], false);
         let entry = |(global, text): &(GlobalId, Vec<u8>)| {
             let fields = [&[as_bytes(module, *global)][..], &description(module, text)].concat();

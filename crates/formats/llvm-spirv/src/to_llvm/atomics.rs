@@ -1,6 +1,7 @@
 //! Atomic instructions and barriers as OpenCL's functions.
 //!
-//! The environment chooses between the functions of OpenCL 1.2, which have no orderings and no scopes, and those of 2.0.
+//! The environment chooses between the functions of OpenCL 1.2, which have no orderings and no scopes, and those of
+//! 2.0.
 
 use super::function::Outcome;
 use super::*;

@@ -1,4 +1,7 @@
-//! Debug information.
+//! Debug information, by the rows of `debug_table`.
+//!
+//! A node is made when it is first asked for, and its handle is reserved before its operands are read, as they may lead
+//! back to it. The lists that only LLVM keeps, such as a unit's globals, are filled in at the end.
 
 use super::function::Outcome;
 use super::*;
@@ -37,11 +40,10 @@ impl<'a> Reader<'a> {
     }
 
     fn described<'w>(&self, instruction: &Words<'w>) -> Option<(DebugOp, &'w [u32])> {
-        let (true, &[set, number, ref operands @ ..]) =
-            (instruction.opcode.name().starts_with("ExtInst"), instruction.operands)
-        else {
+        if !instruction.opcode.name().starts_with("ExtInst") {
             return None;
-        };
+        }
+        let &[set, number, ref operands @ ..] = instruction.operands else { return None };
         (self.debug.set?.0 == set && instruction.result_type != 0).then(|| (opcode_of(number), operands))
     }
 
@@ -106,12 +108,8 @@ impl<'a> Reader<'a> {
             }
         }
         for instruction in head {
-            if let Some(unit) = self
-                .described(instruction)
-                .filter(|(name, _)| *name == DebugOp::DebugCompilationUnit)
-                .map(|_| self.debug_node(instruction.result))
-                .transpose()?
-                .flatten()
+            if matches!(self.described(instruction), Some((DebugOp::DebugCompilationUnit, _)))
+                && let Some(unit) = self.debug_node(instruction.result)?
             {
                 self.debug.unit.get_or_insert(unit);
                 self.module.metadata.named_mut("llvm.dbg.cu").push(unit);
@@ -135,10 +133,8 @@ impl<'a> Reader<'a> {
             (DebugOp::DebugInlinedAt, [line, rest @ ..]) => {
                 let (column, rest) =
                     rest.split_at(usize::from(self.format() == DebugFormat::Shader200).min(rest.len()));
-                let (line, column) = (
-                    self.debug_number(*line) as u32,
-                    column.first().map_or(0, |&column| self.debug_number(column) as u32),
-                );
+                let line = self.debug_number(*line) as u32;
+                let column = column.first().map_or(0, |&column| self.debug_number(column) as u32);
                 let links = rest.iter().map(|&link| self.debug_node(link)).collect::<Result<Vec<_>>>()?;
                 let location = |scope| Location {
                     distinct: true,
@@ -170,7 +166,8 @@ impl<'a> Reader<'a> {
     }
 
     fn source_file(&mut self, path: u32, text: Option<u32>) -> Md {
-        let (path, text) = (self.debug_text(path), text.map(|text| self.debug_text(text)).unwrap_or_default());
+        let path = self.debug_text(path);
+        let text = text.map(|text| self.debug_text(text)).unwrap_or_default();
         let cut = path.iter().rposition(|&byte| byte == b'/');
         let (directory, name) = cut.map_or((&b"."[..], &path[..]), |cut| (&path[..cut.max(1)], &path[cut + 1..]));
         let checksum =
@@ -235,7 +232,9 @@ impl<'a> Reader<'a> {
                 }
                 _ => self.special_operand(&mut node, field, words).map(|()| None)?,
             };
-            value.into_iter().for_each(|value| node.set(field, value));
+            if let Some(value) = value {
+                node.set(field, value);
+            }
             words = &words[1..];
         }
         self.complete(id, name, &mut node)?;
@@ -260,12 +259,15 @@ impl<'a> Reader<'a> {
                 Field::Int(
                     table::left(&LANGUAGES, number as u32)
                         .or(table::left(&MORE_LANGUAGES, number as u32))
-                        .unwrap_or(0x15),
+                        .unwrap_or(DEFAULT_LANGUAGE),
                 ),
             ),
             "encoding" => node.fields.extend([
                 ("encoding", Field::Int(ENCODINGS.get(number as usize).copied().unwrap_or(0))),
-                ("tag", Field::Int(if number == 0 && node.int("size") <= Some(0) { 0x3b } else { 0x24 })),
+                (
+                    "tag",
+                    Field::Int(if number == 0 && node.int("size") <= Some(0) { tag::UNSPECIFIED } else { tag::BASE }),
+                ),
             ]),
             "space" => node.fields.extend(
                 table::address_space(number as u32).map(|space| ("dwarfAddressSpace", Field::Int(space.into()))),
@@ -274,78 +276,85 @@ impl<'a> Reader<'a> {
                 let flags = FLAGS.iter().filter(|(_, bit)| number & bit != 0).map(|(bit, _)| bit).sum();
                 let special = number & (LOCAL | DEFINITION) | if number & OPTIMIZED.1 != 0 { OPTIMIZED.0 } else { 0 };
                 match (node.kind, node.int("tag")) {
-                    (_, Some(0x0f)) => node.set("tag", Field::Int([0x0f, 0x10, 0x42, 0x42][number as usize >> 11 & 3])),
+                    (_, Some(tag::POINTER)) if number & RVALUE_REFERENCE != 0 => {
+                        node.set("tag", Field::Int(tag::RVALUE_REFERENCE))
+                    }
+                    (_, Some(tag::POINTER)) if number & LVALUE_REFERENCE != 0 => {
+                        node.set("tag", Field::Int(tag::REFERENCE))
+                    }
+                    (_, Some(tag::POINTER)) => {}
                     ("DIGlobalVariable", _) => node.fields.extend([
-                        ("isLocal", Field::Int(number >> 2 & 1)),
-                        ("isDefinition", Field::Int(number >> 3 & 1)),
+                        ("isLocal", Field::Int((number & LOCAL != 0).into())),
+                        ("isDefinition", Field::Int((number & DEFINITION != 0).into())),
                     ]),
                     _ => node.fields.extend([("flags", Field::Int(flags)), ("spFlags", Field::Int(special))]),
                 }
             }
-            "lanes" | "bounds" => {
-                let is_lower = |reader: &mut Self, word: u32| {
-                    reader
-                        .debug_constant(word)
-                        .is_some_and(|constant| reader.module.constants.ty(constant) == Type::I32)
-                };
-                let has_lower = field == "bounds"
-                    && !self.format().is_non_semantic()
-                    && words.len().is_multiple_of(2)
-                    && is_lower(self, words[words.len() - 1])
-                    && !is_lower(self, words[0]);
-                let (counts, lowers) = words.split_at(if has_lower { words.len() / 2 } else { words.len() });
-                let (mut ranges, mut size) = (Vec::new(), self.size_in_bits(node.md("baseType")));
-                for (index, &word) in counts.iter().enumerate() {
-                    let mut signed = |word| {
-                        self.debug_constant(word)
-                            .and_then(|constant| self.module.as_signed(constant.into()))
-                            .map(|value| value as u64)
-                    };
-                    let (known, lower) = (
-                        if field == "lanes" { Some(number) } else { signed(word) },
-                        lowers.get(index).and_then(|&word| signed(word)),
-                    );
-                    let count =
-                        if known.is_some() { known.map(Field::Int) } else { self.debug_node(word)?.map(Field::Md) };
-                    size = size.saturating_mul(
-                        known
-                            .filter(|&count| count as i64 > 0)
-                            .map_or(0, |count| if field == "lanes" && count == 3 { 4 } else { count }),
-                    );
-                    let fields = [("count", count.unwrap_or(Field::Int(u64::MAX)))]
-                        .into_iter()
-                        .chain(lower.map(|lower| ("lowerBound", Field::Int(lower))));
-                    ranges.push(Some(self.new_node("DISubrange", fields.collect())));
-                }
-                node.fields.extend([
-                    ("elements", self.list(ranges)),
-                    ("size", Field::Int(size)),
-                    ("flags", Field::Int(if field == "lanes" { VECTOR_FLAG } else { 0 })),
-                ]);
-            }
-            "enumerators" => {
-                let base = node.md("baseType").and_then(|base| self.module.metadata.as_debug(base)?.int("encoding"));
-                let enumerator = |pair: &[u32]| {
-                    let (value, name) = (
-                        self.debug_constant(pair[0]).and_then(|constant| self.module.as_signed(constant.into())),
-                        self.debug_text(pair[1]),
-                    );
-                    let name = Field::Md(self.module.metadata.string(&name[..]));
-                    Some(self.new_node(
-                        "DIEnumerator",
-                        vec![
-                            ("name", name),
-                            ("value", Field::Int(value.unwrap_or(0) as u64)),
-                            ("isUnsigned", Field::Int(matches!(base, Some(7 | 8)).into())),
-                        ],
-                    ))
-                };
-                let enumerators = words.chunks_exact(2).map(enumerator).collect();
-                node.set("elements", self.list(enumerators));
-            }
+            "lanes" | "bounds" => self.array_ranges(node, field, number, words)?,
+            "enumerators" => self.enumerators(node, words),
             _ => {}
         }
         Ok(())
+    }
+
+    /// The elements and the size of an array, or of a vector of `lanes` lanes.
+    fn array_ranges(&mut self, node: &mut DebugNode, field: &str, lanes: u64, words: &[u32]) -> Result<()> {
+        let is_lower = |reader: &mut Self, word: u32| {
+            reader.debug_constant(word).is_some_and(|constant| reader.module.constants.ty(constant) == Type::I32)
+        };
+        let has_lower = field == "bounds"
+            && !self.format().is_non_semantic()
+            && words.len().is_multiple_of(2)
+            && is_lower(self, words[words.len() - 1])
+            && !is_lower(self, words[0]);
+        let (counts, lowers) = words.split_at(if has_lower { words.len() / 2 } else { words.len() });
+        let mut ranges = Vec::new();
+        let mut size = self.size_in_bits(node.md("baseType"));
+        for (index, &word) in counts.iter().enumerate() {
+            let mut signed = |word| {
+                self.debug_constant(word)
+                    .and_then(|constant| self.module.as_signed(constant.into()))
+                    .map(|value| value as u64)
+            };
+            let known = if field == "lanes" { Some(lanes) } else { signed(word) };
+            let lower = lowers.get(index).and_then(|&word| signed(word));
+            let count = if known.is_some() { known.map(Field::Int) } else { self.debug_node(word)?.map(Field::Md) };
+            size = size.saturating_mul(
+                known
+                    .filter(|&count| count as i64 > 0)
+                    .map_or(0, |count| if field == "lanes" && count == 3 { 4 } else { count }),
+            );
+            let fields = [("count", count.unwrap_or(Field::Int(u64::MAX)))]
+                .into_iter()
+                .chain(lower.map(|lower| ("lowerBound", Field::Int(lower))));
+            ranges.push(Some(self.new_node("DISubrange", fields.collect())));
+        }
+        node.fields.extend([
+            ("elements", self.list(ranges)),
+            ("size", Field::Int(size)),
+            ("flags", Field::Int(if field == "lanes" { VECTOR_FLAG } else { 0 })),
+        ]);
+        Ok(())
+    }
+
+    /// `words` has a value and a name for each.
+    fn enumerators(&mut self, node: &mut DebugNode, words: &[u32]) {
+        let base = node.md("baseType").and_then(|base| self.module.metadata.as_debug(base)?.int("encoding"));
+        let enumerator = |pair: &[u32]| {
+            let value = self.debug_constant(pair[0]).and_then(|constant| self.module.as_signed(constant.into()));
+            let name = self.debug_text(pair[1]);
+            let name = Field::Md(self.module.metadata.string(&name[..]));
+            Some(self.new_node(
+                "DIEnumerator",
+                vec![
+                    ("name", name),
+                    ("value", Field::Int(value.unwrap_or(0) as u64)),
+                    ("isUnsigned", Field::Int(base.is_some_and(|base| UNSIGNED_ENCODINGS.contains(&base)).into())),
+                ],
+            ))
+        };
+        let enumerators = words.chunks_exact(2).map(enumerator).collect();
+        node.set("elements", self.list(enumerators));
     }
 
     /// Adds the fields that SPIR-V leaves to other instructions.
@@ -392,13 +401,13 @@ impl<'a> Reader<'a> {
                 node.set("spFlags", Field::Int(node.int("spFlags").unwrap_or(0) | DEFINITION));
             }
             DebugOp::DebugTypePointer | DebugOp::DebugTypePtrToMember
-                if !matches!(node.int("tag"), Some(0x10 | 0x42)) =>
+                if !matches!(node.int("tag"), Some(tag::REFERENCE | tag::RVALUE_REFERENCE)) =>
             {
                 node.set("size", Field::Int(if self.size_type == Type::I32 { 32 } else { 64 }))
             }
-            DebugOp::DebugTypeMember if node.int("flags").unwrap_or(0) & 1 << 19 != 0 => {
-                let (offset, storage) =
-                    (node.int("offset").unwrap_or(0), self.size_in_bits(node.md("baseType")).max(8));
+            DebugOp::DebugTypeMember if node.int("flags").unwrap_or(0) & BIT_FIELD_FLAG != 0 => {
+                let offset = node.int("offset").unwrap_or(0);
+                let storage = self.size_in_bits(node.md("baseType")).max(8);
                 let start = self.module.int(Type::I64, (offset / storage * storage) as i64);
                 node.set("extraData", Field::Md(self.module.metadata.value(start)));
             }
@@ -433,14 +442,10 @@ impl<'a> Reader<'a> {
             let field = |node: Md, name| self.module.metadata.as_debug(node)?.md(name);
             let is_subprogram =
                 |&scope: &Md| self.module.metadata.as_debug(scope).is_some_and(|scope| scope.kind == "DISubprogram");
-            let (scopes, units) = (
-                std::iter::successors(field(node, "scope"), |&scope| field(scope, "scope")).take(256),
-                self.module.metadata.named("llvm.dbg.cu"),
-            );
-            let (subprogram, own_unit) = (
-                scopes.clone().find(is_subprogram),
-                scopes.clone().find(|scope| units.contains(scope)).unwrap_or(unit),
-            );
+            let scopes = std::iter::successors(field(node, "scope"), |&scope| field(scope, "scope")).take(256);
+            let units = self.module.metadata.named("llvm.dbg.cu");
+            let subprogram = scopes.clone().find(is_subprogram);
+            let own_unit = scopes.clone().find(|scope| units.contains(scope)).unwrap_or(unit);
             let key = match (name, subprogram) {
                 (DebugOp::DebugLocalVariable | DebugOp::DebugImportedEntity, Some(subprogram)) => {
                     (subprogram, "retainedNodes")
@@ -456,10 +461,9 @@ impl<'a> Reader<'a> {
                     if let Some(Meaning::Value(Value::Const(address))) =
                         operands.get(7).and_then(|&owner| self.meanings.get(owner as usize))
                     {
-                        self.module
-                            .global_behind(*address)
-                            .into_iter()
-                            .for_each(|owner| self.module[owner].attachments.0.push((MdKind::DBG, node)));
+                        if let Some(owner) = self.module.global_behind(*address) {
+                            self.module[owner].attachments.0.push((MdKind::DBG, node));
+                        }
                     }
                     (own_unit, "globals")
                 }
@@ -478,10 +482,9 @@ impl<'a> Reader<'a> {
     pub(super) fn debug_enter(&mut self, global: GlobalId, id: u32) -> Result<()> {
         self.debug.subprogram =
             self.debug.subprograms.get(&id).copied().map_or(Ok(None), |subprogram| self.debug_node(subprogram))?;
-        self.debug
-            .subprogram
-            .into_iter()
-            .for_each(|subprogram| self.module[global].attachments.set(MdKind::DBG, subprogram));
+        if let Some(subprogram) = self.debug.subprogram {
+            self.module[global].attachments.set(MdKind::DBG, subprogram);
+        }
         self.debug.fallback = self
             .debug
             .subprogram
@@ -490,7 +493,9 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn debug_start_block(&mut self) {
-        (self.debug.scope, self.debug.line, self.location) = (None, (0, 0), None);
+        self.debug.scope = None;
+        self.debug.line = (0, 0);
+        self.location = None;
     }
 
     /// Follows an instruction that says where the next ones come from; says whether it is one.
@@ -510,7 +515,8 @@ impl<'a> Reader<'a> {
             (_, Some((DebugOp::DebugNoScope, _))) => self.debug.scope = None,
             _ => return Ok(false),
         }
-        let ((line, column), scope) = (self.debug.line, self.debug.scope.filter(|_| self.debug.subprogram.is_some()));
+        let (line, column) = self.debug.line;
+        let scope = self.debug.scope.filter(|_| self.debug.subprogram.is_some());
         self.location = scope.map(|(scope, caller)| {
             self.module.metadata.intern(Metadata::Location(Location::new(line, column, scope, caller)))
         });
@@ -527,14 +533,14 @@ impl<'a> Reader<'a> {
             None if set.starts_with("NonSemantic.") => return Ok(None),
             None => return Err(Diagnostic::unsupported(format!("the instruction set `{set:.100}`"))),
         };
-        let (Some(variable), Some(expression), Some(_)) =
-            (self.debug_node(variable)?, self.debug_node(expression)?, self.location)
-        else {
+        let variable = self.debug_node(variable)?;
+        let expression = self.debug_node(expression)?;
+        let Some((variable, expression)) = variable.zip(expression).filter(|_| self.location.is_some()) else {
             return Ok(None);
         };
         let is_value = self.description(value).is_none()
             && !matches!(self.meanings.get(value as usize), Some(Meaning::Builtin(..) | Meaning::Sampled(..)));
-        let pointer = self.module.pointer_to(Type::I8, 0);
+        let pointer = self.module.pointer_to(Type::I8, space::PRIVATE);
         let value = match if is_value { self.value(value)? } else { self.module.zero(pointer).into() } {
             Value::Const(constant) => Value::Metadata(self.module.metadata.value(constant)),
             local => Value::LocalMetadata(

@@ -5,7 +5,8 @@ use super::*;
 
 impl Reader<'_> {
     pub(super) fn image_instruction(&mut self, instruction: &Words, ty: Type) -> Outcome {
-        let (opcode, ids) = (instruction.opcode, instruction.operands);
+        let opcode = instruction.opcode;
+        let ids = instruction.operands;
         let sampled = if let Some(&Meaning::Sampled(image, sampler)) = self.meanings.get(ids[0] as usize) {
             Some([image, sampler])
         } else {
@@ -21,7 +22,8 @@ impl Reader<'_> {
                 self.values(&ids[..2]).and_then(|head| self.read_image(head.to_vec(), rest, ty))?
             }
             (Spv::ImageWrite, [_, _, _, rest @ ..], _) => {
-                let (head, level) = (self.values(&ids[..3])?, self.values(rest.get(1..).unwrap_or_default())?);
+                let head = self.values(&ids[..3])?;
+                let level = self.values(rest.get(1..).unwrap_or_default())?;
                 let suffix = self.texel_suffix(self.type_of(head[2]), rest);
                 let shape = "s".repeat(2 + level.len()) + if suffix == "ui" { "u" } else { "s" };
                 self.builtin(
@@ -75,23 +77,26 @@ impl Reader<'_> {
         if self.image(arguments[0])?.depth != 1 || self.module.types.lanes(ty).is_none() {
             return Ok(self.builtin(&name, ty, &arguments, "s", &[]));
         }
-        let (depth, empty) =
-            (self.builtin(&name, self.module.types.scalar(ty), &arguments, "s", &[]), self.module.undef(ty).into());
+        let depth = self.builtin(&name, self.module.types.scalar(ty), &arguments, "s", &[]);
+        let empty = self.module.undef(ty).into();
         Ok(self.b().with_lane(empty, 0, depth))
     }
 
     fn image_size(&mut self, handle: Value, ty: Type) -> Result<Value> {
-        let (image, lane, lanes) = (self.image(handle)?, self.module.types.scalar(ty), self.module.types.lanes(ty));
+        let image = self.image(handle)?;
+        let lane = self.module.types.scalar(ty);
+        let lanes = self.module.types.lanes(ty);
         let dimensions = if image.dim <= Dim::Dim3D as u32 { image.dim + 1 } else { 1 };
         let (name, natural) = match dimensions {
             1 => ("get_image_width", Type::I32),
             _ => ("get_image_dim", self.module.types.vector(Type::I32, 2 * dimensions - 2)),
         };
-        let (sizes, widened) =
-            (self.builtin(name, natural, &[handle], "s", &[]), self.module.types.shaped_like(natural, lane));
+        let sizes = self.builtin(name, natural, &[handle], "s", &[]);
+        let widened = self.module.types.shaped_like(natural, lane);
         let mut sizes = self.b().resize(sizes, widened, false);
         if let Some(lanes) = lanes.filter(|_| widened != ty) {
-            let (whole, part) = (self.module.undef(ty).into(), self.module.undef(widened).into());
+            let whole = self.module.undef(ty).into();
+            let part = self.module.undef(widened).into();
             sizes = if dimensions == 1 {
                 self.b().with_lane(whole, 0, sizes)
             } else {

@@ -6,23 +6,24 @@ use crate::motion;
 
 impl Reader<'_> {
     pub(super) fn block_access(&mut self, opcode: Spv, ty: Type, arguments: &[Value]) -> Option<Value> {
-        let &(stem, on_image, _) = table::BLOCK_ACCESSES.iter().find(|(.., known)| *known == opcode)?;
-        let (mut arguments, is_media) = (arguments.to_vec(), stem.starts_with("media"));
+        let &(stem, storage, _) = table::BLOCK_ACCESSES.iter().find(|(.., known)| *known == opcode)?;
+        let mut arguments = arguments.to_vec();
+        let is_media = stem.starts_with("media");
         let data = if ty == Type::VOID { self.type_of(*arguments.last()?) } else { ty };
         let lane = self.module.types.scalar(data);
         let word = if is_media { "_ui" } else { "" };
         let suffix =
             table::right(&[(Type::I8, "_uc"), (Type::I16, "_us"), (Type::I32, word), (Type::I64, "_ul")], lane)?;
         let lanes = self.module.types.lanes(data).map(|lanes| lanes.to_string()).unwrap_or_default();
-        let shape = match (on_image, ty == Type::VOID) {
+        let shape = match storage {
             _ if is_media => {
                 arguments.rotate_left(1);
                 "sssu"
             }
-            (true, _) => "ssu",
-            (false, writes) => {
+            table::Storage::Image => "ssu",
+            table::Storage::Buffer => {
                 arguments[0] = self.seen_as(arguments[0], lane);
-                if writes { "u" } else { "K" }
+                if ty == Type::VOID { "u" } else { "K" }
             }
         };
         Some(self.builtin(
@@ -36,7 +37,8 @@ impl Reader<'_> {
 
     pub(super) fn motion_estimation(&mut self, instruction: &Words, ty: Type) -> Outcome {
         let Some(function) = motion::function(instruction.entry.name) else { return Ok(None) };
-        let (mut arguments, mut sampler) = (Vec::new(), None);
+        let mut arguments = Vec::new();
+        let mut sampler = None;
         for &id in instruction.operands {
             arguments.push(match self.meanings.get(id as usize) {
                 Some(&Meaning::Sampled(image, own)) => {

@@ -4,6 +4,18 @@ use lanewise_spirv::grammar::Kind;
 
 use super::*;
 
+/// What a module's first sections say of it as a whole.
+struct Described {
+    /// The language and its version.
+    source: [u32; 2],
+    /// The operands of `OpMemoryModel`.
+    model: Vec<u32>,
+    /// Of the source language.
+    extensions: Vec<String>,
+    /// No kernel has `ContractionOff`.
+    contracts: bool,
+}
+
 impl Reader<'_> {
     pub(super) fn attach(&mut self, global: GlobalId, name: &str, node: Md) {
         let kind = self.module.metadata.kind(name);
@@ -49,7 +61,7 @@ impl Reader<'_> {
     }
 
     /// As OpenCL C spells it.
-    pub(super) fn type_name(&self, ty: Type, is_unsigned: bool) -> String {
+    pub(super) fn type_name(&self, ty: Type, sign: Sign) -> String {
         let types = &self.module.types;
         match (OpenClType::of(types, ty), &types[ty]) {
             (Some(OpenClType::Image(image)), _) if !self.has(Quirk::ImageNamesHaveAccess) => {
@@ -59,12 +71,14 @@ impl Reader<'_> {
             (Some(opencl), _) => format!("{}_t", opencl.opencl_name().unwrap_or_default()),
             (_, TypeKind::Int(bits)) => {
                 let name = table::right(&[(8, "char"), (16, "short"), (32, "int"), (64, "long")], *bits);
-                name.map_or("bool".to_owned(), |name| format!("{}{name}", if is_unsigned { "u" } else { "" }))
+                name.map_or("bool".to_owned(), |name| {
+                    format!("{}{name}", if sign == Sign::Unsigned { "u" } else { "" })
+                })
             }
             (_, TypeKind::Float(kind)) => kind.keyword().replace("bfloat", "bfloat16"),
-            (_, TypeKind::Vector { element, count, .. }) => format!("{}{count}", self.type_name(*element, is_unsigned)),
+            (_, TypeKind::Vector { element, count, .. }) => format!("{}{count}", self.type_name(*element, sign)),
             (_, TypeKind::Pointer { pointee: Some(pointee), .. }) => {
-                format!("{}*", self.type_name(*pointee, is_unsigned))
+                format!("{}*", self.type_name(*pointee, sign))
             }
             (_, TypeKind::Array { .. }) => "array".to_owned(),
             _ => types.struct_name(ty).map_or("void".to_owned(), |name| {
@@ -75,7 +89,8 @@ impl Reader<'_> {
 
     /// A list that travels in a string `NAME.KERNEL.A,B,`. Commas inside a template's arguments do not separate.
     fn carried(&self, name: &str, kernel: &Text) -> Option<Vec<String>> {
-        let (list, mut depth) = (self.carried_lists.get(format!("{name}.{kernel}").as_str())?, 0);
+        let list = self.carried_lists.get(format!("{name}.{kernel}").as_str())?;
+        let mut depth = 0;
         let separates = |character| {
             depth += i32::from(character == '<') - i32::from(character == '>');
             character == ',' && depth == 0
@@ -89,12 +104,13 @@ impl Reader<'_> {
         else {
             return;
         };
-        let (mut spaces, mut accesses, mut names, mut qualifiers) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut spaces = Vec::new();
+        let mut accesses = Vec::new();
+        let mut names = Vec::new();
+        let mut qualifiers = Vec::new();
         for (index, (parameter, own)) in parameters.iter().zip(&function.parameters).enumerate() {
-            let (set, opencl) = (
-                self.module.attributes[function.attributes].parameter(index),
-                OpenClType::of(&self.module.types, own.ty),
-            );
+            let set = self.module.attributes[function.attributes].parameter(index);
+            let opencl = OpenClType::of(&self.module.types, own.ty);
             let access = match opencl {
                 Some(OpenClType::Image(Image { access, .. }) | OpenClType::Pipe(access)) => Some(access as usize),
                 _ => None,
@@ -104,7 +120,8 @@ impl Reader<'_> {
                     .unwrap_or(0),
             );
             accesses.push(access.map_or("none", |access| ["read_only", "write_only", "read_write"][access]));
-            names.push(self.type_name(set.ty("byval").unwrap_or(own.ty), set.has("zeroext")));
+            let sign = if set.has("zeroext") { Sign::Unsigned } else { Sign::Signed };
+            names.push(self.type_name(set.ty("byval").unwrap_or(own.ty), sign));
             let words = [
                 (self.is_decorated(parameter.result, Decoration::Volatile), "volatile"),
                 (set.has("noalias"), "restrict"),
@@ -115,13 +132,11 @@ impl Reader<'_> {
                 words.into_iter().filter(|(is_there, _)| *is_there).map(|(_, word)| word).collect::<Vec<_>>().join(" "),
             );
         }
-        let (own_names, kernel): (Vec<Text>, _) =
-            (function.parameters.iter().map(|own| own.name.clone()).collect(), &self.module[global].name);
+        let own_names: Vec<Text> = function.parameters.iter().map(|own| own.name.clone()).collect();
+        let kernel = &self.module[global].name;
         let carried = |name| self.carried(name, kernel).filter(|list| list.len() == parameters.len());
-        let (stated, qualifiers) = (
-            carried("kernel_arg_type").unwrap_or(names.clone()),
-            carried("kernel_arg_type_qual").unwrap_or(qualifiers),
-        );
+        let stated = carried("kernel_arg_type").unwrap_or(names.clone());
+        let qualifiers = carried("kernel_arg_type_qual").unwrap_or(qualifiers);
         let stated = if self.options.names_image_access {
             let pairs = stated.into_iter().zip(&names);
             pairs.map(|(stated, own)| if own.starts_with("image") { own.clone() } else { stated }).collect()
@@ -239,7 +254,10 @@ impl Reader<'_> {
     }
 
     pub(super) fn kernels(&mut self, head: &[Words]) -> Result<()> {
-        let (mut source, mut model, mut extensions, mut contracts) = ([0, 0], Vec::new(), Vec::new(), true);
+        let mut source = [0, 0];
+        let mut model = Vec::new();
+        let mut extensions = Vec::new();
+        let mut contracts = true;
         for instruction in head {
             self.origin = Origin::word(instruction.offset);
             match (instruction.opcode, instruction.operands) {
@@ -264,35 +282,39 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        let has = |capability| declares(head, capability);
-        let features = [(has(Capability::Float64), "cl_doubles"), (has(Capability::ImageBasic), "cl_images")]
-            .into_iter()
-            .filter(|(is_used, _)| *is_used)
-            .map(|(_, name)| name);
-        let mut lists = vec![("spirv.MemoryModel", self.numbers(&model)), ("spirv.Source", self.numbers(&source))];
-        lists.push(("opencl.spir.version", self.numbers(if source[1] <= 102_000 { &[1, 2] } else { &[2, 0] })));
-        let version = self.numbers(&[source[1] / 100_000, source[1] % 100_000 / 1000]);
-        if source[0] == SourceLanguage::CPP_for_OpenCL as u32 {
-            lists.extend([
-                ("opencl.cxx.version", version),
-                ("opencl.ocl.version", self.numbers(&if source[1] > 100_000 { [3, 0] } else { [2, 0] })),
-            ]);
-        } else {
-            lists.push(("opencl.ocl.version", version));
-        }
-        lists.extend([
-            ("opencl.used.extensions", self.strings(extensions)),
-            ("opencl.used.optional.core.features", self.strings(features)),
-        ]);
-        let generator =
-            [self.binary.generator >> 16, self.binary.generator & 0xffff].map(|half| self.number_node(Type::I16, half));
-        lists.push(("spirv.Generator", self.module.metadata.tuple(generator)));
-        for (name, list) in lists {
-            self.module.metadata.named_mut(name).push(list);
-            if name == "spirv.MemoryModel" && contracts {
-                self.module.metadata.named_mut("opencl.enable.FP_CONTRACT");
-            }
-        }
+        self.module_metadata(head, &Described { source, model, extensions, contracts });
         Ok(())
+    }
+
+    fn module_metadata(&mut self, head: &[Words], Described { source, model, extensions, contracts }: &Described) {
+        let [language, version] = *source;
+        let features = [(Capability::Float64, "cl_doubles"), (Capability::ImageBasic, "cl_images")];
+        let features = features.into_iter().filter(|&(capability, _)| declares(head, capability)).map(|(_, name)| name);
+        self.named_numbers("spirv.MemoryModel", model);
+        if *contracts {
+            self.module.metadata.named_mut("opencl.enable.FP_CONTRACT");
+        }
+        self.named_numbers("spirv.Source", source);
+        self.named_numbers("opencl.spir.version", if version <= 102_000 { &[1, 2] } else { &[2, 0] });
+        let major_and_minor = [version / 100_000, version % 100_000 / 1000];
+        if language == SourceLanguage::CPP_for_OpenCL as u32 {
+            self.named_numbers("opencl.cxx.version", &major_and_minor);
+            self.named_numbers("opencl.ocl.version", if version > 100_000 { &[3, 0] } else { &[2, 0] });
+        } else {
+            self.named_numbers("opencl.ocl.version", &major_and_minor);
+        }
+        let extensions = self.strings(extensions.iter().map(String::as_str));
+        self.module.metadata.named_mut("opencl.used.extensions").push(extensions);
+        let features = self.strings(features);
+        self.module.metadata.named_mut("opencl.used.optional.core.features").push(features);
+        let halves =
+            [self.binary.generator >> 16, self.binary.generator & 0xffff].map(|half| self.number_node(Type::I16, half));
+        let generator = self.module.metadata.tuple(halves);
+        self.module.metadata.named_mut("spirv.Generator").push(generator);
+    }
+
+    fn named_numbers(&mut self, name: &str, numbers: &[u32]) {
+        let list = self.numbers(numbers);
+        self.module.metadata.named_mut(name).push(list);
     }
 }

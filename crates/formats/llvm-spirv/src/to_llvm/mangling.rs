@@ -10,7 +10,8 @@ use super::*;
 
 impl Reader<'_> {
     fn c_type(&self, ty: Type, letter: u8) -> C {
-        let (types, is_unsigned) = (&self.module.types, letter == b'u' || letter.is_ascii_uppercase());
+        let types = &self.module.types;
+        let is_unsigned = letter == b'u' || letter.is_ascii_uppercase();
         if let Some(opencl) = OpenClType::of(types, ty) {
             let friendly = format!(
                 "__spirv_{}{}",
@@ -60,7 +61,11 @@ impl Reader<'_> {
     /// Such as `CooperativeMatrixKHR__int_3_12_12_2`.
     pub(super) fn matrix_name(&self, ty: Type) -> String {
         let TypeKind::Target { name, types, integers } = &self.module.types[ty] else { return String::new() };
-        let element = types.first().map(|&element| self.type_name(element, element == Type::I32)).unwrap_or_default();
+        let element = match types.first() {
+            Some(&Type::I32) => self.type_name(Type::I32, Sign::Unsigned),
+            Some(&element) => self.type_name(element, Sign::Signed),
+            None => String::new(),
+        };
         integers.iter().fold(format!("{}__{element}", name.as_str().trim_start_matches("spirv.")), |name, number| {
             format!("{name}_{number}")
         })

@@ -20,7 +20,8 @@ impl Reader<'_> {
         let value = build(&mut self.b(), align);
         if let Some(inst) = value.as_inst().filter(|_| is_streamed) {
             let one = self.number_node(Type::I32, 1);
-            let (kind, node) = (self.module.metadata.kind("nontemporal"), self.module.metadata.tuple([one]));
+            let kind = self.module.metadata.kind("nontemporal");
+            let node = self.module.metadata.tuple([one]);
             self.function[inst].attachments.set(kind, node);
         }
         self.b().flag(value, flags)
@@ -29,8 +30,9 @@ impl Reader<'_> {
     fn copy(&mut self, to: u32, from: u32, length: Value, mut words: &[u32]) -> Result<Value> {
         let (flags, target_align, _) = Self::access(&mut words);
         let source_align = if words.is_empty() { target_align } else { Self::access(&mut words).1 };
-        let (to, from, volatile) =
-            (self.value(to)?, self.value(from)?, self.module.int(Type::I1, (flags != Flags::NONE).into()).into());
+        let to = self.value(to)?;
+        let from = self.value(from)?;
+        let volatile = self.module.int(Type::I1, (flags != Flags::NONE).into()).into();
         let mut table = from;
         while let Some(Instruction { op: Op::Cast(_), operands, .. }) = table.as_inst().map(|inst| &self.function[inst])
         {
@@ -43,7 +45,8 @@ impl Reader<'_> {
         });
         let to = self.pointing_to(to, Type::I8);
         let (call, aligns) = if copies_zeros && self.has(Quirk::ZeroCopiesAreFills) {
-            let (zero, types) = (self.module.int(Type::I8, 0).into(), [self.type_of(to), self.type_of(length)]);
+            let zero = self.module.int(Type::I8, 0).into();
+            let types = [self.type_of(to), self.type_of(length)];
             (
                 self.b().intrinsic("memset", &types, Type::VOID, &[to, zero, length, volatile]),
                 [target_align, Align::NONE],
@@ -57,10 +60,9 @@ impl Reader<'_> {
             .map(|align| AttributeSet(align.bytes().map(|bytes| Attribute::Int("align", bytes)).into_iter().collect()))
             .collect();
         let attributes = self.module.attributes.intern(AttributeList { parameters, ..AttributeList::default() });
-        call.as_inst()
-            .and_then(|inst| self.function[inst].op.as_call_mut())
-            .into_iter()
-            .for_each(|call| call.attributes = attributes);
+        if let Some(call) = call.as_inst().and_then(|inst| self.function[inst].op.as_call_mut()) {
+            call.attributes = attributes;
+        }
         Ok(call)
     }
 
@@ -72,7 +74,7 @@ impl Reader<'_> {
 
     /// The size of `ty`, left for the target to work out.
     fn stride(&mut self, ty: Type) -> Value {
-        let pointer = self.module.pointer_to(ty, 0);
+        let pointer = self.module.pointer_to(ty, space::PRIVATE);
         let operands = [self.module.zero(pointer), self.module.int(Type::I32, 1)];
         let end = self.module.expression(Op::gep(ty), Flags::NONE, pointer, &operands);
         self.module.expression(Op::Cast(CastOp::PtrToInt), Flags::NONE, Type::I64, &[end]).into()
@@ -89,17 +91,20 @@ impl Reader<'_> {
 
     /// The component of a built-in variable that an access chain reaches from the component `start`.
     fn component(&mut self, chain: &Words, start: Option<Value>) -> Result<Value> {
-        let (first, is_untyped) = (chain.operands[0], chain.opcode.is_untyped());
+        let first = chain.operands[0];
+        let is_untyped = chain.opcode.is_untyped();
         let source = if is_untyped { self.ty(first)? } else { self.pointee(first)? };
         let index = self.value(chain.operands[chain.operands.len() - 1])?;
         let step = self.module.types.element(source, 0).unwrap_or(source);
-        let (step, whole) = (self.module.types.int_bits(step), self.module.types.int_bits(self.size_type));
+        let step = self.module.types.int_bits(step);
+        let whole = self.module.types.int_bits(self.size_type);
         let start = start.map_or(Some(0), |start| self.module.as_int(start));
         if (step == whole || self.module.types.lanes(source).is_some()) && start == Some(0) {
             return Ok(index);
         }
         let known = || {
-            let (bits, whole) = (self.module.as_int(index)?.checked_mul(step?.into())?, u64::from(whole?));
+            let bits = self.module.as_int(index)?.checked_mul(step?.into())?;
+            let whole = u64::from(whole?);
             u32::try_from(start?.checked_add(bits / whole)?).ok().filter(|_| bits % whole == 0)
         };
         known()
@@ -108,9 +113,12 @@ impl Reader<'_> {
     }
 
     pub(super) fn memory(&mut self, instruction: &Words, ty: Type) -> Outcome {
-        let (opcode, ids) = (instruction.opcode, instruction.operands);
+        let opcode = instruction.opcode;
+        let ids = instruction.operands;
         let base = ids.get(usize::from(opcode.is_untyped())).and_then(|&id| self.meanings.get(id as usize)).copied();
-        if let (Some(Meaning::Sampler(sampler)), Spv::Load) = (base, opcode) {
+        if opcode == Spv::Load
+            && let Some(Meaning::Sampler(sampler)) = base
+        {
             return self.value(sampler).map(Some);
         }
         let takes_address = opcode.is_access_chain()
@@ -140,13 +148,15 @@ impl Reader<'_> {
                 self.accessed(rest, |b, align| b.load(ty, pointer, align))
             }
             (Spv::Store, [pointer, value, rest @ ..]) => {
-                let (value, pointer) = (self.value(*value)?, self.value(*pointer)?);
+                let value = self.value(*value)?;
+                let pointer = self.value(*pointer)?;
                 self.accessed(rest, |b, align| b.store(value, pointer, align))
             }
             (Spv::Variable | Spv::UntypedVariableKHR, _) => {
-                let ((held, initializer), align) =
-                    (self.contents(instruction, ty)?, self.alignment(instruction.result)?);
-                let (one, space) = (self.word(1), self.module.types.address_space(ty).unwrap_or(0));
+                let (held, initializer) = self.contents(instruction, ty)?;
+                let align = self.alignment(instruction.result)?;
+                let one = self.word(1);
+                let space = self.module.types.address_space(ty).unwrap_or(0);
                 let pointer = self.module.pointer_to(held, space);
                 let variable = self.b().typed(Op::Alloca { allocated: held, align }, pointer, &[one]);
                 if let Some(value) = initializer.map(|id| self.value(id)).transpose()? {
@@ -169,67 +179,69 @@ impl Reader<'_> {
                 self.size_of(self.module.types.pointee(stated).unwrap_or(stated), ty)?
             }
             (Spv::PtrDiff, &[left, _]) => {
-                let (size, pointers) = (self.pointee(left).map(|held| self.stride(held))?, self.values(ids)?);
+                let size = self.pointee(left).map(|held| self.stride(held))?;
+                let pointers = self.values(ids)?;
                 let [left, right] = [0, 1].map(|index| self.b().cast(CastOp::PtrToInt, pointers[index], Type::I64));
                 let bytes = self.b().binary(Sub, left, right);
                 let count = self.b().binary(SDiv, bytes, size);
                 self.b().flag(count, Flags::EXACT);
                 self.b().resize(count, ty, true)
             }
-            (Spv::LifetimeStart | Spv::LifetimeStop, &[pointer, size]) => {
-                let (mut pointer, intrinsic) = (
-                    self.value(pointer)?,
-                    if opcode == Spv::LifetimeStart { "lifetime.start" } else { "lifetime.end" },
-                );
-                if self.has(Quirk::SizedLifetimes) {
-                    let arguments = [
-                        self.module.int(Type::I64, if size == 0 { -1 } else { size.into() }).into(),
-                        self.pointing_to(pointer, Type::I8),
-                    ];
-                    return Ok(Some(self.intrinsic(intrinsic, 1..2, Type::VOID, &arguments)));
-                }
-                while let Some(Instruction { op: Op::Cast(_), operands, .. }) =
-                    pointer.as_inst().map(|inst| &self.function[inst])
-                {
-                    pointer = operands[0];
-                }
-                // LLVM 22 has the markers only for whole variables.
-                let is_variable =
-                    pointer.as_inst().is_some_and(|inst| matches!(self.function[inst].op, Op::Alloca { .. }));
-                return Ok(is_variable.then(|| self.intrinsic(intrinsic, 0..1, Type::VOID, &[pointer])));
-            }
-            (_, [first, rest @ ..]) if opcode.is_access_chain() => {
-                let (source, ids) =
-                    if opcode.is_untyped() { (self.ty(*first)?, rest) } else { (self.pointee(*first)?, ids) };
-                let mut operands = self.values(ids)?;
-                // LLVM cannot index into a cooperative matrix.
-                if !opcode.name().contains("Ptr")
-                    && operands.len() > 1
-                    && matches!(self.module.types[source], TypeKind::Target { .. })
-                {
-                    self.seen_as(operands[0], source);
-                    return Ok(Some(self.builtin("__spirv_AccessChain", ty, &operands, "s", &[])));
-                }
-                if !opcode.name().contains("Ptr") && !operands.is_empty() {
-                    operands.insert(1, self.word(0));
-                }
-                // A constant is checked at once, while pointers still have their pointees.
-                if let Some(base) = operands.first_mut().filter(|_| self.depth > 0) {
-                    *base = self.b().pointing_to(*base, source);
-                }
-                // LLVM counts the members of a struct in `i32`.
-                let mut reached = source;
-                for index in operands.iter_mut().skip(2) {
-                    let known = self.module.as_int(*index);
-                    if let Some(member) = known.filter(|_| self.module.types.as_struct(reached).is_some()) {
-                        *index = self.module.int(Type::I32, member as i64).into();
-                    }
-                    reached = self.module.types.element(reached, known.unwrap_or(0)).unwrap_or(Type::VOID);
-                }
-                let address = self.b().op(Op::gep(source), &operands);
-                self.b().flag(address, Flags::INBOUNDS.when(opcode.name().contains("InBounds")))
-            }
+            (Spv::LifetimeStart, &[pointer, size]) => return self.lifetime("lifetime.start", pointer, size),
+            (Spv::LifetimeStop, &[pointer, size]) => return self.lifetime("lifetime.end", pointer, size),
+            (_, [_, ..]) if opcode.is_access_chain() => self.access_chain(opcode, ty, ids)?,
             _ => return self.arithmetic(instruction, ty),
         }))
+    }
+
+    fn lifetime(&mut self, intrinsic: &str, pointer: u32, size: u32) -> Outcome {
+        let mut pointer = self.value(pointer)?;
+        if self.has(Quirk::SizedLifetimes) {
+            let arguments = [
+                self.module.int(Type::I64, if size == 0 { -1 } else { size.into() }).into(),
+                self.pointing_to(pointer, Type::I8),
+            ];
+            return Ok(Some(self.intrinsic(intrinsic, 1..2, Type::VOID, &arguments)));
+        }
+        while let Some(Instruction { op: Op::Cast(_), operands, .. }) =
+            pointer.as_inst().map(|inst| &self.function[inst])
+        {
+            pointer = operands[0];
+        }
+        // LLVM 22 has the markers only for whole variables.
+        let is_variable = pointer.as_inst().is_some_and(|inst| matches!(self.function[inst].op, Op::Alloca { .. }));
+        Ok(is_variable.then(|| self.intrinsic(intrinsic, 0..1, Type::VOID, &[pointer])))
+    }
+
+    fn access_chain(&mut self, opcode: Spv, ty: Type, ids: &[u32]) -> Result<Value> {
+        let (source, ids) =
+            if opcode.is_untyped() { (self.ty(ids[0])?, &ids[1..]) } else { (self.pointee(ids[0])?, ids) };
+        let mut operands = self.values(ids)?;
+        // LLVM cannot index into a cooperative matrix.
+        if !opcode.name().contains("Ptr")
+            && operands.len() > 1
+            && matches!(self.module.types[source], TypeKind::Target { .. })
+        {
+            self.seen_as(operands[0], source);
+            return Ok(self.builtin("__spirv_AccessChain", ty, &operands, "s", &[]));
+        }
+        if !opcode.name().contains("Ptr") && !operands.is_empty() {
+            operands.insert(1, self.word(0));
+        }
+        // A constant is checked at once, while pointers still have their pointees.
+        if let Some(base) = operands.first_mut().filter(|_| self.depth > 0) {
+            *base = self.b().pointing_to(*base, source);
+        }
+        // LLVM counts the members of a struct in `i32`.
+        let mut reached = source;
+        for index in operands.iter_mut().skip(2) {
+            let known = self.module.as_int(*index);
+            if let Some(member) = known.filter(|_| self.module.types.as_struct(reached).is_some()) {
+                *index = self.module.int(Type::I32, member as i64).into();
+            }
+            reached = self.module.types.element(reached, known.unwrap_or(0)).unwrap_or(Type::VOID);
+        }
+        let address = self.b().op(Op::gep(source), &operands);
+        Ok(self.b().flag(address, Flags::INBOUNDS.when(opcode.name().contains("InBounds"))))
     }
 }

@@ -1,5 +1,8 @@
 //! Reads SPIR-V into LLVM IR.
 //!
+//! Takes any words. Gives a module that has passed the verifier, or an error with a word offset. An id outside
+//! functions is translated when it is first asked for, and its [`Meaning`] is kept.
+//!
 //! The module is built with typed pointers, which the names of built-ins need. Unless the style keeps them, they
 //! are made opaque at the end, so pointees need not agree on the way.
 
@@ -7,13 +10,23 @@ mod annotations;
 mod arithmetic;
 mod atomics;
 mod builtins;
+mod composites;
 mod debug;
+mod enqueue;
+mod extended;
+mod friendly;
 mod function;
+mod globals;
+mod groups;
 mod images;
+mod instructions;
 mod intel;
 mod kernels;
 mod mangling;
+mod matrices;
 mod memory;
+mod support;
+mod types;
 mod values;
 mod vector_compute;
 
@@ -26,6 +39,7 @@ use crate::enumerants::*;
 use crate::options::refusal;
 use crate::quirks::Quirk;
 use crate::{Environment, Options, Style, table};
+pub use support::check_support;
 
 const VECTOR_ALIGNMENTS: &str = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024";
 
@@ -94,64 +108,6 @@ fn invalid<T>(problem: impl std::fmt::Display) -> Result<T> {
 
 fn unimplemented_opcode(number: u32) -> Diagnostic {
     refusal(format!("UnimplementedOpCode: Unimplemented opcode {number}"))
-}
-
-fn spell_version(word: u32) -> String {
-    if word >> 16 == 1 && word & 0xffff <= 0x600 {
-        format!("1.{} ({word})", word >> 8 & 0xff)
-    } else {
-        format!("unknown ({word})")
-    }
-}
-
-fn check_header(binary: &Binary, options: &Options) -> Result<()> {
-    let (version, limit) = (spell_version(binary.version), lanewise_spirv::writer::version_word(options.minor_limit()));
-    if version.starts_with("unknown") {
-        return invalid(format_args!(
-            "unsupported SPIR-V version number '{version}'. Range of supported/known SPIR-V versions is 1.0 (65536) - 1.6 (67072)"
-        ));
-    }
-    if binary.version > limit {
-        return invalid(format_args!(
-            "incorrect SPIR-V version number {version} - it conflicts with maximum allowed version which is set to {}",
-            spell_version(limit)
-        ));
-    }
-    Ok(())
-}
-
-fn check_instruction(instruction: &Words, options: &Options) -> Result<()> {
-    if instruction.opcode == Spv::Extension {
-        let name = Text::from(&string(instruction.operands).0[..]);
-        if options.setting(name.as_str()) == Some(false) {
-            return Err(refusal(format!(
-                "Invalid SPIR-V module: input SPIR-V module uses extension '{name}' which were disabled by --spirv-ext option"
-            )));
-        }
-        if !table::EXTENSIONS.split_whitespace().any(|known| name == known) {
-            return Err(refusal(format!(
-                "Invalid SPIR-V module: input SPIR-V module uses unknown extension '{:.100}'",
-                name.as_str()
-            )));
-        }
-    }
-    if instruction.is_unlisted() || instruction.entry.capabilities().eq(["Shader"]) {
-        return Err(unimplemented_opcode(instruction.entry.number));
-    }
-    Ok(())
-}
-
-/// Refuses the versions, extensions and opcodes that cannot be read.
-pub fn check_support(binary: &Binary, options: &Options) -> Result<()> {
-    check_header(binary, options).map_err(|error| error.at(Place::word(1)))?;
-    // Looking at each opcode once is enough.
-    let mut seen = rustc_hash::FxHashSet::default();
-    let is_notable = |own: &&Words| seen.insert(own.entry.number) || own.opcode == Spv::Extension;
-    binary
-        .instructions
-        .iter()
-        .filter(is_notable)
-        .try_for_each(|own| check_instruction(own, options).map_err(|error| error.at(own.place())))
 }
 
 /// Each specialisation constant's `SpecId`, size in bytes and LLVM type.
@@ -270,8 +226,18 @@ impl<'a> Reader<'a> {
 
     fn module(&mut self) -> Result<()> {
         let instructions = &self.binary.instructions[..];
-        let (head, mut rest) = instructions
-            .split_at(instructions.iter().position(|own| own.opcode == Spv::Function).unwrap_or(instructions.len()));
+        let first_function = instructions.iter().position(|own| own.opcode == Spv::Function);
+        let (head, functions) = instructions.split_at(first_function.unwrap_or(instructions.len()));
+        self.declarations(head, functions)?;
+        self.debug_start(head)?;
+        self.function_bodies(functions)?;
+        self.kernels(head)?;
+        self.annotation_list();
+        self.debug_finish(head)
+    }
+
+    /// Reads the preamble, and then makes the types, the variables and the headers of functions, in the module's order.
+    fn declarations(&mut self, head: &[Words<'a>], functions: &[Words<'a>]) -> Result<()> {
         let mut has_model = false;
         for instruction in head {
             self.origin = Origin::word(instruction.offset);
@@ -289,15 +255,17 @@ impl<'a> Reader<'a> {
                 self.meaning(instruction.result)?;
             }
         }
-        let functions: Vec<&Words> = rest.iter().filter(|own| own.opcode == Spv::Function).collect();
-        for header in functions {
+        for header in functions.iter().filter(|own| own.opcode == Spv::Function) {
             self.origin = Origin::word(header.offset);
             self.meaning(header.result)?;
         }
-        self.debug_start(head)?;
+        Ok(())
+    }
+
+    fn function_bodies(&mut self, mut rest: &[Words<'a>]) -> Result<()> {
         let mut order = Vec::new();
         while let Some(start) = rest.iter().position(|own| own.opcode == Spv::Function) {
-            self.origin = Origin::word(instructions[instructions.len() - 1].offset);
+            self.origin = Origin::word(rest[rest.len() - 1].offset);
             let Some(end) = rest.iter().position(|own| own.opcode == Spv::FunctionEnd).filter(|&end| end > start)
             else {
                 return invalid("a function has no end");
@@ -313,9 +281,7 @@ impl<'a> Reader<'a> {
             let places: FxHashMap<GlobalId, usize> = order.into_iter().zip(1..).collect();
             self.module.order.sort_by_key(|id| places.get(id));
         }
-        self.kernels(head)?;
-        self.annotation_list();
-        self.debug_finish(head)
+        Ok(())
     }
 
     fn preamble(&mut self, instruction: &Words<'a>) -> Result<()> {
@@ -362,7 +328,9 @@ impl<'a> Reader<'a> {
             (Spv::Extension, name) => self.uses_vector_compute |= text(name) == crate::vector_compute::EXTENSION,
             (Spv::ExecutionMode, [kernel, words @ ..]) => self.modes.entry(*kernel).or_default().push(words),
             (Spv::Name, [id, words @ ..]) => {
-                self.names.get_mut(*id as usize).into_iter().for_each(|name| *name = words)
+                if let Some(name) = self.names.get_mut(*id as usize) {
+                    *name = words;
+                }
             }
             (Spv::Decorate | Spv::DecorateId | Spv::DecorateString, [id, words @ ..]) => {
                 self.decorations.entry(*id).or_default().push(words)
@@ -370,7 +338,9 @@ impl<'a> Reader<'a> {
             (Spv::GroupDecorate, [group, targets @ ..]) => {
                 let shared =
                     self.decorations.get(group).cloned().filter(|shared| shared.len() < 256).unwrap_or_default();
-                targets.iter().for_each(|target| self.decorations.entry(*target).or_default().extend(&shared));
+                for target in targets {
+                    self.decorations.entry(*target).or_default().extend(&shared);
+                }
             }
             _ => {}
         }

@@ -35,8 +35,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn surface_type(&mut self, access: u32) -> Option<Type> {
-        let (name, types) = (*SURFACES.get(access as usize)?, &mut self.module.types);
+        let name = *SURFACES.get(access as usize)?;
+        let types = &mut self.module.types;
         let surface = types.find_struct(name).unwrap_or_else(|| types.declare_struct(name.into()));
-        Some(self.module.pointer_to(surface, 1))
+        Some(self.module.pointer_to(surface, space::GLOBAL))
     }
 }

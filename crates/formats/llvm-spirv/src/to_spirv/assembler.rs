@@ -57,7 +57,8 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn version(&mut self, minor: u32) {
-        let (limit, spell) = (self.options.minor_limit(), |minor: u32| format!("1.{minor} ({})", version_word(minor)));
+        let limit = self.options.minor_limit();
+        let spell = |minor: u32| format!("1.{minor} ({})", version_word(minor));
         if minor > limit {
             self.refuse(refusal(format!(
                 "RequiresVersion: Cannot fulfill SPIR-V version restriction:\nSPIR-V version was restricted to at most {} but a \
@@ -116,10 +117,9 @@ impl<'a> Assembler<'a> {
     pub fn declare_capability(&mut self, entry: &Entry) {
         if self.capabilities.insert(entry.number, entry.name).is_none() {
             self.provide(entry);
-            entry
-                .capabilities()
-                .filter(|implied| *implied != "Shader")
-                .for_each(|implied| self.capability_named(implied));
+            for implied in entry.capabilities().filter(|implied| *implied != "Shader") {
+                self.capability_named(implied);
+            }
         }
     }
 
@@ -128,7 +128,9 @@ impl<'a> Assembler<'a> {
         if !entry.capabilities().any(|name| self.capabilities.values().any(|known| *known == name)) {
             let fits_kernels =
                 |name: &&str| !matches!(*name, "Shader" | "Geometry" | "Tessellation" | "SubgroupBallotKHR");
-            entry.capabilities().find(fits_kernels).into_iter().for_each(|name| self.capability_named(name));
+            if let Some(name) = entry.capabilities().find(fits_kernels) {
+                self.capability_named(name);
+            }
         }
         // An extension comes with its capability, where there is one.
         if entry.minor_version().is_some() || entry.capabilities().next().is_none() || entry.name == "LinkOnceODR" {

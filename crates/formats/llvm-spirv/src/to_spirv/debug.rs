@@ -83,12 +83,11 @@ impl<'a> Writer<'a> {
         for &unit in units {
             self.debug_id(Some(unit));
             let Some(node) = self.node(Some(unit)) else { continue };
-            ["enums", "retainedTypes", "globals", "imports"]
-                .iter()
-                .flat_map(|field| self.list(node, field))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|&member| _ = self.debug_id(member));
+            for field in ["enums", "retainedTypes", "globals", "imports"] {
+                for &member in self.list(node, field) {
+                    self.debug_id(member);
+                }
+            }
             if self.format() != DebugFormat::Shader200
                 && self.options.minor_limit() >= 1
                 && !self.has(Quirk::OmitsProducer)
@@ -103,10 +102,10 @@ impl<'a> Writer<'a> {
         }
         for (handle, _) in described {
             self.debug_id(Some(handle));
-            self.node(Some(handle))
-                .map_or(&[][..], |node| self.list(node, "retainedNodes"))
-                .iter()
-                .for_each(|&kept| _ = self.debug_id(kept));
+            let Some(node) = self.node(Some(handle)) else { continue };
+            for &kept in self.list(node, "retainedNodes") {
+                self.debug_id(kept);
+            }
         }
     }
 
@@ -124,13 +123,13 @@ impl<'a> Writer<'a> {
         self.debug.ids[handle] = match &self.module.metadata[handle] {
             Metadata::Location(location) => {
                 let mut operands = vec![self.debug_number(location.line.into())];
-                operands.extend((self.format() == DebugFormat::Shader200).then(|| self.word(location.column)));
-                operands.extend(
-                    [Some(location.scope), location.inlined_at]
-                        .into_iter()
-                        .flatten()
-                        .map(|node| self.debug_id(Some(node))),
-                );
+                if self.format() == DebugFormat::Shader200 {
+                    operands.push(self.word(location.column));
+                }
+                operands.push(self.debug_id(Some(location.scope)));
+                if location.inlined_at.is_some() {
+                    operands.push(self.debug_id(location.inlined_at));
+                }
                 let id = self.out.id();
                 self.debug_instruction(Section::Debug, id, DebugOp::DebugInlinedAt, &operands)
             }
@@ -165,17 +164,20 @@ impl<'a> Writer<'a> {
     }
 
     fn debug_flags(&self, node: &DebugNode) -> u64 {
-        let (own, special) = (node.int("flags").unwrap_or(0), node.int("spFlags").unwrap_or(0));
+        let own = node.int("flags").unwrap_or(0);
+        let special = node.int("spFlags").unwrap_or(0);
         let mut flags = FLAGS.iter().filter(|(bit, _)| own & bit != 0).map(|(_, bit)| bit).sum::<u64>()
             | special & (LOCAL | DEFINITION);
         let extras = [
             (special & OPTIMIZED.0 != 0, OPTIMIZED.1),
             (node.int("isLocal") == Some(1), LOCAL),
             (node.int("isDefinition") == Some(1), DEFINITION),
-            (node.int("tag") == Some(0x10), 1 << 11),
-            (node.int("tag") == Some(0x42), 1 << 12),
+            (node.int("tag") == Some(tag::REFERENCE), LVALUE_REFERENCE),
+            (node.int("tag") == Some(tag::RVALUE_REFERENCE), RVALUE_REFERENCE),
         ];
-        extras.into_iter().filter(|(is_set, _)| *is_set).for_each(|(_, bit)| flags |= bit);
+        for (_, bit) in extras.into_iter().filter(|(is_set, _)| *is_set) {
+            flags |= bit;
+        }
         flags
     }
 
@@ -191,7 +193,8 @@ impl<'a> Writer<'a> {
                 && (row.tags.is_empty() || node.int("tag").is_some_and(|tag| row.tags.contains(&tag)))
         };
         let Some(row) = ROWS.iter().find(fits) else { return self.nothing() };
-        let (id, parameters) = (self.out.id(), self.list(node, "templateParams"));
+        let id = self.out.id();
+        let parameters = self.list(node, "templateParams");
         let template = (!parameters.is_empty()).then(|| self.out.id());
         // Nodes may be reached from their own operands.
         self.debug.ids[handle] = template.unwrap_or(id);
@@ -209,7 +212,8 @@ impl<'a> Writer<'a> {
     }
 
     fn debug_constant(&mut self, node: &DebugNode, field: &str) -> u32 {
-        let (module, wide) = (self.module, if self.format() == DebugFormat::Shader100 { Type::I32 } else { Type::I64 });
+        let module = self.module;
+        let wide = if self.format() == DebugFormat::Shader100 { Type::I32 } else { Type::I64 };
         match node.get(field) {
             Some(&Field::Int(value)) => self.integer(if value > u32::MAX.into() { Type::I64 } else { wide }, value),
             Some(&Field::Md(value)) => match module.metadata.as_const(value) {
@@ -233,7 +237,8 @@ impl<'a> Writer<'a> {
         operand: (u8, &str),
         operands: &mut Vec<u32>,
     ) {
-        let (module, field) = (self.module, operand.1);
+        let module = self.module;
+        let field = operand.1;
         let members = self.list(node, "elements").iter().filter_map(|&member| module.metadata.as_debug(member?));
         let word = match operand {
             (b'"', _) => self.out.string(self.text(node, field).as_bytes()),
@@ -256,35 +261,15 @@ impl<'a> Writer<'a> {
             (b'=', _) => self.debug_constant(node, field),
             (b'*', _) => {
                 let list = self.list(node, field);
-                operands.extend((field == "types" && list.is_empty()).then(|| self.ty(Type::VOID)));
+                if field == "types" && list.is_empty() {
+                    operands.push(self.ty(Type::VOID));
+                }
                 let id = |(index, &member): (usize, &Option<Md>)| {
                     if member.is_none() && index == 0 { self.ty(Type::VOID) } else { self.debug_id(member) }
                 };
                 return operands.extend(list.iter().enumerate().map(id));
             }
-            (_, "bounds") => {
-                let bounds: Vec<(&DebugNode, &str)> = ["count", "lowerBound"]
-                    .into_iter()
-                    .flat_map(|field| members.clone().map(move |range| (range, field)))
-                    .collect();
-                let counts = bounds.len() / 2;
-                let kept = if self.format().is_non_semantic()
-                    || bounds[counts..].iter().all(|(range, field)| range.int(field).unwrap_or(0) == 0)
-                {
-                    counts
-                } else {
-                    2 * counts
-                };
-                // A second half gives the lower bounds; it is marked by being of 32 bits.
-                for (index, (range, field)) in bounds[..kept].iter().enumerate() {
-                    operands.push(if index < counts {
-                        self.debug_constant(range, field)
-                    } else {
-                        self.word(range.int(field).unwrap_or(0) as u32)
-                    });
-                }
-                return operands.extend((counts == 0).then(|| self.nothing()));
-            }
+            (_, "bounds") => return self.array_bounds(&members.collect::<Vec<_>>(), operands),
             (_, "enumerators") => {
                 for member in members {
                     operands.extend([
@@ -323,6 +308,19 @@ impl<'a> Writer<'a> {
         };
         operands.push(word);
     }
+    /// The count of each dimension. In the OpenCL format, lower bounds may follow; they are marked by being of 32 bits.
+    fn array_bounds(&mut self, ranges: &[&DebugNode], operands: &mut Vec<u32>) {
+        if ranges.is_empty() {
+            return operands.push(self.nothing());
+        }
+        for range in ranges {
+            operands.push(self.debug_constant(range, "count"));
+        }
+        let lower_bounds = ranges.iter().map(|range| range.int("lowerBound").unwrap_or(0));
+        if !self.format().is_non_semantic() && lower_bounds.clone().any(|bound| bound != 0) {
+            operands.extend(lower_bounds.map(|bound| self.word(bound as u32)));
+        }
+    }
 
     /// `None` if the format lacks one of its operations.
     fn debug_expression(&mut self, mut elements: &[u64]) -> Option<u32> {
@@ -344,7 +342,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn start_block(&mut self) {
-        (self.w.debug.scope, self.w.debug.line) = (None, None);
+        self.w.debug.scope = None;
+        self.w.debug.line = None;
     }
 
     pub(super) fn start_function(&mut self) {
@@ -364,13 +363,10 @@ impl Body<'_, '_> {
             return;
         }
         let Some(location) = instruction.location.and_then(|node| self.w.module.metadata.as_location(node)) else {
-            return self
-                .w
-                .debug
-                .scope
-                .take()
-                .into_iter()
-                .for_each(|_| self.debug_statement(DebugOp::DebugNoScope, &[]));
+            if self.w.debug.scope.take().is_some() {
+                self.debug_statement(DebugOp::DebugNoScope, &[]);
+            }
+            return;
         };
         let scope = (location.scope, location.inlined_at);
         if self.w.debug.scope.replace(scope) != Some(scope) {
@@ -400,7 +396,10 @@ impl Body<'_, '_> {
     pub(super) fn debug_call(&mut self, name: &str, call: &Instruction) {
         let module = self.w.module;
         let &[value, Value::Metadata(variable), Value::Metadata(expression), ..] = call.arguments() else { return };
-        let (Metadata::Expression(elements), 1..) = (&module.metadata[expression], self.w.debug.set) else { return };
+        let Metadata::Expression(elements) = &module.metadata[expression] else { return };
+        if self.w.debug.set == 0 {
+            return;
+        }
         let value = match value {
             Value::LocalMetadata(local) => {
                 Some(&self.function.local_metadata[local]).filter(|local| !local.is_list).map(|local| local.values[0])

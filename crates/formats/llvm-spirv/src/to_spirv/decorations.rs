@@ -37,7 +37,9 @@ impl Decorations {
         for (target, decoration) in self.in_order {
             by_decoration.entry((decoration[0], decoration.len(), decoration)).or_default().push(target);
         }
-        let (mut groups, mut single, mut uses) = (Vec::new(), Vec::new(), Vec::new());
+        let mut groups = Vec::new();
+        let mut single = Vec::new();
+        let mut uses = Vec::new();
         for ((.., decoration), targets) in by_decoration {
             if let [target] = targets[..] {
                 single.push(decorate(target, &decoration));

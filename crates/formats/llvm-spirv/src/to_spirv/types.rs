@@ -1,4 +1,4 @@
-//! Types and constants.
+//! Types, each written once, at its first use. One that SPIR-V lacks is refused.
 
 use super::*;
 use crate::options::requires_extension;
@@ -23,20 +23,6 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn integer(&mut self, ty: Type, value: u64) -> u32 {
-        let (id, words) = (self.ty(ty), [value as u32, (value >> 32) as u32]);
-        self.out.unique(
-            Section::IntegerConstants,
-            Spv::Constant,
-            id,
-            &words[..1 + usize::from(self.module.types.int_bits(ty) > Some(32))],
-        )
-    }
-
-    pub(super) fn word(&mut self, value: u32) -> u32 {
-        self.integer(Type::I32, value.into())
-    }
-
     /// The base type of an untyped access chain. It cannot be a pointer, so an integer of that size stands in.
     pub(super) fn step_type(&mut self, source: Type) -> u32 {
         match self.module.types.address_space(source).map(|space| self.layout.pointer_bits(space)) {
@@ -49,7 +35,8 @@ impl Writer<'_> {
     pub(super) fn array_type(&mut self, element: Type, count: u64) -> u32 {
         let size = if self.layout.pointer_bits(0) == 64 || count > u32::MAX.into() { Type::I64 } else { Type::I32 };
         // SPIR-V has no empty arrays.
-        let (element, count) = (self.ty(element), self.integer(size, count.max(1)));
+        let element = self.ty(element);
+        let count = self.integer(size, count.max(1));
         self.simple_type(Spv::TypeArray, &[element, count])
     }
 
@@ -193,7 +180,9 @@ impl Writer<'_> {
             self.types[ty] = id;
             self.out.emit(Section::Types, Spv::TypeStruct, &[id], &fields);
             self.out.name(id, name);
-            body.packed.then(|| self.out.decorate(id, Decoration::CPacked, &[]));
+            if body.packed {
+                self.out.decorate(id, Decoration::CPacked, &[]);
+            }
         }
         for pointer in promised {
             if let TypeKind::Pointer { space, pointee: Some(pointee) } = self.module.types[pointer] {
@@ -237,146 +226,5 @@ impl Writer<'_> {
                 self.simple_type(opcode.expect("the grammar has OpenCL's types"), &[])
             }
         }
-    }
-
-    #[inline]
-    pub(super) fn constant(&mut self, constant: Const) -> u32 {
-        if self.constants[constant] == 0 {
-            self.constants[constant] = self.new_constant(constant);
-        }
-        self.constants[constant]
-    }
-
-    /// A variable cannot be part of a composite, but an operation on its address can.
-    fn constituent(&mut self, constant: Const) -> u32 {
-        let id = self.constant(constant);
-        let is_variable = |global: GlobalId| self.module[global].as_variable().is_some();
-        if !matches!(self.module.constants[constant], Constant::Global(global) if is_variable(global)) {
-            return id;
-        }
-        let pointer = self.module.constants.ty(constant);
-        let opcode =
-            self.opcode(&Op::gep(Type::I8), Flags::INBOUNDS, pointer, pointer).expect("an address is an access chain");
-        let source = (!self.module.typed_pointers).then(|| self.ty(Type::I8));
-        let operands: Vec<u32> = [opcode as u32].into_iter().chain(source).chain([id, self.word(0)]).collect();
-        let ty = self.ty(pointer);
-        self.out.unique(Section::Globals, Spv::SpecConstantOp, ty, &operands)
-    }
-
-    fn new_constant(&mut self, constant: Const) -> u32 {
-        let (module, own) = (self.module, self.module.constants.ty(constant));
-        // A block's literal names its function, but calls never go through that field.
-        let is_block = module
-            .global_behind(constant)
-            .is_some_and(|id| module[id].as_function().is_some() && module[id].name.as_str().contains("_block_invoke"));
-        let (opcode, operands) = match &module.constants[constant] {
-            _ if is_block => (Spv::ConstantNull, Vec::new()),
-            Constant::Global(id) if module[*id].as_function().is_some() => {
-                return self.out.refuse(requires_extension("SPV_INTEL_function_pointers", ""));
-            }
-            Constant::Global(id) => return self.global(*id),
-            Constant::Int(value) if own == Type::I1 => {
-                (if *value == 0 { Spv::ConstantFalse } else { Spv::ConstantTrue }, Vec::new())
-            }
-            Constant::Int(value) => return self.integer(own, *value),
-            Constant::Float(bits) => {
-                (Spv::Constant, [*bits as u32, (bits >> 32) as u32][..1 + usize::from(own == Type::DOUBLE)].to_vec())
-            }
-            Constant::Zero => (Spv::ConstantNull, Vec::new()),
-            Constant::Undef | Constant::Poison => (Spv::Undef, Vec::new()),
-            Constant::Bytes(bytes) => {
-                (Spv::ConstantComposite, bytes.iter().map(|&byte| self.integer(Type::I8, byte.into())).collect())
-            }
-            Constant::Aggregate(elements) => {
-                let ids = elements.iter().map(|&element| self.constituent(element)).collect();
-                let is_computed = |&element: &Const| {
-                    matches!(module.constants[element], Constant::Expr { .. } | Constant::Global(_))
-                        || self.is_computed[element]
-                };
-                self.is_computed[constant] = elements.iter().any(is_computed);
-                (if self.is_computed[constant] { Spv::SpecConstantComposite } else { Spv::ConstantComposite }, ids)
-            }
-            Constant::Expr { op, flags, operands } => {
-                let Some(opcode) = self.opcode(op, *flags, module.constants.ty(operands[0]), own) else {
-                    return self.out.refuse(untranslatable(format_args!("the constant expression {}", op.keyword())));
-                };
-                let source = op.named_type().filter(|_| !module.typed_pointers).map(|source| self.step_type(source));
-                let mut ids: Vec<u32> = operands.iter().map(|&operand| self.constant(operand)).collect();
-                if let Some(between) = self.type_before_cast(op, module.constants.ty(operands[0]), own) {
-                    ids[0] =
-                        self.out.unique(Section::Globals, Spv::SpecConstantOp, between, &[Spv::Bitcast as u32, ids[0]]);
-                }
-                (Spv::SpecConstantOp, [opcode as u32].into_iter().chain(source).chain(ids).collect())
-            }
-            Constant::WideInt(_) => return self.ty(own),
-            _ => return self.out.refuse(untranslatable("inline assembly, or the address of code")),
-        };
-        let ty = self.ty(own);
-        self.out.unique(Section::Globals, opcode, ty, &operands)
-    }
-
-    /// A cast between address spaces must keep the pointee. If this one does not, the type to cast to first.
-    pub(super) fn type_before_cast(&mut self, op: &Op, from: Type, to: Type) -> Option<u32> {
-        let types = &self.module.types;
-        if *op != Op::Cast(CastOp::AddrSpaceCast) || types.pointee(from) == types.pointee(to) {
-            return None;
-        }
-        let class = self.storage_class(types.address_space(from).unwrap_or(0));
-        let pointee = self.ty(types.pointee(to).unwrap_or(Type::I8));
-        Some(self.pointer_type(class, pointee))
-    }
-
-    /// The instruction for an operation that takes its operands as they are.
-    pub(super) fn opcode(&mut self, op: &Op, flags: Flags, first: Type, result: Type) -> Option<Spv> {
-        let types = &self.module.types;
-        let is_truth = types.scalar(first) == Type::I1;
-        Some(match op {
-            Op::Binary(operation) if is_truth => table::right(
-                &[
-                    (BinaryOp::And, Spv::LogicalAnd),
-                    (BinaryOp::Or, Spv::LogicalOr),
-                    (BinaryOp::Xor, Spv::LogicalNotEqual),
-                ],
-                *operation,
-            )?,
-            Op::Binary(operation) => table::right(&table::BINARY, *operation)?,
-            Op::ICmp(predicate) if types.is_pointer(first) => table::right(&table::POINTER_PREDICATES, *predicate)?,
-            Op::ICmp(predicate) if is_truth => table::right(&table::TRUTH_PREDICATES, *predicate)?,
-            Op::ICmp(predicate) => table::right(&table::INT_PREDICATES, *predicate)?,
-            Op::FCmp(predicate) => table::right(&table::FLOAT_PREDICATES, *predicate)?,
-            Op::FNeg => Spv::FNegate,
-            Op::Select => {
-                if types.is_aggregate(result) || types.lanes(first) != types.lanes(result) {
-                    self.out.version(4);
-                }
-                Spv::Select
-            }
-            Op::Cast(CastOp::AddrSpaceCast) => {
-                let [from, to] = [first, result].map(|ty| types.address_space(types.scalar(ty)).unwrap_or(0));
-                let problem = match (from, to) {
-                    (space::CONSTANT, _) | (_, space::CONSTANT) => {
-                        "Casts between the constant address space and others are illegal"
-                    }
-                    (_, space::GENERIC) => return Some(Spv::PtrCastToGeneric),
-                    (space::GENERIC, _) => return Some(Spv::GenericCastToPtr),
-                    (space::GLOBAL | space::GLOBAL_DEVICE | space::GLOBAL_HOST, space::GLOBAL)
-                    | (space::GLOBAL, space::GLOBAL_DEVICE | space::GLOBAL_HOST) => return Some(Spv::CopyObject),
-                    (space::GLOBAL_DEVICE | space::GLOBAL_HOST, _) => {
-                        "Casts from global_device/global_host only allowed to global/generic "
-                    }
-                    _ => "Casts from private/local/global address space are allowed only to generic",
-                };
-                self.out.refuse(refusal(format!("InvalidModule: Invalid SPIR-V module: {problem}")));
-                Spv::Bitcast
-            }
-            Op::Cast(cast) => table::right(&table::CASTS, *cast)?,
-            Op::GetElementPtr { .. } => match (self.module.typed_pointers, flags.has(Flags::INBOUNDS)) {
-                (false, false) => Spv::UntypedPtrAccessChainKHR,
-                (false, true) => Spv::UntypedInBoundsPtrAccessChainKHR,
-                (true, false) => Spv::PtrAccessChain,
-                (true, true) => Spv::InBoundsPtrAccessChain,
-            },
-            _ => return None,
-        })
     }
 }
