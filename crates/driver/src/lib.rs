@@ -25,4 +25,4 @@ pub use kernels::{kernel_from_kir, kernels, optimized};
 pub use options::BuildOptions;
 pub use script::{SCRIPT_ASSUMPTIONS, lower_script, script_entry};
 pub use target::{Compiled, Request, Target};
-pub use vulkan::{compile_kernels_for_vulkan, compile_script_for_vulkan};
+pub use vulkan::{ScriptModule, compile_kernels_for_vulkan, compile_script_for_rsov, compile_script_for_vulkan};

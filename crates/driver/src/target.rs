@@ -12,7 +12,7 @@ use lanewise_llvm_io::{Dialect, Form};
 use lanewise_native::{Processor, shared_object};
 use lanewise_renderscript::Exports;
 use lanewise_rs_entries::Script;
-use lanewise_vulkan::{Driver, ScriptInterface};
+use lanewise_vulkan::Driver;
 
 use crate::cpu::{assembly, library_of_kernels, library_of_script};
 use crate::{
@@ -115,7 +115,7 @@ impl Request {
         let shader = if Exports::read(module)?.kernels.is_empty() {
             compile_kernels_for_vulkan(&kernels(&[module], file, &self.options)?, Driver::Any)?
         } else {
-            compile_script_for_vulkan(module, file, ScriptInterface::Sized, &self.options)?
+            compile_script_for_vulkan(module, file, self.options.optimization, Driver::Any)?.shader
         };
         Ok(Compiled { reflection: Some(shader.reflection_json()), ..self.spirv_form(&shader.words)?.into() })
     }

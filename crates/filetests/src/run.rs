@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use lanewise_driver::BuildOptions;
 use lanewise_input::Input;
 use lanewise_rs_entries::Script;
+use lanewise_runtime::script::Instance;
 use lanewise_runtime::{Buffer, Device, Range, on_large_stack, open_device};
 
 use crate::data::{Data, Expected, Given};
@@ -35,7 +36,7 @@ struct Observed {
 enum Source {
     Kir(lanewise_kir::Module),
     Kernels(lanewise_llvm::Module),
-    Script(Arc<Script>),
+    Script(lanewise_llvm::Module),
 }
 
 /// What the runs of one file on all devices share.
@@ -97,7 +98,7 @@ impl Runs {
         let mut log = String::new();
         let module = input.load(&options.source, &mut log).map_err(|error| error.help(log))?;
         match Script::is_in(&module) {
-            true => Ok(Source::Script(Arc::new(lanewise_driver::lower_script(&module, &input.name(), options)?))),
+            true => Ok(Source::Script(module)),
             false => Ok(Source::Kernels(module)),
         }
     }
@@ -109,7 +110,10 @@ impl Runs {
         Ok(match source.as_ref().map_err(Clone::clone)? {
             Source::Kir(module) => Box::new(kernels::Kernels::of_kir(device, module, &options)?),
             Source::Kernels(module) => Box::new(kernels::Kernels::of_llvm(device, module, &options)?),
-            Source::Script(script) => Box::new(scripts::Running::new(device, script.clone())?),
+            Source::Script(module) => {
+                let file = self.file.path.display().to_string();
+                Box::new(scripts::Running::new(Instance::new(device, module, &file, &options)?)?)
+            }
         })
     }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use lanewise_renderscript::abi::Field;
 use lanewise_rs_entries::Script;
+use lanewise_runtime::Range;
 use lanewise_runtime::script::{Cells, Descriptor, Instance};
-use lanewise_runtime::{Device, Range};
 
 use crate::Outcome;
 use crate::data::Given;
@@ -18,10 +18,9 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn new(device: Arc<dyn Device>, script: Arc<Script>) -> Outcome<Running> {
-        let mut instance = Instance::new(device, script.clone())?;
+    pub fn new(mut instance: Instance) -> Outcome<Running> {
         instance.init()?;
-        Ok(Running { script, instance })
+        Ok(Running { script: instance.script.clone(), instance })
     }
 
     /// The handle of an allocation whose cells have `dims`, and between them all of the argument's bytes.
@@ -81,7 +80,8 @@ impl Running {
         if let Some(output) = arguments.get(cells.inputs.len()) {
             cells.output = self.allocation(output, dims)?;
         }
-        Ok(self.instance.launch(index, &cells)?)
+        self.instance.launch(index, &cells)?;
+        Ok(())
     }
 }
 

@@ -49,6 +49,11 @@ pub trait Device: Send + Sync {
 
     /// Called once for a kernel, when it is first launched. The kernel is not optimised yet.
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>>;
+
+    /// The Vulkan device, on which a script's kernels run from a module of their own.
+    fn gpu(&self) -> Option<&Arc<crate::vulkan::Gpu>> {
+        None
+    }
 }
 
 /// The value of one `kir` parameter.

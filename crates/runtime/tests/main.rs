@@ -1,2 +1,3 @@
 mod host;
+mod shipped;
 mod vulkan;

@@ -1,11 +1,11 @@
 //! What only the Vulkan device has: limits, and scripts in RSoV's layout.
 
-use lanewise_driver::{BuildOptions, compile_script_for_vulkan};
+use lanewise_driver::{BuildOptions, compile_script_for_rsov, compile_script_for_vulkan};
 use lanewise_input::read_ir;
 use lanewise_kernel::Optimization;
 use lanewise_runtime::vulkan::{Bound, Dispatch, Gpu, Pipeline, Region};
 use lanewise_runtime::{Argument, Buffer, Program, Range, open_device};
-use lanewise_vulkan::ScriptInterface;
+use lanewise_vulkan::{Driver, ScriptInterface};
 
 const ADD_IDS: &str = r#"
 declare i64 @_Z13get_global_idj(i32)
@@ -136,8 +136,10 @@ fn a_script_runs_with_its_variables_and_allocations() {
         (ScriptInterface::Sized, Optimization::Full),
         (ScriptInterface::Sized, Optimization::Minimal),
     ] {
-        let options = BuildOptions { optimization, ..BuildOptions::default() };
-        let shader = compile_script_for_vulkan(&module, "", interface, &options).unwrap();
+        let shader = match interface {
+            ScriptInterface::Rsov => compile_script_for_rsov(&module, "").unwrap(),
+            ScriptInterface::Sized => compile_script_for_vulkan(&module, "", optimization, Driver::Any).unwrap().shader,
+        };
         let mut buffers: Vec<Buffer> = (0..13).map(|_| Buffer::zeroed(0).unwrap()).collect();
         buffers[0] = floats(&[&[1.5, 0.0], &tint[..]].concat());
         buffers[1] = floats(&[0, 16, 3, 0, 0].map(f32::from_bits));

@@ -29,6 +29,7 @@ pub use options::{Driver, Options, SpecialValues};
 pub use reflection::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
 pub use script::{
     ALLOCATION_SIZE, Cell, CellType, Member, Script, ScriptInterface, ScriptKernel, ScriptParam, compile_script,
+    script_binding,
 };
 pub use spirv::Capability;
 pub use watch::LoopWatch;

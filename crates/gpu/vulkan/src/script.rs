@@ -16,19 +16,24 @@ use crate::kernels::WordBlock;
 use crate::objects::{Root, Storage};
 use crate::primitive::{Primitive, Primitives, Typed};
 use crate::writer::{Id, Writer};
-use crate::{EntryPoint, LaunchValue, Options, Place, Shader, SpecialValues};
+use crate::{Driver, EntryPoint, LaunchValue, Options, Place, Shader, SpecialValues};
 
 /// The intrinsic (allocation's number, field) that gives an element's size, or the size in x, y or z.
 pub const ALLOCATION_SIZE: &str = "allocation_size";
 
 const CLASS: StorageClass = StorageClass::Uniform;
-const VARIABLES: u32 = 0;
-const SIZES: u32 = 1;
-const OUTPUT: u32 = 2;
-const FIRST_INPUT: u32 = 3;
-const USER_DATA: u32 = 11;
-const FIRST_ALLOCATION: u32 = 12;
 const DEFAULT_GROUP: [u32; 3] = [16, 4, 1];
+
+/// The numbers of the bindings.
+pub mod script_binding {
+    pub const VARIABLES: u32 = 0;
+    pub const SIZES: u32 = 1;
+    pub const OUTPUT: u32 = 2;
+    pub const FIRST_INPUT: u32 = 3;
+    pub const USER_DATA: u32 = 11;
+    pub const FIRST_ALLOCATION: u32 = 12;
+}
+use script_binding::{FIRST_ALLOCATION, FIRST_INPUT, OUTPUT, SIZES, USER_DATA, VARIABLES};
 
 /// A scalar or a vector. `f16` goes as `i16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,12 +97,12 @@ pub enum ScriptInterface {
     Sized,
 }
 
-pub fn compile_script(script: &Script, interface: ScriptInterface) -> Result<Shader> {
+pub fn compile_script(script: &Script, interface: ScriptInterface, driver: Driver) -> Result<Shader> {
     let special_values = match interface {
         ScriptInterface::Rsov => SpecialValues::DriversChoice,
         ScriptInterface::Sized => SpecialValues::Preserved,
     };
-    let mut w = Writer::new(Options { special_values, ..Options::default() });
+    let mut w = Writer::new(Options { special_values, driver });
     w.string(&format!(
         ".rsov.ExportedVars:{}",
         script.exported_offsets.iter().map(|at| format!("{at};")).collect::<String>()
@@ -124,7 +129,7 @@ impl CellType {
         if self.scalar == Type::F16 { Type::I16 } else { self.scalar }
     }
 
-    fn bytes(self) -> u32 {
+    pub fn bytes(self) -> u32 {
         self.scalar.bytes() * self.count.next_power_of_two()
     }
 
@@ -211,6 +216,7 @@ impl ScriptWriter<'_> {
 
     fn kernel(&mut self, kernel: &ScriptKernel) -> Result<EntryPoint> {
         let (script, mut func, mut unit) = (self.script, kernel.func.clone(), Unit::default());
+        unit.free_binding = FIRST_ALLOCATION + script.allocations.len() as u32;
         let mut named: Vec<(String, u32)> = Vec::new();
         for member in &script.members {
             unit.objects.add(
@@ -258,7 +264,7 @@ impl ScriptWriter<'_> {
             group_size,
             push_constant_bytes: self.pushed.map_or(0, |_| 12),
             value_buffer: self.variables.map(|_| (VARIABLES, script.variable_bytes)),
-            watches_loops: false,
+            watches_loops: unit.loop_watch.is_some(),
             local_bytes: 0,
             named: buffers.chain(variables).collect(),
             params: Vec::new(),

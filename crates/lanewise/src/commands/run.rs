@@ -9,6 +9,7 @@ use lanewise_driver::BuildOptions;
 use lanewise_input::Input;
 use lanewise_kernel::Bounds;
 use lanewise_rs_entries::Script;
+use lanewise_runtime::script::Instance;
 use lanewise_runtime::{Device, Program, default_device_name, open_device};
 
 use crate::actions::{self, Actions, Outcome};
@@ -76,10 +77,9 @@ impl Loaded<'_> {
     pub fn execute(&self, device: Arc<dyn Device>, bounds: Bounds, printed: &mut Vec<u8>) -> Result<Outcome> {
         let options = BuildOptions { bounds, ..self.options.clone() };
         if self.is_script() {
-            let (actions, compiled) =
-                (self.job.actions.in_order()?, lanewise_driver::lower_script(&self.module, &self.name, &options));
-            let outcome = compiled
-                .and_then(|compiled| actions::renderscript::execute(actions, &Arc::new(compiled), device, printed));
+            let actions = self.job.actions.in_order()?;
+            let instance = Instance::new(device, &self.module, &self.name, &options);
+            let outcome = instance.and_then(|instance| actions::renderscript::execute(actions, instance, printed));
             return outcome.map_err(|error| error.in_file(&self.name));
         }
         let program = Program::new(device, std::slice::from_ref(&self.module), &self.name, &options);

@@ -5,9 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::{BuildOptions, compile_script_for_vulkan};
+use lanewise_driver::compile_script_for_rsov;
 use lanewise_input::{Input, read_ir};
-use lanewise_vulkan::ScriptInterface;
 
 use super::{Flags, Shim};
 use crate::output;
@@ -16,9 +15,7 @@ pub const SHIM: Shim = Shim { name: "rs2spirv", flags: "o=", main: translate };
 pub const TEST_DRIVER: Shim = Shim { name: "rs2spirv_lit_driver.sh", flags: "", main: translate_and_show };
 
 fn compile(input: &Input) -> Result<Vec<u8>> {
-    let shader = read_ir(&input.bytes).and_then(|module| {
-        compile_script_for_vulkan(&module, &input.name(), ScriptInterface::Rsov, &BuildOptions::default())
-    });
+    let shader = read_ir(&input.bytes).and_then(|module| compile_script_for_rsov(&module, &input.name()));
     Ok(shader.map_err(|error| error.in_file(&input.name()))?.bytes())
 }
 

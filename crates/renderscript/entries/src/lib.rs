@@ -198,6 +198,11 @@ impl Script {
             .collect()
     }
 
+    /// Where a variable lies in the state block, exported or not. One that nothing reaches has no place.
+    pub fn offset_of(&self, name: &str) -> Option<u32> {
+        self.module.globals.iter().find(|(_, global)| global.name == name).map(|(id, _)| self.state.offsets[id])
+    }
+
     /// What the script's author calls a part.
     pub fn name_of(&self, part: Part) -> &str {
         wrap::function_of(part, &self.reflection)

@@ -55,7 +55,7 @@ fn launch_fact(b: &mut Builder, load: &InstData) -> Option<Value> {
 }
 
 /// The index of the holder whose address this is.
-fn holder_at(func: &Function, holders: &[Holder], address: Value) -> Option<usize> {
+pub fn holder_at(func: &Function, holders: &[Holder], address: Value) -> Option<usize> {
     let op = func.producer(address)?.op;
     holders.iter().position(|holder| op == Op::GlobalAddr(holder.global))
 }

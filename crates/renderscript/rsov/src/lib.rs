@@ -4,6 +4,8 @@
 #![forbid(unsafe_code)]
 
 mod bind;
+mod guard;
+mod needs;
 mod signature;
 
 use lanewise_base::{Diagnostic, Result};
@@ -16,6 +18,8 @@ use lanewise_rs_library::Host;
 use lanewise_vulkan::{Member, ScriptKernel};
 
 pub use bind::{bind_allocations, refuse_changed_allocations};
+pub use guard::guard_accesses;
+pub use needs::{Needs, survey};
 pub use signature::LoweredKernel;
 use signature::{cell_type, describe};
 

@@ -11,6 +11,8 @@ pub struct LoweredKernel {
     pub function: FuncId,
     pub params: Vec<ScriptParam>,
     pub returns: Option<CellType>,
+    /// It takes pointers to its cells, as `root` does.
+    pub is_old_style: bool,
 }
 
 /// `None` for anything but a scalar, or a vector of up to four.
@@ -77,5 +79,6 @@ pub fn describe(
     let params: Option<Vec<ScriptParam>> = kinds.iter().zip(&signature.parameters).map(param).collect();
     let fits = kinds.len() == signature.parameters.len() && kernel.input_count(module) <= MAX_INPUTS;
     let params = params.filter(|_| fits).ok_or_else(unsupported)?;
-    Ok(LoweredKernel { function, params, returns })
+    let is_old_style = !kernel.signature.has(Signature::BY_VALUE);
+    Ok(LoweredKernel { function, params, returns, is_old_style })
 }

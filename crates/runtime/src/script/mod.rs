@@ -1,17 +1,21 @@
 //! A running script: the host's side of `lanewise_renderscript::abi`.
 //!
 //! Kernels run on the script's device. On a GPU, `init`, invokables and the end of a reduction run on the CPU.
+//! On Vulkan, a kernel runs from the module that `compile` ships wherever that can express the launch.
 
 mod cells;
 mod log;
 mod objects;
+mod shipped;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::{Diagnostic, Result, Trace};
+use lanewise_driver::BuildOptions;
 use lanewise_kir::Grid;
+use lanewise_llvm as llvm;
 use lanewise_renderscript::abi::{self, Call, DESCRIPTOR_BYTES, FRAME_HANDLE, REDUCTION_LANES, Request, STATE_HANDLE};
 use lanewise_renderscript::{KernelSignature, ObjectKind, TypeKind};
 use lanewise_rs_entries::{Entry, Holder, Linkage, Part, Script};
@@ -21,19 +25,40 @@ pub use cells::Cells;
 use cells::Needs;
 pub use log::Event;
 pub use objects::{Descriptor, Object, Objects};
+use shipped::ShippedModule;
 
 /// A reduction has a row of accumulators for every so many cells per byte of one, so that combining them costs little.
 const CELLS_PER_ACCUMULATOR_BYTE: u64 = 256;
 const MAX_ACCUMULATOR_ROWS: u64 = 64;
 const HEADER_WORDS: usize = Call::Arguments as usize;
 
+/// Which code ran a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// The module that `compile --target vulkan` ships.
+    ShippedModule,
+    /// The kernel's entry, and why not that module.
+    Entry(String),
+}
+
 struct Loaded {
     entry: Entry,
-    executable: Box<dyn Executable>,
+    device: Arc<dyn Device>,
+    /// Compiled when it is first needed.
+    executable: OnceLock<Result<Box<dyn Executable>>>,
+}
+
+impl Loaded {
+    fn executable(&self) -> Result<&dyn Executable> {
+        let compiled = self.executable.get_or_init(|| crate::on_large_stack(|| self.device.load(&self.entry.kernel)));
+        compiled.as_deref().map_err(Clone::clone)
+    }
 }
 
 pub struct Instance {
-    script: Arc<Script>,
+    pub script: Arc<Script>,
+    /// Or why the device has none.
+    shipped: Result<ShippedModule>,
     /// For parts with many work-items, and for the others.
     devices: [Arc<dyn Device>; 2],
     loaded: HashMap<Part, Arc<Loaded>>,
@@ -61,8 +86,17 @@ fn write_words(buffer: &Buffer, offset: usize, words: &[u32]) {
 }
 
 impl Instance {
-    /// Each exported `rs_script` starts as the script itself. `init` has not run yet.
-    pub fn new(device: Arc<dyn Device>, script: Arc<Script>) -> Result<Instance> {
+    /// Each exported `rs_script` starts as the script itself. `init` has not run yet. Messages call the module `file`.
+    pub fn new(device: Arc<dyn Device>, module: &llvm::Module, file: &str, options: &BuildOptions) -> Result<Instance> {
+        let script = Arc::new(crate::on_large_stack(|| lanewise_driver::lower_script(module, file, options))?);
+        let shipped = match device.gpu() {
+            Some(gpu) => {
+                let compile =
+                    || lanewise_driver::compile_script_for_vulkan(module, file, options.optimization, gpu.driver());
+                crate::on_large_stack(compile).and_then(|module| ShippedModule::new(gpu, module))
+            }
+            None => Err(Diagnostic::unsupported("the device is not Vulkan")),
+        };
         let (state, mut objects) = (Buffer::from_bytes(&script.reflection.state)?, Objects::new());
         objects.set(STATE_HANDLE, Some(Objects::block(&state)));
         let own_handle = objects.add(Descriptor::of_kind(ObjectKind::Script), None)?;
@@ -77,6 +111,7 @@ impl Instance {
         let (logs, (loaded, events)) = ([log::new_log(0)?, log::new_log(log::LOG_BYTES)?], Default::default());
         Ok(Instance {
             script,
+            shipped,
             devices: [device, host],
             loaded,
             state,
@@ -104,13 +139,23 @@ impl Instance {
         self.run_alone(Part::Invoke(index), &[], arguments)
     }
 
-    pub fn launch(&mut self, index: usize, cells: &Cells) -> Result<()> {
+    pub fn launch(&mut self, index: usize, cells: &Cells) -> Result<Route> {
         let (script, part, mut header) = (self.script.clone(), Part::Kernel(index), [0; HEADER_WORDS]);
         let kernel = &script.reflection.kernels[index];
         let is_old_style = !kernel.signature.has(KernelSignature::BY_VALUE);
         let needs = Needs { name: &kernel.name, inputs: &kernel.inputs, output: kernel.output.as_ref(), is_old_style };
         let size = cells.check(&needs, &self.objects, &mut header).map_err(|error| script.located(part, error))?;
-        if size.contains(&0) { Ok(()) } else { self.run_many(part, &header, size) }
+        if size.contains(&0) {
+            return Ok(Route::Entry("the launch has no cell".into()));
+        }
+        let route = self.run_many(part, &header, size)?;
+        if Trace::get().prints("route") {
+            match &route {
+                Route::ShippedModule => eprintln!("; `{}` ran from the shipped module", kernel.name),
+                Route::Entry(why) => eprintln!("; `{}` ran from its entry: {why}", kernel.name),
+            }
+        }
+        Ok(route)
     }
 
     /// Gives the result's bytes. How the cells are shared out depends on their number alone, so every device and every
@@ -134,7 +179,7 @@ impl Instance {
         header[Call::AccumulatorCount as usize] = count as u32;
         header[Call::Output as usize] = handles[1];
         let outcome = self.run_many(part, &header, [REDUCTION_LANES.into(), rows, 1]);
-        let outcome = outcome.and_then(|()| self.run_alone(Part::Finish(index), &header, &[]));
+        let outcome = outcome.and_then(|_| self.run_alone(Part::Finish(index), &header, &[]));
         handles.into_iter().for_each(|handle| self.objects.set(handle, None));
         outcome.map(|()| blocks[1].clone())
     }
@@ -144,12 +189,9 @@ impl Instance {
             return Ok(loaded.clone());
         }
         let (script, device) = (&self.script, &self.devices[usize::from(!part.is_parallel())]);
-        let loaded = crate::on_large_stack(|| {
-            let linkage = if part.is_parallel() { Linkage::Direct } else { Linkage::Table };
-            let entry = lanewise_driver::script_entry(script, part, linkage)?;
-            let executable = device.load(&entry.kernel).map_err(|error| script.located(part, error))?;
-            Ok(Arc::new(Loaded { entry, executable }))
-        })?;
+        let linkage = if part.is_parallel() { Linkage::Direct } else { Linkage::Table };
+        let entry = crate::on_large_stack(|| lanewise_driver::script_entry(script, part, linkage))?;
+        let loaded = Arc::new(Loaded { entry, device: device.clone(), executable: OnceLock::new() });
         Ok(self.loaded.entry(part).or_insert(loaded).clone())
     }
 
@@ -166,7 +208,7 @@ impl Instance {
         (words_of(block, holder.offset as usize, 1)[0] as i32 >> holder.shift.min(31)) as u32
     }
 
-    fn run_many(&mut self, part: Part, header: &[u32], size: [u64; 3]) -> Result<()> {
+    fn run_many(&mut self, part: Part, header: &[u32], size: [u64; 3]) -> Result<Route> {
         let loaded = self.load(part)?;
         let call = self.new_call(&loaded.entry, header)?;
         for &holder in loaded.entry.links.required.iter().filter(|holder| holder.in_state) {
@@ -178,7 +220,33 @@ impl Instance {
                 return Err(self.script.located(part, Diagnostic::invalid(fault)));
             }
         }
-        self.run(&loaded, &call, size).map_err(|error| self.script.located(part, error))
+        let outcome = self.try_shipped(part, &loaded.entry, header, size).and_then(|route| match route {
+            Route::ShippedModule => Ok(route),
+            Route::Entry(_) => self.run(&loaded, &call, size).map(|()| route),
+        });
+        outcome.map_err(|error| self.script.located(part, error))
+    }
+
+    /// Runs the launch from the shipped module, or says why it is left to the entry.
+    fn try_shipped(&mut self, part: Part, entry: &Entry, header: &[u32], size: [u64; 3]) -> Result<Route> {
+        let module = match &mut self.shipped {
+            Err(error) => return Ok(Route::Entry(error.message().into())),
+            Ok(_) if !matches!(part, Part::Kernel(_)) => return Ok(Route::Entry("it is a reduction".into())),
+            Ok(_) if entry.links.uses_log => return Ok(Route::Entry("it prints, or reports faults".into())),
+            Ok(module) => module,
+        };
+        let launch = shipped::Launch {
+            script: &self.script,
+            kernel: self.script.name_of(part),
+            state: &self.state,
+            objects: &self.objects,
+            header,
+            size: size.map(|length| length as u32),
+        };
+        crate::in_default_float_mode(|| match module.prepare(&launch) {
+            Ok(prepared) => prepared.run(launch.kernel).map(|()| Route::ShippedModule),
+            Err(error) => Ok(Route::Entry(error.message().into())),
+        })
     }
 
     fn run_alone(&mut self, part: Part, header: &[u32], arguments: &[u8]) -> Result<()> {
@@ -233,8 +301,8 @@ impl Instance {
             let data = self.objects.get(self.handle_in(holder, call)).and_then(|object| object.data.clone());
             params.push(Binding::Buffer(data.map_or_else(|| Buffer::zeroed(4), Ok)?));
         }
-        let grid =
-            Grid { dimensions: 3, global_size: size, local_size: loaded.executable.choose_group(size), offset: [0; 3] };
+        let executable = loaded.executable()?;
+        let grid = Grid { dimensions: 3, global_size: size, local_size: executable.choose_group(size), offset: [0; 3] };
         if links.uses_addresses {
             let link = |(handle, object): (u32, &Object)| {
                 Some(Link {
@@ -242,13 +310,9 @@ impl Instance {
                     target: object.data.clone()?,
                 })
             };
-            loaded.executable.launch_linked(
-                &grid,
-                &params,
-                &self.objects.iter().filter_map(link).collect::<Vec<_>>(),
-            )?;
+            executable.launch_linked(&grid, &params, &self.objects.iter().filter_map(link).collect::<Vec<_>>())?;
         } else {
-            loaded.executable.launch(&grid, &params)?;
+            executable.launch(&grid, &params)?;
         }
         if links.uses_log { log::drain(log, &loaded.entry, &self.objects, &mut self.events) } else { Ok(()) }
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ash::vk;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_vulkan::{Capability, Driver};
+use lanewise_vulkan::{Capability, Driver, Shader};
 
 use super::queue::Queue;
 
@@ -19,9 +19,11 @@ const KINDS: [vk::PhysicalDeviceType; 4] = [
 
 pub struct Gpu {
     pub(super) device: ash::Device,
-    pub(super) properties: vk::PhysicalDeviceProperties,
+    pub(crate) properties: vk::PhysicalDeviceProperties,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
     pub(super) has_non_semantic_info: bool,
+    /// A block's members need only the alignment of their scalars.
+    pub(crate) has_scalar_layout: bool,
     capabilities: Vec<Capability>,
     /// The widths of the floats whose NaNs, infinities and signed zeros it can preserve.
     preserved_widths: Vec<u32>,
@@ -103,15 +105,34 @@ impl Gpu {
                 vk::KHR_SHADER_ATOMIC_INT64_NAME,
                 vk::KHR_SHADER_NON_SEMANTIC_INFO_NAME,
                 vk::KHR_SHADER_FLOAT_CONTROLS_NAME,
+                vk::KHR_8BIT_STORAGE_NAME,
+                vk::KHR_SHADER_FLOAT16_INT8_NAME,
+                vk::EXT_SCALAR_BLOCK_LAYOUT_NAME,
             ];
             let extensions: Vec<_> = wanted.into_iter().filter(|&name| has(name)).map(|name| name.as_ptr()).collect();
+            let query = |features: &mut dyn vk::ExtendsPhysicalDeviceFeatures2| {
+                let mut all = vk::PhysicalDeviceFeatures2::default().push_next(features);
+                instance.handle.get_physical_device_features2(physical, &mut all);
+            };
             let mut atomics = vk::PhysicalDeviceShaderAtomicInt64Features::default();
             if has_atomics {
-                instance.handle.get_physical_device_features2(
-                    physical,
-                    &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut atomics),
-                );
+                query(&mut atomics);
             }
+            // A script's module has cells and variables of their own types, at the script's offsets.
+            let mut short_storage = vk::PhysicalDevice16BitStorageFeatures::default();
+            query(&mut short_storage);
+            let has_bytes = has(vk::KHR_8BIT_STORAGE_NAME) && has(vk::KHR_SHADER_FLOAT16_INT8_NAME);
+            let mut byte_storage = vk::PhysicalDevice8BitStorageFeatures::default();
+            let mut byte_arithmetic = vk::PhysicalDeviceShaderFloat16Int8Features::default();
+            if has_bytes {
+                query(&mut byte_storage);
+                query(&mut byte_arithmetic);
+            }
+            let mut layout = vk::PhysicalDeviceScalarBlockLayoutFeatures::default();
+            if has(vk::EXT_SCALAR_BLOCK_LAYOUT_NAME) {
+                query(&mut layout);
+            }
+            let has_scalar_layout = layout.scalar_block_layout == vk::TRUE;
             let mut controls = vk::PhysicalDeviceFloatControlsProperties::default();
             if has(vk::KHR_SHADER_FLOAT_CONTROLS_NAME) {
                 let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut controls);
@@ -122,25 +143,40 @@ impl Gpu {
                 (controls.shader_signed_zero_inf_nan_preserve_float64, 64),
             ];
             let all = instance.handle.get_physical_device_features(physical);
-            let (robust_buffer_access, shader_int64, shader_float64) =
-                (all.robust_buffer_access, all.shader_int64, all.shader_float64);
-            let features =
-                vk::PhysicalDeviceFeatures { robust_buffer_access, shader_int64, shader_float64, ..Default::default() };
+            let vk::PhysicalDeviceFeatures { robust_buffer_access, shader_int16, shader_int64, shader_float64, .. } =
+                all;
+            let features = vk::PhysicalDeviceFeatures {
+                robust_buffer_access,
+                shader_int16,
+                shader_int64,
+                shader_float64,
+                ..Default::default()
+            };
             let capabilities = [
+                (byte_arithmetic.shader_int8, Capability::Int8),
+                (byte_storage.uniform_and_storage_buffer8_bit_access, Capability::UniformAndStorageBuffer8BitAccess),
+                (shader_int16, Capability::Int16),
+                (short_storage.storage_buffer16_bit_access, Capability::StorageBuffer16BitAccess),
                 (shader_int64, Capability::Int64),
                 (shader_float64, Capability::Float64),
                 (atomics.shader_buffer_int64_atomics & atomics.shader_shared_int64_atomics, Capability::Int64Atomics),
             ];
             let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-            let info = vk::DeviceCreateInfo::default()
+            let mut info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_extension_names(&extensions)
-                .enabled_features(&features);
-            let device = instance.handle.create_device(
-                physical,
-                &if has_atomics { info.push_next(&mut atomics) } else { info },
-                None,
-            )?;
+                .enabled_features(&features)
+                .push_next(&mut short_storage);
+            if has_atomics {
+                info = info.push_next(&mut atomics);
+            }
+            if has_bytes {
+                info = info.push_next(&mut byte_storage).push_next(&mut byte_arithmetic);
+            }
+            if has_scalar_layout {
+                info = info.push_next(&mut layout);
+            }
+            let device = instance.handle.create_device(physical, &info, None)?;
             let pool =
                 device.create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None);
             let pool = pool.inspect_err(|_| device.destroy_device(None))?;
@@ -148,6 +184,7 @@ impl Gpu {
                 properties: instance.handle.get_physical_device_properties(physical),
                 memory: instance.handle.get_physical_device_memory_properties(physical),
                 has_non_semantic_info,
+                has_scalar_layout,
                 capabilities: capabilities.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
                 preserved_widths: preserved.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
                 queue: Mutex::new(Queue {
@@ -181,11 +218,17 @@ impl Gpu {
     }
 
     /// By its name, which a virtual GPU passes on as well.
-    pub(super) fn driver(&self) -> Driver {
+    pub(crate) fn driver(&self) -> Driver {
         if self.name().contains("llvmpipe") { Driver::Lavapipe } else { Driver::Any }
     }
 
-    pub(super) fn require_special_values(&self, width: u32) -> Result<()> {
+    /// Fails if the module needs a feature or a float control that the device lacks.
+    pub(crate) fn require_all(&self, shader: &Shader) -> Result<()> {
+        shader.capabilities.iter().try_for_each(|&capability| self.require(capability))?;
+        shader.preserved_widths.iter().try_for_each(|&width| self.require_special_values(width))
+    }
+
+    fn require_special_values(&self, width: u32) -> Result<()> {
         if self.preserved_widths.contains(&width) {
             return Ok(());
         }

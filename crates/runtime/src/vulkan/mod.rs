@@ -59,6 +59,10 @@ impl Device for Vulkan {
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
         Ok(Box::new(Loaded::new(&self.gpu, kernel)?))
     }
+
+    fn gpu(&self) -> Option<&Arc<Gpu>> {
+        Some(&self.gpu)
+    }
 }
 
 /// Each specialisation constant's id, size and bits.
@@ -74,8 +78,7 @@ impl Loaded {
     pub fn new(gpu: &Arc<Gpu>, kernel: &Kernel) -> Result<Loaded> {
         let compile = || lanewise_driver::compile_kernels_for_vulkan(std::slice::from_ref(kernel), gpu.driver());
         let shader = crate::on_large_stack(compile)?;
-        shader.capabilities.iter().try_for_each(|&capability| gpu.require(capability))?;
-        shader.preserved_widths.iter().try_for_each(|&width| gpu.require_special_values(width))?;
+        gpu.require_all(&shader)?;
         Ok(Loaded { gpu: gpu.clone(), shader, pipelines: Mutex::default() })
     }
 
@@ -181,9 +184,15 @@ impl Executable for Loaded {
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
         let dispatch = self.dispatch(grid, params)?;
         dispatch.run()?;
-        let watch = dispatch.buffers.last().filter(|_| self.entry().watches_loops);
+        dispatch.check_loops(self.entry(), &self.entry().name)
+    }
+}
+
+impl Dispatch {
+    /// After a run of `entry`, whose loop watch, if it has one, is the last buffer. Messages call it `name`.
+    pub(crate) fn check_loops(&self, entry: &EntryPoint, name: &str) -> Result<()> {
+        let watch = self.buffers.last().filter(|_| entry.watches_loops);
         if watch.is_some_and(|watch| LoopWatch::saw_a_cut(&watch.buffer.to_vec())) {
-            let name = &self.entry().name;
             let fault = format!("lavapipe cut the loops of `{name}` short: together they may run about 65,000 rounds");
             return Err(Diagnostic::limit(fault).help("use the `cpu` device, or give each work-item less to do"));
         }

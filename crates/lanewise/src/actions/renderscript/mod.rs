@@ -6,14 +6,13 @@ mod values;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
 use lanewise_renderscript::{DataType, Member, ObjectKind, Reflection, TypeKind, abi};
-use lanewise_rs_entries::Script;
+
+use lanewise_runtime::Buffer;
 use lanewise_runtime::script::{Cells, Event, Instance};
-use lanewise_runtime::{Buffer, Device};
 
 use super::allocation::{Allocation, Element, Form, Outline, Size, kir_type};
 use super::contents::Wanted;
@@ -34,15 +33,11 @@ struct Session<'a> {
 }
 
 /// What the script says goes to `printed`, even if it fails.
-pub fn execute(
-    actions: Vec<Action>,
-    script: &Arc<Script>,
-    device: Arc<dyn Device>,
-    printed: &mut Vec<u8>,
-) -> Result<Outcome> {
+pub fn execute(actions: Vec<Action>, instance: Instance, printed: &mut Vec<u8>) -> Result<Outcome> {
+    let script = instance.script.clone();
     let mut session = Session {
         reflection: &script.reflection,
-        instance: Instance::new(device, script.clone())?,
+        instance,
         names: BTreeMap::new(),
         made: Vec::new(),
         waiting: BTreeMap::new(),
@@ -305,7 +300,7 @@ impl Session<'_> {
             let unwanted = || Diagnostic::invalid(format!("`--user {text}`: `{name}` takes no user data"));
             cells.user_data[1] = self.user_data(kernel.user_data.as_ref().ok_or_else(unwanted)?, text)?;
         }
-        (0..launch.repeat.unwrap_or(1)).try_for_each(|_| self.instance.launch(index, &cells))
+        (0..launch.repeat.unwrap_or(1)).try_for_each(|_| self.instance.launch(index, &cells).map(drop))
     }
 
     /// A `void *` points to an allocation.
