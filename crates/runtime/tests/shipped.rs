@@ -1,10 +1,11 @@
 //! On Vulkan, a script's kernel runs from the module that `compile` ships, unless that would change what it does.
 
-use lanewise_driver::BuildOptions;
+use lanewise_driver::{BuildOptions, compile_script_for_vulkan};
 use lanewise_input::Input;
 use lanewise_renderscript::abi::Field;
 use lanewise_runtime::script::{Cells, Descriptor, Instance, Route};
 use lanewise_runtime::{Buffer, open_device};
+use lanewise_vulkan::{Capability, Driver};
 
 const PRELUDE: &str = "#pragma version(1)
 #pragma rs java_package_name(example)
@@ -26,6 +27,11 @@ struct Run {
     bytes: [Vec<u8>; 3],
 }
 
+fn parse(kernel: &str) -> lanewise_llvm::Module {
+    let input = Input { path: "/<test>/shipped.rs".into(), bytes: format!("{PRELUDE}{kernel}").into() };
+    input.load(&Default::default(), &mut String::new()).unwrap()
+}
+
 fn allocation(instance: &mut Instance, numbers: &[i32]) -> (u32, Buffer) {
     let data = Buffer::from_bytes(&numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>()).unwrap();
     let descriptor = Descriptor::default().with(Field::ElementBytes, 4).sized([numbers.len() as u32, 0, 0]).unwrap();
@@ -35,8 +41,7 @@ fn allocation(instance: &mut Instance, numbers: &[i32]) -> (u32, Buffer) {
 /// Launches the only kernel twice, for the cells before `end`, or for all if that is 0.
 fn run(device: &str, kernel: &str, end: u32) -> Run {
     let options = BuildOptions::default();
-    let input = Input { path: "/<test>/shipped.rs".into(), bytes: format!("{PRELUDE}{kernel}").into() };
-    let module = input.load(&options.source, &mut String::new()).unwrap();
+    let module = parse(kernel);
     let mut instance = Instance::new(open_device(device).unwrap(), &module, "shipped.rs", &options).unwrap();
     instance.init().unwrap();
 
@@ -100,4 +105,11 @@ fn the_entry_runs_what_the_shipped_module_would_do_otherwise() {
         let route = route(&kernel, end);
         assert!(matches!(&route, Route::Entry(why) if why.contains(expected)), "{kernel}: {route:?}");
     }
+}
+
+#[test]
+fn a_check_needs_no_64_bit_integers() {
+    let module = parse(&returning("return weights[in + 1];"));
+    let compiled = compile_script_for_vulkan(&module, "shipped.rs", Default::default(), Driver::Any).unwrap();
+    assert!(!compiled.shader.capabilities.contains(&Capability::Int64));
 }

@@ -25,6 +25,7 @@ mod zeros;
 
 pub use kernels::{compile_kernels, without_reflection};
 pub use legalize::legalize;
+pub use memory::narrow_offset;
 pub use options::{Driver, Options, SpecialValues};
 pub use reflection::{EntryPoint, LaunchValue, Place, Shader, WORK_DIM_SPEC_ID};
 pub use script::{

@@ -35,7 +35,7 @@ pub fn access_words(func: &mut Function, objects: &mut Objects, primitives: &mut
     rewrite(func, |b, data| {
         let (root, steps) = chain(b.func, *data.args.first().filter(|_| data.op.is_access())?);
         let offset = steps.into_iter().rev().fold(b.i32(0), |sum, step| {
-            let step = narrow(b, step, NARROWING_DEPTH);
+            let step = narrow_offset(b, step);
             b.add(sum, step)
         });
         let mut words = Words { objects, primitives, data };
@@ -67,6 +67,11 @@ fn chain(func: &Function, mut pointer: Value) -> (Value, Values) {
             _ => return (pointer, steps),
         };
     }
+}
+
+/// The low 32 bits of what is added to a pointer, computed without 64-bit integers where that is plain.
+pub fn narrow_offset(b: &mut Builder, offset: Value) -> Value {
+    narrow(b, offset, NARROWING_DEPTH)
 }
 
 fn narrow(b: &mut Builder, value: Value, depth: u32) -> Value {

@@ -8,6 +8,7 @@ use lanewise_kir::{Builder, Function, Heat, InstData, IntCond, Module, Op, Type,
 use lanewise_opt::{resolve_pointers, rewrite, simplify, split_offset};
 use lanewise_renderscript::abi::Field;
 use lanewise_rs_library::Primitive;
+use lanewise_vulkan::narrow_offset;
 
 pub fn guard_accesses(func: &mut Function, module: &Module) {
     let mut guarded = func.clone();
@@ -53,7 +54,7 @@ fn unwind(func: &Function, mut pointer: Value) -> (Value, Values) {
 /// Offsets have 32 bits, as in a script's entries.
 fn add_steps(b: &mut Builder, start: Value, steps: &[Value]) -> Value {
     steps.iter().rev().fold(start, |offset, &step| {
-        let step = b.resize(step, Type::I32, true);
+        let step = narrow_offset(b, step);
         b.add(offset, step)
     })
 }
