@@ -111,20 +111,21 @@ fn a_loop_that_lavapipe_cuts_short_is_an_error() {
 }
 
 #[test]
-fn branches_nested_deeper_than_lavapipe_follows_are_an_error() {
+fn what_nests_deeper_than_lavapipe_follows_is_flattened_or_an_error() {
     let run = "run k.cl --device vulkan --bounds off --set o=int:128 --size 128 --save o=o.raw";
-    let nest = |depth: i32| {
-        let open: String = (0..depth).map(|level| format!("if (i * i > {}) {{ o[i] += 1;\n", level * level)).collect();
-        let close = "o[i] += 1; }".repeat(depth as usize);
+    let nest = |qualifier: &str, opening: fn(i32) -> String| {
+        let open: String = (0..90).map(opening).collect();
+        let close = "o[i] += 1; }".repeat(90);
         Folder::with(&[(
             "k.cl",
-            &format!("kernel void k(global volatile int *o) {{ int i = get_global_id(0); {open}{close} }}"),
+            &format!("kernel void k(global {qualifier} int *o) {{ int i = get_global_id(0); {open}{close} }}"),
         )])
     };
-    let deepest = nest(78);
-    deepest.succeeds(run);
-    assert_eq!(deepest.ints("o.raw"), (0..128).map(|i| 2 * i.min(78)).collect::<Vec<_>>());
-    nest(90).fails(run, &["nests over 78 deep", "lavapipe"]);
+    let branches = nest("volatile", |level| format!("if (i * i > {}) {{ o[i] += 1;\n", level * level));
+    branches.succeeds(run);
+    assert_eq!(branches.ints("o.raw"), (0..128).map(|i| 2 * i.min(90)).collect::<Vec<_>>());
+    nest("", |level| format!("while (o[i] == {level}) {{ o[i] += 1;\n"))
+        .fails(run, &["nests over 78 deep", "lavapipe"]);
 }
 
 const SCRIPT: &str = "#pragma version(1)

@@ -42,7 +42,7 @@ impl Inspect {
     }
 
     fn describe(&self, kernel: &Kernel) -> Result<String> {
-        let kernel = lanewise_driver::optimized(&kernel);
+        let kernel = lanewise_driver::optimized(kernel);
         let argument = |x: &lanewise_kir::Argument| format!("{} {}", x.type_name, x.name).trim().to_owned();
         let arguments: Vec<String> = kernel.interface.arguments.iter().map(argument).collect();
         let mut text = format!("kernel {}({})\n", kernel.interface.name, arguments.join(", "));

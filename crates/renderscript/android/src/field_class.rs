@@ -22,7 +22,7 @@ pub fn class(ty: &DataType) -> Option<(String, String)> {
         let mut count = 1;
         while let TypeKind::Array(item, length) = &inner.kind {
             inner = item;
-            count = count * length;
+            count *= length;
         }
         fields += &format!("        public {class} {name};\n");
         initial.extend(Site::new(&member.ty, format!("this.{name}"), 0).initialize());

@@ -28,7 +28,7 @@ fn specials<'a>(name: &str, parameters: &'a [Parameter]) -> Result<(u32, &'a [Pa
         if if bit == Signature::CONTEXT { !is_pointer(last) } else { !is_index } {
             return Err(Diagnostic::invalid(format!("the parameter `{special}` of `{name}` has the wrong type")));
         }
-        bits = bits | bit;
+        bits |= bit;
         rest = before;
     }
     match rest.iter().find(|parameter| known.iter().any(|special| special.0 == parameter.name)) {
@@ -52,7 +52,7 @@ fn old_style(name: &str, parameters: &[Parameter]) -> Result<u32> {
     let mut rest = parameters;
     for (bit, is_const) in [(Signature::INPUT, true), (Signature::OUTPUT, false), (Signature::USER_DATA, true)] {
         if rest.first().is_some_and(|first| is_pointer(first) && first.points_to_const == is_const) {
-            bits = bits | bit;
+            bits |= bit;
             rest = &rest[1..];
         }
     }

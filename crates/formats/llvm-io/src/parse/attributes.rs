@@ -119,7 +119,7 @@ impl Parser<'_> {
                 loop {
                     if self.attribute_label(&["ret"]).is_some() {
                         ways = 0x01;
-                        bits = bits & 0xf0;
+                        bits &= 0xf0;
                     }
                     bits |= ways * self.need_keyword("what is captured", |word| lookup(&table::CAPTURES, word))?;
                     if !self.eat(b',') {

@@ -460,10 +460,9 @@ impl<'a> Reader<'a> {
                     );
                     if let Some(Meaning::Value(Value::Const(address))) =
                         operands.get(7).and_then(|&owner| self.meanings.get(owner as usize))
+                        && let Some(owner) = self.module.global_behind(*address)
                     {
-                        if let Some(owner) = self.module.global_behind(*address) {
-                            self.module[owner].attachments.0.push((MdKind::DBG, node));
-                        }
+                        self.module[owner].attachments.0.push((MdKind::DBG, node));
                     }
                     (own_unit, "globals")
                 }

@@ -47,7 +47,7 @@ impl<'a> Colouring<'a> {
         while at != root {
             let (parent, step) = std::mem::replace(&mut self.parents[at as usize], (root, rest));
             at = parent;
-            rest = rest - step;
+            rest -= step;
         }
         (root as usize, offset)
     }

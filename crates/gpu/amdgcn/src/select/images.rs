@@ -177,7 +177,7 @@ impl<'a> Selector<'a> {
             result = self.mutable_copy(File::Vector, &parts);
             stored = result;
             channels = (1 << parts.len()) - 1;
-            flags = flags | Flags::GLC;
+            flags |= Flags::GLC;
         } else if writes {
             let parts = self.channel_registers(&values[..count.max(1) as usize]);
             stored = self.tuple(File::Vector, &parts);

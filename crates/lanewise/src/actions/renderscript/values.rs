@@ -50,7 +50,7 @@ pub fn find(reflection: &Reflection, path: &str) -> Result<(Member, bool)> {
                 )));
             }
         };
-        offset = offset + start;
+        offset += start;
         ty = inner;
     }
     Ok((Member { name: path.into(), offset, ty }, variable.is_const))
