@@ -206,11 +206,23 @@ impl<'a> Lexer<'a> {
         let digits = |from| self.run(from, |byte| byte.is_ascii_digit());
         match &self.source.as_bytes()[start..name_end] {
             [b'u' | b's', b'0', b'x', _, ..] => (Kind::Integer, name_end),
+            [b'f', b'0', b'x', _, ..] | [b'+' | b'-', b'i', b'n', b'f'] | [b'+' | b'-', b'q', b'n', b'a', b'n'] => {
+                (Kind::Float, name_end)
+            }
+            [b'+' | b'-', b'n', b'a', b'n'] | [b'+' | b'-', b's', b'n', b'a', b'n'] if self.byte(name_end) == b'(' => {
+                let end = self.run(name_end + 1, is_name_byte);
+                (Kind::Float, end + usize::from(self.byte(end) == b')'))
+            }
+            [b'0', b'x', .., b'p' | b'P'] | [b'+' | b'-', b'0', b'x', .., b'p' | b'P']
+                if self.byte(name_end) == b'+' =>
+            {
+                (Kind::Float, digits(name_end + 1))
+            }
             // An integer type ends with its digits.
             [b'i', b'0'..=b'9', ..] => (Kind::Word, digits(start + 1)),
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Word, name_end),
             [b'.', b'.', b'.', ..] => (Kind::Ellipsis, start + 3),
-            [b'0', b'x', ..] => (Kind::Float, name_end),
+            [b'0', b'x', ..] | [b'+' | b'-', b'0', b'x', ..] => (Kind::Float, name_end),
             [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..] => {
                 let end = digits(start + 1);
                 if self.byte(end) != b'.' {

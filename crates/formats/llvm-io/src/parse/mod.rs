@@ -3,6 +3,7 @@
 //! The parser checks what it needs to build the model; the rules about types are the verifier's.
 
 mod attributes;
+mod floats;
 mod globals;
 mod instructions;
 pub(crate) mod lexer;

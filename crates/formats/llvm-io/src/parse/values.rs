@@ -121,7 +121,8 @@ impl<'a> Parser<'a> {
             }
             (Kind::Integer, _, TypeKind::Int(_)) => Some(self.integer(token, ty)?),
             (Kind::Float, text, &TypeKind::Float(kind)) => {
-                float_bits(text, kind).map(|bits| self.module.constants.intern(ty, Constant::Float(bits)))
+                let bits = float_bits(text, kind).or_else(|| super::floats::newer_float_bits(text, kind));
+                bits.map(|bits| self.module.constants.intern(ty, Constant::Float(bits)))
             }
             (_, _, TypeKind::Label | TypeKind::Metadata | TypeKind::Function(_)) => None,
             (Kind::Word, word @ ("true" | "false"), TypeKind::Int(1)) => {
