@@ -22,6 +22,11 @@ pub fn kernels(modules: &[&llvm::Module], file: &str, options: &BuildOptions) ->
             .map(|part| Ok(script_entry(&script, part, Linkage::Table)?.kernel))
             .collect();
     }
+    if let &[module] = modules
+        && lanewise_amd_entries::uses_amd_intrinsics(module)
+    {
+        return crate::amdgcn::plain_kernels(module, file, options);
+    }
     let lowering = lanewise_lower::Options { file, ..Default::default() };
     let lowered = Trace::get().timed("lower", || lanewise_lower::lower_kernels(modules, &lowering))?;
     lowered.kernels.into_iter().map(|interface| kernel_from_kir(&lowered.module, interface, options)).collect()
@@ -29,7 +34,16 @@ pub fn kernels(modules: &[&llvm::Module], file: &str, options: &BuildOptions) ->
 
 /// Takes one kernel out of a module. A device optimises it when it is first launched.
 pub fn kernel_from_kir(module: &kir::Module, interface: Interface, options: &BuildOptions) -> Result<Kernel> {
-    let mut func = inline(module, interface.function)?;
+    finish_kernel(inline(module, interface.function)?, module, interface, options)
+}
+
+/// The calls of `func` are inlined.
+pub(crate) fn finish_kernel(
+    mut func: Function,
+    module: &kir::Module,
+    interface: Interface,
+    options: &BuildOptions,
+) -> Result<Kernel> {
     checkpoint("lower", &mut func);
     use_64_bit_pointers(&mut func, module, &interface)?;
     let mut kernel = Kernel::isolate(func, module, interface, options.optimization);

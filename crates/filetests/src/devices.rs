@@ -9,7 +9,8 @@ use lanewise_runtime::{Cpu, Device, open_device};
 use crate::emulated::Emulated;
 
 /// One processor of each AMD family that differs in its waves or its memory instructions.
-const OTHERS: [&str; 5] = ["interp", "vulkan", "amdgcn-sim:tonga", "amdgcn-sim:gfx900", "amdgcn-sim:gfx1100"];
+const OTHERS: [&str; 6] =
+    ["interp", "vulkan", "amdgcn-sim:tonga", "amdgcn-sim:gfx900", "amdgcn-sim:gfx1100", "amdgcn-sim:gfx1201"];
 
 pub struct NamedDevice {
     pub name: &'static str,

@@ -25,7 +25,7 @@ fn compile_writes_a_loadable_object_or_text() {
             .all(|x| text.contains(x))
     );
     folder.fails("compile k.cl --target amdgcn:fiji --build-options=-lanewise-bounds=zero -o out", &["bounds checks"]);
-    folder.fails("compile k.cl --target amdgcn:gfx90a -o k.hsaco", &["`gfx90a`", "gfx900"]);
+    folder.fails("compile k.cl --target amdgcn:gfx1250 -o k.hsaco", &["`gfx1250`", "gfx1201"]);
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn a_wait_does_not_move_the_address_of_a_table() {
         kernel void k(global int *out, int m) { int i = get_global_id(0); out[i] = ones[i >> 2 & 3] + tens[i & 3] + m; }";
     let folder = Folder::with(&[("k.cl", source)]);
     let expected: Vec<i32> = (0..16).map(|i| 1000 + (i / 4 + 1) + 10 * (i % 4 + 1)).collect();
-    for processor in ["verde", "tonga", "gfx900", "gfx1030", "gfx1100"] {
+    for processor in ["verde", "tonga", "gfx900", "gfx1030", "gfx1100", "gfx1201"] {
         for bounds in ["off", "report"] {
             let launch = "--set out=int:16 --set m=1000 --size 16 --save out=sums.raw";
             folder.succeeds(&format!("run k.cl --device amdgcn-sim:{processor} --bounds {bounds} {launch}"));

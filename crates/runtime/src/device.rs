@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
+use lanewise_driver::BuildOptions;
 use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
+use lanewise_llvm as llvm;
 
 use crate::{Buffer, host};
 
@@ -50,10 +52,20 @@ pub trait Device: Send + Sync {
     /// Called once for a kernel, when it is first launched. The kernel is not optimised yet.
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>>;
 
+    /// The kernels of a module that was written for this very device, ready to launch. None for any other module.
+    fn load_native(&self, _module: &llvm::Module, _file: &str, _options: &BuildOptions) -> Result<Option<Vec<Loaded>>> {
+        Ok(None)
+    }
+
     /// The Vulkan device, on which a script's kernels run from a module of their own.
     fn gpu(&self) -> Option<&Arc<crate::vulkan::Gpu>> {
         None
     }
+}
+
+pub struct Loaded {
+    pub source: Kernel,
+    pub executable: Arc<dyn Executable>,
 }
 
 /// The value of one `kir` parameter.

@@ -7,6 +7,7 @@ use lanewise_driver::{self as driver, BuildOptions};
 use lanewise_kir::{ArgumentKind, Grid, Interface, PRINT_BUFFER_BYTES, Param, Space};
 use lanewise_llvm as llvm;
 
+use crate::device::Loaded;
 use crate::{Binding, Buffer, Device, Executable, print};
 
 pub struct Program {
@@ -58,6 +59,14 @@ impl Program {
     ) -> Result<Program> {
         if modules.iter().any(lanewise_rs_entries::Script::is_in) {
             return Err(Diagnostic::unsupported("RenderScript as a program of kernels").help("use `lanewise run`"));
+        }
+        if let [module] = modules
+            && let Some(loaded) = device.load_native(module, file, options)?
+        {
+            let ready = |Loaded { source, executable }| {
+                Kernel::new(device.clone(), source).inspect(|kernel| _ = kernel.executable.set(Ok(executable)))
+            };
+            return Ok(Program { kernels: loaded.into_iter().map(ready).collect::<Result<_>>()? });
         }
         let sources = driver::kernels(&modules.iter().collect::<Vec<_>>(), file, options)?;
         let kernels = sources.into_iter().map(|source| Kernel::new(device.clone(), source));

@@ -1,12 +1,17 @@
-//! The `amdgcn-sim` device: compiles each kernel to an HSA code object, and runs that on the simulator.
+//! The `amdgcn-sim` device: compiles each kernel to an HSA code object, and runs that on the simulator. A module with
+//! AMD's intrinsics runs from the very code object that `compile` writes for it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use lanewise_amdgcn::{Abi, Target};
 use lanewise_base::{Diagnostic, Result};
+use lanewise_driver::BuildOptions;
 use lanewise_gcn_sim::{Argument, CodeObject, Launch, Region};
-use lanewise_kernel::Kernel;
-use lanewise_kir::Grid;
+use lanewise_kernel::{Bounds, Kernel};
+use lanewise_kir::{Grid, Param};
+use lanewise_llvm as llvm;
+
+use crate::device::Loaded;
 
 use crate::{Binding, Device, DeviceInfo, Executable};
 
@@ -39,24 +44,51 @@ impl Device for Simulator {
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        let (program, entry) = lanewise_driver::compile_kernel_for_amdgcn(kernel, &self.target)?;
-        let func = kernel.function();
-        let mut sizes = func.params().iter().map(|&param| func.ty(param).bytes() as usize);
-        let parts = entry
-            .parameters
-            .iter()
-            .map(|x| x.parts.iter().map(|&offset| offset as usize).zip(sizes.by_ref()).collect());
-        Ok(Box::new(Simulated {
-            arguments: parts.collect(),
-            code: Mutex::new(CodeObject::load(&program.loadable()?)?),
-        }))
+        let program = lanewise_driver::compile_kernel_for_amdgcn(kernel, &self.target)?;
+        let code = CodeObject::load(&program.loadable()?)?;
+        let name = code.kernels[0].name.clone();
+        Ok(Box::new(Simulated::new(Arc::new(Mutex::new(code)), name, kernel)))
+    }
+
+    fn load_native(&self, module: &llvm::Module, file: &str, options: &BuildOptions) -> Result<Option<Vec<Loaded>>> {
+        // The simulator stops at an access out of bounds, and offers no buffer for ROCm's `printf`.
+        let needs_our_runtime = options.bounds == Bounds::Zero || module.find("printf").is_some();
+        if needs_our_runtime || !lanewise_driver::uses_amd_intrinsics(module) {
+            return Ok(None);
+        }
+        let compile = || lanewise_driver::compile_native_for_amdgcn(module, file, &self.target, options.optimization);
+        let (program, kernels) = crate::on_large_stack(compile)?;
+        let code = Arc::new(Mutex::new(CodeObject::load(&program.loadable()?)?));
+        let loaded = |source: Kernel| {
+            let executable = Arc::new(Simulated::new(code.clone(), source.interface.name.clone(), &source));
+            Loaded { source, executable }
+        };
+        Ok(Some(kernels.into_iter().map(loaded).collect()))
     }
 }
 
 struct Simulated {
-    code: Mutex<CodeObject>,
+    code: Arc<Mutex<CodeObject>>,
+    name: String,
     /// For each argument of the code object, the offset and size of the parameters in it.
     arguments: Vec<Vec<(usize, usize)>>,
+}
+
+impl Simulated {
+    fn new(code: Arc<Mutex<CodeObject>>, name: String, kernel: &Kernel) -> Simulated {
+        let func = kernel.function();
+        let mut arguments = vec![Vec::new(); kernel.interface.arguments.len()];
+        for (&param, &value) in kernel.interface.params.iter().zip(func.params()) {
+            let size = func.ty(value).bytes() as usize;
+            match param {
+                Param::Field { argument, offset } => arguments[argument].push((offset as usize, size)),
+                Param::Pointer { argument } => arguments[argument].push((0, size)),
+                // The parameters that no source has follow the others.
+                _ => arguments.push(vec![(0, size)]),
+            }
+        }
+        Simulated { code, name, arguments }
+    }
 }
 
 fn argument<'a>(parts: &[(usize, usize)], params: impl Iterator<Item = &'a Binding>) -> Argument {
@@ -89,7 +121,7 @@ impl Executable for Simulated {
         }
         let mut code = self.code.lock().unwrap_or_else(PoisonError::into_inner);
         let launch = Launch {
-            kernel: &code.kernels[0].name.clone(),
+            kernel: &self.name,
             arguments: &arguments,
             dimensions: grid.dimensions as u16,
             global_size: grid.global_size.map(|size| size as u32),

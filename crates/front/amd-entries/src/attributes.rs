@@ -25,6 +25,21 @@ pub fn has_shaders(module: &Module) -> bool {
     module.functions().any(|(_, function)| stage(module, function).is_some())
 }
 
+/// The processor that the module was written for, if it says so.
+pub fn stated_processor(module: &Module) -> Option<String> {
+    let attributed = module.functions().find_map(|(_, function)| attribute(module, function, "target-cpu"));
+    attributed.map(str::to_owned).or_else(|| processor_in_triple(module.triple.as_str()))
+}
+
+/// `amdgpu9.42` is gfx942, and `amdgpu11` and `amdgpu10.3` are generic targets.
+pub fn processor_in_triple(triple: &str) -> Option<String> {
+    let version = triple.split('-').next()?.strip_prefix("amdgpu").filter(|version| !version.is_empty())?;
+    Some(match version.split_once('.') {
+        Some((major, rest)) if rest.len() == 2 => format!("gfx{major}{rest}"),
+        _ => format!("gfx{}-generic", version.replace('.', "-")),
+    })
+}
+
 /// Takes the wave size that the module's functions were written for.
 pub fn take_wave_size(module: &Module, target: &mut Target) -> Result<()> {
     for (id, function) in module.functions().filter(|(_, function)| !function.is_declaration()) {

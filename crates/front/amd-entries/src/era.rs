@@ -9,7 +9,8 @@ use crate::attributes::stage;
 const VECTORS: &str =
     "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64";
 const OLD_POINTERS: &str = "e-p:32:32-p1:64:64-p2:64:64-p3:32:32-p4:64:64-p5:32:32";
-const NEW_POINTERS: &str = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-A5";
+const NEW_POINTERS: &str =
+    "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128-A5";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Era {
@@ -49,7 +50,7 @@ impl Era {
 fn is_for_another_target(module: &Module) -> bool {
     match module.triple.as_str().split('-').next().unwrap_or_default() {
         "" => module.functions().any(|(_, function)| function.convention == CallingConvention::SPIR_KERNEL),
-        architecture => !matches!(architecture, "amdgcn" | "r600"),
+        architecture => architecture != "r600" && !lanewise_lower::is_amd_architecture(architecture),
     }
 }
 

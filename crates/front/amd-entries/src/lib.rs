@@ -5,6 +5,8 @@
 mod attributes;
 mod entries;
 mod era;
+mod plain;
+mod recursion;
 mod runtime;
 
 use lanewise_amdgcn::{Abi, Entry, Target};
@@ -15,15 +17,17 @@ use lanewise_lower::{Lowered, Numbering, Options, RocmPrinting, Root, TypeShapes
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use attributes::stage;
-pub use attributes::{has_shaders, take_wave_size};
+pub use attributes::{has_shaders, processor_in_triple, stated_processor, take_wave_size};
 pub use entries::kernel_entry;
 use era::Era;
+pub use plain::{give_plain_meaning, refuse_what_is_not_plain};
 
 /// All that a module exports, lowered.
 pub struct AmdModule {
     pub module: kir::Module,
     /// The functions to compile, and then those that other objects define.
     pub entries: Vec<Entry>,
+    pub kernels: Vec<kir::Interface>,
     /// With the version of code objects that the module expects.
     pub target: Target,
     pub exported_variables: FxHashSet<String>,
@@ -31,13 +35,53 @@ pub struct AmdModule {
     pub print_formats: Vec<String>,
 }
 
+/// Whether the module's kernels use what only AMD's GPUs have.
+pub fn uses_amd_intrinsics(module: &Module) -> bool {
+    module.functions().any(|(id, _)| module[id].name.as_str().starts_with("llvm.amdgcn."))
+}
+
+/// The target that a module was written for, as far as it says.
+pub fn own_target(module: &Module) -> Result<Target> {
+    let mut target = Target::new(stated_processor(module).as_deref().unwrap_or("gfx900"), Abi::Hsa)?;
+    take_wave_size(module, &mut target)?;
+    target.version = runtime::code_object_version(module)?.unwrap_or(target.version);
+    Ok(target)
+}
+
+/// The kernels of such a module, for a device that is no AMD GPU. Their intrinsics are still there.
+pub fn lower_kernels(module: &Module, file: &str, target: &Target) -> Result<Lowered> {
+    let era = Era::of(module, target);
+    let numbering = era.numbering(module);
+    let data_layout = era.data_layout(numbering);
+    let options = Options {
+        numbering: Some(numbering),
+        data_layout: data_layout.as_deref(),
+        keeps_unknown: true,
+        has_function_pointers: true,
+        file,
+        ..Options::default()
+    };
+    Trace::get().timed("lower", || lanewise_lower::lower_kernels(&[module], &options))
+}
+
+/// Whether no function's address can come from another object, or go to one in a call.
+fn is_closed(module: &Module, roots: &[Root]) -> bool {
+    let is_imported = |(id, function): (GlobalId, &llvm::Function)| {
+        function.is_declaration() && !module[id].name.as_str().starts_with("llvm.")
+    };
+    !module.functions().any(is_imported) && !roots.iter().any(|root| matches!(root, Root::Function(..)))
+}
+
 /// `file` is what messages call the module.
 pub fn lower_module(mut module: Module, file: &str, mut target: Target) -> Result<AmdModule> {
     era::modernize_shaders(&mut module);
     let module = &module;
     let era = Era::of(module, &target);
-    if target.abi == Abi::Hsa && era != Era::Foreign {
-        target.version = runtime::code_object_version(module)?;
+    if target.abi == Abi::Hsa
+        && era != Era::Foreign
+        && let Some(version) = runtime::code_object_version(module)?
+    {
+        target.set_version(version)?;
     }
     let numbering = era.numbering(module);
     let data_layout = era.data_layout(numbering);
@@ -46,29 +90,38 @@ pub fn lower_module(mut module: Module, file: &str, mut target: Target) -> Resul
         buffer_offset: target.version.print_buffer_offset(),
         first_format: runtime::first_free_number(&stated_formats),
     };
+    let roots = roots(module, era, numbering);
     let options = Options {
         numbering: Some(numbering),
         data_layout: data_layout.as_deref(),
         keeps_unknown: era != Era::Foreign,
+        has_function_pointers: era != Era::Foreign && is_closed(module, &roots),
         rocm_printing: Some(printing),
         library: Some(&runtime::RuntimeLibrary(target.abi)),
         file,
         ..Options::default()
     };
 
-    let roots = roots(module, era, numbering);
     if era == Era::Foreign && roots.is_empty() && !module.triple.as_str().starts_with("spir") {
         return Err(Diagnostic::invalid(format!("this module is for `{}` and has no kernel", module.triple)));
     }
     let mut lowered = Trace::get().timed("lower", || lanewise_lower::lower(&[module], &roots, &options))?;
     name_the_unnamed(&mut lowered.module);
-    let entries = describe_entries(module, &TypeShapes::new(module, &options)?, &roots, &lowered)?;
+    let recursive = if era == Era::Foreign { Vec::new() } else { recursion::break_cycles(&mut lowered.module) };
+    let entries = describe_entries(module, &TypeShapes::new(module, &options)?, &roots, &recursive, &lowered)?;
 
     let names = lowered.module.globals.values().map(|global| &global.name);
     let exported = names.filter(|name| module.find(name).is_some_and(|id| is_exported(&module[id], era)));
     let exported_variables = exported.cloned().collect();
     let print_formats = [stated_formats, lowered.rocm_formats].concat();
-    Ok(AmdModule { module: lowered.module, entries, target, exported_variables, print_formats })
+    Ok(AmdModule {
+        module: lowered.module,
+        entries,
+        kernels: lowered.kernels,
+        target,
+        exported_variables,
+        print_formats,
+    })
 }
 
 fn is_exported(global: &llvm::Global, era: Era) -> bool {
@@ -111,15 +164,22 @@ fn name_the_unnamed(module: &mut kir::Module) {
     }
 }
 
-fn describe_entries(module: &Module, shapes: &TypeShapes, roots: &[Root], lowered: &Lowered) -> Result<Vec<Entry>> {
+fn describe_entries(
+    module: &Module,
+    shapes: &TypeShapes,
+    roots: &[Root],
+    recursive: &[kir::FuncId],
+    lowered: &Lowered,
+) -> Result<Vec<Entry>> {
     let interfaces: FxHashMap<_, _> = lowered.kernels.iter().map(|interface| (interface.function, interface)).collect();
     let defined = roots.iter().filter_map(|&root| match root {
         Root::Kernel(_, id) | Root::Function(_, id) => Some(id),
         Root::Variable(..) => None,
     });
     let defined = defined.zip(lowered.functions.iter().copied());
-    let externals = lowered.module.functions.iter().filter(|(_, func)| func.external);
-    let externals = externals.filter_map(|(function, func)| Some((module.find(&func.name)?, function)));
+    let is_internal = |function| recursive.contains(&function) && !lowered.functions.contains(&function);
+    let others = lowered.module.functions.iter().filter(|&(function, func)| func.external || is_internal(function));
+    let others = others.filter_map(|(function, func)| Some((module.find(&func.name)?, function)));
 
     let describe = |(id, function): (GlobalId, kir::FuncId)| {
         let mut entry = match interfaces.get(&function) {
@@ -133,10 +193,15 @@ fn describe_entries(module: &Module, shapes: &TypeShapes, roots: &[Root], lowere
         if let Some(source) = module[id].as_function() {
             entries::apply_attributes(module, source, &mut entry);
         }
-        entry.weak = matches!(module[id].linkage, Linkage::Weak | Linkage::WeakOdr);
+        entry.is_called_within = recursive.contains(&function);
+        if is_internal(function) {
+            entry.linkage = lanewise_amdgcn::Linkage::Internal;
+        } else if matches!(module[id].linkage, Linkage::Weak | Linkage::WeakOdr) {
+            entry.linkage = lanewise_amdgcn::Linkage::Weak;
+        }
         Ok(entry)
     };
-    defined.chain(externals).map(describe).collect()
+    defined.chain(others).map(describe).collect()
 }
 
 #[cfg(test)]

@@ -6,22 +6,22 @@ use lanewise_kir::{ArgumentKind, Interface, Values};
 use lanewise_llvm::Module;
 use lanewise_lower::{Call, CallSite, Library};
 
-/// The version in whose layout the module reads its hidden arguments.
-pub fn code_object_version(module: &Module) -> Result<CodeObjectVersion> {
+/// The version in whose layout the module reads its hidden arguments, if it shows one.
+pub fn code_object_version(module: &Module) -> Result<Option<CodeObjectVersion>> {
     let flag =
         ["amdhsa_code_object_version", "amdgpu_code_object_version"].into_iter().find_map(|key| module.flag(key));
     match flag.and_then(|flag| module.as_int(module.metadata.as_const(flag)?.into())) {
-        Some(400) => Ok(CodeObjectVersion::V4),
-        Some(500) => Ok(CodeObjectVersion::V5),
-        Some(600) => Ok(CodeObjectVersion::V6),
+        Some(400) => Ok(Some(CodeObjectVersion::V4)),
+        Some(500) => Ok(Some(CodeObjectVersion::V5)),
+        Some(600) => Ok(Some(CodeObjectVersion::V6)),
         Some(other) => {
             Err(Diagnostic::unsupported(format!("the code object version {other}")).help("use 400, 500 or 600"))
         }
         // Typed pointers ended before version 5 came into use, and the flag came with it.
         None if module.typed_pointers && module.find("llvm.amdgcn.implicitarg.ptr").is_some() => {
-            Ok(CodeObjectVersion::V4)
+            Ok(Some(CodeObjectVersion::V4))
         }
-        None => Ok(CodeObjectVersion::V5),
+        None => Ok(None),
     }
 }
 

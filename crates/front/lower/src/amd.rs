@@ -14,6 +14,11 @@ pub struct RocmPrinting {
     pub first_format: u32,
 }
 
+/// For the first word of a triple. After LLVM 22 it names the processor too, as in `amdgpu9.42`.
+pub fn is_amd_architecture(name: &str) -> bool {
+    name == "amdgcn" || name.starts_with("amdgpu")
+}
+
 /// Whether the module is from before callable functions, when one without a calling convention was a kernel.
 pub fn predates_amd_calls(module: &Module) -> bool {
     let functions = || module.functions().map(|(_, function)| function);

@@ -46,16 +46,12 @@ impl Call<'_> {
 impl Lowering<'_, '_> {
     pub fn call(&mut self, instruction: &Instruction) -> Result<Values> {
         let Some(id) = self.module.callee(instruction) else {
-            let is_assembly = |callee| matches!(self.module.constants[callee], llvm::Constant::InlineAsm(_));
-            let is_assembly = instruction.operands[0].as_const().is_some_and(is_assembly);
-            if self.program.options.has_function_pointers && !is_assembly {
-                return self.call_through_pointer(instruction);
-            }
-            return Err(Diagnostic::unsupported(if is_assembly {
-                "inline assembly"
-            } else {
-                "a call through a pointer"
-            }));
+            let callee = instruction.operands[0].as_const().map(|callee| &self.module.constants[callee]);
+            return match callee {
+                Some(llvm::Constant::InlineAsm(assembly)) => self.inline_assembly(assembly, instruction),
+                _ if self.program.options.has_function_pointers => self.call_through_pointer(instruction),
+                _ => Err(Diagnostic::unsupported("a call through a pointer")),
+            };
         };
         let callee = self.program.resolve((self.symbol.0, id));
         let global = self.program.global(callee);

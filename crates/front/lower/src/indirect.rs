@@ -1,7 +1,7 @@
 //! Pointers to functions. A function's address is its number, and a call tests for each function that it may be.
 
 use lanewise_base::Result;
-use lanewise_kir::{IntCond, Values};
+use lanewise_kir::{Effects, Flags, IntCond, Values};
 use lanewise_llvm::{self as llvm, Constant, GlobalId, Instruction, Module};
 use rustc_hash::FxHashSet;
 
@@ -34,7 +34,7 @@ impl Program<'_> {
 }
 
 impl Lowering<'_, '_> {
-    /// A pointer to no function of the call's type does nothing, and gives zeros.
+    /// A pointer to no function of the call's type traps where the target can, and gives zeros.
     pub(crate) fn call_through_pointer(&mut self, instruction: &Instruction) -> Result<Values> {
         let args = instruction.arguments().iter().map(|&arg| self.get(arg)).collect::<Result<Vec<_>>>()?.concat();
         let pointer = self.get(instruction.operands[0])?[0];
@@ -51,6 +51,10 @@ impl Lowering<'_, '_> {
                 self.b.jump(join, &values);
                 self.b.block = next;
             }
+        }
+        if program.options.keeps_unknown {
+            let trap = self.b.func.intrinsic("llvm.trap", Effects::Writes);
+            self.b.inst(trap, Flags::NONE, &[], &[]);
         }
         let zeros: Values = types.iter().map(|&ty| self.b.constant(ty, 0)).collect();
         self.b.jump(join, &zeros);

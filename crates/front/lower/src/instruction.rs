@@ -133,7 +133,10 @@ impl Lowering<'_, '_> {
                 };
                 Ok(values.iter().zip(parts.iter()).map(fixed).collect())
             }
-            llvm::Op::FNeg => self.lanewise(operands, |this, x| one(this.b.op_with(Op::FNeg, flags, x[0]))),
+            llvm::Op::FNeg => self.lanewise(operands, |this, x| one(this.float_operation(Op::FNeg, flags, x[0]))),
+            llvm::Op::Binary(op) if self.is_bfloat(ty) => {
+                self.lanewise(operands, |this, x| one(this.float_operation(binary_op(op), flags, &x.concat())))
+            }
             llvm::Op::Binary(op) => {
                 // Operands without a common bit add up, and sums are what address analysis reads.
                 let op = if operation.flags.has(llvm::Flags::DISJOINT) { Op::Add } else { binary_op(op) };
@@ -147,7 +150,7 @@ impl Lowering<'_, '_> {
             }
             llvm::Op::FCmp(predicate) => self.lanewise(operands, |this, x| match predicate {
                 FloatPredicate::False | FloatPredicate::True => one(this.b.bool(predicate == FloatPredicate::True)),
-                _ => one(this.b.op_with(Op::Fcmp(FloatCond::ALL[predicate as usize - 1]), flags, &[x[0][0], x[1][0]])),
+                _ => one(this.float_operation(Op::Fcmp(FloatCond::ALL[predicate as usize - 1]), flags, &x.concat())),
             }),
             llvm::Op::Select => self.lanewise(operands, |this, x| {
                 Ok(x[1].iter().zip(x[2]).map(|(&a, &b)| this.b.select(x[0][0], a, b)).collect())
@@ -161,6 +164,20 @@ impl Lowering<'_, '_> {
                     ([a], [b]) if a.ty.is_ptr() && b.ty.is_ptr() => one(self.b.cast(Op::SpaceCast, values[0], b.ty)),
                     _ => Ok(repack(&mut self.b, &values, &from, &to)),
                 }
+            }
+            llvm::Op::Cast(CastOp::AddrSpaceCast)
+                if self.unit.buffer_pointer(ty).or(self.unit.buffer_pointer(self.type_of(operands[0]))).is_some() =>
+            {
+                self.cast_buffer_pointer(operands[0], ty)
+            }
+            llvm::Op::Cast(cast) if self.is_bfloat(ty) => {
+                let from = self.lane_parts(self.type_of(operands[0]))?;
+                let too_wide = || Diagnostic::unsupported("a conversion of more than 64 bits to `bfloat`");
+                self.lanewise(operands, |this, x| one(this.cast_to_bfloat(cast, x[0], &from).ok_or_else(too_wide)?))
+            }
+            llvm::Op::Cast(cast) if self.is_bfloat(self.type_of(operands[0])) => {
+                let to = self.lane_parts(ty)?;
+                self.lanewise(operands, |this, x| Ok(this.cast_from_bfloat(cast, x[0][0], &to)))
             }
             llvm::Op::Cast(cast) => {
                 let from = self.lane_parts(self.type_of(operands[0]))?;

@@ -32,7 +32,10 @@ pub fn is_ignored(symbol: &str) -> bool {
 /// The name without suffixes such as `.v4f32` and `.p0`.
 fn stem(mut name: &str) -> &str {
     let is_type = |word: &str| {
-        word.strip_prefix(['i', 'f', 'v', 'p']).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        word == "bf16"
+            || word
+                .strip_prefix(['i', 'f', 'v', 'p'])
+                .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
     while let Some((rest, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last)) {
         name = rest;
@@ -172,7 +175,11 @@ impl Lowering<'_, '_> {
             .unwrap_or(name);
         let mut lanes = values.chunks(parts.len()).map(Values::from_slice);
         let first = lanes.next().unwrap_or_default();
-        Ok(lanes.try_fold(first, |total, lane| self.lane_intrinsic(name, call, &parts, &parts, &[&total, &lane])))
+        let is_bfloat = self.is_bfloat(call.instruction.ty);
+        Ok(lanes.try_fold(first, |total, lane| match is_bfloat {
+            true => self.bfloat_intrinsic(name, call, &parts, &[&total, &lane]),
+            false => self.lane_intrinsic(name, call, &parts, &parts, &[&total, &lane]),
+        }))
     }
 
     fn lanewise_intrinsic(&mut self, name: &str, call: &Call) -> Result<Option<Values>> {
@@ -183,9 +190,14 @@ impl Lowering<'_, '_> {
         let from = self.lane_parts(self.type_of(operands[0]))?;
         let to = self.lane_parts(result)?;
         let mut known = !to.is_empty();
+        let is_bfloat = self.is_bfloat(self.type_of(operands[0]));
         let mut seconds = Values::new();
         let mut firsts = self.lanewise(operands, |this, lane| {
-            let values = known.then(|| this.lane_intrinsic(name, call, &from, &to, lane)).flatten();
+            let values = match is_bfloat {
+                _ if !known => None,
+                true => this.bfloat_intrinsic(name, call, &to, lane),
+                false => this.lane_intrinsic(name, call, &from, &to, lane),
+            };
             known &= values.is_some();
             let mut values = values.unwrap_or_default();
             seconds.extend(pair.and_then(|_| values.pop()));
@@ -195,7 +207,7 @@ impl Lowering<'_, '_> {
         Ok(known.then_some(firsts))
     }
 
-    fn lane_intrinsic(
+    pub fn lane_intrinsic(
         &mut self,
         name: &str,
         call: &Call,

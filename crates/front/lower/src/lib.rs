@@ -7,6 +7,9 @@
 #![forbid(unsafe_code)]
 
 mod amd;
+mod assembly;
+mod bfloat;
+mod buffer_pointers;
 mod call;
 mod data;
 mod function;
@@ -26,7 +29,7 @@ use lanewise_base::Result;
 use lanewise_kir as kir;
 use lanewise_llvm as llvm;
 
-pub use amd::{RocmPrinting, TypeShapes, predates_amd_calls};
+pub use amd::{RocmPrinting, TypeShapes, is_amd_architecture, predates_amd_calls};
 pub use call::Call;
 pub use kernel::kernels_of;
 pub use library::{CallSite, Library};

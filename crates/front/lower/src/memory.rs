@@ -1,14 +1,15 @@
 //! Addresses, loads, stores and atomics.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_kir::{Align, AtomicOp, Flags, IntCond, Op, Ordering, Scope, Space, Type, Value, Values};
+use lanewise_kir::{Align, AtomicOp, Edge, Flags, IntCond, Op, Ordering, Scope, Space, Type, Value, Values};
 use lanewise_llvm::{self as llvm, Instruction, RmwOp};
 
+use crate::buffer_pointers::BufferPointer;
 use crate::function::Lowering;
 use crate::instruction::{Operation, flags_of};
-use crate::shape::repack;
+use crate::shape::{Part, repack};
 
-fn ordering_of(ordering: llvm::Ordering) -> Ordering {
+pub fn ordering_of(ordering: llvm::Ordering) -> Ordering {
     match ordering {
         llvm::Ordering::Acquire => Ordering::Acquire,
         llvm::Ordering::Release => Ordering::Release,
@@ -18,7 +19,7 @@ fn ordering_of(ordering: llvm::Ordering) -> Ordering {
     }
 }
 
-fn atomic_op(op: RmwOp) -> Result<AtomicOp> {
+pub fn atomic_op(op: RmwOp) -> Result<AtomicOp> {
     Ok(match op {
         RmwOp::Xchg => AtomicOp::Swap,
         RmwOp::Max => AtomicOp::SMax,
@@ -30,8 +31,19 @@ fn atomic_op(op: RmwOp) -> Result<AtomicOp> {
     })
 }
 
+/// What a float atomic does to each lane.
+fn float_step(op: AtomicOp) -> Option<Op> {
+    match op {
+        AtomicOp::FAdd => Some(Op::FAdd),
+        AtomicOp::FSub => Some(Op::FSub),
+        AtomicOp::FMin => Some(Op::FMin),
+        AtomicOp::FMax => Some(Op::FMax),
+        _ => None,
+    }
+}
+
 impl Lowering<'_, '_> {
-    fn scope(&self, scope: llvm::SyncScope) -> Scope {
+    pub fn scope(&self, scope: llvm::SyncScope) -> Scope {
         let name = self.module.sync_scope_name(scope);
         match name.strip_suffix(b"-one-as").unwrap_or(name) {
             b"singlethread" => Scope::Item,
@@ -43,6 +55,9 @@ impl Lowering<'_, '_> {
     }
 
     pub fn access(&mut self, instruction: &Instruction) -> Result<Values> {
+        if let Some(pointer) = self.buffer_operand(instruction) {
+            return self.access_buffer(instruction, pointer);
+        }
         let operands = &instruction.operands[..];
         let ty = instruction.ty;
         let has = |name| {
@@ -77,11 +92,15 @@ impl Lowering<'_, '_> {
             }
             llvm::Op::Load(access) => self.atomic(AtomicOp::Load, access, flags, operands, ty),
             llvm::Op::Store(access) => self.atomic(AtomicOp::Store, access, flags, &[operands[1], operands[0]], ty),
-            llvm::Op::AtomicRmw(op, access) => self.atomic(atomic_op(op)?, access, flags, operands, ty),
+            llvm::Op::AtomicRmw(op, access) => match float_step(atomic_op(op)?) {
+                Some(step) if self.is_bfloat(ty) || self.module.types.lanes(ty).is_some() => {
+                    self.update_by_loop(step, access, operands, ty)
+                }
+                _ => self.atomic(atomic_op(op)?, access, flags, operands, ty),
+            },
             llvm::Op::CmpXchg { access, .. } => {
                 let old = self.atomic(AtomicOp::CompareSwap, access, flags, operands, self.type_of(operands[1]))?[0];
-                let expected = self.get(operands[1])?[0];
-                Ok(Values::from_slice(&[old, self.b.icmp(IntCond::Eq, old, expected)]))
+                self.with_success(old, operands[1])
             }
             llvm::Op::Fence(ordering, scope) => {
                 Ok(self.b.emit(Op::Fence(ordering_of(ordering), self.scope(scope)), Flags::NONE, &[], &[]))
@@ -105,6 +124,44 @@ impl Lowering<'_, '_> {
         let args = operands.iter().map(|&operand| Ok(self.get(operand)?[0])).collect::<Result<Values>>()?;
         let op = Op::Atomic(op, ordering_of(access.ordering), self.scope(access.scope));
         Ok(self.b.emit(op, flags & Flags::VOLATILE, &args, &self.unit.types(result)?))
+    }
+
+    /// The two results of a `cmpxchg`.
+    pub fn with_success(&mut self, old: Value, expected: llvm::Value) -> Result<Values> {
+        let expected = self.get(expected)?[0];
+        Ok(Values::from_slice(&[old, self.b.icmp(IntCond::Eq, old, expected)]))
+    }
+
+    /// An atomic update of floats that `kir` has no one type for.
+    fn update_by_loop(
+        &mut self,
+        step: Op,
+        access: llvm::Access,
+        operands: &[llvm::Value],
+        ty: llvm::Type,
+    ) -> Result<Values> {
+        let parts = self.unit.parts(ty)?;
+        let whole = Type::int(parts.iter().map(|part| part.bits).sum())
+            .ok_or_else(|| Diagnostic::unsupported("an atomic operation on other than 8 to 64 bits"))?;
+        let pointer = self.get(operands[0])?[0];
+        let amounts = self.get(operands[1])?;
+        let scope = self.scope(access.scope);
+        let first =
+            self.b.emit(Op::Atomic(AtomicOp::Load, Ordering::Relaxed, scope), Flags::NONE, &[pointer], &[whole]);
+        let (header, seen) = self.b.new_block(&[whole]);
+        self.b.jump(header, &first);
+        self.b.block = header;
+        let old = repack(&mut self.b, &seen, &[Part::whole(whole)], &parts);
+        let lanes = old.iter().zip(amounts);
+        let new: Values = lanes.map(|(&old, amount)| self.float_operation(step, Flags::NONE, &[old, amount])).collect();
+        let new = repack(&mut self.b, &new, &parts, &[Part::whole(whole)])[0];
+        let swap = Op::Atomic(AtomicOp::CompareSwap, ordering_of(access.ordering), scope);
+        let found = self.b.emit(swap, Flags::NONE, &[pointer, seen[0], new], &[whole]);
+        let failed = self.b.icmp(IntCond::Ne, found[0], seen[0]);
+        let exit = self.b.func.add_block();
+        self.b.branch(failed, Edge::new(header, &found), exit);
+        self.b.block = exit;
+        Ok(old)
     }
 
     /// The flags of a load through `pointer`.
@@ -173,11 +230,20 @@ impl Lowering<'_, '_> {
             }
             steps.push((parts, unit.size(ty), offset));
         }
+        let buffer_pointer = unit.buffer_pointer(operation.ty);
+        if buffer_pointer == Some(BufferPointer::Resource) {
+            return Err(Diagnostic::invalid("an index from a pointer of address space 8, which has no offset"));
+        }
+        // The first part of a pointer into a buffer is an integer offset.
+        let advance = |this: &mut Self, pointer: Value, bytes: Value| match buffer_pointer {
+            Some(_) => this.b.add(pointer, bytes),
+            None => this.b.op_with(Op::PtrAdd, Flags::INBOUNDS.when(in_bounds), &[pointer, bytes]),
+        };
         self.lanewise(operands, |this, lane| {
             let mut pointer = lane[0][0];
             let mut fixed = 0u64;
             let int = this.b.ty(pointer).as_int();
-            let flags = Flags::INBOUNDS.when(in_bounds);
+
             for ((parts, size, field), index) in steps.iter().zip(&lane[1..]) {
                 let index = this.index(index, parts, int, true);
                 match field.or_else(|| Some(this.b.func.as_const(index)?.wrapping_mul(*size))) {
@@ -185,12 +251,12 @@ impl Lowering<'_, '_> {
                     None => {
                         let size = this.b.constant(int, *size);
                         let bytes = this.b.op_with(Op::Mul, Flags::NSW.when(in_bounds), &[index, size]);
-                        pointer = this.b.op_with(Op::PtrAdd, flags, &[pointer, bytes]);
+                        pointer = advance(this, pointer, bytes);
                     }
                 }
             }
             let fixed = this.b.constant(int, fixed);
-            Ok(Values::from_slice(&[this.b.op_with(Op::PtrAdd, flags, &[pointer, fixed])]))
+            Ok([advance(this, pointer, fixed)].into_iter().chain(lane[0][1..].iter().copied()).collect())
         })
     }
 }

@@ -136,9 +136,13 @@ impl<'m> Unit<'m> {
             }
             &TypeKind::Int(bits) => integer_parts(bits),
             TypeKind::Float(FloatKind::Half) => one(Type::F16),
+            TypeKind::Float(FloatKind::BFloat) => one(Type::I16),
             TypeKind::Float(FloatKind::Float) => one(Type::F32),
             TypeKind::Float(FloatKind::Double) => one(Type::F64),
             TypeKind::Float(other) => return Err(Diagnostic::unsupported(format!("the type `{}`", other.keyword()))),
+            TypeKind::Pointer { .. } if let Some(pointer) = self.buffer_pointer(ty) => {
+                one(Type::I32).repeat(pointer.words())
+            }
             &TypeKind::Pointer { space, .. } => one(self.pointer(space, self.space(space)?)?),
             &TypeKind::Array { element, count } => repeated(element, count)?,
             &TypeKind::Vector { element, count, scalable: false } => repeated(element, count.into())?,

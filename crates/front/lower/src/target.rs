@@ -19,7 +19,7 @@ pub enum Numbering {
 impl Numbering {
     pub fn of(module: &llvm::Module) -> Numbering {
         match module.triple.as_str().split('-').next().unwrap_or("") {
-            "amdgcn" => Numbering::proven_for_amd(module).unwrap_or(Numbering::Amd),
+            name if crate::is_amd_architecture(name) => Numbering::proven_for_amd(module).unwrap_or(Numbering::Amd),
             "r600" => Numbering::proven_for_amd(module).unwrap_or(Numbering::OldAmd),
             name if name.is_empty() || name.starts_with("spir") => Numbering::Spir,
             _ => Numbering::Flat,

@@ -6,11 +6,15 @@ use std::collections::BTreeMap;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_gcn_isa::{Inst, Isa, Op, Operand};
 
+use crate::hardware::Hardware;
+use crate::hazards::{awaited, wait_for_alu};
 use crate::mir::{Line, Part, Reference};
 
 /// In dwords. A branch reaches 32,767; the difference is room for the islands themselves.
 const LONGEST_HOP: usize = 24_000;
 const ISLAND_SPACING: usize = 8_000;
+/// See [`Hardware::BadBranchDistance`].
+const BAD_DISTANCE: usize = 63;
 
 pub struct Listing {
     pub lines: Vec<Line>,
@@ -30,9 +34,11 @@ impl Listing {
 
     fn add_islands(&mut self, offsets: &[usize]) {
         let mut sites: Vec<usize> = Vec::new();
-        for (index, line) in self.lines.iter().enumerate() {
+        for index in 0..self.lines.len() {
             let due = offsets[index] >= sites.last().map_or(0, |&site| offsets[site]) + ISLAND_SPACING;
-            sites.extend((due && !matches!(line.reference, Reference::Symbol(..))).then_some(index));
+            let reads_counter = |earlier: &Line| earlier.inst.op == Op::s_getpc_b64;
+            let is_inside_address = || self.lines[..index].iter().rev().take(LONGEST_ADDRESS).any(reads_counter);
+            sites.extend((due && !is_inside_address()).then_some(index));
         }
         // From a site and a final label to the hop's own label and the next one.
         let mut hops: BTreeMap<(usize, usize), (usize, usize)> = BTreeMap::new();
@@ -74,18 +80,50 @@ impl Listing {
         moved.push(self.lines.len());
         self.labels.iter_mut().zip(old_labels).for_each(|(label, old)| *label = moved[old]);
     }
+
+    /// Puts an `s_nop` after each branch of the bad distance. Says whether there was one, since that moves the others.
+    fn lengthen_bad_branches(&mut self, offsets: &[usize]) -> bool {
+        let mut moved = Vec::with_capacity(self.lines.len() + 1);
+        for (index, line) in std::mem::take(&mut self.lines).into_iter().enumerate() {
+            moved.push(self.lines.len());
+            self.lines.push(line);
+            if line.target().is_some_and(|label| offsets[self.labels[label]] == offsets[index + 1] + BAD_DISTANCE) {
+                self.lines.push(Inst::new(Op::s_nop).into());
+            }
+        }
+        moved.push(self.lines.len());
+        self.labels.iter_mut().for_each(|label| *label = moved[*label]);
+        self.lines.len() >= offsets.len()
+    }
 }
 
+/// The most instructions that follow the `s_getpc_b64` of an address.
+pub const LONGEST_ADDRESS: usize = 5;
+
 /// Reads the program counter, and adds the symbol's distance to each half.
-fn address_sequence(get_counter: Inst, symbol: u32) -> [Line; 3] {
-    let add = |op, half, part| {
+pub fn address_sequence(get_counter: Inst, symbol: u32, isa: Isa) -> Vec<Line> {
+    let update = |op, half, source: Operand| {
         let register = Operand::new(get_counter.dst[0].code + half, 1);
         let mut inst = Inst::new(op);
         inst.dst[0] = register;
-        inst.src[..2].copy_from_slice(&[register, Operand::new(Operand::LITERAL, 1)]);
-        Line { inst, reference: Reference::Symbol(symbol, part) }
+        inst.src[..2].copy_from_slice(&[register, source]);
+        inst
     };
-    [get_counter.into(), add(Op::s_add_u32, 0, Part::RelativeLow), add(Op::s_addc_u32, 1, Part::RelativeHigh)]
+    let mut lines = vec![Line::from(get_counter)];
+    if isa.has(Hardware::ShortProgramCounter) {
+        // The hazards have been placed already, so these wait whether or not they must.
+        let wait = wait_for_alu(awaited::SCALAR_RESULTS);
+        lines.extend([wait, update(Op::s_sext_i32_i16, 1, Operand::NONE), wait].map(Line::from));
+    }
+    // Each of those is one dword, and a literal is the second dword of its addition.
+    let first_literal = 4 * lines.len() as u8;
+    let literal = Operand::new(Operand::LITERAL, 1);
+    let additions = [
+        (update(Op::s_add_u32, 0, literal), Part::RelativeLow(first_literal)),
+        (update(Op::s_addc_u32, 1, literal), Part::RelativeHigh(first_literal + 8)),
+    ];
+    lines.extend(additions.map(|(inst, part)| Line { inst, reference: Reference::Symbol(symbol, part) }));
+    lines
 }
 
 pub fn resolve(blocks: Vec<Vec<Line>>, isa: Isa) -> Result<Listing> {
@@ -94,7 +132,7 @@ pub fn resolve(blocks: Vec<Vec<Line>>, isa: Isa) -> Result<Listing> {
         listing.labels.push(listing.lines.len());
         for line in block {
             match line.reference {
-                Reference::Address(symbol) => listing.lines.extend(address_sequence(line.inst, symbol)),
+                Reference::Address(symbol) => listing.lines.extend(address_sequence(line.inst, symbol, isa)),
                 _ => listing.lines.push(line),
             }
         }
@@ -102,6 +140,9 @@ pub fn resolve(blocks: Vec<Vec<Line>>, isa: Isa) -> Result<Listing> {
     let mut offsets = listing.offsets(isa);
     if offsets[listing.lines.len()] > i16::MAX as usize {
         listing.add_islands(&offsets);
+        offsets = listing.offsets(isa);
+    }
+    while isa.has(Hardware::BadBranchDistance) && listing.lengthen_bad_branches(&offsets) {
         offsets = listing.offsets(isa);
     }
     for (index, line) in listing.lines.iter_mut().enumerate() {

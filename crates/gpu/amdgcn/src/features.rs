@@ -1,7 +1,7 @@
 //! The target features that `-mattr` and a function's attributes name.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::Feature;
+use lanewise_gcn_isa::{Feature, Traits};
 
 use crate::Target;
 use crate::hardware::Hardware;
@@ -23,7 +23,8 @@ impl Target {
         let name = feature.strip_prefix(['+', '-']).unwrap_or(feature);
         match name {
             "flat-for-global" if self.isa.has(Feature::FlatAddresses) || !on => self.flat_for_global = on,
-            "xnack" if self.processor.has_xnack => self.xnack = Some(on),
+            "xnack" if self.processor.is(Traits::XNACK) => self.xnack = Some(on),
+            "sramecc" if self.processor.is(Traits::SRAMECC) => self.sramecc = Some(on),
             "wavefrontsize32" | "wavefrontsize64" => {
                 let wave32 = name.ends_with("32") == on;
                 if wave32 != self.isa.wave32 && !self.isa.has(Hardware::ChoiceOfWaveSize) {
@@ -45,5 +46,5 @@ fn unknown(name: &str) -> Diagnostic {
         return error;
     }
     Diagnostic::invalid(error.message())
-        .help("flat-for-global, xnack, wavefrontsize32 and wavefrontsize64 have an effect")
+        .help("flat-for-global, sramecc, xnack, wavefrontsize32 and wavefrontsize64 have an effect")
 }

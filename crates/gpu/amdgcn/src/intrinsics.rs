@@ -13,6 +13,7 @@ use lanewise_kir::{
 use lanewise_kir::{Ordering, Query, Scope, Space, Type, Value, Values};
 use lanewise_opt::{rewrite, run_pass};
 
+use crate::hardware::Hardware;
 use crate::{Abi, Entry, Target};
 
 /// Intrinsics that are one instruction. A `*` stands for the float type of the first argument.
@@ -53,16 +54,31 @@ const INPUTS: [&str; 6] =
 fn without_types(mut name: &str) -> &str {
     let is_type = |word: &str| {
         word.is_empty()
-            || word.starts_with(['v', 'f', 'i', 'p'])
-                && word[1..].starts_with(|c: char| c.is_ascii_digit())
-                && !matches!(word, "p1" | "p2" | "i24")
+            || word == "bf16"
+            || word.starts_with(['v', 'f', 'i', 'p']) && word[1..].starts_with(|c: char| c.is_ascii_digit())
     };
+    let is_part_of_name = |rest: &str, word: &str| word == "i24" || rest.ends_with("interp");
     while let Some((rest, _)) =
-        name.rsplit_once('.').filter(|&(rest, word)| is_type(word) || word.starts_with('p') && rest.contains("atomic"))
+        name.rsplit_once('.').filter(|&(rest, word)| is_type(word) && !is_part_of_name(rest, word))
     {
         name = rest;
     }
     name
+}
+
+/// Without `llvm.` and the type suffixes. A pointer to a resource is the resource's four words, so `ptr` goes too.
+pub fn intrinsic_name(symbol: &str) -> String {
+    let name = without_types(symbol.strip_prefix("llvm.").unwrap_or(symbol));
+    name.replace(".ptr.buffer.", ".buffer.").replace(".ptr.tbuffer.", ".tbuffer.")
+}
+
+/// The instruction of an MFMA or a WMMA, whose name has types of its own before those of its overloading.
+fn matrix_instruction(symbol: &str) -> Option<String> {
+    let name = symbol.strip_prefix("amdgcn.").filter(|name| name.starts_with("mfma.") || name.starts_with("wmma."))?;
+    let is_own = |word: &&str| !word.starts_with('v') && *word != "tied";
+    let mut words: Vec<&str> = name.split('.').take_while(is_own).collect();
+    words.insert(0, "v");
+    Some(words.join("_"))
 }
 
 pub fn intrinsic(b: &mut Builder, name: &str, effects: Effects, args: &[Value], results: &[Type]) -> Values {
@@ -233,7 +249,30 @@ impl Normalizer<'_> {
                 let code = b.i32(if name == "trap" { 2 } else { 3 });
                 intrinsic(b, "amdgcn.s.trap", Effects::Writes, &[code], results)
             }
-            ("readcyclecounter", []) => intrinsic(b, "amdgcn.s.memtime", Effects::Writes, &[], results),
+            ("wave.id", []) if !self.target.isa.has(Hardware::IdsInTrapRegisters) => {
+                let mut item = b.i32(0);
+                for axis in (0..3).rev() {
+                    let [size, id] = [Query::LocalSize, Query::LocalId].map(|x| self.query(b, x, axis, Type::I32));
+                    let before = b.mul(item, size);
+                    item = b.add(before, id);
+                }
+                let wave = b.lshr_const(item, self.target.isa.lanes().ilog2().into());
+                intrinsic(b, "amdgcn.readfirstlane", Effects::Reads, &[wave], results)
+            }
+            ("make.buffer.rsrc", &[base, stride, records, flags])
+                if types[0].bits() == 64
+                    && types[1..].iter().all(|ty| ty.is_int())
+                    && matches!(results.len(), 4 | 5) =>
+            {
+                let address = b.bitcast(base, Type::I64);
+                let high = b.lshr_const(address, 32);
+                let [low, high, stride, records, flags] =
+                    [address, high, stride, records, flags].map(|field| b.resize(field, Type::I32, false));
+                let high = b.and_const(high, 0xffff);
+                let stride = b.shl_const(stride, 16);
+                // A pointer of address space 7 starts with its offset.
+                Values::from_slice(&[b.i32(0), low, b.or(high, stride), records, flags][5 - results.len()..])
+            }
             ("mov.dpp", &[first, ..]) => {
                 let old = b.func.undef(b.ty(first));
                 intrinsic(b, "amdgcn.update.dpp", Effects::Reads, &[&[old], args].concat(), results)
@@ -263,7 +302,10 @@ impl Normalizer<'_> {
 
     fn replace(&self, b: &mut Builder, symbol: &str, data: &InstData) -> Values {
         let results: Vec<Type> = data.results().map(|result| b.ty(result)).collect();
-        let full = without_types(symbol);
+        if let Some(instruction) = matrix_instruction(symbol) {
+            return intrinsic(b, &instruction, Effects::Reads, &data.args, &results);
+        }
+        let full = &intrinsic_name(symbol);
         let args = &data.args[..];
         let family = ["amdgcn.", "AMDGPU.", "AMDIL.", "SI.", "r600."]
             .into_iter()
@@ -288,8 +330,10 @@ impl Normalizer<'_> {
         if let Some((_, mnemonic)) = rows.find(|&(known, _)| known == name || known == &symbol[family.len()..]) {
             return instruction(b, mnemonic, args, &results);
         }
-        let is_timed = ["atomic", "s.mem", "s.getreg"].iter().any(|word| name.contains(word));
+        let is_volatile = || args.last().and_then(|&policy| b.func.as_signed(policy)).is_some_and(|policy| policy < 0);
+        let is_timed = ["atomic", "s.mem", "s.getreg", "counter"].iter().any(|word| name.contains(word));
         let effects = match INPUTS.contains(&name) {
+            _ if name.contains("buffer.load") && is_volatile() => Effects::Writes,
             true => Effects::None,
             false if results.is_empty() || is_timed => Effects::Writes,
             false => Effects::Reads,

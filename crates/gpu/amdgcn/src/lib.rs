@@ -28,13 +28,14 @@ mod waits;
 pub use features::Effect;
 use lanewise_base::{Result, Trace};
 pub use lanewise_gcn_isa::Syntax;
-use lanewise_gcn_isa::{Inst, Op};
+
+pub use intrinsics::intrinsic_name;
 use lanewise_kir::{Align, Function, Module, Space, Type, Value};
 use lanewise_opt as opt;
 pub use legalize::legalize;
 pub use output::Program;
 use output::{Compiled, Usage};
-pub use target::{Abi, CodeObjectVersion, Convention, Entry, Parameter, Resource, Stage, Target};
+pub use target::{Abi, CodeObjectVersion, Convention, Entry, Linkage, Parameter, Resource, Stage, Target};
 
 /// Compiles each entry that the module defines, with all its calls inlined. `exported` names the visible variables.
 pub fn compile(
@@ -58,12 +59,17 @@ pub fn compile(
 fn prepare(module: &Module, entry: &mut Entry, target: &Target) -> Result<Function> {
     let mut func = Trace::get().timed("inline", || opt::inline_calls(module, entry.function))?;
     intrinsics::normalize(&mut func, module, entry, target)?;
+    if entry.convention == Convention::Kernel {
+        spaces::make_parameters_global(&mut func);
+    }
+    // Once so that the optimiser can tell the memories apart, and once for the pointers that it has found in variables.
+    opt::run_pass("spaces", &mut func, spaces::infer_spaces);
     if target.optimize {
         opt::optimize(&mut func, module);
     } else {
         opt::prepare(&mut func);
     }
-    if opt::run_pass("spaces", &mut func, spaces::reach_private_memory_directly) {
+    if opt::run_pass("spaces", &mut func, spaces::infer_spaces) {
         opt::simplify(&mut func);
     }
     if opt::run_pass("turns", &mut func, opt::take_turns) {
@@ -105,11 +111,10 @@ fn generate(module: &Module, entries: &[Entry], entry: &Entry, target: &Target, 
     };
     let mut blocks = trace.timed("finish", || finish::finish(&code, &allocation, isa));
     if code.is_callable {
-        // The caller may still have loads in flight, into any register.
-        blocks[0].insert(0, Inst::new(Op::s_waitcnt).into());
+        blocks[0].splice(0..0, waits::entry_waits(isa));
     }
     trace.timed("waits", || waits::insert_waits(&mut blocks, isa));
-    trace.timed("hazards", || hazards::separate_hazards(&mut blocks, target));
+    trace.timed("hazards", || hazards::separate_hazards(&mut blocks, &code, target));
     let listing = branches::resolve(blocks, isa)?;
     if target.verify || trace.verifies() {
         verify::verify(&listing, isa).unwrap_or_else(|fault| panic!("machine verifier: {fault}"));

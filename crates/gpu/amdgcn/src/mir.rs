@@ -20,6 +20,16 @@ pub enum File {
     Vector,
 }
 
+impl File {
+    /// The number that the first register of a tuple is a multiple of.
+    pub fn alignment(self, isa: Isa, dwords: u8) -> u8 {
+        match self {
+            File::Scalar => dwords.next_power_of_two().min(4),
+            File::Vector => isa.vgpr_alignment(dwords),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg {
     pub temp: u32,
@@ -113,9 +123,9 @@ pub enum Reference {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
-    /// Of the distance from the end of the `s_getpc_b64` that comes just before the low half.
-    RelativeLow,
-    RelativeHigh,
+    /// Of the distance from the end of an `s_getpc_b64`, which lies this many bytes before the literal.
+    RelativeLow(u8),
+    RelativeHigh(u8),
     Absolute,
 }
 
@@ -203,7 +213,7 @@ pub struct Block {
 pub struct Frame {
     /// For each work-item.
     pub bytes: u32,
-    /// None on generation 11, which needs none.
+    /// None where the hardware sets scratch up.
     pub resource: Arg,
     /// The stack pointer of a callable function; none when the frame starts at zero.
     pub base: Arg,
@@ -222,7 +232,7 @@ pub struct Code {
     pub has_calls: bool,
 }
 
-/// The stack pointer, in bytes of a whole wave before generation 11 and of one lane from then on.
+/// The stack pointer, in bytes of one lane where the hardware sets scratch up, and else of a whole wave.
 pub const STACK_POINTER: Arg = Arg::Fixed(Operand::new(32, 1));
 
 /// In the `control` of a flat instruction, which encodes none: the address is in global memory.
@@ -311,7 +321,7 @@ impl Units {
 }
 
 /// An instruction with real registers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Line {
     pub inst: Inst,
     pub reference: Reference,

@@ -1,10 +1,13 @@
 //! What to compile for, and what a function's callers expect of it.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Feature, Isa, Processor, Syntax};
+use lanewise_gcn_isa::{Feature, Isa, Processor, Syntax, Traits};
 use lanewise_kir::{FuncId, Space, Type};
 
 use crate::hardware::Hardware;
+
+/// A kernel that makes calls has at least this many VGPRs.
+pub(crate) const CALLEE_VGPRS: u16 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Abi {
@@ -35,13 +38,18 @@ pub struct Target {
     pub flat_for_global: bool,
     /// Whether the code must survive a replayed memory access; none if it may run either way.
     pub xnack: Option<bool>,
+    /// Whether the registers have error correction. The code is the same either way.
+    pub sramecc: Option<bool>,
     pub optimize: bool,
     /// Run the machine verifier.
     pub verify: bool,
 }
 
 impl Target {
-    pub fn new(name: &str, abi: Abi) -> Result<Target> {
+    /// `id` is a processor's name, and perhaps settings, as in `gfx90a:sramecc+:xnack-`.
+    pub fn new(id: &str, abi: Abi) -> Result<Target> {
+        let mut words = id.split(':');
+        let name = words.next().unwrap_or(id);
         let unknown = || {
             let names: Vec<_> = Processor::all().iter().flat_map(|processor| processor.names).copied().collect();
             Diagnostic::unsupported(format!("the AMD processor `{name}`"))
@@ -49,17 +57,44 @@ impl Target {
         };
         let processor = Processor::named(name).ok_or_else(unknown)?;
         let isa = processor.isa();
-        Ok(Target {
+        let mut target = Target {
             processor,
             isa,
             abi,
-            version: CodeObjectVersion::V5,
+            version: if processor.is(Traits::GENERIC) { CodeObjectVersion::V6 } else { CodeObjectVersion::V5 },
             syntax: Syntax::Current,
             flat_for_global: !isa.has(Feature::BufferAddr64) && !isa.has(Feature::FlatSegments),
             xnack: None,
+            sramecc: None,
             optimize: true,
             verify: false,
-        })
+        };
+        words.try_for_each(|setting| target.apply_setting(setting)).map(|()| target)
+    }
+
+    fn apply_setting(&mut self, setting: &str) -> Result<()> {
+        let field = match setting.strip_suffix(['+', '-']) {
+            Some("xnack") if self.processor.is(Traits::XNACK) => &mut self.xnack,
+            Some("sramecc") if self.processor.is(Traits::SRAMECC) => &mut self.sramecc,
+            _ => {
+                let error = Diagnostic::invalid(format!("{} has no setting `{setting}`", self.processor.names[0]));
+                return Err(error.help("a target id may end in :sramecc+ or :sramecc-, and in :xnack+ or :xnack-"));
+            }
+        };
+        match field.replace(setting.ends_with('+')) {
+            Some(_) => Err(Diagnostic::invalid(format!("the target id repeats `{setting}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the version that a module asks for.
+    pub fn set_version(&mut self, version: CodeObjectVersion) -> Result<()> {
+        if self.processor.is(Traits::GENERIC) && version != CodeObjectVersion::V6 {
+            let what = format!("{} needs code objects of version 6, not {}", self.processor.names[0], version as u8);
+            return Err(Diagnostic::invalid(what));
+        }
+        self.version = version;
+        Ok(())
     }
 
     /// Whether the hidden arguments hold the launch's sizes and the apertures, as well as its offset.
@@ -68,7 +103,7 @@ impl Target {
     }
 
     pub(crate) fn replays_accesses(&self) -> bool {
-        self.processor.has_xnack && self.xnack != Some(false)
+        self.processor.is(Traits::XNACK) && self.xnack != Some(false)
     }
 
     /// These processors start a wave wrongly unless its descriptor says 96 SGPRs.
@@ -110,17 +145,24 @@ impl Target {
             Space::Private if !self.isa.has(Hardware::ArchitectedScratch) => 4,
             // A flat access may land there too.
             Space::Generic if !self.isa.has(Hardware::FlatSplitsScratchAccess) => 4,
+            Space::Generic if self.isa.has(Hardware::FlatLdsNeedsAlignment) => align.min(16),
             _ => 16,
         }
     }
 
     pub fn lds_bytes(&self) -> u64 {
-        if self.isa.has(Hardware::SmallLds) { 32768 } else { 65536 }
+        match self.isa {
+            isa if isa.has(Hardware::SmallLds) => 32 << 10,
+            isa if isa.has(Hardware::LargeLds) => 160 << 10,
+            _ => 64 << 10,
+        }
     }
 
     pub(crate) fn id(&self) -> String {
-        let xnack = self.xnack.map_or("", |on| if on { ":xnack+" } else { ":xnack-" });
-        format!("amdgcn-amd-amdhsa--{}{xnack}", self.processor.names[0])
+        let settings = [("sramecc", self.sramecc), ("xnack", self.xnack)];
+        let spelled = |(name, on): (&str, Option<bool>)| Some(format!(":{name}{}", if on? { '+' } else { '-' }));
+        let settings: String = settings.into_iter().filter_map(spelled).collect();
+        format!("amdgcn-amd-amdhsa--{}{settings}", self.processor.names[0])
     }
 }
 
@@ -170,14 +212,23 @@ pub struct Parameter {
     pub signed: bool,
 }
 
-/// A function that the output exports, or an external one that it calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Exported,
+    Weak,
+    Internal,
+}
+
+/// A function of the output, or an external one that it calls.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub function: FuncId,
     pub convention: Convention,
     pub parameters: Vec<Parameter>,
     pub result: Parameter,
-    pub weak: bool,
+    pub linkage: Linkage,
+    /// The module's own kernels call it, so it keeps to the VGPRs that they reserve.
+    pub is_called_within: bool,
     /// The most work-items in a group.
     pub largest_group: u32,
     pub required_group: Option<[u32; 3]>,
@@ -196,7 +247,8 @@ impl Entry {
             convention,
             parameters,
             result: Parameter::default(),
-            weak: false,
+            linkage: Linkage::Exported,
+            is_called_within: false,
             largest_group: 1024,
             required_group: None,
             needs_whole_groups: false,
@@ -226,6 +278,10 @@ impl Entry {
     pub(crate) fn vgpr_limit(&self, isa: Isa) -> u16 {
         let waves_per_simd = self.largest_group.div_ceil(isa.lanes()).div_ceil(4).max(1);
         let file = if isa.has(Hardware::LargeVgprFile) { 32768 / isa.lanes() } else { 256 };
-        if self.convention == Convention::Kernel { ((file / waves_per_simd).min(256) & !7) as u16 } else { 256 }
+        match self.convention {
+            Convention::Kernel => ((file / waves_per_simd).min(256) & !7) as u16,
+            _ if self.is_called_within => CALLEE_VGPRS,
+            _ => 256,
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use lanewise_gcn_isa::{Isa, Op};
 
-use crate::branches::Listing;
+use crate::branches::{LONGEST_ADDRESS, Listing, address_sequence};
 use crate::mir::{Part, Reference};
 
 pub fn verify(listing: &Listing, isa: Isa) -> Result<(), String> {
@@ -19,8 +19,9 @@ pub fn verify(listing: &Listing, isa: Isa) -> Result<(), String> {
                     return Err(broken("a branch misses its label"));
                 }
             }
-            Reference::Symbol(_, Part::RelativeLow | Part::RelativeHigh) => {
-                if is_target[index] || !continues_address(listing, index) {
+            Reference::Symbol(symbol, Part::RelativeLow(_) | Part::RelativeHigh(_)) => {
+                if address_around(listing, index, symbol, isa).is_none_or(|lines| is_target[lines][1..].contains(&true))
+                {
                     return Err(broken("the sequence that starts with s_getpc_b64 is divided"));
                 }
             }
@@ -31,15 +32,12 @@ pub fn verify(listing: &Listing, isa: Isa) -> Result<(), String> {
     Ok(())
 }
 
-/// The relocations count on the three instructions being adjacent, and on one pair of registers.
-fn continues_address(listing: &Listing, index: usize) -> bool {
-    let Reference::Symbol(symbol, part) = listing.lines[index].reference else { return false };
-    let start = index.checked_sub(if part == Part::RelativeLow { 1 } else { 2 });
-    let Some([counter, low, high]) = start.and_then(|start| listing.lines.get(start..start + 3)) else { return false };
-    [counter.inst.op, low.inst.op, high.inst.op] == [Op::s_getpc_b64, Op::s_add_u32, Op::s_addc_u32]
-        && [low.reference, high.reference]
-            == [Part::RelativeLow, Part::RelativeHigh].map(|x| Reference::Symbol(symbol, x))
-        && counter.inst.dst[0].registers().eq([low, high].map(|half| usize::from(half.inst.src[0].code)))
+/// The lines of the whole sequence that line `index` belongs to. The relocations count on its being unchanged.
+fn address_around(listing: &Listing, index: usize, symbol: u32, isa: Isa) -> Option<std::ops::Range<usize>> {
+    let start = (0..index).rev().take(LONGEST_ADDRESS).find(|&at| listing.lines[at].inst.op == Op::s_getpc_b64)?;
+    let expected = address_sequence(listing.lines[start].inst, symbol, isa);
+    let lines = start..start + expected.len();
+    (lines.contains(&index) && listing.lines[start..].starts_with(&expected)).then_some(lines)
 }
 
 #[cfg(test)]

@@ -38,13 +38,18 @@ impl Event {
     fn count(self, waits: &mut Waits) -> &mut u8 {
         match self {
             Event::VectorLoad | Event::Sample | Event::FlatVector => &mut waits.vm,
-            Event::Lds | Event::ScalarLoad | Event::FlatLds => &mut waits.lgkm,
+            Event::Lds | Event::FlatLds => &mut waits.lgkm,
+            Event::ScalarLoad => &mut waits.km,
             Event::Reading => &mut waits.exp,
         }
     }
 
-    fn is_ordered(self) -> bool {
-        matches!(self, Event::VectorLoad | Event::Sample | Event::Lds)
+    /// Whether two of a kind write their registers in order.
+    fn is_ordered(self, isa: Isa) -> bool {
+        match self {
+            Event::VectorLoad | Event::Sample => !isa.has(Hardware::LoadsWriteOutOfOrder),
+            _ => self == Event::Lds,
+        }
     }
 }
 
@@ -52,6 +57,7 @@ impl InFlight {
     fn event_of(&self, inst: &Inst) -> Option<Event> {
         match inst.op.format() {
             Format::Smem => Some(Event::ScalarLoad),
+            Format::Sop1 if inst.op == Op::s_sendmsg_rtn_b64 => Some(Event::ScalarLoad),
             Format::Lds => Some(Event::Lds),
             Format::Flat if inst.form == Form::Plain && inst.control != KNOWN_GLOBAL => Some(Event::FlatVector),
             Format::Image if self.isa.has(Hardware::SamplesReturnApart) && inst.op.samples() => Some(Event::Sample),
@@ -79,30 +85,26 @@ impl Guard for InFlight {
         if self.pending.is_empty() {
             return None;
         }
-        let none = Waits::none(self.isa.generation);
-        let mut waits = none;
+        let mut waits = Waits::none(self.isa.generation);
         let own = self.event_of(inst);
         for pending in &self.pending {
             let touches = |operands: &[Operand]| operands.iter().any(|operand| operand.overlaps(pending.registers));
             let reads = touches(&inst.src) && pending.event != Event::Reading;
-            let overwrites = touches(&inst.dst) && !(own == Some(pending.event) && pending.event.is_ordered());
+            let overwrites = touches(&inst.dst) && !(own == Some(pending.event) && pending.event.is_ordered(self.isa));
             if reads || overwrites || inst.op == Op::s_setpc_b64 {
                 let count = pending.event.count(&mut waits);
                 *count = pending.later.min(*count);
             }
         }
-        (waits != none).then(|| Inst::with_imm(Op::s_waitcnt, waits.encode(self.isa.generation)))
+        waits.instructions(self.isa.generation).first().copied()
     }
 
     fn pass(&mut self, inst: &Inst) {
-        match inst.op {
-            Op::s_waitcnt => {
-                let mut waits = Waits::decode(inst.imm, self.isa.generation);
-                self.pending.retain(|pending| pending.later < *pending.event.count(&mut waits));
-            }
+        if let Some(mut waits) = Waits::of(inst, self.isa.generation) {
+            self.pending.retain(|pending| pending.later < *pending.event.count(&mut waits));
+        } else if inst.op == Op::s_swappc_b64 {
             // A callee starts and ends by waiting for everything.
-            Op::s_swappc_b64 => self.pending.clear(),
-            _ => {}
+            self.pending.clear();
         }
         let event = self.event_of(inst);
         let mut start =
@@ -133,6 +135,12 @@ impl Guard for InFlight {
     fn join(&mut self, other: &InFlight) -> bool {
         other.pending.iter().filter(|&&pending| self.add(pending)).count() > 0
     }
+}
+
+/// What a callable function starts with, since its caller may have loads in flight, into any register.
+pub fn entry_waits(isa: Isa) -> impl Iterator<Item = Line> {
+    let others = [Op::s_wait_samplecnt, Op::s_wait_bvhcnt].into_iter().filter(move |op| op.exists(isa.generation));
+    Waits::ALL.instructions(isa.generation).into_iter().chain(others.map(Inst::new)).map(Line::from)
 }
 
 pub fn insert_waits(blocks: &mut [Vec<Line>], isa: Isa) {

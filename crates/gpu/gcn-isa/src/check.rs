@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Feature, Flags, Form, Format, Inst, Isa, Kind, Op, Operand};
+use crate::{Feature, Flags, Form, Format, Generation, Inst, Isa, Kind, Op, Operand};
 
 type Verdict = Result<(), &'static str>;
 
@@ -27,7 +27,13 @@ impl Isa {
             (Format::Smem, _) => 0..=0xf_ffff,
             (Format::Lds, _) => 0..=0xffff,
             (Format::Flat, _) if !self.has(Feature::FlatSegments) => 0..=0,
-            (Format::Flat, 10) => (if form == Form::Plain { 0 } else { -2048 })..=2047,
+            // The field is there, but the hardware leaves it out of a flat address.
+            (Format::Flat, Generation::Rdna1) if form == Form::Plain => 0..=0,
+            (Format::Flat, Generation::Rdna1 | Generation::Rdna2) => {
+                (if form == Form::Plain { 0 } else { -2048 })..=2047
+            }
+            (Format::Flat, Generation::Rdna4) if form != Form::Scratch => -0x80_0000..=0x7f_ffff,
+            (Format::Flat | Format::Buffer | Format::Typed, Generation::Rdna4) => 0..=0x7f_ffff,
             (Format::Flat, _) => (if form == Form::Plain { 0 } else { -4096 })..=4095,
             _ => 0..=4095,
         }
@@ -43,6 +49,8 @@ impl Inst {
         for operand in self.dst.iter().chain(&self.src) {
             let end = operand.registers().end;
             require(end <= 512, "an operand runs past the last VGPR")?;
+            let is_aligned = operand.code % u16::from(isa.vgpr_alignment(operand.dwords)) == 0;
+            require(!operand.is_vgpr() || is_aligned, "a vector tuple is not aligned")?;
             if operand.is_scalar() {
                 let alignment = u16::from(operand.dwords).next_power_of_two().min(4);
                 require(operand.code % alignment == 0, "a scalar tuple is not aligned")?;
@@ -58,7 +66,7 @@ impl Inst {
         }
         let format = self.op.format();
         match format {
-            Format::Valu | Format::Packed => return self.check_vector(isa),
+            Format::Valu | Format::Packed | Format::Matrix => return self.check_vector(isa),
             Format::Sopp => return Ok(()),
             Format::Smem | Format::Lds | Format::Buffer | Format::Typed | Format::Flat => {
                 require(isa.offsets(format, self.form).contains(&self.imm), "the offset does not fit")?;
@@ -74,6 +82,8 @@ impl Inst {
         let right_file = |operand: &Operand, vector| !operand.is_some() || operand.is_vgpr() == vector;
         let sources = self.src.iter().enumerate().all(|(index, source)| right_file(source, index < vector_sources));
         require(sources && right_file(&self.dst[0], vector_sources > 0), "an operand is in the wrong register file")?;
+        let has_constant_offset = matches!(format, Format::Buffer | Format::Typed) && self.src[3].code >= 128;
+        require(!has_constant_offset || isa.has(Feature::ConstantBufferOffset), "the offset must be a register")?;
         let shares_data = matches!(format, Format::Buffer | Format::Image) && self.src[1].is_some();
         require(!shares_data || !self.dst[0].is_some() || self.dst[0] == self.src[1], "an atomic returns in its data")
     }
@@ -96,8 +106,11 @@ impl Inst {
         if matches!(self.op, Op::v_readlane_b32 | Op::v_readfirstlane_b32) {
             require(self.src[0].is_vgpr(), "a lane is read from a VGPR")?;
         }
-        if self.form == Form::Long || self.op.format() == Format::Packed {
-            require(self.op.format() == Format::Packed || self.op.has_long_form(isa), "no long form")?;
+        if self.op.is_matrix_product() {
+            require(self.src[0].is_vgpr() && self.src[1].is_vgpr(), "the factors are in VGPRs")?;
+        }
+        if self.form == Form::Long || self.op.format() != Format::Valu {
+            require(self.op.format() != Format::Valu || self.op.has_long_form(isa), "no long form")?;
             return require(isa.has(Feature::LongFormLiteral) || !self.has_literal(), "the long form takes no literal");
         }
         require(self.fits_short_form(isa), "the operands need the long form")

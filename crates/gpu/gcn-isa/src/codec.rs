@@ -1,6 +1,6 @@
 //! Bits to instructions and back. Each layout is written once, as a walk over fields that reads or writes them.
 
-use crate::{ByGeneration, Feature, Flags, Form, Format, Inst, Isa, Kind, Op, Operand};
+use crate::{ByGeneration, Feature, Flags, Form, Format, Generation, Inst, Isa, Kind, Op, Operand};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Decoded {
@@ -31,7 +31,7 @@ struct Header {
 
 impl Layout {
     /// Longer prefixes come before the shorter ones that they begin with.
-    const ALL: [Layout; 18] = [
+    const ALL: [Layout; 19] = [
         Layout::Vop1,
         Layout::Vopc,
         Layout::Vop2,
@@ -41,6 +41,7 @@ impl Layout {
         Layout::Of(Format::Sopk),
         Layout::Of(Format::Sop2),
         Layout::Of(Format::Packed),
+        Layout::Of(Format::Matrix),
         Layout::Of(Format::Valu),
         Layout::Of(Format::Export),
         Layout::Of(Format::Smem),
@@ -52,7 +53,8 @@ impl Layout {
         Layout::Of(Format::Image),
     ];
 
-    fn header(self, generation: u8) -> Header {
+    fn header(self, generation: Generation) -> Header {
+        let generation = generation.major();
         let middle = matches!(generation, 8 | 9);
         let (prefix, opcode, bias, dwords) = match self {
             Layout::Vop1 => ((0x3f, 7), (9, 8), if middle { 320 } else { 384 }, 1),
@@ -65,14 +67,17 @@ impl Layout {
                     Format::Sopp => ((0x17f, 9), (16, 7), 1),
                     Format::Sopk => ((0xb, 4), (23, 5), 1),
                     Format::Sop2 => ((2, 2), (23, 7), 1),
+                    Format::Smem if generation == 12 => ((0x3d, 6), (13, 6), 2),
+                    Format::Buffer | Format::Typed if generation == 12 => ((0x31, 6), (14, 8), 3),
+                    Format::Flat if generation == 12 => ((0x3b, 6), (14, 8), 3),
                     Format::Smem if generation < 8 => ((0x18, 5), (22, 5), 1),
                     Format::Smem => ((if middle { 0x30 } else { 0x3d }, 6), (18, 8), 2),
                     Format::Valu if generation < 8 => ((0x34, 6), (17, 9), 2),
                     Format::Valu => ((if middle { 0x34 } else { 0x35 }, 6), (16, 10), 2),
-                    Format::Packed => (if middle { (0x1a7, 9) } else { (0xcc, 8) }, (16, 7), 2),
+                    Format::Packed | Format::Matrix => (if middle { (0x1a7, 9) } else { (0xcc, 8) }, (16, 7), 2),
                     Format::Interp => ((if middle { 0x35 } else { 0x32 }, 6), (16, 2), 1),
                     Format::Lds => ((0x36, 6), (if middle { 17 } else { 18 }, 8), 2),
-                    Format::Buffer => ((0x38, 6), (18, 8), 2),
+                    Format::Buffer => ((0x38, 6), (18, if middle { 7 } else { 8 }), 2),
                     Format::Typed => ((0x3a, 6), if middle || generation == 11 { (15, 4) } else { (16, 3) }, 2),
                     Format::Flat => ((0x37, 6), (18, 7), 2),
                     Format::Image => ((0x3c, 6), (18, if generation == 11 { 8 } else { 7 }), 2),
@@ -99,17 +104,20 @@ const SDWA: u16 = 0xf9;
 const DPP: u16 = 0xfa;
 
 struct Fields {
-    bits: u64,
+    bits: u128,
     writing: bool,
-    generation: u8,
+    generation: Generation,
 }
 
 impl Fields {
+    fn major(&self) -> u8 {
+        self.generation.major()
+    }
     /// Writes `value` or ignores it, and returns what the field holds.
     fn bits(&mut self, low: u32, count: u32, value: u32) -> u32 {
-        let mask = (1u64 << count) - 1;
+        let mask = (1u128 << count) - 1;
         if self.writing {
-            self.bits |= (u64::from(value) & mask) << low;
+            self.bits |= (u128::from(value) & mask) << low;
         }
         (self.bits >> low & mask) as u32
     }
@@ -134,7 +142,7 @@ impl Fields {
 
     /// Generation 11 exchanged the numbers of M0 and NULL.
     fn renumber(&self, code: u16) -> u16 {
-        if self.generation >= 11 && code & !1 == Operand::M0 { code ^ 1 } else { code }
+        if self.major() >= 11 && code & !1 == Operand::M0 { code ^ 1 } else { code }
     }
 
     fn source(&mut self, low: u32, count: u32, operand: &mut Operand) {
@@ -162,9 +170,9 @@ impl Fields {
     }
 
     /// Buffer and image instructions have one field for what they load or store.
-    fn data(&mut self, inst: &mut Inst) {
+    fn data(&mut self, low: u32, inst: &mut Inst) {
         let mut data = if inst.src[1].is_some() { inst.src[1] } else { inst.dst[0] };
-        self.vgpr(40, &mut data);
+        self.vgpr(low, &mut data);
         inst.dst[0].code = data.code;
         inst.src[1].code = data.code;
     }
@@ -192,6 +200,11 @@ impl Fields {
             Format::Sopp => self.signed(0, 16, &mut inst.imm),
             Format::Smem => self.scalar_memory(inst),
             Format::Valu | Format::Packed => self.long_vector(inst),
+            Format::Matrix => {
+                self.vgpr(0, &mut inst.dst[0]);
+                (0..3).for_each(|index| self.source(32 + 9 * index as u32, 9, &mut inst.src[index]));
+                inst.control = self.bits(8, 7, inst.control) | self.bits(61, 3, inst.control >> 7) << 7;
+            }
             Format::Interp => {
                 if inst.op == Op::v_interp_mov_f32 {
                     inst.control = self.bits(0, 8, inst.control);
@@ -203,10 +216,12 @@ impl Fields {
             }
             Format::Lds => {
                 self.unsigned(0, 16, &mut inst.imm);
-                self.flags(&mut inst.flags, &[(if matches!(self.generation, 8 | 9) { 16 } else { 17 }, Flags::GDS)]);
+                self.flags(&mut inst.flags, &[(if matches!(self.major(), 8 | 9) { 16 } else { 17 }, Flags::GDS)]);
                 (0..3).for_each(|index| self.vgpr(32 + 8 * index as u32, &mut inst.src[index]));
                 self.vgpr(56, &mut inst.dst[0]);
             }
+            Format::Buffer | Format::Typed if self.major() == 12 => self.long_buffer(inst),
+            Format::Flat if self.major() == 12 => self.long_flat(inst),
             Format::Buffer | Format::Typed => self.buffer(inst),
             Format::Flat => self.flat(inst),
             Format::Image => self.image(inst),
@@ -260,8 +275,8 @@ impl Fields {
         }
         self.small(61, 3, &mut inst.neg);
         let carries = signature.results[1] == Kind::Mask;
-        if self.generation >= 8 || !carries {
-            self.flags(&mut inst.flags, &[(if self.generation < 8 { 11 } else { 15 }, Flags::CLAMP)]);
+        if self.major() >= 8 || !carries {
+            self.flags(&mut inst.flags, &[(if self.major() < 8 { 11 } else { 15 }, Flags::CLAMP)]);
         }
         if inst.op.format() == Format::Packed {
             self.small(8, 3, &mut inst.abs);
@@ -282,7 +297,7 @@ impl Fields {
     }
 
     fn scalar_memory(&mut self, inst: &mut Inst) {
-        let generation = self.generation;
+        let generation = self.major();
         let (result, base) = if generation < 8 { (15, 9) } else { (6, 0) };
         self.source(result, 7, &mut inst.dst[0]);
         if inst.op.signature().sources[0] == Kind::None {
@@ -292,10 +307,11 @@ impl Fields {
         match generation {
             ..=7 => {}
             8..=10 => self.flags(&mut inst.flags, &[(16, Flags::GLC)]),
-            _ => self.flags(&mut inst.flags, &[(14, Flags::GLC), (13, Flags::DLC)]),
+            11 => self.flags(&mut inst.flags, &[(14, Flags::GLC), (13, Flags::DLC)]),
+            _ => {}
         }
         if generation >= 10 {
-            self.signed(32, 21, &mut inst.imm);
+            self.signed(32, if generation == 12 { 24 } else { 21 }, &mut inst.imm);
             return self.optional(57, Operand::NULL, &mut inst.src[1]);
         }
         let both = generation == 9 && self.bits(14, 1, (inst.src[1].is_some() && inst.imm != 0).into()) != 0;
@@ -314,28 +330,72 @@ impl Fields {
     fn buffer(&mut self, inst: &mut Inst) {
         let typed = inst.op.format() == Format::Typed;
         self.unsigned(0, 12, &mut inst.imm);
-        if self.generation >= 11 {
+        if self.major() >= 11 {
             self.flags(&mut inst.flags, &[(12, Flags::SLC), (13, Flags::DLC), (14, Flags::GLC), (53, Flags::TFE)]);
             self.flags(&mut inst.flags, &[(54, Flags::OFFEN), (55, Flags::IDXEN)]);
         } else {
             self.flags(&mut inst.flags, &[(12, Flags::OFFEN), (13, Flags::IDXEN), (14, Flags::GLC), (55, Flags::TFE)]);
-            match self.generation {
+            match self.major() {
                 8 | 9 => self.flags(&mut inst.flags, &[(if typed { 54 } else { 17 }, Flags::SLC)]),
                 10 => self.flags(&mut inst.flags, &[(54, Flags::SLC), (15, Flags::DLC)]),
                 _ => self.flags(&mut inst.flags, &[(54, Flags::SLC), (15, Flags::ADDR64)]),
             }
         }
+        if Feature::ScopeFlags.is_on(self.generation) {
+            self.flags(&mut inst.flags, &[(if typed { 53 } else { 15 }, Flags::SC1)]);
+        }
         if typed {
             inst.control = self.bits(19, 7, inst.control);
         }
         self.vgpr(32, &mut inst.src[0]);
-        self.data(inst);
+        self.data(40, inst);
         self.tuple(48, 5, 2, &mut inst.src[2]);
         self.source(56, 8, &mut inst.src[3]);
     }
 
+    fn cache_fields(&mut self, flags: &mut Flags) {
+        self.flags(flags, &[(50, Flags::SCOPE_SE), (51, Flags::SCOPE_DEV)]);
+        self.flags(flags, &[(52, Flags::GLC), (53, Flags::SLC), (54, Flags::DLC)]);
+    }
+
+    /// Of three dwords.
+    fn long_buffer(&mut self, inst: &mut Inst) {
+        self.source(0, 7, &mut inst.src[3]);
+        self.flags(&mut inst.flags, &[(22, Flags::TFE), (62, Flags::OFFEN), (63, Flags::IDXEN)]);
+        self.data(32, inst);
+        self.source(41, 7, &mut inst.src[2]);
+        self.cache_fields(&mut inst.flags);
+        if inst.op.format() == Format::Typed {
+            inst.control = self.bits(55, 7, inst.control);
+        } else {
+            self.bits(55, 7, 1);
+        }
+        self.vgpr(64, &mut inst.src[0]);
+        self.unsigned(72, 24, &mut inst.imm);
+    }
+
+    /// Of three dwords.
+    fn long_flat(&mut self, inst: &mut Inst) {
+        self.optional(0, Operand::NULL, &mut inst.src[2]);
+        self.segment(24, inst);
+        self.vgpr(32, &mut inst.dst[0]);
+        if inst.form == Form::Scratch {
+            inst.src[0].dwords = self.bits(49, 1, inst.src[0].dwords.into()) as u8;
+        }
+        self.cache_fields(&mut inst.flags);
+        self.vgpr(55, &mut inst.src[1]);
+        self.vgpr(64, &mut inst.src[0]);
+        self.signed(72, 24, &mut inst.imm);
+    }
+
+    fn segment(&mut self, low: u32, inst: &mut Inst) {
+        let segments = [Form::Plain, Form::Scratch, Form::Global, Form::Plain];
+        let segment = segments.iter().position(|&form| form == inst.form).unwrap_or(0);
+        inst.form = segments[self.bits(low, 2, segment as u32) as usize];
+    }
+
     fn flat(&mut self, inst: &mut Inst) {
-        let generation = self.generation;
+        let generation = self.major();
         match generation {
             ..=9 => self.flags(&mut inst.flags, &[(16, Flags::GLC), (17, Flags::SLC)]),
             10 => self.flags(&mut inst.flags, &[(12, Flags::DLC), (16, Flags::GLC), (17, Flags::SLC)]),
@@ -344,19 +404,23 @@ impl Fields {
         self.vgpr(32, &mut inst.src[0]);
         self.vgpr(40, &mut inst.src[1]);
         self.vgpr(56, &mut inst.dst[0]);
-        if !Feature::FlatSegments.is_on(generation) {
+        if !Feature::FlatSegments.is_on(self.generation) {
             return;
         }
-        let segments = [Form::Plain, Form::Scratch, Form::Global, Form::Plain];
-        let segment = segments.iter().position(|&form| form == inst.form).unwrap_or(0);
-        inst.form = segments[self.bits(if generation < 11 { 14 } else { 16 }, 2, segment as u32) as usize];
+        if Feature::ScopeFlags.is_on(self.generation) {
+            self.flags(&mut inst.flags, &[(25, Flags::SC1)]);
+        }
+        self.segment(if generation < 11 { 14 } else { 16 }, inst);
         self.signed(0, if generation == 10 { 12 } else { 13 }, &mut inst.imm);
         if generation > 9 || inst.form != Form::Plain {
             self.optional(48, if generation == 9 { 0x7f } else { Operand::NULL }, &mut inst.src[2]);
         }
         if inst.form == Form::Scratch {
-            let addressed =
-                if generation < 11 { !inst.src[2].is_some() } else { self.bits(55, 1, inst.src[0].dwords.into()) != 0 };
+            let addressed = if Feature::ScratchAddressModes.is_on(self.generation) {
+                self.bits(if generation == 9 { 13 } else { 55 }, 1, inst.src[0].dwords.into()) != 0
+            } else {
+                !inst.src[2].is_some()
+            };
             inst.src[0].dwords = addressed.into();
         }
     }
@@ -364,7 +428,7 @@ impl Fields {
     fn image(&mut self, inst: &mut Inst) {
         inst.control = self.bits(8, 4, inst.control);
         let flags = &mut inst.flags;
-        if self.generation >= 11 {
+        if self.major() >= 11 {
             self.unsigned(2, 3, &mut inst.imm);
             self.flags(flags, &[(7, Flags::UNORM), (12, Flags::SLC), (13, Flags::DLC), (14, Flags::GLC)]);
             self.flags(flags, &[(15, Flags::R128), (16, Flags::A16), (17, Flags::D16)]);
@@ -372,7 +436,7 @@ impl Fields {
         } else {
             self.flags(flags, &[(12, Flags::UNORM), (13, Flags::GLC), (16, Flags::TFE), (17, Flags::LWE)]);
             self.flags(flags, &[(25, Flags::SLC), (63, Flags::D16)]);
-            match self.generation {
+            match self.major() {
                 9 => self.flags(flags, &[(14, Flags::DA), (15, Flags::A16)]),
                 10 => {
                     self.flags(flags, &[(7, Flags::DLC), (15, Flags::R128), (62, Flags::A16)]);
@@ -382,9 +446,9 @@ impl Fields {
             }
         }
         self.vgpr(32, &mut inst.src[0]);
-        self.data(inst);
+        self.data(40, inst);
         self.tuple(48, 5, 2, &mut inst.src[2]);
-        self.tuple(if self.generation >= 11 { 58 } else { 53 }, 5, 2, &mut inst.src[3]);
+        self.tuple(if self.major() >= 11 { 58 } else { 53 }, 5, 2, &mut inst.src[3]);
     }
 }
 
@@ -392,14 +456,13 @@ impl Inst {
     /// Appends the instruction, which must have passed [`Inst::check`].
     pub fn encode(&self, isa: Isa, out: &mut Vec<u8>) {
         let generation = isa.generation;
-        let opcode =
-            self.op.opcode(generation).unwrap_or_else(|| panic!("no {:?} on generation {generation}", self.op));
+        let opcode = self.op.opcode(generation).unwrap_or_else(|| panic!("no {:?} on {generation:?}", self.op));
         let layout = Layout::of(self, opcode);
         let header = layout.header(generation);
         let mut fields = Fields { bits: 0, writing: true, generation };
         fields.bits(32 - header.prefix.1, header.prefix.1, header.prefix.0);
         fields.bits(header.opcode.0, header.opcode.1, (opcode - header.bias).into());
-        if generation == 10 && layout == Layout::Of(Format::Typed) {
+        if generation.major() == 10 && layout == Layout::Of(Format::Typed) {
             fields.bits(53, 1, (opcode >> 3).into());
         }
         fields.walk(layout, &mut self.clone());
@@ -421,19 +484,27 @@ impl Inst {
         let generation = isa.generation;
         let dword = |index: usize| Some(u32::from_le_bytes(*code.get(4 * index..)?.first_chunk()?));
         let first = dword(0)?;
-        let mut fields =
-            Fields { bits: u64::from(first) | u64::from(dword(1).unwrap_or(0)) << 32, writing: false, generation };
+        let bits = (0..3).fold(0, |bits, index| bits | u128::from(dword(index).unwrap_or(0)) << (32 * index));
+        let mut fields = Fields { bits, writing: false, generation };
         let mut decoded = if isa.has(Feature::DualIssue) && first >> 26 == 0x32 {
             dual_issue(&mut fields, isa)?
         } else {
-            let mut headers = Layout::ALL.iter().map(|&layout| (layout, layout.header(generation)));
-            let (layout, header) = headers.find(|(_, header)| first >> (32 - header.prefix.1) == header.prefix.0)?;
-            let mut opcode = fields.bits(header.opcode.0, header.opcode.1, 0) as u16 + header.bias;
-            if generation == 10 && layout == Layout::Of(Format::Typed) {
-                opcode |= (fields.bits(53, 1, 0) as u16) << 3;
+            // Some layouts share a prefix, and only the opcode tells them apart.
+            let (layout, header, op) = Layout::ALL.into_iter().find_map(|layout| {
+                let header = layout.header(generation);
+                (first >> (32 - header.prefix.1) == header.prefix.0).then_some(())?;
+                let mut opcode = fields.bits(header.opcode.0, header.opcode.1, 0) as u16 + header.bias;
+                if generation.major() == 10 && layout == Layout::Of(Format::Typed) {
+                    opcode |= (fields.bits(53, 1, 0) as u16) << 3;
+                }
+                let format = if let Layout::Of(format) = layout { format } else { Format::Valu };
+                Some((layout, header, Op::of_opcode(generation, format, opcode)?))
+            })?;
+            // The accumulation registers have no operand codes here.
+            if op.format() == Format::Matrix && fields.bits(15, 1, 0) | fields.bits(59, 2, 0) != 0 {
+                return None;
             }
-            let format = if let Layout::Of(format) = layout { format } else { Format::Valu };
-            let mut inst = Inst::new(Op::of_opcode(generation, format, opcode)?);
+            let mut inst = Inst::new(op);
             fields.walk(layout, &mut inst);
             inst.complete(isa);
             let dwords = header.dwords + usize::from(matches!(inst.form, Form::Sdwa | Form::Dpp));

@@ -1,120 +1,111 @@
 //! What a generation's instructions can say, by name. Only the choice of a bit layout or of a table's column goes by a
 //! generation's number.
 
-/// A fact that holds on some generations. [`crate::Isa::has`] asks for it.
-pub trait ByGeneration: Copy {
-    fn is_on(self, generation: u8) -> bool;
-}
-
-/// Declares an enum of facts, each with a pattern of the generations on which it holds.
-///
-/// What the hardware does with an instruction is not this crate's business. The back end and the simulator each keep
-/// such a table of their own, so that a wrong row in one is not also in the other.
-#[macro_export]
-macro_rules! by_generation {
-    ($(#[$about:meta])* $visibility:vis enum $name:ident { $($(#[$doc:meta])+ $fact:ident: $generations:pat,)* }) => {
-        $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        $visibility enum $name {
-            $($(#[$doc])+ $fact,)*
-        }
-
-        impl $crate::ByGeneration for $name {
-            #[inline]
-            fn is_on(self, generation: u8) -> bool {
-                match self {
-                    $($name::$fact => matches!(generation, $generations),)*
-                }
-            }
-        }
-    };
-}
-
-by_generation! {
+crate::by_generation! {
     /// An instruction, an operand or a field that not every generation has.
     pub enum Feature {
         /// A wave may have 32 lanes.
-        Wave32: 10..,
+        Wave32: RDNA1..,
         /// The operand NULL reads as zero and drops what is written to it.
-        NullRegister: 10..,
+        NullRegister: RDNA1..,
         /// Operands hold the flat addresses of local and private memory.
-        ApertureRegisters: 9..,
+        ApertureRegisters: GFX9..,
         /// FLAT_SCRATCH is a pair of SGPRs.
-        FlatScratchOperand: 7..=9,
+        FlatScratchOperand: GFX7..=CDNA2,
+        /// A tuple of VGPRs starts at an even one.
+        AlignedVgprs: CDNA2..=CDNA4,
+        /// The accumulation registers follow the VGPRs in one file, which is given out in units of 8.
+        UnifiedVgprFile: CDNA2..=CDNA4,
         /// A 16-bit operand names one half of a VGPR.
-        HalfRegisters: 11..,
+        HalfRegisters: RDNA3..,
+        /// Text says which half, with `.l` or `.h`.
+        HalfRegisterNames: RDNA3 | RDNA35,
         /// 1 / 2π is an inline constant.
-        InlineInverseTwoPi: 8..,
+        InlineInverseTwoPi: GFX8..,
         /// The long form of a vector instruction takes a literal.
-        LongFormLiteral: 10..,
+        LongFormLiteral: RDNA1..,
         /// A vector instruction reads two scalar operands.
-        DoubleConstantBus: 10..,
+        DoubleConstantBus: RDNA1..,
         /// The long form has `op_sel`.
-        OperandSelect: 9..,
+        OperandSelect: GFX9..,
         /// An SDWA comparison may write any SGPRs.
-        SdwaScalarResult: 9..,
+        SdwaScalarResult: GFX9..,
         /// One word holds two vector instructions.
-        DualIssue: 11..,
+        DualIssue: RDNA3..,
 
         /// `v_cmpx` has no other result than EXEC.
-        CmpxWritesOnlyExec: 10..,
+        CmpxWritesOnlyExec: RDNA1..,
         /// `v_readlane_b32` and `v_writelane_b32` have one form only, which is two dwords long.
-        LongLaneAccess: 8..,
+        LongLaneAccess: GFX8..,
         /// A vector addition or subtraction need not write a carry.
-        AddWithoutCarry: 9..,
+        AddWithoutCarry: GFX9..,
         /// A 32-bit addition or subtraction can clamp.
-        SaturatingAdd: 9..,
+        SaturatingAdd: GFX9..,
         /// 64-bit vector shifts take the count first.
-        ReversedLongShifts: 8..,
+        ReversedLongShifts: GFX8..,
         /// Every processor has `v_fmac_f32`, a short form of `v_fma_f32`.
-        FmaAccumulate: 10..,
+        FmaAccumulate: CDNA1..,
+        /// The signed dot products of bytes and of nibbles read `neg` as "this factor is signed".
+        MixedSignDotProducts: RDNA3..,
         /// Vector instructions compute in 16 bits.
-        HalfArithmetic: 8..,
+        HalfArithmetic: GFX8..,
         /// Instructions round a double to an integer.
-        DoubleRounding: 7..,
+        DoubleRounding: GFX7..,
         /// An operand may come from another lane of its row.
-        Dpp: 8..,
+        Dpp: GFX8..,
         /// DPP shifts and rotates the whole wave, and broadcasts to the next rows.
-        DppAcrossRows: 8 | 9,
+        DppAcrossRows: GFX8..=CDNA4,
         /// DPP has `row_share` and `row_xmask`.
-        DppRowShare: 10..,
+        DppRowShare: RDNA1..,
 
         /// A scalar load's offset is 20 bits of bytes, where it was 8 bits of dwords.
-        ScalarByteOffsets: 8..,
+        ScalarByteOffsets: GFX8..,
         /// A scalar load adds both a constant and a register.
-        ScalarOffsetAndRegister: 9..,
+        ScalarOffsetAndRegister: GFX9..,
         /// A buffer access takes a 64-bit address from each lane.
-        BufferAddr64: 6..=7,
+        BufferAddr64: GFX6..=GFX7,
         /// Flat instructions reach all memory through one kind of address.
-        FlatAddresses: 7..,
+        FlatAddresses: GFX7..,
         /// Flat instructions have an offset, and forms for global memory and for scratch.
-        FlatSegments: 9..,
+        FlatSegments: GFX9..,
         /// Loads and stores move 12 bytes.
-        ThreeDwordAccess: 7..,
+        ThreeDwordAccess: GFX7..,
         /// LDS adds floats atomically.
-        LdsFloatAdd: 8..,
+        LdsFloatAdd: GFX8..,
         /// An instruction drops only the volatile lines of the vector cache.
-        VolatileInvalidation: 7..=9,
+        VolatileInvalidation: GFX7..=CDNA2,
         /// An access has the cache flag `dlc`.
-        DlcFlag: 10..,
+        DlcFlag: RDNA1..=RDNA35,
+        /// An access has the flags `sc0`, `sc1` and `nt`, in place of `glc` and `slc`.
+        ScopeFlags: CDNA3 | CDNA4,
+        /// An access has the fields `th` and `scope`, in place of cache flags.
+        ScopeField: RDNA4,
+        /// A scratch access may have both a vector and a scalar address, or neither.
+        ScratchAddressModes: CDNA3 | CDNA4 | RDNA3..,
+        /// The scalar offset of a buffer access may be an inline constant.
+        ConstantBufferOffset: GFX6..=RDNA35,
+        /// A buffer's float addition can give the old value.
+        FloatAddReturns: CDNA2..,
+        /// Each counter has a wait instruction of its own, and scalar loads do not share theirs with LDS.
+        SeparateWaits: RDNA4,
         /// One number says a typed buffer's data format and number format.
-        UnifiedFormats: 10..,
+        UnifiedFormats: RDNA1..,
         /// Each 16-bit channel of a texel takes a register.
-        UnpackedD16: 8,
+        UnpackedD16: GFX8,
         /// Two 16-bit channels of a texel share a register.
-        PackedD16: 9..,
+        PackedD16: GFX9..,
         /// An image instruction names its dimension, in place of the flag `da`.
-        ImageDimensions: 10..,
+        ImageDimensions: RDNA1..,
         /// An image's resource may be 128 bits.
-        ShortImageResource: 6..=8 | 10..,
+        ShortImageResource: GFX6..=GFX8 | RDNA1..,
 
         /// An export has the flags `compr` and `vm`.
-        CompressedExports: 6..=10,
+        CompressedExports: GFX6..=RDNA2,
         /// An export may go to the null target.
-        NullExport: 6..=10,
+        NullExport: GFX6..=RDNA2,
         /// Vertex parameters leave by exports.
-        ParameterExports: 6..=10,
+        ParameterExports: GFX6..=RDNA2,
         /// An export may go to a fifth position, or to the primitive.
-        PrimitiveExports: 10..,
+        PrimitiveExports: RDNA1..,
     }
 }

@@ -1,6 +1,6 @@
 //! One machine instruction, with real registers.
 
-use crate::{Feature, Format, Isa, Kind, Op};
+use crate::{Feature, Format, Generation, Isa, Kind, Op};
 
 /// A register, a run of registers or a constant, by its number in a source field. M0 and NULL have the numbers of
 /// generation 10 here.
@@ -27,6 +27,8 @@ pub(crate) const INLINE_FLOATS: [(u16, u32, u64, &str); 9] = [
 impl Operand {
     pub const NONE: Operand = Operand { code: 0, dwords: 0 };
     pub const VCC: u16 = 106;
+    /// The first of the trap handler's sixteen registers.
+    pub const TTMP: u16 = 108;
     pub const M0: u16 = 124;
     pub const NULL: u16 = 125;
     pub const EXEC: u16 = 126;
@@ -45,8 +47,8 @@ impl Operand {
     }
 
     /// The low half of FLAT_SCRATCH, on the generations where it is an operand.
-    pub fn flat_scratch(generation: u8) -> u16 {
-        if generation == 7 { 104 } else { 102 }
+    pub fn flat_scratch(generation: Generation) -> u16 {
+        if generation == Generation::Gfx7 { 104 } else { 102 }
     }
 
     /// The code of the constant that an operand of this kind reads as `bits`, if there is one.
@@ -134,7 +136,8 @@ pub enum Form {
 }
 
 bitflags::bitflags! {
-    /// The one-bit modifiers, by their names in assembly.
+    /// The one-bit modifiers, by their names in assembly. With [`Feature::ScopeFlags`], `GLC` is `sc0` and `SLC` is
+    /// `nt`. With [`Feature::ScopeField`], `GLC`, `SLC` and `DLC` are the bits of `th`.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Flags: u32 {
         const GLC = 1 << 0;
@@ -155,6 +158,10 @@ bitflags::bitflags! {
         const DONE = 1 << 15;
         const COMPR = 1 << 16;
         const VM = 1 << 17;
+        const SC1 = 1 << 18;
+        /// The two bits of `scope`. Together they mean the system.
+        const SCOPE_SE = 1 << 19;
+        const SCOPE_DEV = 1 << 20;
     }
 }
 
@@ -177,6 +184,7 @@ impl Flags {
 /// | Format | `src` | `imm` | `control` |
 /// |---|---|---|---|
 /// | ALU | in printed order, with VCC and an accumulator spelled out | the 16-bit immediate | the DPP or SDWA word |
+/// | `Matrix` | A, B, C | | `cbsz` in 3 bits, `abid` in 4, `blgp` in 3 |
 /// | `Smem` | base, offset | offset in bytes | |
 /// | `Lds` | address, data, data | offset, or two offsets of 8 bits | |
 /// | `Buffer`, `Typed` | address, data, resource, offset | offset | the data format |
@@ -237,7 +245,8 @@ impl Inst {
     pub fn widths(&self, isa: Isa) -> ([u8; 2], [u8; 4]) {
         let signature = self.op.signature();
         let dst = signature.results.map(|kind| kind.dwords(isa.mask_dwords()));
-        let [a, b, c] = signature.sources.map(|kind| kind.dwords(isa.mask_dwords()));
+        let width = |kind: Kind| if kind == Kind::Accumulator { dst[0] } else { kind.dwords(isa.mask_dwords()) };
+        let [a, b, c] = signature.sources.map(width);
         let has = |flag| u8::from(self.flags.has(flag));
         let given = |index: usize| u8::from(self.src[index].is_some());
         let returns = self.op.format().is_vector_memory() && self.flags.has(Flags::GLC) && self.op.is_atomic();
@@ -251,7 +260,7 @@ impl Inst {
                 let address = has(Flags::OFFEN) + has(Flags::IDXEN) + 2 * has(Flags::ADDR64);
                 ([if returns { a } else { loaded + has(Flags::TFE) }, 0], [address, stored, 4, 1])
             }
-            Format::Flat => {
+            Format::Flat if dst[0] + a > 0 => {
                 let result = if returns { a >> u8::from(self.op.name().contains("cmpswap")) } else { dst[0] };
                 let (address, base) = match self.form {
                     Form::Scratch => (given(0), given(2)),
@@ -276,35 +285,5 @@ impl Inst {
             Format::Export => (dst, [0, 1, 2, 3].map(|channel| (self.control >> channel & 1) as u8)),
             _ => (dst, [a, b, c, 0]),
         }
-    }
-}
-
-/// The three counts of an `s_waitcnt`: how many operations of each kind may still be in flight.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Waits {
-    pub vm: u8,
-    pub exp: u8,
-    pub lgkm: u8,
-}
-
-impl Waits {
-    /// The largest counts, which wait for nothing.
-    pub fn none(generation: u8) -> Waits {
-        Waits::decode(0xffff, generation)
-    }
-
-    pub fn decode(imm: i32, generation: u8) -> Waits {
-        let field = |low: u32, count: u32| (imm >> low & ((1 << count) - 1)) as u8;
-        match generation {
-            ..=8 => Waits { vm: field(0, 4), exp: field(4, 3), lgkm: field(8, 4) },
-            9 => Waits { vm: field(0, 4) | field(14, 2) << 4, exp: field(4, 3), lgkm: field(8, 4) },
-            10 => Waits { vm: field(0, 4) | field(14, 2) << 4, exp: field(4, 3), lgkm: field(8, 6) },
-            _ => Waits { vm: field(10, 6), exp: field(0, 3), lgkm: field(4, 6) },
-        }
-    }
-
-    pub fn encode(self, generation: u8) -> i32 {
-        let [vm, exp, lgkm] = [self.vm, self.exp, self.lgkm].map(i32::from);
-        if generation >= 11 { vm << 10 | lgkm << 4 | exp } else { vm >> 4 << 14 | lgkm << 8 | exp << 4 | vm & 15 }
     }
 }

@@ -1,7 +1,7 @@
 //! What the table says of an operation.
 //!
 //! A signature is `results:sources`, a letter for each operand: `w`, `b`, `q` are integers of 16, 32 and 64 bits;
-//! `h`, `f`, `d` floats of those sizes; `3`, `4`, `8`, `X` that many registers (`X` is 16); `m` a lane mask; `s` an
+//! `h`, `f`, `d` floats of those sizes; `3`, `4`, `8`, `X` (16), `Y` (32) that many registers; `m` a lane mask; `s` an
 //! operand of a vector instruction that must be scalar; `K` a literal; `A` the result register, read as well.
 //! For buffer and flat instructions it describes the data alone. A vector instruction's opcode is that of its long
 //! form.
@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
 use crate::table::{Op, ROWS};
-use crate::{Feature, Isa};
+use crate::{Feature, Generation, Isa};
 
 pub(crate) const NO: u16 = u16::MAX;
 
@@ -24,6 +24,8 @@ pub enum Format {
     Smem,
     Valu,
     Packed,
+    /// MFMA. WMMA has the packed format.
+    Matrix,
     Interp,
     Lds,
     Buffer,
@@ -39,7 +41,7 @@ impl Format {
     }
 
     pub fn is_vector_alu(self) -> bool {
-        matches!(self, Format::Valu | Format::Packed | Format::Interp)
+        matches!(self, Format::Valu | Format::Packed | Format::Matrix | Format::Interp)
     }
 
     pub fn is_vector_memory(self) -> bool {
@@ -77,6 +79,7 @@ impl Kind {
             b'K' => Kind::Literal,
             b'A' => Kind::Accumulator,
             b'X' => Kind::Tuple(16),
+            b'Y' => Kind::Tuple(32),
             digit => Kind::Tuple(digit - b'0'),
         }
     }
@@ -129,8 +132,8 @@ pub(crate) struct Row {
     pub name: &'static str,
     pub format: Format,
     pub signature: Signature,
-    pub opcodes: [u16; 6],
-    /// `GENERATION=NAME` for each generation that spells it differently.
+    pub opcodes: [u16; Generation::COUNT],
+    /// `COLUMN=NAME` for each generation that spells it otherwise than the one before.
     pub renamed: &'static str,
 }
 
@@ -177,9 +180,10 @@ impl Op {
         self.row().name
     }
 
-    pub fn spelling(self, generation: u8) -> &'static str {
-        let renamed = self.row().renamed.split(' ').filter_map(|entry| entry.split_once('='));
-        renamed.into_iter().find(|(when, _)| when.parse() == Ok(generation)).map_or(self.name(), |(_, name)| name)
+    pub fn spelling(self, generation: Generation) -> &'static str {
+        let mut changes = self.row().renamed.split(' ').filter_map(|entry| entry.split_once('='));
+        let latest = changes.rfind(|(column, _)| column.parse().is_ok_and(|column: u8| column <= generation as u8));
+        latest.map_or(self.name(), |(_, name)| name)
     }
 
     pub fn format(self) -> Format {
@@ -190,18 +194,18 @@ impl Op {
         &self.row().signature
     }
 
-    pub fn opcode(self, generation: u8) -> Option<u16> {
-        Some(self.row().opcodes[usize::from(generation) - 6]).filter(|&code| code != NO)
+    pub fn opcode(self, generation: Generation) -> Option<u16> {
+        Some(self.row().opcodes[generation as usize]).filter(|&code| code != NO)
     }
 
-    pub fn exists(self, generation: u8) -> bool {
+    pub fn exists(self, generation: Generation) -> bool {
         self.opcode(generation).is_some()
     }
 
-    pub(crate) fn of_opcode(generation: u8, format: Format, opcode: u16) -> Option<Op> {
-        static BY_CODE: [OnceLock<HashMap<(Format, u16), Op>>; 6] = [const { OnceLock::new() }; 6];
+    pub(crate) fn of_opcode(generation: Generation, format: Format, opcode: u16) -> Option<Op> {
+        static BY_CODE: [OnceLock<HashMap<(Format, u16), Op>>; Generation::COUNT] = [const { OnceLock::new() }; _];
         let index = || Op::all().filter_map(|op| Some(((op.format(), op.opcode(generation)?), op))).collect();
-        BY_CODE[usize::from(generation) - 6].get_or_init(index).get(&(format, opcode)).copied()
+        BY_CODE[generation as usize].get_or_init(index).get(&(format, opcode)).copied()
     }
 
     pub fn is_compare(self) -> bool {
@@ -218,6 +222,15 @@ impl Op {
         (Op::v_fma_mix_f32..=Op::v_fma_mixhi_f16).contains(&self)
     }
 
+    pub fn is_dot_product(self) -> bool {
+        (Op::v_dot2_i32_i16..=Op::v_dot2_f32_f16).contains(&self)
+    }
+
+    /// Its `op_sel` says whether it reads lanes that are off, and whether it then gives zero.
+    pub fn is_row_permutation(self) -> bool {
+        matches!(self, Op::v_permlane16_b32 | Op::v_permlanex16_b32)
+    }
+
     pub fn is_atomic(self) -> bool {
         self.name().contains("_atomic_")
     }
@@ -232,13 +245,14 @@ impl Op {
     }
 
     pub fn has_short_form(self, Isa { generation, .. }: Isa) -> bool {
-        let long_only = |code| if matches!(generation, 8 | 9) { code >= 448 } else { matches!(code, 320..384 | 512..) };
+        let long_only =
+            |code| if matches!(generation.major(), 8 | 9) { code >= 448 } else { matches!(code, 320..384 | 512..) };
         self.format() == Format::Valu && self.opcode(generation).is_some_and(|code| !long_only(code))
     }
 
     pub fn has_long_form(self, isa: Isa) -> bool {
         let short_only = match self {
-            Op::v_readfirstlane_b32 => true,
+            Op::v_readfirstlane_b32 | Op::v_permlane64_b32 => true,
             Op::v_readlane_b32 | Op::v_writelane_b32 => !isa.has(Feature::LongLaneAccess),
             _ => self.signature().sources.contains(&Kind::Literal),
         };

@@ -66,6 +66,7 @@ impl Line<'_> {
             _ if code < self.isa.sgprs() => run("s", code, self.out),
             ..106 => named("flat_scratch", code & !1, self.out),
             106 | 107 => named("vcc", Operand::VCC, self.out),
+            Operand::TTMP..Operand::M0 => run("ttmp", code - Operand::TTMP, self.out),
             Operand::M0 => write!(self.out, "m0"),
             Operand::NULL => write!(self.out, "null"),
             126 | 127 => named("exec", Operand::EXEC, self.out),
@@ -98,7 +99,34 @@ impl Line<'_> {
     }
 
     fn cache_flags(&mut self) -> fmt::Result {
-        self.flags(&[(Flags::GLC, "glc"), (Flags::SLC, "slc"), (Flags::DLC, "dlc")])
+        if self.isa.has(Feature::ScopeField) {
+            self.cache_fields()
+        } else if self.isa.has(Feature::ScopeFlags) && self.inst.op.format() != Format::Smem {
+            self.flags(&[(Flags::GLC, "sc0"), (Flags::SLC, "nt"), (Flags::SC1, "sc1")])
+        } else {
+            self.flags(&[(Flags::GLC, "glc"), (Flags::SLC, "slc"), (Flags::DLC, "dlc")])
+        }
+    }
+
+    fn cache_fields(&mut self) -> fmt::Result {
+        let inst = self.inst;
+        let number = |bits: &[Flags]| bits.iter().rev().fold(0, |sum, &bit| 2 * sum + usize::from(inst.flags.has(bit)));
+        let scope = ["", "SE", "DEV", "SYS"][number(&[Flags::SCOPE_SE, Flags::SCOPE_DEV])];
+        let (kind, hints) = if inst.op.is_atomic() {
+            ("ATOMIC", ["", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "?", "CASCADE_NT", "?"])
+        } else if inst.dst[0].is_some() {
+            ("LOAD", ["", "NT", "HT", if scope == "SYS" { "BYPASS" } else { "LU" }, "NT_RT", "RT_NT", "NT_HT", "?"])
+        } else {
+            (
+                "STORE",
+                ["", "NT", "HT", if scope == "SYS" { "BYPASS" } else { "WB" }, "NT_RT", "RT_NT", "NT_HT", "NT_WB"],
+            )
+        };
+        let hint = hints[number(&[Flags::GLC, Flags::SLC, Flags::DLC])];
+        if !hint.is_empty() {
+            write!(self.out, " th:TH_{kind}_{hint}")?;
+        }
+        if scope.is_empty() { Ok(()) } else { write!(self.out, " scope:SCOPE_{scope}") }
     }
 
     fn field(&mut self, name: &str, value: i32) -> fmt::Result {
@@ -110,7 +138,7 @@ impl Line<'_> {
         let format = inst.op.format();
         let name = inst.op.spelling(self.isa.generation);
         match inst.form {
-            Form::Global => write!(self.out, "global{}", &name["flat".len()..])?,
+            Form::Global => write!(self.out, "global{}", name.trim_start_matches("flat").trim_start_matches("global"))?,
             Form::Scratch => write!(self.out, "scratch{}", &name["flat".len()..])?,
             _ => self.out.push_str(name),
         }
@@ -118,6 +146,11 @@ impl Line<'_> {
         let [address, data, resource, last] = inst.src;
         let either = if data.is_some() { data } else { result };
         match format {
+            // Its message is a number in the source's field.
+            Format::Sop1 if matches!(inst.op, Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64) => {
+                self.operand(result)?;
+                self.number(address.code)
+            }
             Format::Sop1 | Format::Sop2 | Format::Sopc => self.present(&[result, address, data]),
             Format::Sopk if matches!(inst.op, Op::s_setreg_b32 | Op::s_setreg_imm32_b32) => {
                 self.number(inst.imm as u16)?;
@@ -139,6 +172,12 @@ impl Line<'_> {
                 self.cache_flags()
             }
             Format::Valu | Format::Packed => self.vector(),
+            Format::Matrix => {
+                self.present(&[result, address, data, resource])?;
+                self.field("cbsz", inst.control as i32 & 7)?;
+                self.field("abid", inst.control as i32 >> 3 & 15)?;
+                self.field("blgp", inst.control as i32 >> 7)
+            }
             Format::Interp => {
                 self.present(&[result, address])?;
                 if inst.op == Op::v_interp_mov_f32 {
@@ -156,7 +195,7 @@ impl Line<'_> {
                 }
                 self.flags(&[(Flags::GDS, "gds")])
             }
-            Format::Buffer if !resource.is_some() => Ok(()),
+            Format::Buffer | Format::Flat if !either.is_some() => self.cache_flags(),
             Format::Buffer | Format::Typed => {
                 [either, address, resource, last].into_iter().try_for_each(|operand| self.operand(operand))?;
                 if format == Format::Typed {
@@ -213,7 +252,7 @@ impl Line<'_> {
             Form::Long => self.out.push_str("_e64"),
             _ => self.out.push_str("_e32"),
         }
-        let names_halves = self.isa.has(Feature::HalfRegisters);
+        let names_halves = self.isa.has(Feature::HalfRegisterNames);
         let half = |kind: Kind, operand: Operand, bit: usize| match inst.op_sel >> bit & 1 {
             _ if !names_halves || packed || !kind.is_half() || !operand.is_vgpr() => "",
             0 => ".l",
@@ -249,6 +288,9 @@ impl Line<'_> {
                     write!(self.out, " {name}:[{}]", list.join(","))?;
                 }
             }
+        }
+        if inst.op.is_row_permutation() && inst.op_sel != 0 {
+            write!(self.out, " op_sel:[{},{}]", inst.op_sel & 1, inst.op_sel >> 1)?;
         }
         self.flags(&[(Flags::CLAMP, "clamp")])?;
         self.out.push_str(["", " mul:2", " mul:4", " div:2"][usize::from(inst.omod)]);

@@ -13,28 +13,37 @@ fn instances(op: Op, isa: Isa) -> Vec<Inst> {
     let signature = op.signature();
     let plain = Inst::new(op);
     let flagged = |flags| Inst { flags, imm: 20, ..plain };
-    let dlc = Flags::DLC.when(isa.has(Feature::DlcFlag) && !op.is_atomic());
+    let dlc = Flags::DLC.when((isa.has(Feature::DlcFlag) || isa.has(Feature::ScopeField)) && !op.is_atomic());
+    let scope = Flags::SC1.when(isa.has(Feature::ScopeFlags)) | Flags::SCOPE_DEV.when(isa.has(Feature::ScopeField));
+    let can_return = !op.name().contains("add_f16") && !op.name().contains("fadd") || isa.has(Feature::FloatAddReturns);
     let shapes = match format {
         Format::Sopk => vec![Inst::with_imm(op, 3)],
         Format::Sopp if matches!(op, Op::s_waitcnt) => {
-            vec![Inst::with_imm(op, Waits { vm: 9, exp: 2, lgkm: 5 }.encode(generation))]
+            vec![Inst::with_imm(op, Waits { vm: 9, exp: 2, lgkm: 5, km: 5 }.encode(generation))]
         }
         Format::Sopp if op.is_branch() => vec![Inst::with_imm(op, -3)],
         Format::Smem | Format::Lds if signature.sources[0] != Kind::None => vec![flagged(Flags::NONE)],
         Format::Valu => {
             let float = |index: usize| u8::from(signature.sources[index].is_float() && !op.name().contains("cndmask"));
-            let long = Inst { form: Form::Long, neg: float(0), ..plain };
+            let long = Inst { form: Form::Long, neg: float(0), op_sel: op.is_row_permutation().into(), ..plain };
             let short = op.has_short_form(isa).then_some(plain);
             short.into_iter().chain(op.has_long_form(isa).then_some(long)).collect()
         }
         Format::Packed => vec![Inst { op_sel_hi: 7, ..plain }],
+        Format::Matrix if op.name().contains("f64") => vec![plain],
+        Format::Matrix => vec![Inst { control: 1 | 2 << 3 | 3 << 7, ..plain }],
         Format::Interp => vec![Inst { imm: 14, ..plain }],
-        Format::Buffer if signature.results[0] == signature.sources[0] => vec![plain],
+        Format::Buffer if signature.results[0] == signature.sources[0] => {
+            vec![Inst { flags: scope.when(matches!(op, Op::buffer_inv | Op::buffer_wbl2)), ..plain }]
+        }
+        Format::Flat if signature.results[0] == signature.sources[0] => {
+            vec![Inst { form: Form::Global, flags: scope, ..plain }]
+        }
         Format::Buffer | Format::Typed => {
             let control = if format == Format::Typed { 22 } else { 0 };
             let flags = [
-                Flags::OFFEN | Flags::GLC,
-                Flags::IDXEN | Flags::SLC | dlc,
+                Flags::OFFEN | Flags::GLC.when(can_return),
+                Flags::IDXEN | Flags::SLC | dlc | scope,
                 Flags::ADDR64.when(isa.has(Feature::BufferAddr64)),
             ];
             flags.map(|flags| Inst { control, ..flagged(flags) }).into()
@@ -43,12 +52,13 @@ fn instances(op: Op, isa: Isa) -> Vec<Inst> {
             vec![Inst { flags: Flags::GLC, ..plain }, Inst { flags: Flags::SLC, ..plain }]
         }
         Format::Flat => {
-            let mut based = Inst { form: Form::Global, imm: -8, flags: Flags::SLC | dlc, ..plain };
+            let mut based = Inst { form: Form::Global, imm: -8, flags: Flags::SLC | dlc | scope, ..plain };
             based.src[2].dwords = 2;
             let mut scratch = Inst { form: Form::Scratch, imm: 8, ..plain };
             scratch.src[0].dwords = 1;
             let global = Inst { form: Form::Global, ..flagged(Flags::GLC) };
-            [flagged(Flags::GLC), global, based].into_iter().chain((!op.is_atomic()).then_some(scratch)).collect()
+            let flat = Inst { imm: 20.min(*isa.offsets(format, Form::Plain).end()), ..flagged(Flags::GLC) };
+            [flat, global, based].into_iter().chain((!op.is_atomic()).then_some(scratch)).collect()
         }
         Format::Image => {
             let parts = op.name().split('_').skip(2);
@@ -76,17 +86,21 @@ fn with_registers(mut inst: Inst, isa: Isa) -> Inst {
     let format = inst.op.format();
     let signature = inst.op.signature();
     let (results, sources) = inst.widths(isa);
-    let scalar = format.is_scalar_alu() || format == Format::Smem;
+    let scalar = format.is_scalar_alu() || format == Format::Smem || inst.op.name().starts_with("v_s_");
+    let vgpr = |slot: u16, dwords| {
+        let apart = if inst.op.is_matrix_product() { 32 } else { 16 };
+        Operand::vgpr(apart * slot + if isa.has(Feature::AlignedVgprs) { 2 } else { 1 }, dwords)
+    };
     let operand = |kind, slot: u16, dwords, scalar| match kind {
         _ if dwords == 0 => Operand::NONE,
         Kind::Mask if isa.has(Feature::CmpxWritesOnlyExec) && inst.op.is_cmpx() => Operand::new(Operand::EXEC, dwords),
         Kind::Mask => Operand::new(if inst.form == Form::Long { 6 } else { Operand::VCC }, dwords),
         Kind::Literal => Operand::new(Operand::LITERAL, 1),
-        Kind::Accumulator => Operand::vgpr(17, 1),
+        Kind::Accumulator => vgpr(1, dwords),
         Kind::Scalar if slot > 2 => Operand::new(Operand::M0, 1),
         Kind::Scalar => Operand::new(5, 1),
         _ if scalar => Operand::new(16 * slot, dwords),
-        _ => Operand::vgpr(16 * slot + 1, dwords),
+        _ => vgpr(slot, dwords),
     };
     let dst = [0, 1].map(|index| operand(signature.results[index], 1, results[index], scalar));
     let src = [0, 1, 2, 3].map(|index| {
@@ -97,6 +111,9 @@ fn with_registers(mut inst: Inst, isa: Isa) -> Inst {
     inst.src = src;
     if inst.op == Op::s_waitcnt_vscnt {
         inst.src[0].code = Operand::NULL;
+    }
+    if matches!(inst.op, Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64 | Op::s_barrier_signal) {
+        inst.src[0].code = 131;
     }
     if inst.op == Op::v_writelane_b32 {
         inst.src[1] = Operand::new(131, 1);
@@ -128,7 +145,8 @@ fn assemble(processor: &str, text: String) -> Vec<Vec<u8>> {
 #[test]
 fn every_instruction_prints_encodes_and_decodes_as_llvm_does() {
     let mut wrong = Vec::new();
-    for name in ["verde", "bonaire", "tonga", "gfx906", "gfx1030", "gfx1100"] {
+    let graphics = ["verde", "bonaire", "tonga", "gfx906", "gfx1012", "gfx1030", "gfx1100", "gfx1150", "gfx1201"];
+    for name in graphics.into_iter().chain(["gfx908", "gfx90a", "gfx942", "gfx950"]) {
         let isa = Processor::named(name).unwrap().isa();
         let insts: Vec<_> =
             Op::all().filter(|op| op.exists(isa.generation)).flat_map(|op| instances(op, isa)).collect();
@@ -160,8 +178,8 @@ fn the_constant_bus_is_counted() {
     let mut inst = Inst { form: Form::Long, ..Inst::new(Op::v_cndmask_b32) };
     inst.dst[0] = Operand::vgpr(0, 1);
     inst.src = [Operand::new(0, 1), Operand::vgpr(1, 1), Operand::new(Operand::VCC, 2), Operand::NONE];
-    assert_eq!(inst.check(Isa { generation: 9, wave32: false }), Err("too many scalar operands"));
-    assert_eq!(inst.check(Isa { generation: 10, wave32: false }), Ok(()));
+    assert_eq!(inst.check(Isa { generation: Generation::Gfx9, wave32: false }), Err("too many scalar operands"));
+    assert_eq!(inst.check(Isa { generation: Generation::Rdna2, wave32: false }), Ok(()));
 }
 
 #[test]

@@ -12,10 +12,13 @@ use crate::{Outcome, float};
 type Update = fn(i64, i64, i64) -> i64;
 
 enum Action {
-    Load { signed: bool },
+    Load {
+        signed: bool,
+    },
     Store,
     Atomic(Update),
-    FloatAtomic(fn(f64, f64) -> f64),
+    /// On each float of this kind.
+    FloatAtomic(Kind, fn(f64, f64) -> f64),
 }
 
 pub struct Access {
@@ -64,17 +67,31 @@ impl Access {
             (Format::Buffer | Format::Flat, _) => (4 * noun.strip_prefix("dwordx")?.parse::<usize>().ok()?, false),
             _ => return None,
         };
+        let float = if bytes == 8 { Kind::F64 } else { Kind::F32 };
         let action = match verb {
+            "atomic" if noun == "pk" => Action::FloatAtomic(Kind::F16, |old, a| old + a),
+            "atomic" if noun == "fadd" => Action::FloatAtomic(float, |old, a| old + a),
+            "atomic" if noun == "fmin" => Action::FloatAtomic(float, f64::min),
+            "atomic" if noun == "fmax" => Action::FloatAtomic(float, f64::max),
             "load" | "read" | "read2" | "read2st64" => Action::Load { signed },
             "store" | "write" | "write2" | "write2st64" => Action::Store,
             "atomic" => Action::Atomic(atomic(noun, false)?),
-            "add" if noun.starts_with('f') => Action::FloatAtomic(|old, a| old + a),
-            "min" if noun.starts_with('f') => Action::FloatAtomic(f64::min),
-            "max" if noun.starts_with('f') => Action::FloatAtomic(f64::max),
+            "add" if noun.starts_with('f') => Action::FloatAtomic(float, |old, a| old + a),
+            "min" if noun.starts_with('f') => Action::FloatAtomic(float, f64::min),
+            "max" if noun.starts_with('f') => Action::FloatAtomic(float, f64::max),
             _ => Action::Atomic(atomic(verb, signed)?),
         };
         let pair_stride = verb.contains('2').then_some(if verb.ends_with("st64") { 64 * bytes } else { bytes });
         Some(Access { action, bytes, half, pair_stride })
+    }
+}
+
+/// The bytes of a scalar load of less than a dword, and whether it extends their sign.
+fn narrow_scalar_load(op: Op) -> Option<(usize, bool)> {
+    match op {
+        Op::s_load_u8 | Op::s_load_i8 => Some((1, op == Op::s_load_i8)),
+        Op::s_load_u16 | Op::s_load_i16 => Some((2, op == Op::s_load_i16)),
+        _ => None,
     }
 }
 
@@ -100,6 +117,12 @@ impl Wave {
             _ => (base, u64::MAX),
         };
         let address = base.wrapping_add(offset);
+        if let Some((size, is_signed)) = narrow_scalar_load(inst.op) {
+            let bytes = &memory.global(address, size, false)?[..size];
+            let value = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+            self.set(inst.dst[0], bit_field(value, 0, 8 * size as u32, is_signed));
+            return Ok(());
+        }
         if address & 3 != 0 {
             return Err(format!("a scalar load from the unaligned address {address:#x}"));
         }
@@ -152,7 +175,8 @@ impl Wave {
     fn flat_place(&self, inst: &Inst, lane: usize) -> Outcome<Place> {
         let base = if inst.src[2].is_some() { self.get(inst.src[2], Kind::I64, 0) } else { 0 };
         let base = base.wrapping_add(self.lane(inst.src[0], lane));
-        let address = base.wrapping_add_signed(inst.imm.into());
+        let is_ignored = inst.form == Form::Plain && self.isa.has(Rule::FlatOffsetIgnored);
+        let address = if is_ignored { base } else { base.wrapping_add_signed(inst.imm.into()) };
         let place = match (inst.form, base & !0xffff_ffff) {
             (Form::Scratch, _) => Place::Scratch(address),
             (Form::Plain, SHARED_APERTURE) => Place::Lds(address & 0xffff_ffff),
@@ -184,7 +208,7 @@ impl Wave {
             0 => Ok(()),
             _ => Err(format!("an access of {size} bytes at the unaligned address {address:#x}")),
         };
-        let is_atomic = matches!(access.action, Action::Atomic(_) | Action::FloatAtomic(_));
+        let is_atomic = matches!(access.action, Action::Atomic(_) | Action::FloatAtomic(..));
         match place {
             Place::Global(address) => {
                 aligned(
@@ -250,13 +274,29 @@ impl Wave {
             Action::Load { signed } => return Ok(if signed { extended(old) as u32 as u128 } else { old }),
             Action::Store => data,
             Action::Atomic(update) => update(extended(old), extended(data), extended(data >> bits)) as u128,
-            Action::FloatAtomic(update) => {
-                let kind = if bits == 32 { Kind::F32 } else { Kind::F64 };
-                float::rounded(kind, update(float::value(kind, old as u64), float::value(kind, data as u64))).into()
+            Action::FloatAtomic(kind, update) => {
+                let value = |whole: u128, at: u32| float::value(kind, (whole >> at) as u64);
+                let one = |at: u32| u128::from(float::rounded(kind, update(value(old, at), value(data, at)))) << at;
+                if kind == Kind::F16 { one(0) | one(16) } else { one(0) }
             }
         };
         bytes.copy_from_slice(&new.to_le_bytes()[..bytes.len()]);
         Ok(old)
+    }
+
+    fn access_each_dword(&mut self, whole: &Inst, access: &Access, lane: usize, memory: &mut Memory) -> Outcome {
+        let stores = matches!(access.action, Action::Store);
+        let action = if stores { Action::Store } else { Action::Load { signed: false } };
+        let dword = Access { action, bytes: 4, ..*access };
+        let mut loaded = Vec::new();
+        for index in 0..access.bytes as u16 / 4 {
+            let mut inst = Inst { imm: whole.imm + 4 * i32::from(index), ..*whole };
+            inst.src[1] = Operand::new(whole.src[1].code + index, stores.into());
+            let place = self.buffer_place(&inst, lane, 4)?;
+            loaded.push(self.transfer(&inst, &dword, place, 0, lane, memory)? as u32);
+        }
+        self.vector(whole.dst[0]).iter_mut().zip(loaded).for_each(|(register, dword)| register[lane] = dword);
+        Ok(())
     }
 
     pub fn vector_memory(&mut self, inst: &Inst, access: &Access, memory: &mut Memory) -> Outcome {
@@ -264,6 +304,14 @@ impl Wave {
             return Err(NOT_SIMULATED.into());
         }
         for lane in lanes(self.exec()) {
+            // A buffer checks the range of each dword of a load or a store.
+            if inst.op.format() == Format::Buffer && !inst.op.is_atomic() && access.bytes > 4 {
+                let is_cut = matches!(self.buffer_place(inst, lane, access.bytes)?, Place::Nowhere);
+                if is_cut {
+                    self.access_each_dword(inst, access, lane, memory)?;
+                    continue;
+                }
+            }
             let mut result = 0;
             for part in 0..=usize::from(access.pair_stride.is_some()) {
                 let place = match (inst.op.format(), access.pair_stride) {

@@ -1,13 +1,13 @@
 //! Loads a code object: its segments, its kernels' descriptors and their metadata.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::Processor;
+use lanewise_gcn_isa::{Isa, Processor};
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian, Object, ObjectKind, ObjectSegment, ObjectSymbol};
 use rmp::Marker;
 use rmp::decode as msgpack;
 
-use crate::memory::IMAGE_BASE;
+use crate::memory::image_base;
 
 const LARGEST_IMAGE: u64 = 1 << 30;
 /// Between all segments.
@@ -165,6 +165,7 @@ impl CodeObject {
                 writable_from = writable_from.min(segment.address() as usize);
             }
         }
+        let base = image_base(Isa { generation: processor.generation, wave32: false });
         for (place, relocation) in file.dynamic_relocations().into_iter().flatten() {
             let symbol = match relocation.target() {
                 object::RelocationTarget::Symbol(index) => {
@@ -174,7 +175,7 @@ impl CodeObject {
                 _ => 0,
             };
             let field = image.get_mut(place as usize..).and_then(|rest| rest.first_chunk_mut());
-            let address = IMAGE_BASE.wrapping_add(symbol).wrapping_add_signed(relocation.addend());
+            let address = base.wrapping_add(symbol).wrapping_add_signed(relocation.addend());
             *field.ok_or_else(|| damaged("a relocation lies outside the segments"))? = address.to_le_bytes();
         }
         let metadata = metadata(&file).ok_or_else(|| damaged("it has no readable metadata"))?;

@@ -12,6 +12,10 @@ pub struct Hazards {
     /// The clock just after each register's last write by the vector and by the scalar ALU.
     vector_write: Box<[u64; 512]>,
     scalar_write: [u64; 128],
+    /// The clock from which each VGPR holds the result of the last MFMA that wrote it.
+    matrix_done: Box<[u64; 512]>,
+    /// The result of the last instruction, if that was a transcendental.
+    last_transcendental: Operand,
     setreg: u64,
     /// The data of a store of more than 64 bits, if that was the last instruction.
     wide_store: Operand,
@@ -23,6 +27,15 @@ fn is_transcendental(op: Op) -> bool {
     ["v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_"].iter().any(|x| op.name().starts_with(x))
 }
 
+/// The fewest wait states that an MFMA of this size takes on any generation.
+fn matrix_latency(op: Op) -> u64 {
+    match op.matrix_shape().map(|shape| shape.size) {
+        Some(32) => 11,
+        Some(16) => 7,
+        _ => 4,
+    }
+}
+
 impl Hazards {
     pub fn new(isa: Isa) -> Hazards {
         Hazards {
@@ -30,6 +43,8 @@ impl Hazards {
             clock: 100,
             vector_write: Box::new([0; 512]),
             scalar_write: [0; 128],
+            matrix_done: Box::new([0; 512]),
+            last_transcendental: Operand::NONE,
             setreg: 0,
             wide_store: Operand::NONE,
             transcendentals: Vec::new(),
@@ -61,6 +76,24 @@ impl Hazards {
             return Ok(());
         }
         let by_vector_alu = &self.vector_write[..128];
+        // An MFMA may add to the sum that another is still making.
+        let awaited = if format == Format::Matrix { &inst.src[..2] } else { &inst.src[..] };
+        if awaited.iter().flat_map(|source| source.registers()).any(|register| self.matrix_done[register] > self.clock)
+        {
+            return Err("hazard: the result of an MFMA is read without its wait states".into());
+        }
+        if format == Format::Matrix {
+            self.distance(&self.vector_write[..], &inst.src, 2, "an MFMA after a write of its VGPR")?;
+        }
+        if format.is_vector_alu() && self.isa.has(Rule::ShortForwardingPaths) {
+            self.distance(by_vector_alu, &inst.src, 2, "a vector instruction after a vector write of its SGPR")?;
+            if matches!(op, Op::v_readlane_b32 | Op::v_readfirstlane_b32) {
+                self.distance(&self.vector_write[..], &inst.src[..1], 1, "a lane read after a write of its VGPR")?;
+            }
+            if reads(self.last_transcendental) && !is_transcendental(op) {
+                return Err("hazard: reading a transcendental's result needs 1 wait state".into());
+            }
+        }
         if format == Format::Smem && self.isa.has(Rule::ScalarLoadAfterWrite) {
             self.distance(by_vector_alu, &inst.src, 4, "a scalar load after a vector write of its SGPR")?;
             if inst.src[0].dwords == 4 {
@@ -103,7 +136,9 @@ impl Hazards {
         let format = inst.op.format();
         self.clock += if inst.op == Op::s_nop { 1 + (inst.imm as u64 & 15) } else { 1 };
         for register in inst.dst.iter().chain(dual.map(|dual| &dual.dst[0])).flat_map(|result| result.registers()) {
-            if format.is_vector_alu() {
+            if format == Format::Matrix {
+                self.matrix_done[register] = self.clock + matrix_latency(inst.op);
+            } else if format.is_vector_alu() {
                 self.vector_write[register] = self.clock;
             } else if format.is_scalar_alu() {
                 self.scalar_write[register] = self.clock;
@@ -116,6 +151,9 @@ impl Hazards {
         let exposed = format == Format::Flat || format.is_vector_memory() && !inst.src[3].is_scalar();
         let wide = exposed && inst.src[1].dwords > 2 && self.isa.has(Rule::WriteAfterWideStore);
         self.wide_store = if wide { inst.src[1] } else { Operand::NONE };
+        if self.isa.has(Rule::ShortForwardingPaths) {
+            self.last_transcendental = if is_transcendental(inst.op) { inst.dst[0] } else { Operand::NONE };
+        }
         if !self.isa.has(Rule::ReadAfterTranscendental) {
             return;
         }

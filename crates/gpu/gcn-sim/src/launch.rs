@@ -17,6 +17,7 @@ pub enum Argument {
 
 pub struct Launch<'a> {
     pub kernel: &'a str,
+    /// One for each of the kernel's own. A further [`Argument::Local`] is for its variables of unknown size.
     pub arguments: &'a [Argument],
     pub dimensions: u16,
     pub global_size: [u32; 3],
@@ -26,7 +27,8 @@ pub struct Launch<'a> {
     pub instruction_limit: u64,
 }
 
-const LDS_BYTES: u32 = 65536;
+/// The most that any generation has.
+const LDS_BYTES: u32 = 160 << 10;
 const LARGEST_SEGMENT: u32 = 1 << 20;
 /// What a kernel gets beyond its fixed size when it says that its stack is dynamic.
 const DYNAMIC_STACK_BYTES: u32 = 16384;
@@ -58,12 +60,17 @@ impl Launch<'_> {
         let mut lds = kernel.descriptor.lds_bytes;
         let (hidden, explicit): (Vec<_>, Vec<_>) =
             kernel.parameters.iter().partition(|x| x.kind.starts_with("hidden_"));
-        if explicit.len() != self.arguments.len() {
+        let (arguments, dynamic_lds) = match self.arguments {
+            [arguments @ .., Argument::Local(size)] if arguments.len() == explicit.len() => (arguments, *size),
+            arguments => (arguments, 0),
+        };
+        lds = lds.saturating_add(dynamic_lds);
+        if explicit.len() != arguments.len() {
             let wanted = explicit.len();
             let given = self.arguments.len();
             return Err(Diagnostic::invalid(format!("kernel `{}` takes {wanted} arguments, not {given}", self.kernel)));
         }
-        for (parameter, argument) in explicit.into_iter().zip(self.arguments) {
+        for (parameter, argument) in explicit.into_iter().zip(arguments) {
             match argument {
                 Argument::Bytes(value) => {
                     let size = value.len().min(parameter.size);
@@ -116,7 +123,15 @@ impl Launch<'_> {
             return Err("the descriptor enables more user SGPRs than it counts".into());
         }
         sgprs.resize(user_count, GARBAGE);
-        sgprs.extend((0..3).filter(|&axis| enabled(7 + axis)).map(|axis| group[axis as usize]));
+        if isa.has(Rule::IdsInTrapRegisters) {
+            let id = |axis: u32| if enabled(7 + axis) { group[axis as usize] } else { GARBAGE };
+            let trap_registers = &mut wave.sgprs[usize::from(Operand::TTMP)..];
+            trap_registers[7] = if enabled(9) { id(1) & 0xffff | id(2) << 16 } else { id(1) };
+            trap_registers[8] = GARBAGE & !(31 << 25) | number << 25;
+            trap_registers[9] = id(0);
+        } else {
+            sgprs.extend((0..3).filter(|&axis| enabled(7 + axis)).map(|axis| group[axis as usize]));
+        }
         sgprs.extend(enabled(10).then_some(0));
         sgprs.extend((enabled(0) && !isa.has(Rule::ScratchSetUpByHardware)).then_some(wave.scratch_offset));
         wave.sgprs[..sgprs.len()].copy_from_slice(&sgprs);
@@ -183,10 +198,10 @@ impl CodeObject {
         let (fixed, variables) = self.image.split_at_mut(split);
         let isa = Isa { generation: self.processor.generation, wave32: kernel.descriptor.properties >> 10 & 1 != 0 };
         let mut program = Program::new(isa, fixed.to_vec());
-        let own =
-            [(IMAGE_BASE, fixed), (KERNARG_BASE, &mut kernarg), (PACKET_BASE, &mut packet), (QUEUE_BASE, &mut queue)];
+        let image = image_base(isa);
+        let own = [(image, fixed), (KERNARG_BASE, &mut kernarg), (PACKET_BASE, &mut packet), (QUEUE_BASE, &mut queue)];
         let own = own.into_iter().map(|(address, bytes)| Region { address, bytes, writable: false });
-        let variables = Region { address: IMAGE_BASE + split as u64, bytes: variables, writable: true };
+        let variables = Region { address: image + split as u64, bytes: variables, writable: true };
         let given = regions.iter_mut().map(|x| Region { address: x.address, bytes: x.bytes, writable: x.writable });
         let mut memory = Memory::new(given.chain(own).chain([variables]).collect());
         memory.lds = vec![0; lds as usize];

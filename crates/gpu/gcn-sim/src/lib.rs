@@ -10,6 +10,7 @@ mod code_object;
 mod float;
 mod hazards;
 mod launch;
+mod matrix;
 mod memory;
 mod operations;
 mod rules;

@@ -1,9 +1,17 @@
 //! The address space that a launch sees.
 
+use lanewise_gcn_isa::Isa;
+
 use crate::Outcome;
+use crate::rules::Rule;
+
+/// Where a program must extend its counter's sign, the code lies in the upper half, so that forgetting it shows.
+pub fn image_base(isa: Isa) -> u64 {
+    if isa.has(Rule::ShortProgramCounter) { IMAGE_BASE | 0xffff << 48 } else { IMAGE_BASE }
+}
 
 // Above any user address of the host, so that a runtime can map its buffers where they lie.
-pub const IMAGE_BASE: u64 = 0x9100_0000_0000;
+const IMAGE_BASE: u64 = 0x9100_0000_0000;
 pub const KERNARG_BASE: u64 = 0x9200_0000_0000;
 pub const PACKET_BASE: u64 = 0x9300_0000_0000;
 pub const QUEUE_BASE: u64 = 0x9400_0000_0000;

@@ -68,9 +68,10 @@ fn permute(high: u64, low: u64, selectors: u64) -> u64 {
     bytes(selectors).enumerate().map(|(index, selector)| pick(selector) << (8 * index)).sum()
 }
 
-fn dot(a: u64, b: u64, c: u64, width: u32, signed: bool) -> u64 {
-    let product = |at: u32| bit_field(a, at, width, signed).wrapping_mul(bit_field(b, at, width, signed));
-    (0..32 / width).fold(c, |sum, index| sum.wrapping_add(product(index * width)))
+/// In full, so that `clamp` can saturate it. `signed` is for each factor.
+pub fn dot([a, b]: [u64; 2], addend: i64, width: u32, signed: [bool; 2]) -> i64 {
+    let product = |at: u32| bit_field(a, at, width, signed[0]) as i64 * bit_field(b, at, width, signed[1]) as i64;
+    (0..32 / width).fold(addend, |sum, index| sum + product(index * width))
 }
 
 fn single(bits: u64) -> f64 {
@@ -80,7 +81,8 @@ fn single(bits: u64) -> f64 {
 /// A sum or product is given in full, so that its carry shows and `clamp` can saturate it.
 pub fn on_bits(op: Op) -> Option<OnBits> {
     Some(match op {
-        v_nop | v_mov_b32 | v_mov_b16 => |a, _, _| a,
+        v_nop | v_mov_b32 | v_mov_b16 | v_mov_b64 => |a, _, _| a,
+        v_lshl_add_u64 => |a, b, c| (a << (b & 7)).wrapping_add(c),
         v_not_b32 | v_not_b16 => |a, _, _| !a,
         v_bfrev_b32 => |a, _, _| a.reverse_bits() >> 32,
         v_ffbl_b32 => |a, _, _| trailing_zeros(a),
@@ -165,12 +167,10 @@ pub fn on_bits(op: Op) -> Option<OnBits> {
         v_sad_u32 => |a, b, c| a.abs_diff(b) + c,
         v_sad_u16 => |a, b, c| (a & 0xffff).abs_diff(b & 0xffff) + (a >> 16).abs_diff(b >> 16) + c,
         v_sad_u8 => |a, b, c| bytes(a).zip(bytes(b)).map(|(a, b)| a.abs_diff(b)).sum::<u64>() + c,
-        v_dot2_i32_i16 => |a, b, c| dot(a, b, c, 16, true),
-        v_dot2_u32_u16 => |a, b, c| dot(a, b, c, 16, false),
-        v_dot4_i32_i8 => |a, b, c| dot(a, b, c, 8, true),
-        v_dot4_u32_u8 => |a, b, c| dot(a, b, c, 8, false),
-        v_dot8_i32_i4 => |a, b, c| dot(a, b, c, 4, true),
-        v_dot8_u32_u4 => |a, b, c| dot(a, b, c, 4, false),
+        v_dot2_f32_f16 => |a, b, c| {
+            let product = |at: u32| float::value(Kind::F16, a >> at) * float::value(Kind::F16, b >> at);
+            float::rounded(Kind::F32, product(0) + product(16) + single(c))
+        },
         v_pack_b32_f16 => |a, b, _| a | b << 16,
         v_cvt_pk_u16_u32 => |a, b, _| a.min(0xffff) | b.min(0xffff) << 16,
         v_cvt_pk_i16_i32 => |a, b, _| {
@@ -240,10 +240,10 @@ pub fn on_numbers(op: Op) -> Option<OnNumbers> {
         v_frexp_mant_f16 | v_frexp_mant_f32 | v_frexp_mant_f64 => |a, _, _| libm::frexp(a).0,
         v_frexp_exp_i16_f16 | v_frexp_exp_i32_f32 | v_frexp_exp_i32_f64 => |a, _, _| libm::frexp(a).1.into(),
         v_ldexp_f16 | v_ldexp_f32 | v_ldexp_f64 => |a, b, _| libm::ldexp(a, b as i32),
-        v_add_f16 | v_add_f32 | v_add_f64 | v_pk_add_f16 => |a, b, _| a + b,
+        v_add_f16 | v_add_f32 | v_add_f64 | v_pk_add_f16 | v_pk_add_f32 => |a, b, _| a + b,
         v_sub_f16 | v_sub_f32 => |a, b, _| a - b,
         v_subrev_f16 | v_subrev_f32 => |a, b, _| b - a,
-        v_mul_f16 | v_mul_f32 | v_mul_f64 | v_pk_mul_f16 => |a, b, _| a * b,
+        v_mul_f16 | v_mul_f32 | v_mul_f64 | v_pk_mul_f16 | v_pk_mul_f32 => |a, b, _| a * b,
         v_mul_legacy_f32 => |a, b, _| legacy_product(a, b),
         v_min_f16 | v_min_f32 | v_min_f64 | v_pk_min_f16 => |a, b, _| min(a, b),
         v_max_f16 | v_max_f32 | v_max_f64 | v_pk_max_f16 => |a, b, _| max(a, b),
@@ -260,8 +260,8 @@ pub fn on_numbers(op: Op) -> Option<OnNumbers> {
         v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => |a, b, c| unfused(Kind::F32, a, b, c),
         v_mad_f16 | v_mac_f16 => |a, b, c| unfused(Kind::F16, a, b, c),
         v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_f16 | v_fmac_f16 | v_pk_fma_f16 => float::narrow_fma,
-        v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => float::narrow_fma,
-        v_fma_f64 => f64::mul_add,
+        v_pk_fma_f32 | v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => float::narrow_fma,
+        v_fma_f64 | v_fmac_f64 => f64::mul_add,
         v_div_fixup_f16 | v_div_fixup_f32 | v_div_fixup_f64 => float::div_fixup,
         _ => return None,
     })

@@ -6,51 +6,66 @@ lanewise_gcn_isa::by_generation! {
     /// A behaviour or a demand that not every generation has.
     pub enum Rule {
         /// A wave has every SGPR, whatever its descriptor counts.
-        AllSgprsAllocated: 10..,
+        AllSgprsAllocated: RDNA1..,
         /// A wave starts with the three ids in v0, ten bits each.
-        ItemIdsInOneRegister: 11..,
+        ItemIdsInOneRegister: CDNA2..=CDNA4 | RDNA3..,
+        /// A wave finds its group's ids, and its own number, in the trap handler's registers.
+        IdsInTrapRegisters: RDNA4,
+        /// `s_getpc_b64` gives 48 bits, and leaves it to the program to extend their sign.
+        ShortProgramCounter: RDNA4,
         /// Every 16-bit result leaves the rest of its register alone.
-        HalfResultsKeepOtherHalf: 10..,
+        HalfResultsKeepOtherHalf: RDNA1..,
         /// Only the instructions that this generation added or renumbered do.
-        NewHalfResultsKeepOtherHalf: 9,
+        NewHalfResultsKeepOtherHalf: GFX9..=CDNA4,
 
         /// A global access is aligned to its size, or to a dword.
-        GlobalNeedsDwordAlignment: 6,
+        GlobalNeedsDwordAlignment: GFX6,
         /// An LDS access is aligned to its size.
-        LdsNeedsAlignment: 6..=8,
+        LdsNeedsAlignment: GFX6..=GFX8,
         /// An LDS address lies below M0.
-        LdsBoundedByM0: 6..=8,
+        LdsBoundedByM0: GFX6..=GFX8,
         /// An LDS access adds register and offset in 32 bits.
-        LdsAddressWraps: 7..,
+        LdsAddressWraps: GFX7..,
         /// An LDS compare-and-swap takes the new value first.
-        LdsNewValueFirst: 11..,
+        LdsNewValueFirst: RDNA3..,
         /// A scratch access is aligned, and a dword at most.
-        ScratchByDwords: 6..=8,
+        ScratchByDwords: GFX6..=GFX8,
         /// A scratch access adds register and offset in 32 bits.
-        ScratchAddressWraps: 9..,
+        ScratchAddressWraps: GFX9..,
         /// A wave gets no scratch offset, and need not set FLAT_SCRATCH.
-        ScratchSetUpByHardware: 11..,
+        ScratchSetUpByHardware: CDNA3 | CDNA4 | RDNA3..,
+        /// A flat access leaves its offset out.
+        FlatOffsetIgnored: RDNA1,
+        /// Each half of a wave holds all of a WMMA's factors, and the rows of the sum alternate between the halves.
+        WmmaFactorsRepeated: RDNA3 | RDNA35,
+        /// Floats of 8 bits have no infinity and no negative zero, and their bias is one higher.
+        UnsignedZeroFp8: CDNA3,
 
         /// A store does not count in `vmcnt`.
-        StoresCountedApart: 10..,
+        StoresCountedApart: RDNA1..,
         /// A store's data is in use until `expcnt` says otherwise.
-        StoreDataInExportCount: 6,
+        StoreDataInExportCount: GFX6,
+        /// Vector loads write their registers in the order of their issue.
+        LoadsWriteInOrder: GFX6..=RDNA35,
 
         /// The hardware leaves some distances between instructions to the program.
-        CountsWaitStates: 6..=9,
+        CountsWaitStates: GFX6..=CDNA4,
         /// A scalar load needs wait states after a write of its SGPRs.
-        ScalarLoadAfterWrite: 6,
+        ScalarLoadAfterWrite: GFX6,
         /// A vector access needs them after a vector write of its SGPRs.
-        AccessAfterVectorWrite: 8 | 9,
+        AccessAfterVectorWrite: GFX8..=CDNA4,
         /// `s_sendmsg` needs one after a write of M0.
-        MessageAfterM0: 8 | 9,
+        MessageAfterM0: GFX8..=CDNA4,
         /// `s_movrel` needs one after a write of M0.
-        RelativeMoveAfterM0: 9,
+        RelativeMoveAfterM0: GFX9..=CDNA4,
         /// Overwriting the data of a store of over 64 bits needs one.
-        WriteAfterWideStore: 7..=9,
+        WriteAfterWideStore: GFX7..=CDNA4,
         /// Reading a fresh transcendental's result needs `s_waitcnt_depctr`.
-        ReadAfterTranscendental: 11..,
+        ReadAfterTranscendental: RDNA3,
+        /// A vector instruction needs wait states to read a fresh SGPR or a fresh transcendental's result, and a lane
+        /// read to read a fresh VGPR.
+        ShortForwardingPaths: CDNA3 | CDNA4,
         /// The result of a 64-bit multiply-add must not overlap a source.
-        MultiplyAddOverlap: 11..,
+        MultiplyAddOverlap: RDNA3,
     }
 }

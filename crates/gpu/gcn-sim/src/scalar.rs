@@ -3,7 +3,7 @@
 use lanewise_gcn_isa::{Format, Inst, Kind, Op, Op::*, Operand};
 
 use crate::Outcome;
-use crate::memory::{IMAGE_BASE, PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, image_base};
 use crate::operations::{bit_field, first_differing_bit, leading_zeros, trailing_zeros};
 use crate::wave::{NOT_SIMULATED, State, Wave};
 
@@ -11,6 +11,11 @@ const MODE: i32 = 1;
 const MEMORY_BASES: i32 = 15;
 const FLAT_SCRATCH_LOW: i32 = 20;
 const FLAT_SCRATCH_HIGH: i32 = 21;
+const CYCLES_LOW: i32 = 29;
+const CYCLES_HIGH: i32 = 30;
+const MESSAGE_REAL_TIME: u16 = 131;
+/// The barrier that all the waves of a group share.
+const GROUP_BARRIER: i32 = -1;
 
 /// `first` is the `eq` of a run of twelve: six conditions, each signed and unsigned.
 fn compare(op: Op, first: Op, a: u64, b: u64) -> bool {
@@ -41,7 +46,27 @@ impl Wave {
         let overflows = |(value, overflow): (i32, bool)| (value as u64, Some(overflow));
         let picks = |first: bool| (if first { a } else { b }, Some(first));
         let only = |condition: bool| (0, Some(condition));
+        let [first, second] = [a, b].map(|bits| f32::from_bits(bits as u32));
+        let float = |value: f32| keeps(value.to_bits().into());
         let (value, scc) = match op {
+            s_add_nc_u64 => keeps(a.wrapping_add(b)),
+            s_sub_nc_u64 => keeps(a.wrapping_sub(b)),
+            s_mul_u64 => keeps(a.wrapping_mul(b)),
+            s_add_f32 => float(first + second),
+            s_sub_f32 => float(first - second),
+            s_mul_f32 => float(first * second),
+            s_min_f32 => float(first.min(second)),
+            s_max_f32 => float(first.max(second)),
+            s_fmac_f32 => float(first.mul_add(second, f32::from_bits(old as u32))),
+            s_cvt_f32_i32 => float(x as f32),
+            s_cvt_f32_u32 => float(x as u32 as f32),
+            s_cvt_i32_f32 => keeps(first as i32 as u64),
+            s_cvt_u32_f32 => keeps((first as u32).into()),
+            s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64 if inst.src[0].code == MESSAGE_REAL_TIME => keeps(self.executed),
+            s_barrier_signal if x == GROUP_BARRIER => {
+                self.has_signalled = true;
+                keeps(0)
+            }
             s_add_u32 => carries(a + b),
             s_addc_u32 => carries(a + b + carry),
             s_sub_u32 => carries(a.wrapping_sub(b)),
@@ -107,9 +132,10 @@ impl Wave {
                 let immediate = if op.name().ends_with("u32") { inst.imm & 0xffff } else { inst.imm };
                 only(compare(op, s_cmpk_eq_i32, a, immediate as u64))
             }
-            s_getpc_b64 => keeps(IMAGE_BASE + self.pc),
+            s_getpc_b64 => keeps((image_base(self.isa) + self.pc) & 0xffff_ffff_ffff),
             s_setpc_b64 | s_swappc_b64 => {
-                keeps(IMAGE_BASE + std::mem::replace(&mut self.pc, a.wrapping_sub(IMAGE_BASE)))
+                let base = image_base(self.isa);
+                keeps(base + std::mem::replace(&mut self.pc, a.wrapping_sub(base)))
             }
             s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32 => keeps(self.hardware_register(inst, a as u32)?.into()),
             s_waitcnt_vscnt => keeps(0),
@@ -150,6 +176,8 @@ impl Wave {
         let mask = u32::MAX >> (32 - size) << offset;
         let contents = match (inst.op, inst.imm & 63) {
             (s_getreg_b32, MODE) => self.mode,
+            (s_getreg_b32, CYCLES_LOW) => self.executed as u32,
+            (s_getreg_b32, CYCLES_HIGH) => (self.executed >> 32) as u32,
             (s_getreg_b32, MEMORY_BASES) => (SHARED_APERTURE >> 32 | PRIVATE_APERTURE >> 48) as u32,
             (_, MODE) => {
                 self.mode = self.mode & !mask | value << offset & mask;
@@ -179,6 +207,9 @@ impl Wave {
             _ if taken => self.pc = self.pc.wrapping_add_signed(4 * i64::from(inst.imm)),
             s_endpgm => self.state = State::Ended,
             s_barrier => self.state = State::AtBarrier,
+            s_barrier_wait if inst.imm != GROUP_BARRIER => return Err(NOT_SIMULATED.into()),
+            s_barrier_wait if std::mem::take(&mut self.has_signalled) => self.state = State::AtBarrier,
+            s_barrier_wait => return Err("the wave waits at a barrier that it has not signalled".into()),
             s_denorm_mode => self.mode = self.mode & !0xf0 | (inst.imm as u32 & 15) << 4,
             s_trap | s_sethalt => return Err("the kernel trapped".into()),
             s_code_end => return Err("the wave ran past the end of the code".into()),

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use lanewise_gcn_isa::{Flags, Form, Format, Inst, Kind, Op, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Flags, Form, Format, Generation, Inst, Isa, Kind, Op, Op::*, Operand};
 
 use crate::operations::{self, OnBits, OnNumbers, bit_field};
 use crate::rules::Rule;
@@ -16,6 +16,10 @@ enum Meaning {
     /// True for the outcomes in the mask: less (1), equal (2), greater (4) and unordered (8).
     Compare(u8),
     Class,
+    /// Of integers of this many bits.
+    Dot(u32),
+    /// Likewise, and `neg` says which factors are signed.
+    MixedSignDot(u32),
     DivScale,
     DivFmas,
 }
@@ -40,7 +44,7 @@ struct Results {
 }
 
 impl Operation {
-    pub fn of(op: Op) -> Option<Operation> {
+    pub fn of(op: Op, isa: Isa) -> Option<Operation> {
         let name = op.name();
         let signature = op.signature();
         let condition = name.split('_').nth(2).unwrap_or_default();
@@ -49,6 +53,11 @@ impl Operation {
         let meaning = match op {
             v_div_scale_f32 | v_div_scale_f64 => Meaning::DivScale,
             v_div_fmas_f32 | v_div_fmas_f64 => Meaning::DivFmas,
+            v_dot4_i32_i8 if isa.has(Feature::MixedSignDotProducts) => Meaning::MixedSignDot(8),
+            v_dot8_i32_i4 if isa.has(Feature::MixedSignDotProducts) => Meaning::MixedSignDot(4),
+            v_dot2_i32_i16 | v_dot2_u32_u16 => Meaning::Dot(16),
+            v_dot4_i32_i8 | v_dot4_u32_u8 => Meaning::Dot(8),
+            v_dot8_i32_i4 | v_dot8_u32_u4 => Meaning::Dot(4),
             _ if op.is_compare() => match condition {
                 "class" => Meaning::Class,
                 "ne" => Meaning::Compare(5),
@@ -60,7 +69,11 @@ impl Operation {
                 .or_else(|| operations::on_numbers(op).map(Meaning::Numbers))?,
         };
         let packed = name.starts_with("v_pk_");
-        let half = if name.ends_with("f16") { Kind::F16 } else { Kind::I16 };
+        let half = match name.rsplit('_').next() {
+            Some("f16") => Kind::F16,
+            Some("f32") => Kind::F32,
+            _ => Kind::I16,
+        };
         let of_half = |kind| if packed && kind != Kind::None { half } else { kind };
         Some(Operation {
             meaning,
@@ -120,6 +133,14 @@ impl Operation {
             }
             Meaning::Compare(outcomes) => (0, outcomes >> self.order(a, b).map_or(3, |order| order as i8 + 1) & 1 != 0),
             Meaning::Class => (0, b >> float::class(self.sources[0], a) & 1 != 0),
+            Meaning::Dot(width) | Meaning::MixedSignDot(width) => {
+                let signed = match self.meaning {
+                    Meaning::Dot(_) => [self.signed; 2],
+                    _ => [1, 2].map(|bit| inst.neg & bit != 0),
+                };
+                let sum = operations::dot([a, b], bit_field(c, 0, 32, self.signed) as i64, width, signed);
+                (if clamps { self.saturated(sum) } else { sum as u64 }, false)
+            }
             Meaning::DivScale => float::div_scale(self.result, a, b, c),
             Meaning::DivFmas => (float::div_fmas(self.result, numbers(), vcc), false),
         }
@@ -173,6 +194,10 @@ impl Wave {
         let mut values: Lanes = match () {
             _ if !operand.is_some() => return [0; 64],
             _ if operand.is_vgpr() => std::array::from_fn(|lane| self.lane(operand, lane)),
+            // A packed instruction's constant is one float.
+            _ if operation.packed && operand.registers().is_empty() => {
+                [self.get(Operand { dwords: 1, ..operand }, kind, inst.literal); 64]
+            }
             _ => [self.get(operand, kind, inst.literal); 64],
         };
         let mut each =
@@ -190,9 +215,10 @@ impl Wave {
             let shift = if bit(inst.op_sel) { 16 } else { 0 };
             each(&|_, value| float::rounded(Kind::F32, float::value(Kind::F16, value >> shift)));
         }
-        if kind.is_half() {
-            let shift = if bit(if high { inst.op_sel_hi } else { inst.op_sel }) { 16 } else { 0 };
-            each(&|_, value| value >> shift & 0xffff);
+        if kind.is_half() || operation.packed {
+            let width = if kind.is_half() { 16 } else { 32 };
+            let shift = if bit(if high { inst.op_sel_hi } else { inst.op_sel }) { width } else { 0 };
+            each(&|_, value| bit_field(value, shift, width, false));
         }
         if kind.is_float() {
             let (abs, neg) =
@@ -242,7 +268,7 @@ impl Wave {
                 let (value, bit) = operation.apply(inst, [a[lane], b[lane], c[lane]], vcc >> lane & 1 != 0);
                 let value = if flushes { float::flushed(operation.result, value) } else { value };
                 results.values[lane] |=
-                    if operation.result.is_half() { (value & 0xffff) << (16 * half) } else { value };
+                    if operation.result.is_half() { (value & 0xffff) << (16 * half) } else { value << (32 * half) };
                 results.mask |= u64::from(bit) << lane;
             }
         }
@@ -262,7 +288,8 @@ impl Wave {
             return (0, 32, false);
         }
         let keeps = self.isa.has(Rule::HalfResultsKeepOtherHalf)
-            || self.isa.has(Rule::NewHalfResultsKeepOtherHalf) && inst.op.opcode(9) != inst.op.opcode(8);
+            || self.isa.has(Rule::NewHalfResultsKeepOtherHalf)
+                && inst.op.opcode(self.isa.generation) != inst.op.opcode(Generation::Gfx8);
         (16 * u32::from(inst.op_sel >> 3), 16, keeps)
     }
 
@@ -302,6 +329,18 @@ impl Wave {
                 let value = scalar(self, 0);
                 self.vector(inst.dst[0])[0][lane] = value as u32;
             }
+            v_permlane16_b32 | v_permlanex16_b32 | v_permlane64_b32 if inst.src[0].is_vgpr() => self.permute_rows(inst),
+            v_pk_mov_b32 => {
+                for lane in lanes(self.exec()) {
+                    let halves = [0, 1].map(|index| {
+                        let source = inst.src[index];
+                        let pair =
+                            if source.is_vgpr() { self.lane(source, lane) } else { self.get(source, Kind::I64, 0) };
+                        (pair >> (32 * (inst.op_sel >> index & 1))) as u32
+                    });
+                    self.vector(inst.dst[0]).iter_mut().zip(halves).for_each(|(register, half)| register[lane] = half);
+                }
+            }
             v_movrels_b32 | v_movreld_b32 => {
                 let mut inst = Inst { op: v_mov_b32, ..*inst };
                 let indexed = if step.inst.op == v_movrels_b32 { &mut inst.src[0] } else { &mut inst.dst[0] };
@@ -310,7 +349,7 @@ impl Wave {
                 return self.vector_alu(&Step {
                     inst,
                     dwords: 1,
-                    operation: Operation::of(v_mov_b32),
+                    operation: Operation::of(v_mov_b32, self.isa),
                     access: None,
                     dual: None,
                 });
@@ -324,6 +363,27 @@ impl Wave {
             }
         }
         Ok(())
+    }
+
+    fn permute_rows(&mut self, inst: &Inst) {
+        let exec = self.exec();
+        let before = self.vector(inst.src[0])[0];
+        let [low, high] = [1, 2].map(|index| self.get(inst.src[index], Kind::I32, inst.literal));
+        let reads_idle_lanes = inst.op_sel & 1 != 0 || inst.op == v_permlane64_b32;
+        let gives_zero = inst.op_sel & 2 != 0;
+        for lane in lanes(exec) {
+            let chosen = ((low | high << 32) >> (4 * (lane & 15)) & 15) as usize;
+            let from = match inst.op {
+                v_permlane16_b32 => lane & !15 | chosen,
+                v_permlanex16_b32 => (lane ^ 16) & !15 | chosen,
+                _ => (lane + 32) % self.isa.lanes() as usize,
+            };
+            if reads_idle_lanes || exec >> from & 1 != 0 {
+                self.vector(inst.dst[0])[0][lane] = before[from];
+            } else if gives_zero {
+                self.vector(inst.dst[0])[0][lane] = 0;
+            }
+        }
     }
 
     pub fn permute(&mut self, inst: &Inst) {

@@ -54,6 +54,9 @@ impl Counters {
     fn queue_of(&self, step: &Step) -> Option<Queue> {
         match step.inst.op.format() {
             Format::Smem => Some(Queue::Scalar),
+            Format::Sop1 if matches!(step.inst.op, Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64) => {
+                Some(Queue::Scalar)
+            }
             Format::Lds => Some(Queue::Lds),
             Format::Flat if self.reaches_lds => Some(Queue::FlatVector),
             format if format.is_vector_memory() && step.access.is_some() => Some(Queue::Vector),
@@ -74,7 +77,8 @@ impl Counters {
                     return Err("a register is read before the s_waitcnt for its load".into());
                 }
                 // Results of one queue arrive in order, and a load's result arrives after an earlier store has left.
-                let ordered = own_queue == Some(if queue == Queue::StoreData { Queue::Vector } else { queue });
+                let ordered = own_queue == Some(if queue == Queue::StoreData { Queue::Vector } else { queue })
+                    && (queue != Queue::Vector || self.isa.has(Rule::LoadsWriteInOrder));
                 if !ordered && inst.dst.iter().any(|&result| meets(result, 3)) {
                     return Err("a register is overwritten before the s_waitcnt for its load or store".into());
                 }
@@ -91,8 +95,7 @@ impl Counters {
     pub fn issue(&mut self, step: &Step) {
         let inst = &step.inst;
         let most = Waits::none(self.isa.generation);
-        if inst.op == Op::s_waitcnt {
-            let waits = Waits::decode(inst.imm, self.isa.generation);
+        if let Some(waits) = Waits::of(inst, self.isa.generation) {
             let in_order = [(Queue::Vector, waits.vm, most.vm), (Queue::Lds, waits.lgkm, most.lgkm)];
             for (queue, count, most) in in_order.into_iter().chain([(Queue::StoreData, waits.exp, most.exp)]) {
                 if count < most {
@@ -100,7 +103,7 @@ impl Counters {
                 }
             }
             for (queue, count) in
-                [(Queue::Scalar, waits.lgkm), (Queue::FlatLds, waits.lgkm), (Queue::FlatVector, waits.vm)]
+                [(Queue::Scalar, waits.km), (Queue::FlatLds, waits.lgkm), (Queue::FlatVector, waits.vm)]
             {
                 if count == 0 {
                     self.keep_newest(queue, 0);

@@ -39,8 +39,9 @@ impl Program {
         let code = &self.code[offset as usize..];
         let unknown = || format!("an unknown instruction, {:02x?}, at {offset:#x}", &code[..code.len().min(8)]);
         let Decoded { inst, dual, dwords } = Inst::decode(self.isa, code).ok_or_else(unknown)?;
+        let isa = self.isa;
         let step = |inst: Inst, dual| {
-            Box::new(Step { inst, dwords, operation: Operation::of(inst.op), access: Access::of(inst.op), dual })
+            Box::new(Step { inst, dwords, operation: Operation::of(inst.op, isa), access: Access::of(inst.op), dual })
         };
         Ok(slot.insert(step(inst, dual.map(|inst| step(inst, None)))))
     }
@@ -68,6 +69,8 @@ pub struct Wave {
     pub scratch_offset: u32,
     /// Whether `s_setreg_b32` has set FLAT_SCRATCH, which generation 10 has no operand for.
     pub flat_scratch_set: bool,
+    /// Whether `s_barrier_signal` has run since the last `s_barrier_wait`.
+    pub has_signalled: bool,
     pub executed: u64,
     sgpr_count: usize,
     counters: Counters,
@@ -97,6 +100,7 @@ impl Wave {
             scratch: vec![GARBAGE as u8; scratch_bytes * isa.lanes() as usize],
             scratch_offset,
             flat_scratch_set: false,
+            has_signalled: false,
             executed: 0,
             sgpr_count: if isa.has(Rule::AllSgprsAllocated) {
                 106
@@ -180,6 +184,9 @@ impl Wave {
                 code if code < self.isa.sgprs() => end > self.sgpr_count,
                 code => code < 128 && end > 128,
             };
+            if operand.is_vgpr() && operand.code % u16::from(self.isa.vgpr_alignment(operand.dwords)) != 0 {
+                return Err("a tuple of VGPRs that starts at an odd one".into());
+            }
             if beyond {
                 return Err("a register beyond those that the descriptor asks for".into());
             }
@@ -202,6 +209,7 @@ impl Wave {
         match inst.op.format() {
             Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk => self.scalar_alu(inst),
             Format::Sopp => self.program_control(inst),
+            _ if inst.op.is_matrix_product() => self.matrix_product(inst),
             Format::Valu | Format::Packed => self.vector_alu(step),
             Format::Smem => self.scalar_memory(inst, memory),
             Format::Lds
@@ -211,7 +219,7 @@ impl Wave {
                 Ok(())
             }
             // With one wave running at a time, caches hold nothing.
-            Format::Buffer if !inst.src[2].is_some() => Ok(()),
+            Format::Buffer | Format::Flat if !inst.dst[0].is_some() && !inst.src[1].is_some() => Ok(()),
             _ => self.vector_memory(inst, step.access.as_ref().ok_or(NOT_SIMULATED)?, memory),
         }
     }

@@ -1,5 +1,6 @@
 //! `llc`, for AMD GPUs.
 
+use lanewise_amd_entries::{processor_in_triple, stated_processor};
 use lanewise_amdgcn::{Abi, Effect, Syntax, Target};
 use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_llvm::Module;
@@ -16,7 +17,7 @@ pub const SHIM: Shim = Shim {
 fn target(flags: &Flags, module: &Module) -> Result<Target> {
     let triple = flags.text("mtriple").unwrap_or(module.triple.as_str());
     let architecture = flags.text("march").unwrap_or_else(|| triple.split('-').next().unwrap_or_default());
-    if !matches!(architecture, "amdgcn" | "r600") {
+    if !matches!(architecture, "amdgcn" | "r600") && !architecture.starts_with("amdgpu") {
         return Err(
             Diagnostic::unsupported(format!("the architecture `{architecture}`")).help("this llc takes -march=amdgcn")
         );
@@ -35,9 +36,7 @@ fn target(flags: &Flags, module: &Module) -> Result<Target> {
     {
         crate::report::warn(&format!("llc: warning: `{part}` in the triple is unknown, so the ABI is amdgcn--\n"));
     }
-    let stated = module
-        .functions()
-        .find_map(|(_, function)| module.attributes[function.attributes].function.string("target-cpu"));
+    let stated = processor_in_triple(triple).or_else(|| stated_processor(module));
     let default = if architecture == "r600" {
         "r600"
     } else if abi == Abi::Hsa {
@@ -45,7 +44,7 @@ fn target(flags: &Flags, module: &Module) -> Result<Target> {
     } else {
         "tahiti"
     };
-    let mut target = Target::new(flags.text("mcpu").or(stated).unwrap_or(default), abi)?;
+    let mut target = Target::new(flags.text("mcpu").or(stated.as_deref()).unwrap_or(default), abi)?;
     // Only LLVM 3.6 and older reached these processors under the name r600.
     if architecture == "r600" {
         target.syntax = Syntax::Llvm36;

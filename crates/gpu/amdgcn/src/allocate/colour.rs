@@ -1,6 +1,6 @@
 //! Coalesces temporaries into groups, and gives each group the lowest registers that are free wherever it lives.
 
-use lanewise_gcn_isa::Operand;
+use lanewise_gcn_isa::{Isa, Operand};
 
 use super::liveness::{Liveness, Ranges};
 use crate::mir::{Code, File, Reg, Units, must_be_restored, survives_calls};
@@ -9,6 +9,7 @@ pub struct Colouring<'a> {
     code: &'a Code,
     units: &'a Units,
     file: File,
+    isa: Isa,
     /// After coalescing, a group's ranges are those of its root's units.
     live: Liveness,
     /// The temporary that each one lies within, and at which register; itself for a root.
@@ -23,17 +24,12 @@ pub struct Rules {
     pub reserved: Vec<u16>,
     /// Once spilling has begun, this many registers stay free for reloads, and the busiest groups go first.
     pub headroom: Option<u16>,
-    pub mask_dwords: u8,
-}
-
-fn alignment(file: File, dwords: u8) -> u8 {
-    if file == File::Scalar { dwords.next_power_of_two().min(4) } else { 1 }
 }
 
 impl<'a> Colouring<'a> {
-    pub fn new(code: &'a Code, units: &'a Units, file: File, live: Liveness) -> Colouring<'a> {
+    pub fn new(code: &'a Code, units: &'a Units, file: File, isa: Isa, live: Liveness) -> Colouring<'a> {
         let parents = (0..code.temps.len() as u32).map(|temp| (temp, 0)).collect();
-        Colouring { code, units, file, live, parents, affinities: Vec::new() }
+        Colouring { code, units, file, isa, live, parents, affinities: Vec::new() }
     }
 
     fn root(&mut self, temp: u32) -> (usize, u8) {
@@ -67,7 +63,7 @@ impl<'a> Colouring<'a> {
         let small = self.code.temps[inner];
         let large = self.code.temps[outer];
         let Some(offset) = outer_offset.checked_sub(inner_offset) else { return false };
-        let fits = offset + small.dwords <= large.dwords && offset % alignment(self.file, small.dwords) == 0;
+        let fits = offset + small.dwords <= large.dwords && offset % self.file.alignment(self.isa, small.dwords) == 0;
         let free = small.pinned.or(large.pinned).is_none() && small.spillable && large.spillable;
         let pairs = self.units.of_temp(inner).zip(self.units.of_temp(outer).skip(offset.into()));
         if inner == outer
@@ -145,9 +141,10 @@ impl<'a> Colouring<'a> {
             let temp = temps[root];
             let slots = slots(root);
             let dwords = u16::from(temp.dwords);
-            let step = u16::from(alignment(self.file, temp.dwords));
+            let step = u16::from(self.file.alignment(self.isa, temp.dwords));
             let end = rules.registers.end - rules.headroom.filter(|_| temp.spillable).unwrap_or(0);
-            let is_vcc = |code| code == Operand::VCC && temp.dwords == rules.mask_dwords && self.file == File::Scalar;
+            let is_vcc =
+                |code| code == Operand::VCC && temp.dwords == self.isa.mask_dwords() && self.file == File::Scalar;
             let fits = |&code: &u16| {
                 (is_vcc(code) || code >= first && code + dwords <= end && code % step == 0)
                     && !slots

@@ -83,7 +83,7 @@ pub fn allocate(code: &mut Code, target: &Target, vgpr_limit: u16) -> Result<Opt
 impl Allocator<'_> {
     /// False if it needs scratch and there is none.
     fn colour(&mut self, file: File, registers: std::ops::Range<u16>, reserved: Vec<u16>) -> Result<bool> {
-        let mut rules = Rules { registers, reserved, headroom: None, mask_dwords: self.target.isa.mask_dwords() };
+        let mut rules = Rules { registers, reserved, headroom: None };
         let mut headroom = 8;
         loop {
             let units = Units::new(self.code);
@@ -92,7 +92,7 @@ impl Allocator<'_> {
                 live.ranges[units.of(holder).start] = Default::default();
                 live.weights[holder.temp as usize] = 0.0;
             }
-            let mut colouring = Colouring::new(self.code, &units, file, live);
+            let mut colouring = Colouring::new(self.code, &units, file, self.target.isa, live);
             colouring.coalesce();
             self.result.codes.resize(self.code.temps.len(), 0);
             let Err(homeless) = colouring.assign(&rules, &mut self.result.codes) else { return Ok(true) };

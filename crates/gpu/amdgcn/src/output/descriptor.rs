@@ -1,6 +1,6 @@
 //! What a function needs of the hardware, as a kernel descriptor, as Mesa's header, or as register values.
 
-use lanewise_gcn_isa::{Feature, Operand};
+use lanewise_gcn_isa::{Feature, Operand, Traits};
 
 use super::Compiled;
 use crate::allocate::Allocation;
@@ -8,6 +8,7 @@ use crate::branches::Listing;
 use crate::hardware::Hardware;
 use crate::mir::Code;
 use crate::select::Interface;
+use crate::target::CALLEE_VGPRS;
 use crate::{Abi, CodeObjectVersion, Convention, Stage, Target};
 
 /// The scratch that a kernel reserves for callees that it cannot see.
@@ -27,6 +28,10 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Where the accumulation registers would start, in the file that they share with the VGPRs.
+    pub(super) fn accumulator_offset(&self) -> u32 {
+        self.vgprs.next_multiple_of(4)
+    }
     pub fn of(
         listing: &Listing,
         code: &Code,
@@ -53,7 +58,7 @@ impl Usage {
         }
         if code.has_calls {
             sgprs = target.sgpr_limit().into();
-            vgprs = vgprs.max(64);
+            vgprs = vgprs.max(CALLEE_VGPRS.into());
         }
         Usage {
             sgprs,
@@ -72,6 +77,7 @@ impl Usage {
 /// A field of a kernel descriptor: its directive, its place in bits from the start, and its value.
 type Field = (&'static str, u32, u32);
 
+const RSRC3: u32 = 44 * 8;
 const RSRC1: u32 = 48 * 8;
 const RSRC2: u32 = 52 * 8;
 const PROPERTIES: u32 = 56 * 8;
@@ -92,6 +98,7 @@ impl Compiled {
             _ if target.has_fixed_sgpr_count() => return 96,
             // The assembler counts FLAT_SCRATCH even where there is none.
             _ if !isa.has(Feature::FlatAddresses) => 4,
+            _ if isa.has(Hardware::XnackMaskInSgprs) && isa.has(Hardware::ArchitectedScratch) => 6,
             true if isa.has(Hardware::XnackMaskInSgprs) => 6,
             true if isa.has(Feature::FlatScratchOperand) => 4,
             false if isa.has(Hardware::XnackMaskInSgprs) && target.replays_accesses() => 4,
@@ -126,9 +133,8 @@ impl Compiled {
             ("system_vgpr_workitem_id", RSRC2 + 11, interface.last_item_axis.into()),
             ("float_denorm_mode_32", RSRC1 + 16, 3),
             ("float_denorm_mode_16_64", RSRC1 + 18, 3),
-            ("dx10_clamp", RSRC1 + 21, 1),
-            ("ieee_mode", RSRC1 + 23, is_kernel.into()),
         ];
+        let nan_modes = [("dx10_clamp", RSRC1 + 21, 1), ("ieee_mode", RSRC1 + 23, is_kernel.into())];
         let older = [
             ("user_sgpr_private_segment_buffer", PROPERTIES, kind(0)),
             ("user_sgpr_flat_scratch_init", PROPERTIES + 5, kind(5)),
@@ -142,6 +148,7 @@ impl Compiled {
         let dynamic_stack = [("uses_dynamic_stack", PROPERTIES + 11, self.usage.has_calls.into())];
         [
             &everywhere[..],
+            if target.isa.has(Hardware::IeeeModeFlags) { &nan_modes } else { &[] },
             if target.version == CodeObjectVersion::V4 { &[] } else { &dynamic_stack },
             if target.isa.has(Hardware::ArchitectedScratch) { &[] } else { &older },
             if target.isa.has(Feature::Wave32) { &newer } else { &[] },
@@ -155,10 +162,13 @@ impl Compiled {
             if target.isa.has(Hardware::CountedSgprs) { self.total_sgprs(target).max(1).div_ceil(8) - 1 } else { 0 };
         let counts =
             [("", RSRC1, self.usage.vgprs.div_ceil(target.isa.vgpr_granule()) - 1), ("", RSRC1 + 6, sgpr_blocks)];
+        let has_unified_file = target.isa.has(Feature::UnifiedVgprFile);
+        let accumulators = has_unified_file.then_some(("", RSRC3, self.usage.accumulator_offset() / 4 - 1));
         let mut words = [0; 16];
         self.fields(target)
             .into_iter()
             .chain(counts)
+            .chain(accumulators)
             .for_each(|(_, bit, value)| words[bit as usize / 32] |= value << (bit % 32));
         words
     }
@@ -166,7 +176,11 @@ impl Compiled {
     /// Without a runtime to do it, the code itself states its LDS.
     fn compute_registers(&self, target: &Target) -> [u32; 2] {
         let words = self.descriptor(target);
-        let lds_granule = if target.isa.has(Hardware::SmallLds) { 256 } else { 512 };
+        let lds_granule = match target.isa {
+            isa if isa.has(Hardware::SmallLds) => 256,
+            isa if isa.has(Hardware::LargeLds) => 1280,
+            _ => 512,
+        };
         [words[12], words[13] | self.interface.lds_bytes.div_ceil(lds_granule) << 15]
     }
 
@@ -199,12 +213,17 @@ impl Compiled {
         if target.abi != Abi::Mesa || self.entry.convention != Convention::Kernel {
             return None;
         }
-        let version = &target.processor.names[0]["gfx".len()..];
-        let digit = |back: usize| {
-            u32::from_str_radix(&version[version.len() - back..][..1], 16).expect("a target id ends in digits")
-        };
+        // A generic target's name ends in no digits.
+        let digit = |back: usize| target.processor.names[0].chars().nth_back(back - 1).and_then(|x| x.to_digit(16));
+        let digit = |back| digit(back).filter(|_| !target.processor.is(Traits::GENERIC)).unwrap_or(0);
         let mut words = [0; 64];
-        words[..5].copy_from_slice(&[1, 2, 1 | u32::from(target.isa.generation) << 16, digit(2) | digit(1) << 16, 256]);
+        words[..5].copy_from_slice(&[
+            1,
+            2,
+            1 | u32::from(target.isa.generation.major()) << 16,
+            digit(2) | digit(1) << 16,
+            256,
+        ]);
         words[12..14].copy_from_slice(&self.compute_registers(target));
         // Private elements of 4 bytes, 64-bit pointers, and whether the stack is dynamic.
         words[14] = self.descriptor(target)[14] & 0x47f | 1 << 17 | 1 << 19 | u32::from(self.usage.has_calls) << 20;

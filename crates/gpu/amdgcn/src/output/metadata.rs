@@ -84,6 +84,7 @@ fn kernel(kernel: &Compiled, program: &Program) -> Metadata {
     ];
     fields.extend(Some(arguments(kernel, program)).filter(|list| !list.is_empty()).map(|list| (".args", List(list))));
     fields.extend(entry.required_group.map(|sizes| (".reqd_workgroup_size", List(sizes.map(Number).into()))));
+    fields.extend(target.isa.has(Hardware::AccumulationRegisters).then_some((".agpr_count", Number(0))));
     if target.version != CodeObjectVersion::V4 {
         fields.push((".uses_dynamic_stack", Flag(usage.has_calls)));
         fields.extend(entry.needs_whole_groups.then_some((".uniform_work_group_size", Number(1))));

@@ -41,6 +41,13 @@ struct Variable {
     pointers: Vec<(u64, String, i64)>,
 }
 
+/// What a prefetcher finds past the last instruction.
+struct Padding {
+    filler: u32,
+    align: usize,
+    dwords: usize,
+}
+
 pub struct Program {
     target: Target,
     functions: Vec<Compiled>,
@@ -130,11 +137,11 @@ impl Program {
         described.flat_map(|function| function.configuration(&self.target)).collect()
     }
 
-    /// A prefetcher reads on past the last instruction: the alignment and the dwords of
-    /// `s_code_end` that it needs.
-    fn code_padding(&self) -> Option<(usize, usize)> {
-        let line = if self.target.isa.has(Hardware::LongInstructionLines) { 128 } else { 64 };
-        (self.target.isa.has(Hardware::InstructionPrefetch) && self.target.abi == Abi::Hsa)
-            .then_some((line, 3 * line / 4))
+    fn code_padding(&self) -> Option<Padding> {
+        let isa = self.target.isa;
+        let line = if isa.has(Hardware::LongInstructionLines) { 128 } else { 64 };
+        let (filler, lines) = if isa.has(Hardware::DeepPrefetch) { (S_NOP, 16) } else { (S_CODE_END, 3) };
+        let padding = Padding { filler, align: line, dwords: lines * line / 4 };
+        (isa.has(Hardware::InstructionPrefetch) && self.target.abi == Abi::Hsa).then_some(padding)
     }
 }

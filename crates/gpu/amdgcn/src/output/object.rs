@@ -2,11 +2,12 @@
 
 use lanewise_base::Result;
 use lanewise_elf::{Binding, Fixup, Linker, Object, Relocation, Section, SectionKind, Symbol, SymbolKind};
+use lanewise_gcn_isa::Traits;
 use rustc_hash::FxHashMap;
 
-use super::{Program, S_CODE_END, S_NOP};
-use crate::Abi;
+use super::{Padding, Program, S_NOP};
 use crate::mir::{Part, Reference};
+use crate::{Abi, Linkage};
 
 const EM_AMDGPU: u16 = 224;
 const NT_AMDGPU_METADATA: u32 = 32;
@@ -94,14 +95,21 @@ impl Program {
     fn header(&self) -> Object {
         let target = &self.target;
         let processor = self.target.processor;
-        let (os_abi, abi_version, xnack) = match target.abi {
-            Abi::Hsa => (64, target.version as u8 - 2, target.xnack.map_or(0x100, |on| if on { 0x300 } else { 0x200 })),
-            abi => (if abi == Abi::Mesa { 66 } else { 0 }, 0, 0x100 * u32::from(target.replays_accesses())),
+        // HSA has two bits for each setting: either way, off, or on. The others have one.
+        let setting = |on: Option<bool>| on.map_or(1, |on| 2 + u32::from(on));
+        let (xnack, sramecc) = match target.abi {
+            Abi::Hsa => (setting(target.xnack) << 8, setting(target.sramecc) << 10),
+            _ => (u32::from(target.replays_accesses()) << 8, u32::from(target.sramecc != Some(false)) << 9),
         };
-        let sramecc = if target.abi == Abi::Hsa { 0x400 } else { 0x200 };
-        let flags = u32::from(processor.machine)
-            | (xnack * u32::from(processor.has_xnack))
-            | (sramecc * u32::from(processor.has_sramecc));
+        let (os_abi, abi_version) = match target.abi {
+            Abi::Hsa => (64, target.version as u8 - 2),
+            Abi::Mesa => (66, 0),
+            Abi::Bare => (0, 0),
+        };
+        let generic_version = u32::from(target.abi == Abi::Hsa) << 24;
+        let optional = [(Traits::XNACK, xnack), (Traits::SRAMECC, sramecc), (Traits::GENERIC, generic_version)];
+        let present = optional.into_iter().filter(|&(traits, _)| processor.is(traits));
+        let flags = present.fold(u32::from(processor.machine), |flags, (_, bits)| flags | bits);
         let sections =
             [(".text", SectionKind::Code), (".rodata", SectionKind::ReadOnly), (".data", SectionKind::Writable)];
         let sections = sections.map(|(name, kind)| Section::new(name, kind, 4, Vec::new())).into();
@@ -110,7 +118,11 @@ impl Program {
 
     fn object(&self) -> Object {
         let mut builder = Builder { object: self.header(), symbols: FxHashMap::default() };
-        let binding = |weak| if weak { Binding::Weak } else { Binding::Protected };
+        let binding = |linkage| match linkage {
+            Linkage::Exported => Binding::Protected,
+            Linkage::Weak => Binding::Weak,
+            Linkage::Internal => Binding::Local,
+        };
         for function in &self.functions {
             let start = builder.align(TEXT, function.alignment(), S_NOP);
             builder.words(TEXT, function.mesa_header(&self.target).as_ref().map_or(&[], |header| header));
@@ -119,24 +131,24 @@ impl Program {
                 line.inst.encode(self.target.isa, text);
                 if let (Reference::Symbol(index, part), literal) = (line.reference, text.len() - 4) {
                     let (kind, addend) = match part {
-                        Part::RelativeLow => (R_REL32_LO, 4),
-                        Part::RelativeHigh => (R_REL32_HI, 12),
+                        Part::RelativeLow(distance) => (R_REL32_LO, distance.into()),
+                        Part::RelativeHigh(distance) => (R_REL32_HI, distance.into()),
                         Part::Absolute => (R_ABS32, 0),
                     };
                     builder.relocate(TEXT, literal, &function.symbols[index as usize], kind, addend);
                 }
             }
-            builder.define(&function.name, TEXT, start, binding(function.entry.weak));
+            builder.define(&function.name, TEXT, start, binding(function.entry.linkage));
         }
-        if let Some((align, count)) = self.code_padding() {
-            builder.align(TEXT, align, S_CODE_END);
-            builder.words(TEXT, &vec![S_CODE_END; count]);
+        if let Some(Padding { filler, align, dwords }) = self.code_padding() {
+            builder.align(TEXT, align, filler);
+            builder.words(TEXT, &vec![filler; dwords]);
         }
         for kernel in self.hsa_kernels() {
             let start = builder.align(RODATA, 64, 0);
             builder.words(RODATA, &kernel.descriptor(&self.target));
             builder.relocate(RODATA, start + 16, &kernel.name, R_REL64, 16);
-            builder.define(&format!("{}.kd", kernel.name), RODATA, start, binding(kernel.entry.weak));
+            builder.define(&format!("{}.kd", kernel.name), RODATA, start, binding(kernel.entry.linkage));
         }
         for variable in &self.variables {
             let section = if variable.read_only { RODATA } else { DATA };

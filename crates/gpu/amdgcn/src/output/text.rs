@@ -2,11 +2,13 @@
 
 use std::fmt::{self, Write};
 
+use lanewise_gcn_isa::Feature;
+
 use super::names::symbol;
-use super::{Compiled, Program, S_CODE_END, Variable};
-use crate::Abi;
+use super::{Compiled, Padding, Program, Variable};
 use crate::hardware::Hardware;
 use crate::mir::{Part, Reference};
+use crate::{Abi, Linkage};
 
 impl Program {
     pub fn text(&self) -> String {
@@ -36,8 +38,8 @@ impl Program {
             .iter()
             .enumerate()
             .try_for_each(|(number, function)| self.write_function(out, number, function))?;
-        if let Some((align, count)) = self.code_padding() {
-            writeln!(out, "\t.p2alignl {}, {S_CODE_END:#x}\n\t.fill {count}, 4, {S_CODE_END:#x}", align.ilog2())?;
+        if let Some(Padding { filler, align, dwords }) = self.code_padding() {
+            writeln!(out, "\t.p2alignl {}, {filler:#x}\n\t.fill {dwords}, 4, {filler:#x}", align.ilog2())?;
         }
         self.hsa_kernels().try_for_each(|kernel| self.write_descriptor(out, kernel))?;
         self.variables.iter().try_for_each(|variable| write_variable(out, variable))?;
@@ -52,7 +54,11 @@ impl Program {
     fn write_function(&self, out: &mut String, number: usize, function: &Compiled) -> fmt::Result {
         let name = symbol(&function.name);
         let listing = &function.listing;
-        writeln!(out, "\t{} {name}", if function.entry.weak { ".weak" } else { ".globl" })?;
+        match function.entry.linkage {
+            Linkage::Exported => writeln!(out, "\t.globl {name}")?,
+            Linkage::Weak => writeln!(out, "\t.weak {name}")?,
+            Linkage::Internal => {}
+        }
         writeln!(out, "\t.p2align {}\n\t.type {name},@function\n{name}:", function.alignment().ilog2())?;
         for words in function.mesa_header(&self.target).iter().flat_map(|header| header.chunks(8)) {
             writeln!(out, "\t.long {}", words.iter().map(|word| format!("{word:#x}")).collect::<Vec<_>>().join(", "))?;
@@ -66,14 +72,14 @@ impl Program {
             let Some(line) = listing.lines.get(index) else { break };
             let reference = match line.reference {
                 Reference::Block(label) => Some(format!(".LBB{number}_{}", listing.labels[label as usize])),
-                Reference::Symbol(index, part) => Some(
-                    symbol(&function.symbols[index as usize])
-                        + match part {
-                            Part::RelativeLow => "@rel32@lo+4",
-                            Part::RelativeHigh => "@rel32@hi+12",
-                            Part::Absolute => "",
-                        },
-                ),
+                Reference::Symbol(index, part) => {
+                    let name = symbol(&function.symbols[index as usize]);
+                    Some(match part {
+                        Part::RelativeLow(distance) => format!("{name}@rel32@lo+{distance}"),
+                        Part::RelativeHigh(distance) => format!("{name}@rel32@hi+{distance}"),
+                        Part::Absolute => name,
+                    })
+                }
                 _ => None,
             };
             out.push('\t');
@@ -99,10 +105,13 @@ impl Program {
         let sets_flat_scratch = self.target.isa.has(Hardware::FlatScratchSetUp);
         let flat_scratch =
             sets_flat_scratch.then_some(("reserve_flat_scratch", kernel.interface.uses_flat_scratch.into()));
+        let has_unified_file = self.target.isa.has(Feature::UnifiedVgprFile);
+        let accumulators = has_unified_file.then_some(("accum_offset", usage.accumulator_offset()));
         let fields = kernel.fields(&self.target).into_iter().map(|(name, _, value)| (name, value));
         fields
             .chain(counts)
             .chain(flat_scratch)
+            .chain(accumulators)
             .try_for_each(|(name, value)| writeln!(out, "\t\t.amdhsa_{name} {value}"))?;
         writeln!(out, "\t.end_amdhsa_kernel")
     }

@@ -63,6 +63,12 @@ impl Selector<'_> {
         let mut end = 0u64;
         for id in variables {
             let global = &module.globals[id];
+            if self.job.entry.is_called_within {
+                return Err(Diagnostic::unsupported(format!(
+                    "the local variable `{}` in a recursive function",
+                    global.name
+                )));
+            }
             if self.code.is_callable {
                 // This module's kernels have their own copies of the function, and no other's has the variable.
                 self.effect(Inst::with_imm(s_trap, 2), &[], &[]);

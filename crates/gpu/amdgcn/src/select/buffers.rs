@@ -2,7 +2,7 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_gcn_isa::{Feature, Flags, Form, Format, Inst, Isa, Op, Op::*};
-use lanewise_kir::{Align, InstData, Op as Source, Space, Type, Value};
+use lanewise_kir::{Align, InstData, Op as Source, Scope, Space, Type, Value};
 
 use super::intrinsics::Arguments;
 use super::memory::{load_op, store_op};
@@ -22,12 +22,25 @@ struct Request<'a> {
     /// That of a typed access, as the generation encodes it.
     format: Option<u32>,
     flags: Flags,
+    is_volatile: bool,
 }
 
 pub(super) fn cache_policy(bits: u32, isa: Isa) -> Flags {
-    let dlc = Flags::DLC.when(bits & 4 != 0 && isa.has(Feature::DlcFlag));
-    Flags::GLC.when(bits & 1 != 0) | Flags::SLC.when(bits & 2 != 0) | dlc
+    let has_scope_field = isa.has(Feature::ScopeField);
+    // A load has no hint 7.
+    let bits = if has_scope_field && bits & 7 == 7 { bits & !7 } else { bits };
+    let flags = [
+        (0, Flags::GLC),
+        (1, Flags::SLC),
+        (2, Flags::DLC.when(has_scope_field || isa.has(Feature::DlcFlag))),
+        (3, Flags::SCOPE_SE.when(has_scope_field)),
+        (4, Flags::SCOPE_DEV.when(has_scope_field) | Flags::SC1.when(isa.has(Feature::ScopeFlags))),
+    ];
+    flags.into_iter().filter(|(bit, _)| bits >> bit & 1 != 0).map(|(_, flag)| flag).collect()
 }
+
+/// In a cache policy: the access is volatile.
+const VOLATILE: u32 = 1 << 31;
 
 /// Generation 10 numbers the pairs of data format and number format that exist, in order.
 fn unified_format(data: u32, number: u32, generation: u8) -> Option<u32> {
@@ -68,7 +81,7 @@ impl<'a> Selector<'a> {
         let format = if !self.isa.has(Feature::UnifiedFormats) {
             Some(number << 4 | data)
         } else {
-            unified_format(data, number, self.isa.generation)
+            unified_format(data, number, self.isa.generation.major())
         };
         format
             .map(Some)
@@ -110,7 +123,9 @@ impl<'a> Selector<'a> {
                 return Ok(request);
             }
             _ if name.starts_with("raw.") || name.starts_with("struct.") => {
-                request.flags = cache_policy(args.constants::<1>()?[0], self.isa);
+                let [policy] = args.constants()?;
+                request.flags = cache_policy(policy, self.isa);
+                request.is_volatile = policy & VOLATILE != 0;
                 if name.contains("tbuffer") {
                     request.format = Some(args.constants::<1>()?[0] & 127);
                 }
@@ -160,9 +175,9 @@ impl<'a> Selector<'a> {
         let is_uniform =
             request.resource.iter().chain(&request.scalar_offset).all(|&value| self.shapes.is_uniform(value));
         self.with_uniform(&scalars, is_uniform, |this, scalars| {
-            let sources = [address, data, this.tuple(File::Scalar, &scalars[..4]), this.scalar_operand(scalars[4])];
+            let sources = [address, data, this.tuple(File::Scalar, &scalars[..4]), this.scalar_offset(scalars[4])];
             this.push_access(Node::new(
-                if data == Arg::None { Role::Load } else { Role::Effect },
+                if data == Arg::None && !request.is_volatile { Role::Load } else { Role::Effect },
                 inst,
                 &[result],
                 &sources,
@@ -229,7 +244,16 @@ impl<'a> Selector<'a> {
         let count = values.len() as u32;
         let unknown = self.lacking(format!("`llvm.amdgcn.{name}` on {count} of {ty}"));
         let named = |this: &Self, name: String| Op::named(&name).filter(|&op| this.has(op)).ok_or(unknown);
+        if request.is_volatile {
+            request.flags |= if loads { self.load_flags(Scope::System) } else { self.atomic_flags(Scope::System) };
+        }
         if let Some((_, operation)) = name.split_once("atomic.") {
+            let operation = match (operation, ty) {
+                ("fadd", Type::F16) => "pk_add_f16",
+                // Pairs of other halves and of `bfloat` have no instruction here.
+                _ if ty.bits() < 32 => "",
+                _ => operation,
+            };
             let op = named(self, format!("buffer_atomic_{operation}{}", if ty.bits() == 64 { "_x2" } else { "" }))?;
             let parts = self.packed(&values);
             if parts.len() != op.signature().sources[0].dwords(0).into() {
@@ -237,7 +261,13 @@ impl<'a> Selector<'a> {
             }
             let registers = self.mutable_copy(File::Vector, &parts);
             let returns = data.results().any(|x| self.use_counts[x] > 0);
-            request.flags = Flags::SLC.when(request.flags.has(Flags::SLC)) | Flags::GLC.when(returns);
+            if returns
+                && matches!(op, buffer_atomic_fadd | buffer_atomic_pk_add_f16)
+                && !self.isa.has(Feature::FloatAddReturns)
+            {
+                return Err(self.lacking("the result of a buffer's float addition"));
+            }
+            request.flags = request.flags.without(Flags::GLC | Flags::DLC) | Flags::GLC.when(returns);
             self.buffer_access(op, &request, 0, if returns { registers } else { Arg::None }, registers);
             return self.produce(data, args, registers, None);
         }

@@ -266,7 +266,9 @@ impl Selector<'_> {
         }
         if !matches!(self.job.entry.convention, Convention::Shader(_)) {
             for (input, code) in PASSED_INPUTS {
-                placed.push((self.input(input)?, code));
+                // Asking for it makes the dispatcher provide it, wherever that is.
+                let value = self.input(input)?;
+                placed.extend((!self.is_in_trap_register(input)).then_some((value, code)));
             }
         }
         placed.insert(0, (self.symbol_address(name), 30));

@@ -155,7 +155,11 @@ impl<'a> Selector<'a> {
 
     fn block(&mut self, block: SourceBlock) -> Result<()> {
         let func = self.func;
-        for data in func.blocks[block].insts.iter().map(|&inst| &func.insts[inst]) {
+        let mut rest = func.blocks[block].insts.iter().map(|&inst| &func.insts[inst]).peekable();
+        while let Some(data) = rest.next() {
+            if self.job.target.optimize && rest.next_if(|next| self.pair(data, next).is_some()).is_some() {
+                continue;
+            }
             self.instruction(data).map_err(|error| error.at(self.job.module.place(data.span)))?;
             self.memory_changed |= self.writes_memory && memory::may_reveal_writes(func, data);
         }

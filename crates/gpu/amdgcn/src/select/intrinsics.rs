@@ -1,12 +1,12 @@
 //! Intrinsics that are neither buffer nor image operations. [`crate::intrinsics`] has given them their present names.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Feature, Flags, Form, Inst, Kind, Op, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Flags, Inst, Kind, Op, Op::*, Operand};
 use lanewise_kir::{Function, InstData, Space, Value};
 use lanewise_opt::Shape;
 
 use super::operands::Source;
-use super::prologue::M0;
+use super::prologue::{M0, trap_register};
 use super::words::{ONES, ZERO};
 use super::{Input, Selector, Val};
 use crate::mir::{Arg, File, Node, Role};
@@ -14,8 +14,20 @@ use crate::mir::{Arg, File, Node, Role};
 /// The shape of an intrinsic's results, where it does not follow from the arguments.
 pub(super) fn shape(name: &str) -> Option<Shape> {
     let name = name.strip_prefix("amdgcn.").unwrap_or(name);
-    let per_lane =
-        ["v_mbcnt", "interp.", "ds.", "update.dpp", "ps.live", "live.mask", "wqm.vote", "writelane", "inverse"];
+    let per_lane = [
+        "v_mbcnt",
+        "v_mfma",
+        "v_wmma",
+        "permlane",
+        "interp.",
+        "ds.",
+        "update.dpp",
+        "ps.live",
+        "live.mask",
+        "wqm.vote",
+        "writelane",
+        "inverse",
+    ];
     match name {
         "readfirstlane" | "readlane" | "ballot" => Some(Shape::UNIFORM),
         _ => {
@@ -86,12 +98,12 @@ impl<'a> Arguments<'a> {
 }
 
 impl<'a> Selector<'a> {
-    fn next_word(&mut self, args: &mut Arguments) -> Result<Arg> {
+    pub(super) fn next_word(&mut self, args: &mut Arguments) -> Result<Arg> {
         let values = args.bytes(4, false)?;
         Ok(self.packed(values)[0])
     }
 
-    fn last_mask(&self, args: &mut Arguments) -> Result<Arg> {
+    pub(super) fn last_mask(&self, args: &mut Arguments) -> Result<Arg> {
         let value = args.back()?;
         if self.func.ty(value).is_bool() { Ok(self.val(value).lo) } else { Err(args.misfit()) }
     }
@@ -145,6 +157,10 @@ impl<'a> Selector<'a> {
             }
         }
         let mut node = self.vector_node(Inst { flags: Flags::CLAMP.when(clamps), ..Inst::new(op) }, &sources);
+        if matches!(op, v_dot4_i32_i8 | v_dot8_i32_i4) && self.isa.has(Feature::MixedSignDotProducts) {
+            // Both factors are signed.
+            node.inst.neg = 3;
+        }
         if let Some(mask) = scales_back {
             let vcc = self.code.pinned(Operand::VCC, self.isa.mask_dwords());
             self.copy(vcc, self.mask_parts(mask));
@@ -156,6 +172,9 @@ impl<'a> Selector<'a> {
     }
 
     fn export(&mut self, name: &str, args: &mut Arguments) -> Result<()> {
+        if !self.has(exp) {
+            return Err(self.lacking("an export"));
+        }
         let (enabled, target, flags, compressed);
         if name == "SI.export" {
             let fields: Vec<u32> = args.front(5)?.iter().map(|&field| args.constant(field)).collect::<Result<_>>()?;
@@ -240,41 +259,6 @@ impl<'a> Selector<'a> {
         Ok(result)
     }
 
-    fn move_between_lanes(&mut self, args: &mut Arguments) -> Result<Arg> {
-        let [pattern, rows, banks, bounded] = args.constants()?;
-        let exists = match pattern {
-            ..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => self.isa.has(Feature::Dpp),
-            0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => self.isa.has(Feature::DppAcrossRows),
-            _ => (0x150..0x170).contains(&pattern) && self.isa.has(Feature::DppRowShare),
-        };
-        let parts = self.packed(args.rest);
-        if !exists || !matches!(parts.len(), 2 | 4) {
-            return Err(self.lacking(format!("the DPP pattern {pattern:#x}")));
-        }
-        let (old, new) = parts.split_at(parts.len() / 2);
-        let result = self.mutable_copy(File::Vector, old);
-        let control = pattern << 8 | (bounded & 1) << 19 | (banks & 15) << 24 | rows << 28;
-        for (to, &from) in result.parts().zip(new) {
-            // The old value stays in lanes that are not written, so it is a use too.
-            let from = self.vgpr(from);
-            self.effect(
-                Inst { form: Form::Dpp, control, ..Inst::new(v_mov_b32) },
-                &[to],
-                &[from, Arg::None, Arg::None, Arg::None, to],
-            );
-        }
-        Ok(result)
-    }
-
-    fn each_word(&mut self, values: &[Value], mut change: impl FnMut(&mut Self, Arg) -> Arg) -> Arg {
-        let parts: Vec<Arg> = self.packed(values).into_iter().map(|part| change(self, part)).collect();
-        if parts.is_empty() {
-            Arg::None
-        } else {
-            self.tuple(if parts[0].is_vector() { File::Vector } else { File::Scalar }, &parts)
-        }
-    }
-
     fn immediate_only(&mut self, op: Op, args: &mut Arguments) -> Result<Node> {
         let [imm] = if args.rest.is_empty() { [0] } else { args.constants()? };
         if self.has(op) {
@@ -284,58 +268,12 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn across_lanes(&mut self, name: &str, args: &mut Arguments) -> Result<Option<Arg>> {
-        if args.rest.len() > 32 {
-            return Ok(None);
-        }
-        Ok(Some(match name {
-            "readfirstlane" => {
-                self.each_word(
-                    args.rest,
-                    |this, part| if part.is_vector() { this.valu(v_readfirstlane_b32, [part]) } else { part },
-                )
-            }
-            "readlane" => {
-                let lane = args.back().map(|lane| self.word(lane))?;
-                let lane = lane.constant().map_or(lane, |lane| Arg::Const(lane % self.isa.lanes()));
-                self.each_word(
-                    args.rest,
-                    |this, part| if part.is_vector() { this.valu(v_readlane_b32, [part, lane]) } else { part },
-                )
-            }
-            "writelane" => {
-                let value = self.next_word(args)?;
-                let lane = self.next_word(args)?;
-                let old = self.next_word(args)?;
-                let number = self.valu(v_mbcnt_lo_u32_b32, [ONES, ZERO]);
-                let number = if self.isa.wave32 { number } else { self.valu(v_mbcnt_hi_u32_b32, [ONES, number]) };
-                let is_chosen = self.valu(v_cmp_eq_u32, [lane, number]);
-                self.valu(v_cndmask_b32, [old, value, is_chosen])
-            }
-            "update.dpp" => self.move_between_lanes(args)?,
-            "ds.swizzle" | "ds.permute" | "ds.bpermute" => {
-                let op = Op::named(&format!("ds_{}_b32", &name[3..]))
-                    .filter(|&op| self.has(op))
-                    .ok_or_else(|| self.lacking(name))?;
-                let [pattern] = if op == ds_swizzle_b32 { args.constants()? } else { [0] };
-                let count = if op == ds_swizzle_b32 { 1 } else { 2 };
-                let sources =
-                    (0..count).map(|_| self.next_word(args).map(|word| self.vgpr(word))).collect::<Result<Vec<_>>>()?;
-                let result = self.code.temp(File::Vector, 1);
-                self.emit(Node::new(Role::Effect, Inst::with_imm(op, pattern as i32 & 0xffff), &[result], &sources))
-            }
-            "ballot" => {
-                let mask = self.last_mask(args)?;
-                let lanes = self.masks(s_and_b32, self.exec(), mask);
-                self.tuple(File::Scalar, &[lanes.part(0), if self.isa.wave32 { ZERO } else { lanes.part(1) }])
-            }
-            "wqm" | "softwqm" => self.each_word(args.rest, |_, part| part),
-            _ => return Ok(None),
-        }))
-    }
-
     pub(super) fn intrinsic(&mut self, name: &'a str, data: &'a InstData) -> Result<()> {
         let args = &mut Arguments { func: self.func, name, rest: &data.args };
+        if name.starts_with("v_mfma_") || name.starts_with("v_wmma_") {
+            let sum = self.matrix_product(name, args)?;
+            return self.produce(data, args, sum, None);
+        }
         if let Some(op) = name.starts_with("v_").then(|| Op::named(name)).flatten() {
             return if self.has(op) {
                 self.machine_operation(op, data, args)
@@ -378,22 +316,36 @@ impl<'a> Selector<'a> {
                 self.barrier();
                 Arg::None
             }
-            "wave.barrier" | "sched.barrier" => self.emit(Node::marker(&[], &[])),
+            "s.barrier.signal" | "s.barrier.wait" => {
+                let [barrier] = args.constants()?;
+                match short {
+                    _ if !self.has(s_barrier_signal) || barrier as i16 != -1 => {
+                        return Err(self.lacking("this barrier"));
+                    }
+                    "s.barrier.signal" => self.signal_barrier(),
+                    _ => self.await_barrier(),
+                }
+                Arg::None
+            }
+            "wave.barrier" | "sched.barrier" | "sched.group.barrier" | "iglp.opt" => self.emit(Node::marker(&[], &[])),
+            "wave.id" => self.field(trap_register(8), 25, 5, false),
+            "readcyclecounter" | "s.memtime" => self.cycles()?,
+            "readsteadycounter" | "s.memrealtime" => self.real_time()?,
+            "endpgm" => self.emit(Node::new(Role::Effect, Inst::new(s_endpgm), &[], &[])),
             "s.sendmsg" | "s.sendmsghalt" => {
                 let m0 = args.back()?;
                 let node = self.immediate_only(if short == "s.sendmsg" { s_sendmsg } else { s_sendmsghalt }, args)?;
                 self.with_m0(m0, node);
                 Arg::None
             }
-            "s.getreg" | "s.memtime" | "s.memrealtime" => {
-                let op = [s_getreg_b32, s_memtime, s_memrealtime]
-                    [usize::from(short != "s.getreg") + usize::from(short == "s.memrealtime")];
-                let mut node = self.immediate_only(op, args)?;
-                node.dst.push(self.code.temp(File::Scalar, op.signature().results[0].dwords(0)));
+            "s.getreg" => {
+                let mut node = self.immediate_only(s_getreg_b32, args)?;
+                node.dst.push(self.code.temp(File::Scalar, 1));
                 self.emit(node)
             }
             "s.sleep" | "s.waitcnt" | "s.setprio" | "s.sethalt" | "s.nop" | "s.trap" | "s.incperflevel"
             | "s.decperflevel" | "s.dcache.inv" | "s.dcache.inv.vol" | "s.dcache.wb" | "s.dcache.wb.vol"
+            | "s.wait.loadcnt" | "s.wait.storecnt" | "s.wait.dscnt" | "s.wait.kmcnt" | "s.wait.expcnt"
             | "buffer.wbinvl1" | "buffer.wbinvl1.sc" | "buffer.wbinvl1.vol" => {
                 let op = Op::named(&short.replace('.', "_")).expect("each is an instruction's name");
                 let node = self.immediate_only(op, args)?;
@@ -401,7 +353,7 @@ impl<'a> Selector<'a> {
             }
             "interp.p1" | "interp.p2" | "interp.mov" => self.interpolate(&short["interp.".len()..], args)?,
             "SI.export" | "exp" | "exp.compr" => return self.export(name, args),
-            _ if short.contains("buffer.") && !short.contains("ptr")
+            _ if short.contains("buffer.") && !short.ends_with(".lds")
                 || matches!(short, "SI.load.const" | "SI.vs.load.input") =>
             {
                 return self.buffer(short, data, args);

@@ -1,14 +1,14 @@
 //! Loads, stores, atomics and fences. An access is cut into the largest pieces that its alignment allows.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_gcn_isa::{Feature, Flags as Modifiers, Format, Inst, Op as Machine, Op::*, Operand};
+use lanewise_gcn_isa::{Feature, Flags as Modifiers, Format, Inst, Op as Machine, Op::*};
 use lanewise_kir::{Align, AtomicOp, Effects, Flags, Function, InstData, Op, Ordering, Scope, Space, Type, Value};
 use lanewise_opt::{root_of, split_offset};
 
 use super::address::Address;
 use super::words::ZERO;
 use super::{Selector, Val};
-use crate::Abi;
+
 use crate::hardware::Hardware;
 use crate::mir::{Arg, File, Node, Role};
 
@@ -27,12 +27,16 @@ fn acquires(ordering: Ordering) -> bool {
     matches!(ordering, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst)
 }
 
+fn releases(ordering: Ordering) -> bool {
+    matches!(ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst)
+}
+
 /// Whether a load after this may see a write to global memory, which the scalar cache would miss.
 pub(super) fn may_reveal_writes(func: &Function, data: &InstData) -> bool {
     match data.op {
         Op::Barrier | Op::Fence(..) => true,
         Op::Atomic(_, ordering, _) if acquires(ordering) => true,
-        Op::Intrinsic(symbol, _) if func.symbols[symbol] == "amdgcn.s.barrier" => true,
+        Op::Intrinsic(symbol, _) if func.symbols[symbol].starts_with("amdgcn.s.barrier") => true,
         _ => writes_global(func, data),
     }
 }
@@ -119,68 +123,39 @@ fn atomic_names(op: AtomicOp) -> Option<(&'static str, &'static str, char)> {
 
 impl Selector<'_> {
     pub(super) fn memory(&mut self, data: &InstData) -> Result<()> {
-        let streaming = Modifiers::SLC.when(data.flags.has(Flags::NON_TEMPORAL));
-        let past_caches = Modifiers::GLC | Modifiers::DLC.when(self.isa.has(Hardware::DlcBypassesCache));
+        let streaming = self.streaming_flag().when(data.flags.has(Flags::NON_TEMPORAL));
+        let is_volatile = data.flags.has(Flags::VOLATILE);
         match data.op {
-            Op::Load(align) if data.flags.has(Flags::VOLATILE) => self.load(data, align, Role::Effect, past_caches)?,
+            Op::Load(align) if is_volatile => self.load(data, align, Role::Effect, self.load_flags(Scope::System))?,
             Op::Load(align) if self.scalar_load(data, align) => {}
             Op::Load(align) => self.load(data, align, Role::Load, streaming)?,
+            Op::Store(align) if is_volatile => {
+                let is_shared = !matches!(self.space_of(data.args[0]), Space::Local | Space::Private);
+                if is_shared && self.isa.has(Hardware::SystemStoresNeedWaits) {
+                    self.settle();
+                }
+                self.store(data, align, self.store_flags(Scope::System).when(is_shared))?
+            }
             Op::Store(align) => self.store(data, align, streaming)?,
             Op::Atomic(op, ordering, scope) => {
-                self.fence(scope, matches!(ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst), false);
+                self.fence(scope, releases(ordering), false);
                 let value = data.results().next().unwrap_or_else(|| data.args[1]);
                 let align = Align::of(self.func.ty(value).bytes().into());
                 match op {
-                    AtomicOp::Load => self.load(data, align, Role::Effect, past_caches)?,
-                    AtomicOp::Store => self.store(data, align, Modifiers::NONE)?,
-                    _ => self.atomic(op, data)?,
+                    AtomicOp::Load => self.load(data, align, Role::Effect, self.load_flags(scope))?,
+                    AtomicOp::Store => self.store(data, align, self.store_flags(scope))?,
+                    _ => self.atomic(op, scope, data)?,
                 }
                 self.memory_changed |= writes_global(self.func, data);
                 self.fence(scope, false, acquires(ordering) && op != AtomicOp::Store);
             }
-            Op::Fence(ordering, scope) => self.fence(scope, true, acquires(ordering)),
+            Op::Fence(ordering, scope) => self.fence(scope, releases(ordering), acquires(ordering)),
             _ => {
                 self.barrier();
                 self.fence(Scope::Group, false, true);
             }
         }
         Ok(())
-    }
-
-    pub(super) fn wait_for_all(&mut self) {
-        self.effect(Inst::with_imm(s_waitcnt, 0), &[], &[]);
-    }
-
-    fn settle(&mut self) {
-        if !std::mem::replace(&mut self.settled, true) {
-            self.wait_for_all();
-            if self.isa.has(Hardware::StoreCounter) && self.memory_changed {
-                self.effect(Inst::new(s_waitcnt_vscnt), &[], &[Arg::Fixed(Operand::new(Operand::NULL, 1))]);
-            }
-        }
-    }
-
-    pub(super) fn barrier(&mut self) {
-        self.settle();
-        self.effect(Inst::new(s_barrier), &[], &[]);
-    }
-
-    fn fence(&mut self, scope: Scope, releases: bool, acquires: bool) {
-        if !(releases || acquires) || scope < Scope::Group {
-            return self.push(Node::marker(&[], &[]));
-        }
-        self.settle();
-        let invalidations = match scope {
-            _ if !acquires => &[][..],
-            Scope::Group if self.isa.has(Hardware::TwoLevelVectorCache) => &[buffer_gl0_inv],
-            _ if self.isa.has(Hardware::TwoLevelVectorCache) => &[buffer_gl1_inv, buffer_gl0_inv],
-            Scope::Group => &[],
-            _ if self.job.target.abi == Abi::Hsa && self.isa.has(Feature::VolatileInvalidation) => {
-                &[buffer_wbinvl1_vol]
-            }
-            _ => &[buffer_wbinvl1],
-        };
-        invalidations.iter().for_each(|&op| self.effect(Inst::new(op), &[], &[]));
     }
 
     fn access(&mut self, op: Machine, role: Role, address: &Address, flags: Modifiers, result: Arg, data: [Arg; 2]) {
@@ -373,7 +348,7 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn atomic(&mut self, op: AtomicOp, data: &InstData) -> Result<()> {
+    fn atomic(&mut self, op: AtomicOp, scope: Scope, data: &InstData) -> Result<()> {
         let ty = self.func.ty(data.result());
         let address = self.address(data.args[0], 0)?;
         let unknown = || Diagnostic::unsupported(format!("the atomic operation `{}` on {ty}", op.name()));
@@ -404,7 +379,14 @@ impl Selector<'_> {
             }
             _ => [self.tuple(File::Vector, &operands.concat()), Arg::None],
         };
-        self.access(op, Role::Effect, &address, Modifiers::GLC.when(returns), result, sources);
+        self.access(
+            op,
+            Role::Effect,
+            &address,
+            Modifiers::GLC.when(returns) | self.atomic_flags(scope),
+            result,
+            sources,
+        );
         self.define(data.result(), Val::of(result.slice(0, dwords)));
         Ok(())
     }

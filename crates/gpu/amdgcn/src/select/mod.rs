@@ -7,14 +7,19 @@
 
 mod address;
 mod buffers;
+mod caches;
 mod calls;
+mod clocks;
 mod control;
 mod float;
 mod images;
 mod integer;
 mod intrinsics;
+mod lanes;
+mod matrices;
 mod memory;
 mod operands;
+mod pairs;
 mod prologue;
 mod wide;
 mod words;
@@ -175,7 +180,7 @@ fn shapes(job: &Job) -> Shapes {
 
 impl<'a> Selector<'a> {
     fn has(&self, op: Machine) -> bool {
-        op.exists(self.isa.generation)
+        self.job.target.processor.has_instruction(op)
     }
 
     fn lacking(&self, what: impl std::fmt::Display) -> Diagnostic {

@@ -138,7 +138,7 @@ impl Selector<'_> {
     pub(super) fn tuple(&mut self, file: File, parts: &[Arg]) -> Arg {
         let dwords = parts.len() as u8;
         if let Some(first) = parts[0].reg() {
-            let aligned = file == File::Vector || first.offset % dwords.next_power_of_two().min(4) == 0;
+            let aligned = first.offset % file.alignment(self.isa, dwords) == 0;
             if first.file == file && aligned && parts[0].slice(0, dwords).parts().eq(parts.iter().copied()) {
                 return parts[0].slice(0, dwords);
             }
@@ -170,8 +170,11 @@ impl Selector<'_> {
         if matches!(arg, Arg::Fixed(_)) { arg } else { self.tuple(File::Scalar, &[arg]) }
     }
 
-    /// An SGPR or an inline constant.
-    pub(super) fn scalar_operand(&mut self, arg: Arg) -> Arg {
+    /// The scalar offset of a buffer access.
+    pub(super) fn scalar_offset(&mut self, arg: Arg) -> Arg {
+        if !self.isa.has(Feature::ConstantBufferOffset) {
+            return if arg.constant() == Some(0) { Arg::Fixed(Operand::new(Operand::NULL, 1)) } else { self.sgpr(arg) };
+        }
         self.inline(arg.into(), Kind::I32, 1).unwrap_or_else(|| self.sgpr(arg))
     }
 

@@ -73,6 +73,10 @@ pub(super) const PASSED_INPUTS: [(Input, u16); 8] = [
 const ARGUMENT_BYTES: u64 = 1 << 19;
 pub(super) const M0: Arg = Arg::Fixed(Operand::new(Operand::M0, 1));
 
+pub(super) fn trap_register(number: u16) -> Arg {
+    Arg::Fixed(Operand::new(Operand::TTMP + number, 1))
+}
+
 impl Selector<'_> {
     pub(super) fn input(&mut self, input: Input) -> Result<Arg> {
         if matches!(self.job.entry.convention, Convention::Shader(_)) {
@@ -200,7 +204,8 @@ impl Selector<'_> {
                 (self.interface.user_sgprs, self.interface.initial_sgprs) = (received.sgprs, received.sgprs)
             }
             Convention::Callable => {
-                let passed = PASSED_INPUTS.into_iter().chain([(Input::ReturnAddress, 30)]);
+                let passed = PASSED_INPUTS.into_iter().filter(|&(input, _)| !self.is_in_trap_register(input));
+                let passed = passed.chain([(Input::ReturnAddress, 30)]);
                 arrivals.extend(passed.filter_map(|(input, code)| Some((*self.inputs.get(&input)?, code))));
             }
         }
@@ -239,7 +244,29 @@ impl Selector<'_> {
             self.open_lds();
         }
         self.derive_inputs(is_packed, &axes);
+        if self.isa.has(Hardware::IdsInTrapRegisters) {
+            self.read_group_ids();
+        }
         Ok(())
+    }
+
+    pub(super) fn is_in_trap_register(&self, input: Input) -> bool {
+        matches!(input, Input::GroupId(_)) && self.isa.has(Hardware::IdsInTrapRegisters)
+    }
+
+    /// The ids along y and z share a register, if the descriptor asks for z.
+    fn read_group_ids(&mut self) {
+        let may_have_z = self.code.is_callable || self.interface.group_ids[2];
+        for axis in 0..3 {
+            let Some(&temp) = self.inputs.get(&Input::GroupId(axis)) else { continue };
+            let id = match axis {
+                0 => trap_register(9),
+                1 if may_have_z => self.field(trap_register(7), 0, 16, false),
+                1 => trap_register(7),
+                _ => self.field(trap_register(7), 16, 16, false),
+            };
+            self.copy(temp, [id]);
+        }
     }
 
     pub(super) fn open_lds(&mut self) {
@@ -302,11 +329,11 @@ impl Selector<'_> {
         interface.group_ids = [0, 1, 2].map(|axis| axis == 0 || self.inputs.contains_key(&Input::GroupId(axis)));
         let axes: Vec<u8> = (0..3).filter(|&axis| interface.group_ids[usize::from(axis)]).collect();
         // These processors start a wave of 32 wrongly unless at least 16 SGPRs are initialised.
-        if matches!(self.job.target.processor.names[0], "gfx1100" | "gfx1102") {
+        if matches!(self.job.target.processor.names[0], "gfx1100" | "gfx1102" | "gfx11-generic") {
             interface.user_sgprs = interface.user_sgprs.max(16 - axes.len() as u16);
         }
         interface.initial_sgprs = interface.user_sgprs;
-        for axis in axes {
+        for axis in axes.into_iter().filter(|_| !self.isa.has(Hardware::IdsInTrapRegisters)) {
             arrivals.extend(self.inputs.get(&Input::GroupId(axis)).map(|&temp| (temp, interface.initial_sgprs)));
             interface.initial_sgprs += 1;
         }
@@ -332,7 +359,7 @@ impl Selector<'_> {
                 self.push(Node { reference, ..node });
             }
             // Lanes interleaved by dwords, over the wave's size.
-            let format = match self.isa.generation {
+            let format = match self.isa.generation.major() {
                 ..8 => 0x00e8_f000,
                 8 => 0x00e8_0000,
                 9 => 0x00e0_0000,

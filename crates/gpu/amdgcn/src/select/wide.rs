@@ -6,7 +6,8 @@ use lanewise_kir::{InstData, Op, Value};
 use super::operands::Source;
 use super::words::{Shift, ZERO};
 use super::{Selector, Val};
-use crate::mir::Arg;
+use crate::hardware::Hardware;
+use crate::mir::{Arg, File};
 
 /// A 64-bit value that is a 32-bit one, extended in one way or in both.
 #[derive(Clone, Copy)]
@@ -27,6 +28,10 @@ impl Selector<'_> {
             let [low, high] =
                 [(low, a.lo, b.lo), (high, a.hi, b.hi)].map(|(op, a, b)| self.scalar_node(op, &[a.into(), b.into()]));
             return Val::pair(self.emit(low), self.emit(high));
+        }
+        // Where this exists, the carry of the two instructions would need wait states.
+        if self.has(v_lshl_add_u64) && !subtracts {
+            return Val::of(self.valu(v_lshl_add_u64, [a.into(), ZERO.into(), Source::from(b)]));
         }
         let (low, high) = if subtracts { (v_sub_co_u32, v_subb_co_u32) } else { (v_add_co_u32, v_addc_co_u32) };
         let low = self.vector_node(Inst::new(low), &[a.lo.into(), b.lo.into()]);
@@ -83,7 +88,13 @@ impl Selector<'_> {
                     [a.into(), b.into(), Source::from(addend)],
                 ))
             }
-            None => self.add_wide(addend, self.val(value), false),
+            None => match self.func.made_with_const(value, Op::Shl) {
+                Some((index, count @ ..=4)) if self.has(v_lshl_add_u64) && self.val(index).is_vector() => {
+                    let count = Arg::Const(count as u32);
+                    Val::of(self.valu(v_lshl_add_u64, [self.val(index).into(), count.into(), Source::from(addend)]))
+                }
+                _ => self.add_wide(addend, self.val(value), false),
+            },
         }
     }
 
@@ -123,6 +134,9 @@ impl Selector<'_> {
             }
             _ => {
                 let value = Source::from(a);
+                // The first of an aligned pair is never the last VGPR.
+                let is_at_risk = count.is_vector() && self.isa.has(Hardware::ShiftCountInLastVgpr);
+                let count = if is_at_risk { self.tuple(File::Vector, &[count, Arg::Undef]).part(0) } else { count };
                 let amount = Source::from(count);
                 Val::of(match (a.is_vector() || count.is_vector(), self.isa.has(Feature::ReversedLongShifts)) {
                     (false, _) => self.salu([s_lshl_b64, s_lshr_b64, s_ashr_i64][kind as usize], [value, amount]),

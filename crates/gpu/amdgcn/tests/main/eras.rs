@@ -58,9 +58,11 @@ fn the_old_numbering_needs_proof() {
         );
         compile_llvm(source.as_bytes(), &target("gfx900", Abi::Hsa)).unwrap().text()
     };
-    assert!(kernel("", "", "").contains("flat_load_dword"));
+    assert!(kernel("", "", "").contains(r#".address_space: !str "generic""#));
     assert!(kernel("", "addrspace(4)", "").contains(r#".address_space: !str "constant""#));
     assert!(kernel(r#"target datalayout = "e-p:32:32""#, "", "").contains("buffer_load_dword"));
     assert!(kernel("", "addrspace(2)", "").contains(r#".address_space: !str "constant""#));
-    assert!(kernel("", "addrspace(4)", "store i32 1, i32 addrspace(4)* %p").contains("flat_store_dword"));
+    assert!(
+        kernel("", "addrspace(4)", "store i32 1, i32 addrspace(4)* %p").contains(r#".address_space: !str "generic""#)
+    );
 }

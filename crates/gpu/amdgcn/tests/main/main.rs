@@ -1,9 +1,11 @@
 //! The back end against the interpreter and LLVM's tools, and the simulator against `llc-22`'s code.
 
 mod eras;
+mod generated;
 mod operations;
 mod peers;
 mod pressure;
+mod producers;
 mod runtime;
 mod text;
 
@@ -15,7 +17,8 @@ use lanewise_base::Result;
 use lanewise_gcn_sim::{Argument, CodeObject, Launch, Region};
 use lanewise_kir::{EntityRef, FuncId, Grid, Module, Space};
 
-const PROCESSORS: [&str; 5] = ["verde", "tonga", "gfx900", "gfx1030", "gfx1100"];
+const PROCESSORS: [&str; 9] =
+    ["verde", "tonga", "gfx900", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"];
 
 fn target(processor: &str, abi: Abi) -> Target {
     Target { verify: true, ..Target::new(processor, abi).unwrap() }

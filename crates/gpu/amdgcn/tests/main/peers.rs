@@ -8,7 +8,7 @@ use crate::{PROCESSORS, compile_llvm, interpret, random_bytes, simulate, target,
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/main/inputs/mixed.cl");
 
-fn link(objects: &[Vec<u8>]) -> Vec<u8> {
+pub fn link(objects: &[Vec<u8>]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let mut command = std::process::Command::new("ld.lld-22");
     for (index, object) in objects.iter().enumerate() {
@@ -24,7 +24,7 @@ fn optimized_ir(processor: &str) -> Vec<u8> {
     tool(&format!("clang-22 --target=amdgcn-amd-amdhsa -mcpu={processor} {flags}"), &std::fs::read(SOURCE).unwrap())
 }
 
-fn llc(ir: &[u8], processor: &str, form: &str) -> Vec<u8> {
+pub fn llc(ir: &[u8], processor: &str, form: &str) -> Vec<u8> {
     tool(&format!("llc-22 -O2 -mtriple=amdgcn-amd-amdhsa -mcpu={processor} -filetype={form}"), ir)
 }
 
@@ -73,6 +73,7 @@ fn fault_without(ir: &[u8], processor: &str, kernel: &str, anchor: &str, doomed:
 #[test]
 fn a_deleted_wait_is_noticed() {
     for (processor, wait) in PROCESSORS.into_iter().zip(["s_waitcnt vmcnt", "s_waitcnt lgkmcnt"].into_iter().cycle()) {
+        let wait = if processor == "gfx1201" { "s_wait_loadcnt" } else { wait };
         let fault = fault_without(&optimized_ir(processor), processor, "integers", "\nintegers:", wait);
         assert!(fault.contains("before the s_waitcnt"), "{fault}");
     }
@@ -101,6 +102,14 @@ fn a_deleted_hazard_guard_is_noticed() {
         fault_without(inverts.as_bytes(), "gfx1100", "k", "v_rcp", "s_waitcnt_depctr")
             .contains("hazard: a transcendental")
     );
+    assert!(fault_without(inverts.as_bytes(), "gfx942", "k", "v_rcp", "s_nop").contains("a transcendental's result"));
+    let multiplies = kernel(
+        "",
+        "%p = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float %x, float %x, <4 x float> zeroinitializer, i32 0, i32 0, i32 0)
+         %y = extractelement <4 x float> %p, i32 0",
+    );
+    let multiplies = multiplies.replace("%in) {", r#"%in) "amdgpu-agpr-alloc"="0" {"#);
+    assert!(fault_without(multiplies.as_bytes(), "gfx90a", "k", "v_mfma", "s_nop").contains("result of an MFMA"));
 }
 
 #[test]

@@ -7,6 +7,8 @@ use crate::{PROCESSORS, compile_llvm, target, tool};
 
 const SHADER: &[u8] = include_bytes!("inputs/shader.ll");
 
+const PROCESSORS_WITH_GRAPHICS: [&str; 6] = ["verde", "tonga", "gfx900", "gfx1010", "gfx1030", "gfx1100"];
+
 fn text_of(source: &str, target: &Target) -> String {
     compile_llvm(source.as_bytes(), target).unwrap().text()
 }
@@ -19,9 +21,11 @@ fn the_text_assembles_to_the_object() {
     let triples = [(Abi::Bare, "amdgcn--"), (Abi::Hsa, "amdgcn-amd-amdhsa"), (Abi::Mesa, "amdgcn-mesa-mesa3d")];
     let sources =
         [(SHADER, 0), (include_bytes!("inputs/caller.ll"), 2), (include_bytes!("inputs/caller.ll"), 1), (odd_names, 1)];
-    for (processor, (source, abi)) in
-        PROCESSORS.into_iter().flat_map(|processor| sources.map(|source| (processor, source)))
-    {
+    let processors = PROCESSORS.into_iter().chain(["gfx908", "gfx950", "gfx1151"]);
+    for (processor, (source, abi)) in processors.flat_map(|processor| sources.map(|source| (processor, source))) {
+        if source == SHADER && !PROCESSORS_WITH_GRAPHICS.contains(&processor) {
+            continue;
+        }
         let program = compile_llvm(source, &target(processor, triples[abi].0)).unwrap();
         let assembler = format!("llvm-mc-22 -triple={} -mcpu={processor} -filetype=obj -o -", triples[abi].1);
         let [ours, theirs] = [program.relocatable(), tool(&assembler, program.text().as_bytes())].map(|bytes| {
@@ -43,6 +47,30 @@ fn the_text_assembles_to_the_object() {
             )
         });
         assert_eq!(ours, theirs, "{assembler}\n{}", program.text());
+    }
+}
+
+#[test]
+fn a_target_id_reaches_the_header_as_in_llvms_objects() {
+    let source = b"define amdgpu_kernel void @k() { ret void }";
+    let ids = [
+        ("gfx906:xnack-", "-xnack"),
+        ("gfx90a:xnack+:sramecc-", "+xnack,-sramecc"),
+        ("gfx9-4-generic:sramecc+", "+sramecc"),
+        ("gfx10-1-generic", ""),
+        ("gfx11-generic", ""),
+        ("gfx12-generic", ""),
+    ];
+    for (id, features) in ids {
+        let program = compile_llvm(source, &target(id, Abi::Hsa)).unwrap();
+        let processor = id.split(':').next().unwrap();
+        let assembler =
+            format!("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={processor} -mattr={features} -filetype=obj -o -");
+        let [ours, theirs] = [program.relocatable(), tool(&assembler, program.text().as_bytes())];
+        assert_eq!([&ours[7..9], &ours[48..52]], [&theirs[7..9], &theirs[48..52]], "{id}");
+    }
+    for id in ["gfx1100:xnack-", "gfx900:sramecc+", "gfx906:xnack", "gfx906:xnack+:xnack-", "gfx906:"] {
+        assert!(Target::new(id, Abi::Hsa).is_err(), "{id}");
     }
 }
 
@@ -130,7 +158,7 @@ fn accesses_merge_only_as_their_alignment_allows() {
 
 #[test]
 fn what_a_processor_lacks_is_a_located_error() {
-    let source = b"define amdgpu_kernel void @k(ptr %p) {\n  store i32 1, ptr %p\n  ret void\n}";
+    let source = b"define void @k(ptr %p) {\n  store i32 1, ptr %p\n  ret void\n}";
     let error = compile_llvm(source, &target("verde", Abi::Hsa)).err().unwrap();
     assert_eq!(error.to_string(), "test.ll:2:3: error: unsupported: an access through a flat pointer on gfx601");
 }
