@@ -28,11 +28,12 @@ struct Details {
     message: String,
     place: Place,
     help: Option<String>,
+    report: Option<String>,
 }
 
 impl Diagnostic {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), place: Place::default(), help: None }))
+        Self(Box::new(Details { kind, message: message.into(), place: Place::default(), help: None, report: None }))
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -84,6 +85,16 @@ impl Diagnostic {
         self
     }
 
+    /// Gives it the text to show in its place: this error with its lines of source, and the others of the same run.
+    pub fn with_report(mut self, text: String) -> Self {
+        self.0.report = Some(text);
+        self
+    }
+
+    pub fn report(&self) -> Option<&str> {
+        self.0.report.as_deref()
+    }
+
     pub fn kind(&self) -> Kind {
         self.0.kind
     }
@@ -103,6 +114,9 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(report) = self.report() {
+            return f.write_str(report.trim_end());
+        }
         if self.0.place.is_known() {
             write!(f, "{}: ", self.0.place)?;
         }

@@ -1,7 +1,7 @@
 //! OpenCL's build options (section 5.6.4 of the 1.2 specification), and ours.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_clang::SourceOptions;
+use lanewise_c::SourceOptions;
 use lanewise_kernel::{Bounds, Optimization};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -11,26 +11,15 @@ pub struct BuildOptions {
     pub bounds: Bounds,
 }
 
-const FOR_CLANG: [&str; 14] = [
-    "-w",
-    "-Werror",
-    "-cl-std=CL1.0",
-    "-cl-std=CL1.1",
-    "-cl-std=CL1.2",
-    "-cl-std=CL2.0",
-    "-cl-std=CL3.0",
-    "-cl-single-precision-constant",
-    "-cl-fp32-correctly-rounded-divide-sqrt",
-    "-cl-mad-enable",
-    "-cl-no-signed-zeros",
-    "-cl-unsafe-math-optimizations",
-    "-cl-finite-math-only",
-    "-cl-fast-relaxed-math",
-];
-
 /// Permissions that we have no use for, and requests for what is always there.
-const WITHOUT_EFFECT: [&str; 5] =
-    ["-cl-denorms-are-zero", "-cl-strict-aliasing", "-cl-kernel-arg-info", "-cl-uniform-work-group-size", "-g"];
+const WITHOUT_EFFECT: [&str; 6] = [
+    "-cl-denorms-are-zero",
+    "-cl-mad-enable",
+    "-cl-strict-aliasing",
+    "-cl-kernel-arg-info",
+    "-cl-uniform-work-group-size",
+    "-g",
+];
 
 impl BuildOptions {
     /// Reads the options string of `clBuildProgram`.
@@ -54,9 +43,7 @@ impl BuildOptions {
                 options.bounds = mode.parse()?;
             } else if word == "-cl-opt-disable" {
                 options.optimization = Optimization::Minimal;
-            } else if FOR_CLANG.contains(&word.as_str()) {
-                options.source.clang_flags.push(word);
-            } else if !WITHOUT_EFFECT.contains(&word.as_str()) {
+            } else if !options.source.take_flag(&word) && !WITHOUT_EFFECT.contains(&word.as_str()) {
                 return Err(Diagnostic::invalid(format!("unknown build option `{word}`")));
             }
         }
@@ -98,7 +85,7 @@ mod tests {
     }
 
     #[test]
-    fn other_clang_options_are_refused() {
+    fn other_options_are_refused() {
         for text in ["-load plugin.so", "-o x", "-D", "-I \"open", "-cl-std=CL9.9", "-lanewise-bounds=maybe"] {
             assert!(BuildOptions::parse(text).is_err(), "{text}");
         }

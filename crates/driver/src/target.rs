@@ -76,7 +76,7 @@ impl From<Vec<u8>> for Compiled {
 }
 
 impl Request {
-    /// Clang's warnings and errors go to `log`.
+    /// Warnings about source code go to `log`.
     pub fn compile(&self, input: &Input, log: &mut String) -> Result<Compiled> {
         let name = input.name();
         let compile = |mut module: Module| match &self.target {

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// Compiles files for one target, and runs nothing.
 ///
-/// A `build.rs` can use it to ship IR in place of source, so that the finished program needs no clang:
+/// A `build.rs` can use it to ship IR in place of source, so that the finished program parses no source:
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -84,7 +84,7 @@ impl Compiled {
         &self.sources
     }
 
-    /// Clang's warnings about source code.
+    /// The warnings about source code.
     pub fn warnings(&self) -> &str {
         &self.warnings
     }

@@ -1,6 +1,6 @@
 //! Compiles compute kernels and runs them, from Rust.
 //!
-//! A [`Program`] is OpenCL C (parsed by an installed clang), LLVM IR or SPIR-V, built for one [`Device`]. Every access
+//! A [`Program`] is OpenCL C, LLVM IR or SPIR-V, built for one [`Device`]. Every access
 //! of a kernel is checked: one outside its buffer makes the launch fail, and harms nothing. The build option
 //! `-lanewise-bounds=off` gives that up for speed: a stray access can then corrupt the process, as it can in C.
 //!
@@ -38,7 +38,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lanewise_base::Diagnostic;
-use lanewise_clang::{Source, parse_opencl_c};
+use lanewise_c::{Source, compile_opencl_c};
 use lanewise_driver::BuildOptions;
 use lanewise_input::{Input, read_ir};
 use lanewise_kernel::Bounds;
@@ -165,8 +165,9 @@ impl Program {
         load: impl FnOnce(&BuildOptions, &mut String) -> lanewise_base::Result<lanewise_llvm::Module> + Send,
     ) -> Result<Program> {
         let checked = BuildOptions { bounds: Bounds::Report, ..BuildOptions::default() };
-        let options = BuildOptions::parse_over(checked, options).map_err(Error)?;
+        let mut options = BuildOptions::parse_over(checked, options).map_err(Error)?;
         let mut warnings = String::new();
+        options.source.keep = lanewise_c::Keep::Kernels;
         let build = || runtime::Program::new(device.0.clone(), &[load(&options, &mut warnings)?], name, &options);
         let built = runtime::on_large_stack(build).map_err(Error)?;
         Ok(Program { built, warnings })
@@ -175,7 +176,7 @@ impl Program {
     /// OpenCL C, with OpenCL's build options.
     pub fn from_source(device: &Device, source: &str, options: &str) -> Result<Program> {
         Program::build(device, "<source>", options, |options, log| {
-            read_ir(&parse_opencl_c(Source::Text(source.as_bytes(), &[]), &options.source, log)?)
+            compile_opencl_c(&Source::text(source.as_bytes()), &options.source, log)
         })
     }
 
@@ -190,7 +191,7 @@ impl Program {
         Program::build(device, &input.name(), options, |options, log| input.load(&options.source, log))
     }
 
-    /// Clang's warnings about source code.
+    /// The warnings about source code.
     pub fn warnings(&self) -> &str {
         &self.warnings
     }

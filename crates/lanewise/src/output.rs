@@ -30,14 +30,14 @@ pub fn spare(path: &Path) {
     INPUTS.lock().unwrap().extend(path.metadata().map(|file| (identity(&file), path.to_owned())));
 }
 
-/// Listing headers may take another run of clang, which is saved if `outputs` are all new or nothing is included.
+/// Listing headers takes another run of the preprocessor, which is saved if `outputs` are all new or nothing is included.
 pub fn spare_headers<'a>(
     input: &Input,
     options: &BuildOptions,
     outputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     let text = || String::from_utf8_lossy(&decode_text(&input.bytes)).into_owned();
-    let may_include = |text: String| ["include", "import", "embed"].iter().any(|word| text.contains(word));
+    let may_include = |text: String| text.contains("include");
     if outputs.into_iter().any(|path| path.is_file()) && may_include(text()) {
         input.sources(&options.source)?.iter().for_each(|source| spare(source));
     }

@@ -29,6 +29,11 @@ pub fn read_input(path: &Path) -> Result<Input> {
 
 /// In colour on a terminal, unless `NO_COLOR` is set.
 pub fn show(error: &Diagnostic) {
+    if let Some(report) = error.report() {
+        let coloured = report.replace(": error: ", &format!(": {ERROR}error:{ERROR:#} "));
+        _ = write!(anstream::stderr(), "{}", coloured.replace("\nhelp: ", &format!("\n{HELP}help:{HELP:#} ")));
+        return;
+    }
     let text = format!("{:.2000}", error.to_string());
     let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
     let first = first.replacen("error:", &format!("{ERROR}error:{ERROR:#}"), 1);
@@ -38,7 +43,7 @@ pub fn show(error: &Diagnostic) {
     parts.iter().filter(|part| !part.is_empty()).for_each(|part| _ = writeln!(anstream::stderr(), "{part}"));
 }
 
-/// Passes on what clang said of a file that it accepted.
+/// Passes on the warnings about a file that was accepted.
 pub fn warn(log: &str) {
     _ = std::io::stderr().write_all(log.as_bytes());
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::LazyLock;
 
-use lanewise_clang::EXTENSIONS;
+use lanewise_c::EXTENSIONS;
 use opencl_sys::*;
 
 use crate::ffi::{In, Info, Out, Result, answer, require, status};

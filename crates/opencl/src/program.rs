@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use lanewise_base::{Diagnostic, Kind as ErrorKind, decode_text};
-use lanewise_clang::{Source, parse_opencl_c};
+use lanewise_base::{Diagnostic, decode_text};
+use lanewise_c::{Keep, Source, compile_opencl_c};
 use lanewise_driver::BuildOptions;
 use lanewise_input::{Format, read_ir};
+use lanewise_llvm::Module;
+use lanewise_llvm_io::Form;
 use lanewise_runtime as runtime;
 use opencl_sys::*;
 
@@ -59,8 +61,8 @@ impl Program {
         let is_ready =
             |binary: &&Binary| binary.kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE && build.executable.is_none();
         if let Some(binary) = build.binary.as_ref().filter(is_ready) {
-            build.executable =
-                parse_options(&binary.options).and_then(|options| self.link(&binary.modules, &options)).ok();
+            let link = || self.link(Unit::stored(&binary.modules), &parse_options(&binary.options)?);
+            build.executable = runtime::on_large_stack(link).ok();
         }
         build.executable.clone().ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
     }
@@ -70,16 +72,19 @@ impl Program {
         lock(&self.build).binary.as_ref().is_some_and(|binary| binary.options.contains("-cl-kernel-arg-info"))
     }
 
-    fn modules(
+    fn units(
         &self,
         options: &BuildOptions,
         headers: &[(String, Vec<u8>)],
         log: &mut String,
-    ) -> lanewise_base::Result<Vec<Arc<[u8]>>> {
+    ) -> lanewise_base::Result<Vec<Unit>> {
         Ok(match &self.origin {
-            Origin::Source(text) => vec![parse_opencl_c(Source::Text(text, headers), &options.source, log)?.into()],
-            Origin::Spirv(module) => vec![module.clone()],
-            Origin::Binary(binary) => binary.modules.clone(),
+            Origin::Source(text) => {
+                let module = compile_opencl_c(&Source { headers, ..Source::text(text) }, &options.source, log)?;
+                vec![Unit::Parsed(module.into())]
+            }
+            Origin::Spirv(module) => vec![Unit::Stored(module.clone())],
+            Origin::Binary(binary) => Unit::stored(&binary.modules),
             Origin::Link => return Err(Diagnostic::invalid("a linked program cannot be built again")),
         })
     }
@@ -92,7 +97,7 @@ impl Program {
         kind: cl_program_binary_type,
         stored_options: String,
         failures: [cl_int; 2],
-        modules: impl FnOnce(&BuildOptions, &mut String) -> lanewise_base::Result<Vec<Arc<[u8]>>>,
+        units: impl FnOnce(&BuildOptions, &mut String) -> lanewise_base::Result<Vec<Unit>> + Send,
     ) -> Result<()> {
         let mut build = lock(&self.build);
         let has_kernels = build.executable.as_ref().is_some_and(|executable| Arc::strong_count(executable) > 1);
@@ -102,9 +107,14 @@ impl Program {
 
         let mut log = String::new();
         let outcome = caught(|| {
-            let options = parse_options(&stored_options).map_err(|error| logged(&mut log, &error, failures[0]))?;
-            let built = modules(&options, &mut log).and_then(|modules| {
-                let executable = (kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE).then(|| self.link(&modules, &options));
+            let mut options = parse_options(&stored_options).map_err(|error| logged(&mut log, &error, failures[0]))?;
+            let is_executable = kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+            // Nothing can be linked to an executable, so its other functions would never be called.
+            options.source.keep = if is_executable { Keep::Kernels } else { Keep::External };
+            let built = runtime::on_large_stack(|| {
+                let mut units = units(&options, &mut log)?;
+                let modules = units.iter_mut().map(Unit::bytes).collect::<lanewise_base::Result<_>>()?;
+                let executable = is_executable.then(|| self.link(units, &options));
                 Ok((Binary { kind, options: stored_options, modules }, executable.transpose()?))
             });
             built.map_err(|error| logged(&mut log, &error, failures[1]))
@@ -116,12 +126,38 @@ impl Program {
         result
     }
 
-    fn link(&self, modules: &[Arc<[u8]>], options: &BuildOptions) -> lanewise_base::Result<Arc<runtime::Program>> {
-        let device = self.context.device.0.clone();
-        runtime::on_large_stack(|| {
-            let modules = modules.iter().map(|module| read_ir(module)).collect::<lanewise_base::Result<Vec<_>>>()?;
-            runtime::Program::new(device, &modules, "<binary>", options).map(Arc::new)
-        })
+    /// Needs the large stack.
+    fn link(&self, units: Vec<Unit>, options: &BuildOptions) -> lanewise_base::Result<Arc<runtime::Program>> {
+        let modules = units.into_iter().map(Unit::into_module).collect::<lanewise_base::Result<Vec<_>>>()?;
+        runtime::Program::new(self.context.device.0.clone(), &modules, "<binary>", options).map(Arc::new)
+    }
+}
+
+/// One module of a program.
+enum Unit {
+    /// LLVM IR or SPIR-V.
+    Stored(Arc<[u8]>),
+    Parsed(Box<Module>),
+}
+
+impl Unit {
+    fn stored(modules: &[Arc<[u8]>]) -> Vec<Unit> {
+        modules.iter().cloned().map(Unit::Stored).collect()
+    }
+
+    /// As a program binary holds it.
+    fn bytes(&mut self) -> lanewise_base::Result<Arc<[u8]>> {
+        match self {
+            Unit::Stored(bytes) => Ok(bytes.clone()),
+            Unit::Parsed(module) => lanewise_llvm_io::write(module, Form::Bitcode, None).map(Arc::from),
+        }
+    }
+
+    fn into_module(self) -> lanewise_base::Result<Module> {
+        match self {
+            Unit::Stored(bytes) => read_ir(&bytes),
+            Unit::Parsed(module) => Ok(*module),
+        }
     }
 }
 
@@ -130,11 +166,8 @@ fn parse_options(given: &str) -> lanewise_base::Result<BuildOptions> {
     BuildOptions::parse(&format!("{given} {}", std::env::var("LANEWISE_BUILD_OPTIONS").unwrap_or_default()))
 }
 
-/// Adds the error to the log, unless it is clang's and so is there already.
 fn logged(log: &mut String, error: &Diagnostic, code: cl_int) -> cl_int {
-    if error.kind() == ErrorKind::Environment || !log.contains(error.message()) {
-        *log += &format!("{error}\n");
-    }
+    *log += &format!("{error}\n");
     code
 }
 
@@ -253,8 +286,8 @@ pub extern "C" fn build(
         };
         notifying(handle, notify, user_data, || {
             let failures = [CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE];
-            let modules = |options: &BuildOptions, log: &mut String| program.modules(options, &[], log);
-            program.step(given, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, stored, failures, modules)
+            let units = |options: &BuildOptions, log: &mut String| program.units(options, &[], log);
+            program.step(given, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, stored, failures, units)
         })
     })
 }
@@ -283,8 +316,8 @@ pub extern "C" fn compile(
         require(matches!(program.origin, Origin::Source(_) | Origin::Spirv(_)), CL_INVALID_OPERATION)?;
         notifying(handle, notify, user_data, || {
             let failures = [CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE];
-            let modules = |options: &BuildOptions, log: &mut String| program.modules(options, &headers, log);
-            program.step(options.text(), CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, options.text(), failures, modules)
+            let units = |options: &BuildOptions, log: &mut String| program.units(options, &headers, log);
+            program.step(options.text(), CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, options.text(), failures, units)
         })
     })
 }
@@ -319,13 +352,13 @@ pub extern "C" fn link(
 
         let kind = if is_library { CL_PROGRAM_BINARY_TYPE_LIBRARY } else { CL_PROGRAM_BINARY_TYPE_EXECUTABLE };
         let stored = inputs.iter().map(|input| input.options.as_str()).chain(others).collect::<Vec<_>>().join(" ");
-        let modules = inputs.into_iter().flat_map(|input| input.modules).collect();
+        let units = inputs.iter().flat_map(|input| Unit::stored(&input.modules)).collect();
         // A link that fails still gives a program, for the sake of its log.
         let program = Object::new(Program::new(context, Origin::Link));
         linked = program.retained();
         notifying(linked, notify, user_data, || {
             let failures = [CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE];
-            program.step(given.clone(), kind, stored, failures, |_, _| Ok(modules))
+            program.step(given.clone(), kind, stored, failures, |_, _| Ok(units))
         })
     }));
     linked

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Result, Trace};
-use lanewise_clang::{Source, SourceOptions, headers_of_opencl_c, parse_opencl_c};
+use lanewise_c::{Language, Source, SourceOptions, compile_opencl_c};
 use lanewise_llvm::Module;
 use lanewise_renderscript::SourceFile;
 
@@ -83,7 +83,7 @@ impl Input {
     /// This file, and then the headers that it includes.
     pub fn sources(&self, options: &SourceOptions) -> Result<Vec<PathBuf>> {
         let headers = if self.is_opencl_c() {
-            headers_of_opencl_c(Source::File(&self.path, &self.bytes), options)?
+            Source::file(&self.path, &self.bytes).survey(&Language::opencl(options), options)?.headers
         } else if self.is_script_source() {
             self.as_script().headers(options)?
         } else {
@@ -92,11 +92,10 @@ impl Input {
         Ok([vec![self.path.clone()], headers].concat())
     }
 
-    /// Clang's warnings and errors go to `log`.
+    /// Warnings about source code go to `log`. Source code needs a large stack.
     pub fn load(&self, options: &SourceOptions, log: &mut String) -> Result<Module> {
         if self.is_opencl_c() {
-            let text = parse_opencl_c(Source::File(&self.path, &self.bytes), options, log)?;
-            return read_ir(&text).map_err(|error| error.in_file(&format!("clang's output for {}", self.name())));
+            return compile_opencl_c(&Source::file(&self.path, &self.bytes), options, log);
         }
         if self.is_script_source() {
             return self.as_script().parse(options, log);

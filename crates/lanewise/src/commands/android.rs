@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lanewise_android::{DEFAULT_PACKAGE, Package, Survey};
 use lanewise_base::{Diagnostic, Result};
-use lanewise_clang::depfile;
+use lanewise_c::depfile;
 
 use super::android_folder::Folder;
 use super::source::SourceOptions;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_clang::depfile;
+use lanewise_c::depfile;
 use lanewise_driver::{Request, Target};
 use lanewise_kernel::Optimization;
 

@@ -31,7 +31,7 @@ impl SourceOptions {
     }
 }
 
-/// Shows clang's warnings. Its first error comes back as the diagnostic.
+/// Shows the warnings about source code.
 pub fn load(input: &Input, options: &BuildOptions) -> Result<Module> {
     let mut log = String::new();
     input.load(&options.source, &mut log).inspect(|_| crate::report::warn(&log))

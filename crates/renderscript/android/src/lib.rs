@@ -44,7 +44,7 @@ pub struct Output {
     /// By their paths in the output folder.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     pub gaps: Vec<Gap>,
-    /// Clang's.
+    /// About the scripts' source.
     pub warnings: String,
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use lanewise_builtins::{Signature, Type, demangle};
 use lanewise_llvm::{GlobalId, Instruction, Module, Op, Value};
 
-use crate::debug_types::special_struct;
+use crate::declared::special_struct;
 use crate::{DataType, Scalar, TypeKind};
 
 /// A variable, or a value of a function.

@@ -1,4 +1,4 @@
-//! The types of what a script exports: exact from debug information, else as far as the SDK's bitcode shows them.
+//! The types of what a script exports: exact from its source, else as far as the SDK's bitcode shows them.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::{self as llvm, DataLayout, GlobalId, Module};
 
-use crate::debug_types::{self, special_struct};
+use crate::declared::{Declared, special_struct};
 use crate::object_flow::{self, Flow};
 use crate::{DataType, Exports, ForEach, Invokable, Kernel, KernelSignature as Signature, MAX_INPUTS, Member};
 use crate::{ObjectKind, Reduce, Reduction, Reflection, Scalar, Struct, TypeKind, Variable};
@@ -20,6 +20,7 @@ struct Reader<'a> {
     module: &'a Module,
     layout: DataLayout,
     has_exact_types: bool,
+    declared: Declared,
     flow: OnceCell<Flow<'a>>,
 }
 
@@ -92,8 +93,8 @@ impl<'a> Reader<'a> {
     /// The result and the parameters, with their names if those are known.
     fn function(&self, name: &str) -> Result<(DataType, Vec<(String, DataType)>)> {
         let id = self.defined(name)?;
-        if let Some((result, parameters)) = debug_types::function(self.module, id).filter(|_| self.has_exact_types) {
-            return Ok((result, parameters.into_iter().map(|one| (one.name, one.ty)).collect()));
+        if let Some(prototype) = self.declared.functions.get(name) {
+            return Ok((prototype.result.clone(), prototype.parameters.clone()));
         }
         let signature = self.module.types.signature(self.module[id].value_type).zip(self.module[id].as_function());
         let (signature, function) = signature.ok_or_else(|| Diagnostic::invalid(format!("`{name}` is no function")))?;
@@ -220,7 +221,7 @@ impl<'a> Reader<'a> {
         let id = self.defined(name)?;
         let variable = self.module[id].as_variable().ok_or_else(|| misfit(name))?;
         let plain = self.ty(self.module[id].value_type, hint, 0);
-        let exact = debug_types::variable(self.module, id).filter(|ty| self.has_exact_types && ty.bytes <= plain.bytes);
+        let exact = self.declared.variables.get(name).filter(|ty| ty.bytes <= plain.bytes).cloned();
         Ok(Variable { name: name.clone(), ty: exact.unwrap_or(plain), offset: 0, is_const: variable.is_constant })
     }
 }
@@ -232,8 +233,10 @@ fn misfit(name: &str) -> Diagnostic {
 impl Reflection {
     /// Leaves the state block and the variables' offsets to the compiler.
     pub fn read(module: &Module, exports: &Exports) -> Result<Reflection> {
-        let has_exact_types = module.triple == crate::SOURCE_TRIPLE && !module.metadata.named("llvm.dbg.cu").is_empty();
-        let reader = Reader { module, layout: module.layout()?, has_exact_types, flow: OnceCell::new() };
+        let declared = Declared::read(module)?;
+        let has_exact_types = declared.is_some();
+        let declared = declared.unwrap_or_default();
+        let reader = Reader { module, layout: module.layout()?, has_exact_types, declared, flow: OnceCell::new() };
         let kernels = exports.kernels.iter().zip(0..).filter(|(kernel, _)| kernel.signature.0 != 0);
         let mut reflection = Reflection {
             cell_types: BTreeMap::new(),

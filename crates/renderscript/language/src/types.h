@@ -1,13 +1,12 @@
-typedef _Bool bool;
 typedef char int8_t;
 typedef short int16_t;
 typedef int int32_t;
 typedef long int64_t, ssize_t, rs_time_t;
-typedef unsigned char uint8_t, uchar;
-typedef unsigned short uint16_t, ushort;
-typedef unsigned int uint32_t, uint;
-typedef unsigned long uint64_t, ulong, size_t;
-typedef float rs_quaternion __attribute__((ext_vector_type(4)));
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef unsigned long uint64_t, size_t;
+typedef float4 rs_quaternion;
 typedef struct rs_element { uint p; } rs_element;
 typedef struct rs_type { uint p; } rs_type;
 typedef struct rs_allocation { uint p; } rs_allocation;

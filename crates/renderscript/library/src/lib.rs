@@ -15,12 +15,14 @@ mod primitive;
 mod quaternion;
 mod sample;
 
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::Result;
 use lanewise_builtins as builtins;
 use lanewise_kir::{Align, Builder, Flags, Type, Value, Values};
 use lanewise_library::{Num, build};
 use lanewise_lower::{Call, CallSite, Library, Numbering, Options, type_of_scalar};
-use lanewise_renderscript::{ObjectKind, prelude};
+use lanewise_renderscript::{
+    ObjectKind, {graphics_refusal, is_graphics},
+};
 
 pub use primitive::{CALL_HANDLE, LOG_HANDLE, Machine, Primitive};
 
@@ -170,9 +172,8 @@ impl Library for Host {
         if *self == Host::Rsov && call.name == "rsDebug" {
             return Ok(Some(Values::new()));
         }
-        if prelude::is_graphics(call.name) {
-            let what = format!("`{}`, which belongs to RenderScript's graphics API", call.name);
-            return Err(Diagnostic::unsupported(what));
+        if is_graphics(call.name) {
+            return Err(graphics_refusal(call.name));
         }
         let Some(signature) = &call.signature else { return site.opencl(call) };
 

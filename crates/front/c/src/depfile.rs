@@ -1,16 +1,9 @@
-//! Make rules that list what an output was built from, as clang writes them and as Make and Ninja read them.
+//! Make rules that list what an output was built from, as Make and Ninja read them.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::{Diagnostic, Result};
-
-/// The files in what follows the colon of a rule: `a.h my\ b.h`.
-pub(crate) fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let list = rule.replace("\\\n", " ").replace("\\ ", "\0");
-    let unescaped = |word: &str| word.replace('\0', " ").replace("\\#", "#").replace("$$", "$");
-    list.split_ascii_whitespace().map(|word| unescaped(word).into()).collect()
-}
 
 /// Each source but the first also gets an empty rule, so that Make goes on when a header has been deleted.
 pub fn depfile(output: &Path, sources: &[PathBuf]) -> Result<Vec<u8>> {
@@ -41,11 +34,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_rule_reads_back_as_it_was_written() {
+    fn names_are_escaped_and_each_header_has_an_empty_rule() {
         let sources = ["k.cl", "my headers/a#1.h", "$b.h"].map(PathBuf::from);
         let rules = String::from_utf8(depfile(Path::new("k.so"), &sources).unwrap()).unwrap();
-        assert_eq!(prerequisites(rules.lines().next().unwrap().strip_prefix("k.so:").unwrap()), sources);
-        assert_eq!(rules.lines().count(), 3, "each header has an empty rule");
+        assert_eq!(rules, "k.so: k.cl my\\ headers/a\\#1.h $$b.h\nmy\\ headers/a\\#1.h:\n$$b.h:\n");
     }
 
     #[test]

@@ -1,34 +1,22 @@
-//! C's types, from debug information.
+//! Opens the modules of scripts that release 0.1.0 wrote, which keep their declared types in debug information.
 
 use std::sync::Arc;
 
 use lanewise_llvm::{DebugNode, Field, GlobalId, Md, MdKind, Module};
 
-use crate::{DataType, Member, ObjectKind, Scalar, Struct, TypeKind};
+use crate::declared::{Declared, Prototype, special_struct};
+use crate::{DataType, Member, Scalar, Struct, TypeKind};
 
 const TAG_ARRAY: u64 = 0x01;
 const TAG_POINTER: u64 = 0x0f;
 const TAG_STRUCT: u64 = 0x13;
 const TAG_TYPEDEF: u64 = 0x16;
 const TAG_UNION: u64 = 0x17;
-const TAG_CONST: u64 = 0x26;
 const FLAG_VECTOR: u64 = 1 << 11;
 const FLAG_BIT_FIELD: u64 = 1 << 19;
 /// Damaged input may have cycles, or structs that double at each level.
 const MAX_STEPS: u32 = 100_000;
 const MAX_DEPTH: u32 = 64;
-
-pub struct Parameter {
-    pub name: String,
-    pub ty: DataType,
-    pub points_to_const: bool,
-}
-
-/// The types of the API that are structs in C.
-pub fn special_struct(name: &str) -> Option<TypeKind> {
-    let object = ObjectKind::ALL.into_iter().find(|kind| kind.name() == name).map(TypeKind::Object);
-    object.or_else(|| (2..=4).find(|size| name == format!("rs_matrix{size}x{size}")).map(TypeKind::Matrix))
-}
 
 struct Reader<'a> {
     module: &'a Module,
@@ -112,12 +100,6 @@ impl<'a> Reader<'a> {
         };
         TypeKind::Struct(Arc::new(Struct { name: name.into(), members: list.iter().filter_map(member).collect() }))
     }
-
-    fn points_to_const(&self, ty: Option<Md>) -> bool {
-        let chain = std::iter::successors(self.node(ty), |node| self.node(node.md("baseType")));
-        let mut tags = chain.take(MAX_DEPTH as usize).map(|node| node.int("tag"));
-        tags.any(|tag| tag == Some(TAG_POINTER)) && tags.any(|tag| tag == Some(TAG_CONST))
-    }
 }
 
 fn basic_type(encoding: Option<u64>, bits: u32) -> Option<TypeKind> {
@@ -129,14 +111,13 @@ fn basic_type(encoding: Option<u64>, bits: u32) -> Option<TypeKind> {
     Some(TypeKind::Number(scalar, 1))
 }
 
-pub fn variable(module: &Module, id: GlobalId) -> Option<DataType> {
+fn variable(module: &Module, id: GlobalId) -> Option<DataType> {
     let mut reader = Reader { module, steps: 0 };
     let variable = reader.node(reader.node(module[id].attachments.get(MdKind::DBG))?.md("var"))?;
     Some(reader.ty(variable.md("type"), "", false, 0))
 }
 
-/// A function's result and parameters.
-pub fn function(module: &Module, id: GlobalId) -> Option<(DataType, Vec<Parameter>)> {
+fn function(module: &Module, id: GlobalId) -> Option<Prototype> {
     let mut reader = Reader { module, steps: 0 };
     let program = reader.node(module[id].attachments.get(MdKind::DBG))?;
     let (&result, types) = reader.list(reader.node(program.md("type"))?, "types").split_first()?;
@@ -144,10 +125,17 @@ pub fn function(module: &Module, id: GlobalId) -> Option<(DataType, Vec<Paramete
         reader.list(program, "retainedNodes").iter().filter_map(|&x| reader.node(x)).collect();
     let parameter = |(&ty, number): (&Option<Md>, u64)| {
         let name = locals.iter().find(|local| local.int("arg") == Some(number)).and_then(|local| reader.name(local));
-        let name = name.unwrap_or("").into();
-        let points_to_const = reader.points_to_const(ty);
-        Parameter { name, points_to_const, ty: reader.ty(ty, "", false, 0) }
+        (name.unwrap_or("").into(), reader.ty(ty, "", false, 0))
     };
     let parameters = types.iter().zip(1..).map(parameter).collect();
-    Some((reader.ty(result, "", false, 0), parameters))
+    Some(Prototype { result: reader.ty(result, "", false, 0), parameters })
+}
+
+/// `None` if the module has no debug information.
+pub fn migrate(module: &Module) -> Option<Declared> {
+    let named = || module.globals().map(|(id, global)| (id, global.name.to_string()));
+    module.metadata.named("llvm.dbg.cu").first().map(|_| Declared {
+        variables: named().filter_map(|(id, name)| Some((name, variable(module, id)?))).collect(),
+        functions: named().filter_map(|(id, name)| Some((name, function(module, id)?))).collect(),
+    })
 }
