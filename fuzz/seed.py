@@ -16,6 +16,7 @@ SAMPLES = ROOT / "crates/lanewise/tests/data"
 KERNELS = [
     ROOT / f"bench/kernels/{name}.cl" for name in ("saxpy", "reduce", "histogram", "mandelbrot", "black_scholes")
 ]
+SOURCES = ["tests/run/*.cl", "tests/run/*.rs", "bench/kernels/*.cl", "bench/renderscript/*.rs"]
 CLANGS = ["clang-14 -O1 -target spir", "clang-22 -O2 -target spir64", "clang-22 -O1 -g -target spir64"]
 PROCESSORS = ["verde", "tonga", "gfx900", "gfx1030", "gfx1100"]
 EXECUTABLE = 4
@@ -59,7 +60,8 @@ def main() -> None:
     lanewise = parser.parse_args().lanewise
     with tempfile.TemporaryDirectory() as shims:
         subprocess.run([lanewise, "shims", shims], check=True)
-        for target, data in (form for text in modules() for form in forms(text, lanewise, shims) if form[1]):
+        sources = [("c_source", path.read_bytes()) for pattern in SOURCES for path in ROOT.glob(pattern)]
+        for target, data in sources + [form for text in modules() for form in forms(text, lanewise, shims) if form[1]]:
             (folder := ROOT / "fuzz/corpus" / target).mkdir(parents=True, exist_ok=True)
             (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
 

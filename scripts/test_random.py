@@ -58,7 +58,7 @@ def main() -> int:
     seeds, passed, tried = range(*map(int, args.seeds.split(":"))), 0, 0
     deadline = time.monotonic() + args.seconds
     with tempfile.TemporaryDirectory() as cache:
-        os.environ["LANEWISE_CACHE"] = os.environ["POCL_CACHE_DIR"] = cache
+        os.environ["POCL_CACHE_DIR"] = cache
         reference, *workers = [Worker(device) for device in [args.reference, *args.device.split(",")]]
         has_vulkan = any(worker.device == "vulkan" for worker in [reference, *workers])
         # lavapipe takes minutes to compile a kernel with several long tables.

@@ -37,7 +37,7 @@ pub fn spare_headers<'a>(
     outputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     let text = || String::from_utf8_lossy(&decode_text(&input.bytes)).into_owned();
-    let may_include = |text: String| text.contains("include");
+    let may_include = |text: String| ["include", "import"].iter().any(|word| text.contains(word));
     if outputs.into_iter().any(|path| path.is_file()) && may_include(text()) {
         input.sources(&options.source)?.iter().for_each(|source| spare(source));
     }

@@ -23,7 +23,7 @@ fn a_wrong_launch_is_an_error_and_the_program_stays_usable() {
 fn warnings_are_kept() {
     let device = Device::open("cpu").unwrap();
     let program = Program::from_source(&device, "kernel void k(global char *p) { *p = 300; }", "").unwrap();
-    assert!(program.warnings().contains("changes value from 300"), "{}", program.warnings());
+    assert!(program.warnings().contains("300 becomes 44"), "{}", program.warnings());
 }
 
 #[test]

@@ -67,6 +67,12 @@ fn spirv_samples() -> Vec<Vec<u32>> {
 }
 
 #[test]
+fn c_source() {
+    let samples = [include_str!("../../../tests/run/c_forms.cl"), include_str!("../../../tests/run/script_dialect.rs")];
+    holds(properties::c_source, damage_text, &samples.map(Vec::from));
+}
+
+#[test]
 fn llvm_text() {
     holds(properties::llvm, damage_text, &TEXTS.map(Vec::from));
 }

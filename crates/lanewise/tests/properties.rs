@@ -2,11 +2,15 @@
 //!
 //! Each function says whether the input was accepted, and panics if a property fails.
 
+use std::path::Path;
+
 use lanewise_base::Result;
+use lanewise_c::{Source, SourceOptions, compile_opencl_c};
 use lanewise_gcn_sim::{Argument, CodeObject, Launch, Region};
 use lanewise_llvm::Module;
 use lanewise_llvm_io::{Dialect, Form, read, write};
 use lanewise_llvm_spirv::{DebugFormat, Environment, Options, Style, to_llvm, to_spirv};
+use lanewise_renderscript::SourceFile;
 use lanewise_spirv::{disassemble, from_bytes, from_translator_text, to_translator_text};
 
 /// How many values of `choice` differ in what they do with a module.
@@ -34,6 +38,25 @@ fn translates(mut module: Module, options: &Options) {
         accepted("our own SPIR-V", disassemble(&words));
         _ = to_llvm(&words, options);
     }
+}
+
+/// OpenCL C or a script. An error names its place, and a module is valid.
+pub fn c_source(text: &[u8], choice: usize) -> bool {
+    let mut options = SourceOptions::default();
+    options.standard = [120, 200, 300][choice % 3];
+    let path = Path::new("source");
+    let module = match text.windows(15).any(|words| words == b"#pragma version") {
+        true => SourceFile { path, bytes: text }.parse(&options, &mut String::new()),
+        false => compile_opencl_c(&Source::file(path, text), &options, &mut String::new()),
+    };
+    match module {
+        Ok(module) => accepted("our own module", lanewise_llvm_io::check(&module)),
+        Err(error) => {
+            assert!(error.place().is_known(), "{error}");
+            return false;
+        }
+    }
+    true
 }
 
 /// LLVM text or bitcode.

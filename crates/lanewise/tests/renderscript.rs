@@ -204,7 +204,7 @@ fn source_may_have_a_byte_order_mark_and_other_line_ends() {
         gives(&folder, &format!("{name} --in {NUMBERS} --out a.raw"), &[("a.raw", each(|x| 2 * x))]);
     }
     folder.write("s.rs", format!("{text}\r\nint a = b;\r\n"));
-    folder.fails("run s.rs", &["s.rs:5:9", "'b'"]);
+    folder.fails("run s.rs", &["s.rs:5:9", "`b`"]);
 }
 
 #[test]

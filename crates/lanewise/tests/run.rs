@@ -20,11 +20,10 @@ fn with_examples() -> Folder {
 }
 
 #[test]
-fn the_example_needs_no_clang_and_matches_its_source() {
+fn the_example_needs_no_other_program_and_matches_its_ir() {
     let folder = with_examples();
-    folder.fails("PATH=/nowhere run swirl.cl --in harbour.png --out out.png", &["needs clang", "apt install clang"]);
     folder.succeeds("PATH=/nowhere run swirl.ll --in harbour.png --out ir.png");
-    folder.succeeds("run swirl.cl --in harbour.png --out source.png --bounds off");
+    folder.succeeds("PATH=/nowhere run swirl.cl --in harbour.png --out source.png --bounds off");
     folder.succeeds("LANEWISE_TRACE=skip=backtracking run swirl.ll --in harbour.png --out one-pass.png");
     assert!(folder.read("one-pass.png") == folder.read("ir.png"));
     folder.succeeds("compile swirl.ll --target spirv -o swirl.spv");
@@ -118,7 +117,7 @@ fn mistakes_name_their_cause_and_place() {
         ("text.png", "no picture"),
     ]);
     let fails = |words: &str, parts: &[&str]| folder.fails(&format!("run {words} --out out.npy"), parts);
-    fails("syntax.cl --size 1", &["syntax.cl:2:13", "expected expression"]);
+    fails("syntax.cl --size 1", &["syntax.cl:2:13", "expected an expression"]);
     fails("two.cl --launch sub", &["two.cl", "no kernel `sub`", "count, add"]);
     fails("two.cl --size 1", &["`--launch`", "count, add"]);
     fails("add.cl --in int:4", &["add.cl:1", "argument `n`", "--set n="]);
@@ -170,10 +169,8 @@ fn bounds_are_reported_or_made_harmless() {
 #[test]
 fn source_as_people_save_it_gives_the_same_result() {
     let folder = Folder::with(&[("odd.CL", &format!("\u{feff}// größe\r\n{}", COUNT.replace(' ', "\r\n\t")))]);
-    for clang in ["clang-14", "clang-22"] {
-        folder.succeeds(&format!("LANEWISE_CLANG={clang} run odd.CL --size 3 --out to.raw"));
-        assert_eq!(folder.ints("to.raw"), [0, 1, 2]);
-    }
+    folder.succeeds("run odd.CL --size 3 --out to.raw");
+    assert_eq!(folder.ints("to.raw"), [0, 1, 2]);
 }
 
 #[test]
@@ -192,48 +189,24 @@ fn kernels_for_32_bit_pointers_run_unless_they_store_one() {
 }
 
 #[test]
-fn the_cache_notices_headers_and_survives_damage() {
+fn the_nearest_header_counts_and_is_read_afresh() {
     let source = "#include \"n.h\"\nkernel void k(global int *to) { *to = N; }";
-    let counting = "#!/bin/sh\ncase $1 in -cc1) echo >> runs;; esac\nexec clang-22 \"$@\"\n";
-    let folder = Folder::with(&[("k.cl", source), ("late/n.h", "#define N 1"), ("counting", counting)]);
-    std::fs::set_permissions(folder.path("counting"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    // The value, and how often clang has run.
+    let folder = Folder::with(&[("k.cl", source), ("late/n.h", "#define N 1")]);
     let run = || {
-        folder.succeeds("LANEWISE_CLANG=./counting run k.cl --build-options -Ilate --size 1 --out to.raw");
-        (folder.ints("to.raw")[0], folder.read("runs").len())
+        folder.succeeds("run k.cl --build-options -Ilate --size 1 --out to.raw");
+        folder.ints("to.raw")[0]
     };
-    // Files that were written in the last second are not trusted to stay as they are.
-    let settle = || std::thread::sleep(std::time::Duration::from_millis(1100));
-    settle();
-    assert_eq!([run(), run()], [(1, 1), (1, 1)]);
-    for entry in folder.path("cache").read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        let text = std::fs::read(&entry).unwrap();
-        let at = text.windows(11).position(|part| part == b"store i32 1").unwrap();
-        std::fs::write(entry, [&text[..at], b"store i32 9", &text[at + 11..]].concat()).unwrap();
-    }
-    assert_eq!([run(), run()], [(1, 2), (1, 2)]);
+    assert_eq!(run(), 1);
     folder.write("late/n.h", "#define N 2");
-    settle();
-    assert_eq!([run(), run()], [(2, 3), (2, 3)]);
+    assert_eq!(run(), 2);
     folder.write("n.h", "#define N 3");
-    // So new a header is not cached, and clang runs again to show that `to.raw` is not among the headers.
-    assert_eq!(run(), (3, 5));
+    assert_eq!(run(), 3);
 }
 
 #[test]
-fn a_header_that_appears_while_clang_runs_is_not_missed() {
-    let source = "#include <deep/n.h>\nkernel void k(global int *to) { *to = N; }";
-    let racing = "#!/bin/sh\nclang-22 \"$@\" || exit\ncase $1 in -cc1) mkdir -p early/deep; cp -n next.h early/deep/n.h;; esac\nexit 0\n";
-    let files = [("k.cl", source), ("late/deep/n.h", "#define N 1"), ("next.h", "#define N 2"), ("racing", racing)];
-    let folder = Folder::with(&files);
-    std::fs::set_permissions(folder.path("racing"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    // Until then, the files are too new to be cached at all.
-    std::thread::sleep(std::time::Duration::from_millis(1100));
-    for expected in [1, 2] {
-        folder.succeeds("LANEWISE_CLANG=./racing compile k.cl -I early -I late --target spirv -o k.spv");
-        folder.succeeds("run k.spv --size 1 --out to.raw");
-        assert_eq!(folder.ints("to.raw"), [expected]);
-    }
+fn every_error_of_a_source_is_shown() {
+    let folder = Folder::with(&[("k.cl", "kernel void k(global int *to) {\n  *to = one;\n  to = tow;\n}")]);
+    folder.fails("run k.cl --size 1", &["k.cl:2:9: error: `one`", "k.cl:3:8: error: `tow`", "3 |   to = tow;"]);
 }
 
 #[test]

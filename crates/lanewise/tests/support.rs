@@ -39,7 +39,7 @@ impl Folder {
     /// `words` are the arguments, between spaces, after any `NAME=VALUE` for the environment.
     pub fn lanewise(&self, words: &str) -> Finished {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lanewise"));
-        command.current_dir(self.0.path()).env("LANEWISE_CACHE", self.path("cache")).env_remove("LANEWISE_DEVICE");
+        command.current_dir(self.0.path()).env_remove("LANEWISE_DEVICE");
         let mut words = words.split_whitespace().peekable();
         while let Some((name, value)) = words.next_if(|word| word.contains('=')).and_then(|word| word.split_once('=')) {
             command.env(name, value);

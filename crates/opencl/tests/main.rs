@@ -14,9 +14,8 @@ static HOST: LazyLock<PathBuf> = LazyLock::new(|| {
 
 fn scenario(name: &str) {
     let driver = std::env::current_exe().unwrap().with_file_name("liblanewise_opencl.so");
-    let cache = tempfile::tempdir().unwrap();
     let mut command = Command::new("timeout");
-    command.arg("300").arg(&*HOST).arg(name).env("OCL_ICD_VENDORS", driver).env("LANEWISE_CACHE", cache.path());
+    command.arg("300").arg(&*HOST).arg(name).env("OCL_ICD_VENDORS", driver);
     let done = command.env_remove("LANEWISE_DEVICE").output().unwrap();
     assert!(done.status.success(), "{}: {}", done.status, String::from_utf8_lossy(&done.stderr));
 }

@@ -30,18 +30,44 @@ fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}')
 }
 
+/// A letter beyond ASCII, as it is or as `\u00e9`, with the length of its spelling.
+fn extended_letter(text: &[u8]) -> Option<(char, usize)> {
+    let digits = match text {
+        [b'\\', b'u', ..] => 4,
+        [b'\\', b'U', ..] => 8,
+        [0x80..=0xff, ..] => 0,
+        _ => return None,
+    };
+    let (letter, length) = match digits {
+        0 => first_character(text).map(|letter| (letter, letter.len_utf8()))?,
+        _ => {
+            (char::from_u32(u32::from_str_radix(str::from_utf8(text.get(2..2 + digits)?).ok()?, 16).ok()?)?, 2 + digits)
+        }
+    };
+    (letter.is_alphanumeric() && !letter.is_ascii()).then_some((letter, length))
+}
+
 fn word_length(text: &[u8]) -> usize {
     let mut length = 0;
     loop {
         length += text[length..].iter().take_while(|&&byte| is_word(byte)).count();
-        if text.get(length).is_none_or(u8::is_ascii) {
-            return length;
-        }
-        match first_character(&text[length..]).filter(|letter| letter.is_alphanumeric()) {
-            Some(letter) => length += letter.len_utf8(),
+        match extended_letter(&text[length..]) {
+            Some((_, more)) => length += more,
             None => return length,
         }
     }
+}
+
+/// Both spellings of a letter make the same name.
+#[cold]
+fn with_plain_letters(mut word: &[u8]) -> Vec<u8> {
+    let mut plain = String::new();
+    while let Some(&first) = word.first() {
+        let (letter, length) = extended_letter(word).unwrap_or((first.into(), 1));
+        plain.push(letter);
+        word = &word[length..];
+    }
+    plain.into_bytes()
 }
 
 /// A number to the preprocessor is more than C's numbers: what is wrong with it is found later.
@@ -203,7 +229,12 @@ impl Lexer {
         }
         let rest = &self.text[self.at..];
         let (kind, length) = first_token(rest);
-        let text = if kind.spelling().is_some() { Symbol::EMPTY } else { names.intern(&rest[..length]) };
+        let spelling = &rest[..length];
+        let text = match kind {
+            TokenKind::Identifier if spelling.contains(&b'\\') => names.intern(&with_plain_letters(spelling)),
+            _ if kind.spelling().is_some() => Symbol::EMPTY,
+            _ => names.intern(spelling),
+        };
         let token = Token { kind, marks: std::mem::take(&mut self.marks), text, at: self.position() };
         self.at += length;
         Some(token)

@@ -112,9 +112,13 @@ impl Parser<'_> {
         self.eat(TokenKind::Comma) && !self.is(TokenKind::RightBrace)
     }
 
-    fn skip_excess(&mut self) -> Outcome<()> {
-        self.warn(self.token.at, "this value has no place to go");
-        if self.is(TokenKind::LeftBrace) { self.braced(Ty::INT).map(drop) } else { self.assignment().map(drop) }
+    /// As in clang, a value too many ends the list: even designators after it have no effect.
+    fn skip_excess(&mut self) {
+        self.warn(self.token.at, "this value has no place to go, so the rest of the list is ignored");
+        let inside = self.open.braces;
+        while !(self.is(TokenKind::End) || self.is(TokenKind::RightBrace) && self.open.braces == inside) {
+            self.advance();
+        }
     }
 
     fn scalar_list(&mut self, ty: Ty, at: Position) -> Outcome<Initializer> {
@@ -123,8 +127,8 @@ impl Parser<'_> {
             return self.single(ty, zero);
         }
         let initializer = self.initializer(&mut { ty })?;
-        while self.has_next_entry() {
-            self.skip_excess()?;
+        if self.has_next_entry() {
+            self.skip_excess();
         }
         Ok(initializer)
     }
@@ -189,8 +193,8 @@ impl Parser<'_> {
             let is_designated = self.designators(&mut path)?;
             let may_be_whole = std::mem::take(&mut is_first) && !is_designated;
             if !is_designated && !has_room {
-                self.skip_excess()?;
-                continue;
+                self.skip_excess();
+                break;
             }
             let part = if self.is(TokenKind::LeftBrace) {
                 self.braced_part(&path)?

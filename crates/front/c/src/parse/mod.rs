@@ -283,9 +283,13 @@ impl Parser<'_> {
         }
         self.lengths.clear();
         while !(self.is(TokenKind::End) || self.is(TokenKind::RightBrace) && self.open.braces <= outer.braces) {
+            let may_declare = matches!(
+                self.previous.kind,
+                TokenKind::Identifier | TokenKind::Keyword(_) | TokenKind::Star | TokenKind::Comma
+            );
             let skipped = self.advance();
-            // It may have been a declaration, whose uses would each be one more error.
-            if skipped.kind == TokenKind::Identifier && !self.is_known_name(skipped.text) {
+            // Each use of a name whose declaration is skipped would be one more error.
+            if may_declare && skipped.kind == TokenKind::Identifier && !self.is_known_name(skipped.text) {
                 self.scopes.bind(skipped.text, Entity::Broken);
             }
             let is_outside = self.open.braces <= outer.braces && self.open.parentheses <= outer.parentheses;

@@ -38,6 +38,7 @@ impl Preprocessor<'_> {
         match self.names.bytes(name.text) {
             b"include" => return self.include(name.at, Search::FromStart),
             b"include_next" => return self.include(name.at, Search::Onward),
+            b"import" => return self.include(name.at, Search::Unread),
             _ => {}
         }
         let line = self.rest_of_line();
@@ -65,10 +66,7 @@ impl Preprocessor<'_> {
                 Ok(())
             }
             b"ident" | b"sccs" => Ok(()),
-            b"embed" | b"import" => {
-                let error = Diagnostic::unsupported(format!("`#{}`", self.names.text(name.text)));
-                Err(self.messages.report(name.at, error))
-            }
+            b"embed" => Err(self.messages.report(name.at, Diagnostic::unsupported("`#embed`"))),
             _ => {
                 let word = self.text_of(&[name]);
                 let error = Diagnostic::invalid(format!("there is no directive `#{word}`"));

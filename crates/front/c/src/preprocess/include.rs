@@ -16,6 +16,8 @@ use crate::{Source, limits};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Search {
     FromStart,
+    /// From the start, for a header that is read only if it never was, as `#import` does.
+    Unread,
     /// After the folder in which the present file was found, as `#include_next` does.
     Onward,
 }
@@ -160,7 +162,7 @@ impl Preprocessor<'_> {
             Origin::Disk(path) => on_disk(path.parent()?),
             Origin::BuiltIn => None,
         };
-        let given = || self.headers.given_as(name).filter(|_| search == Search::FromStart).map(Origin::Given);
+        let given = || self.headers.given_as(name).filter(|_| search != Search::Onward).map(Origin::Given);
         // A header that came with the source hides a file that lies in the current folder by chance.
         let first = if self.files.len() == 1 { given().or_else(beside) } else { beside().or_else(given) };
         if let Some(origin) = first.or_else(|| on_disk(Path::new("")).filter(|_| name.is_absolute())) {
@@ -193,8 +195,13 @@ impl Preprocessor<'_> {
     fn enter_header(&mut self, header: &HeaderName, search: Search, at: Position) -> Result<(), Diagnostic> {
         let missing = || Diagnostic::invalid(format!("the header `{}` is not found", header.name));
         let found = self.find_header(header, search).ok_or_else(|| missing().help("give its folder with `-I`"))?;
+        let known = self.headers.loaded.len();
         let Some(index) = self.load(&found.origin, at)? else { return Ok(()) };
-        if self.headers.read_once.contains(&index) {
+        let was_read = self.headers.loaded.len() == known;
+        if search == Search::Unread {
+            self.headers.read_once.insert(index);
+        }
+        if was_read && self.headers.read_once.contains(&index) {
             return Ok(());
         }
         if self.files.len() == limits::INCLUDE_DEPTH {
