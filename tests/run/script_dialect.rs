@@ -1,7 +1,6 @@
 // Where a script's C differs from OpenCL C: signed integers wrap, variables start as zero, arrays may have variable
 // lengths, a vector in parentheses is a cast, and a `const` vector's components can be written.
 //
-// refused: vulkan variable
 // run: dialect over 2
 //   int[2, 3]
 //   int[0; 8] -> [1, 7, 24, 12, 1, 11, 36, 13]

@@ -16,7 +16,7 @@ use crate::actions::{self, Actions, Outcome};
 use crate::{output, report};
 
 const EXAMPLES: &str = "Examples:
-  lanewise run examples/swirl.ll --in examples/harbour.png --out swirl.png
+  lanewise run examples/swirl.cl --in examples/harbour.png --out swirl.png
   lanewise run examples/swirl.cl --device vulkan --in examples/harbour.png --out swirl.png";
 
 /// Run kernels on pictures and arrays

@@ -1,4 +1,4 @@
-//! Opens the modules of scripts that release 0.1.0 wrote, which keep their declared types in debug information.
+//! Opens the modules of scripts that release `7376e1d` wrote, which keep their declared types in debug information.
 
 use std::sync::Arc;
 

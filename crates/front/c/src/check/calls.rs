@@ -36,12 +36,15 @@ impl Parser<'_> {
         let signature_of = |&id: &FunctionId| self.program.types.signature(self.program.functions[id].ty);
         let own: Vec<Rc<Signature>> = declared.iter().filter_map(signature_of).collect();
         let candidates: Vec<&Signature> = own.iter().map(|signature| &**signature).chain(&*built_in).collect();
-        let is_plain = |id: &FunctionId| !self.program.functions[*id].traits.contains(Traits::OVERLOADABLE);
-        let function = match (self.choose_overload(&candidates, &values), declared.iter().copied().find(is_plain)) {
+        let plain = declared.iter().position(|&id| !self.program.functions[id].traits.contains(Traits::OVERLOADABLE));
+        // In OpenCL C, a plain function hides the built-in ones of its name from the calls that it can take.
+        let hides = |&index: &usize| declared.len() == 1 && self.language.is_opencl() && self.fits(&own[index], &values).is_some();
+        let choice = plain.filter(hides).map_or_else(|| self.choose_overload(&candidates, &values), Choice::One);
+        let function = match (choice, plain) {
             (Choice::One(index), _) if index < declared.len() => declared[index],
             (Choice::One(index), _) => self.built_in_function(name, candidates[index].clone(), at),
             // The source's own function of that name is what its author had in mind.
-            (_, Some(plain)) => plain,
+            (_, Some(index)) => declared[index],
             (choice, None) => return Err(self.no_overload(name, &candidates, choice, &values, at)),
         };
         self.call_function(function, &values, at)

@@ -33,7 +33,8 @@ enum Builtin<'a> {
     /// Takes and gives integers of that type.
     Bits(Intrinsic, Scalar),
     Absolute(Scalar),
-    Overflow(BinaryOp),
+    /// With the type of its operands, if its name gives one.
+    Overflow(BinaryOp, Option<Scalar>),
     Math(&'a str, Scalar),
     /// The library's function of that name, on the arguments as they are.
     Library(&'a str),
@@ -75,6 +76,22 @@ fn of_counting_name(name: &str) -> Option<Builtin<'_>> {
     })
 }
 
+/// `add_overflow`, `uaddl_overflow` and their kin.
+fn of_overflow_name(name: &str) -> Option<Builtin<'_>> {
+    let name = name.strip_suffix("_overflow")?;
+    let operations = [("add", BinaryOp::Add), ("sub", BinaryOp::Subtract), ("mul", BinaryOp::Multiply)];
+    let (around, op) = operations.into_iter().find_map(|(word, op)| Some((name.split_once(word)?, op)))?;
+    let scalar = match around {
+        ("", "") => None,
+        ("s", "") => Some(Scalar::Int),
+        ("u", "") => Some(Scalar::UInt),
+        ("s", "l" | "ll") => Some(Scalar::Long),
+        ("u", "l" | "ll") => Some(Scalar::ULong),
+        _ => return None,
+    };
+    Some(Builtin::Overflow(op, scalar))
+}
+
 fn of_float_name(name: &str) -> Option<Builtin<'_>> {
     let with = |stem, scalar| match stem {
         Some("inf" | "huge_val") => Some(Builtin::Infinity(scalar)),
@@ -109,9 +126,6 @@ fn builtin_named(name: &str) -> Option<Builtin<'_>> {
         "constant_p" => Builtin::IsConstant,
         "abs" => Builtin::Absolute(Scalar::Int),
         "labs" | "llabs" => Builtin::Absolute(Scalar::Long),
-        "add_overflow" => Builtin::Overflow(BinaryOp::Add),
-        "sub_overflow" => Builtin::Overflow(BinaryOp::Subtract),
-        "mul_overflow" => Builtin::Overflow(BinaryOp::Multiply),
         "isnan" => Builtin::IsNan,
         "isinf" | "isfinite" | "isnormal" | "signbit" | "isunordered" => Builtin::Library(name),
         "memcpy" => Builtin::Memory(Intrinsic::Copy),
@@ -122,7 +136,7 @@ fn builtin_named(name: &str) -> Option<Builtin<'_>> {
         "nontemporal_load" => Builtin::Load,
         "nontemporal_store" => Builtin::Store,
         "shufflevector" => Builtin::Shuffle,
-        _ => return of_sized_name(name).or(of_counting_name(name)).or(of_float_name(name)),
+        _ => return of_overflow_name(name).or(of_sized_name(name)).or(of_counting_name(name)).or(of_float_name(name)),
     })
 }
 
@@ -178,7 +192,11 @@ impl Parser<'_> {
                 self.on_bits(intrinsic, scalar, values, at)?
             }
             (Builtin::Absolute(scalar), &[value]) => self.absolute(value, scalar, at)?,
-            (Builtin::Overflow(op), &[left, right, result]) => return self.overflows(op, [left, right], result, at),
+            (Builtin::Overflow(op, scalar), &[left, right, result]) => {
+                let mut typed = |value| scalar.map_or(Ok(value), |scalar| self.converted(value, Ty::of(scalar)));
+                let operands = [typed(left)?, typed(right)?];
+                return self.overflows(op, operands, result, at);
+            }
             (Builtin::Math(name, scalar), [_, ..]) => {
                 let mut values = values.to_vec();
                 for value in values.iter_mut().take(if name == "ldexp" { 1 } else { usize::MAX }) {

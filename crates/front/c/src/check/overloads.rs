@@ -11,7 +11,7 @@ use crate::types::{Kind, Scalar, Signature, Ty};
 
 /// How well an argument fits a parameter, the best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
+pub enum Fit {
     Exact,
     /// A pointer gains this many qualifiers, or the generic address space, which counts as four.
     Qualified(u32),
@@ -82,7 +82,7 @@ impl Parser<'_> {
         })
     }
 
-    fn fits(&self, signature: &Signature, arguments: &[ExprId]) -> Option<Fits> {
+    pub(super) fn fits(&self, signature: &Signature, arguments: &[ExprId]) -> Option<Fits> {
         let count = signature.parameters.len();
         (arguments.len() == count || (signature.is_variadic && arguments.len() > count)).then_some(())?;
         let fit = |(index, &argument): (usize, &ExprId)| match signature.parameters.get(index) {

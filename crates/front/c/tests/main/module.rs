@@ -53,6 +53,14 @@ fn overloads_are_chosen_and_mangled_as_in_spir() {
 }
 
 #[test]
+fn a_plain_function_hides_the_built_in_ones_from_the_calls_that_it_can_take() {
+    let source = "int min(int a, int b) { return a; } void f(float x, int4 v) { min(x, x); min(v, v); }";
+    let text = text_of(source, "");
+    assert_has(&text, &["call spir_func i32 @min(", "@_Z3minDv4_iS_("]);
+    assert!(!text.contains("_Z3minff"), "{text}");
+}
+
+#[test]
 fn options_and_pragmas_reach_the_instructions() {
     let source = "float f(float a, float b) { return a * b + a / b + 0.1; }";
     assert_has(&text_of(source, ""), &["@llvm.fmuladd.f32", "!fpmath", "fadd double"]);
