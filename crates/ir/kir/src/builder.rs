@@ -1,7 +1,9 @@
 //! Appends instructions to a block. Pure operations are folded, and numbered within the block, as they are made.
 
+use std::hash::BuildHasher;
+
 use lanewise_base::Span;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use crate::{
@@ -9,7 +11,18 @@ use crate::{
     float_bits,
 };
 
-type Key = (Op, Type, Values);
+/// A pure operation with one result.
+#[derive(Hash)]
+struct Key {
+    op: Op,
+    ty: Type,
+    args: Values,
+}
+
+enum Found {
+    Value(Value),
+    Nothing { hash: u64 },
+}
 
 pub struct Builder<'a> {
     pub func: &'a mut Function,
@@ -17,7 +30,8 @@ pub struct Builder<'a> {
     pub block: Block,
     /// Given to each new instruction.
     pub span: Span,
-    numbering: FxHashMap<Key, (Inst, Block)>,
+    /// By the hash of the key, which the instruction itself confirms. Small entries keep a long function in the cache.
+    numbering: FxHashMap<u64, (Inst, Block)>,
     dominators: Option<&'a Dominators>,
     /// How many folding rules are active, so that a chain of them cannot overflow the stack.
     pub(crate) fold_depth: u32,
@@ -42,7 +56,9 @@ impl<'a> Builder<'a> {
 
     /// Also reuses values from dominating blocks. The graph must stay as `dominators` describes it.
     pub fn with_dominators(func: &'a mut Function, dominators: &'a Dominators) -> Self {
-        Builder { dominators: Some(dominators), ..Builder::new(func, Function::ENTRY) }
+        let count = dominators.preorder.iter().map(|&block| func.blocks[block].insts.len()).sum();
+        let numbering = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
+        Builder { dominators: Some(dominators), numbering, ..Builder::new(func, Function::ENTRY) }
     }
 
     pub fn ty(&self, value: Value) -> Type {
@@ -87,12 +103,13 @@ impl<'a> Builder<'a> {
 
     /// A pure operation with one result of type `ty`.
     pub fn pure(&mut self, op: Op, flags: Flags, args: &[Value], ty: Type) -> Value {
-        let mut key = (op, ty, Values::from_slice(args));
-        if let Some(value) = self.find(&mut key, flags) {
-            return value;
-        }
-        let inst = self.inst(key.0, flags, &key.2, &[ty]);
-        self.numbering.insert(key, (inst, self.block));
+        let mut key = Key { op, ty, args: Values::from_slice(args) };
+        let hash = match self.find(&mut key, flags) {
+            Found::Value(value) => return value,
+            Found::Nothing { hash } => hash,
+        };
+        let inst = self.inst(key.op, flags, &key.args, &[ty]);
+        self.numbering.insert(hash, (inst, self.block));
         self.func.insts[inst].result()
     }
 
@@ -101,32 +118,36 @@ impl<'a> Builder<'a> {
         let data = &self.func.insts[inst];
         let result = data.result();
         let flags = data.flags;
-        let mut key = (data.op, self.func.ty(result), data.args.clone());
+        let mut key = Key { op: data.op, ty: self.func.ty(result), args: Values::from_slice(&data.args) };
         self.span = data.span;
-        if let Some(value) = self.find(&mut key, flags) {
-            return value;
-        }
+        let hash = match self.find(&mut key, flags) {
+            Found::Value(value) => return value,
+            Found::Nothing { hash } => hash,
+        };
         let data = &mut self.func.insts[inst];
-        data.op = key.0;
-        data.args = key.2.clone();
+        data.op = key.op;
+        data.args = key.args;
         self.func.blocks[self.block].insts.push(inst);
-        self.numbering.insert(key, (inst, self.block));
+        self.numbering.insert(hash, (inst, self.block));
         result
     }
 
-    fn find(&mut self, key: &mut Key, flags: Flags) -> Option<Value> {
-        self.order_operands(&mut key.0, &mut key.2);
-        if let Some(value) = self.fold(key.0, flags, &key.2, key.1) {
-            debug_assert_eq!(self.ty(value), key.1, "folding {:?} changed its type", key.0);
-            return Some(value);
+    fn find(&mut self, key: &mut Key, flags: Flags) -> Found {
+        self.order_operands(&mut key.op, &mut key.args);
+        if let Some(value) = self.fold(key.op, flags, &key.args, key.ty) {
+            debug_assert_eq!(self.ty(value), key.ty, "folding {:?} changed its type", key.op);
+            return Found::Value(value);
         }
-        let &(inst, block) = self.numbering.get(key)?;
-        if block != self.block && !self.dominators.is_some_and(|tree| tree.dominates(block, self.block)) {
-            return None;
-        }
+        let hash = FxBuildHasher.hash_one(&*key);
+        let is_usable = |&&(inst, block): &&(Inst, Block)| {
+            let data = &self.func.insts[inst];
+            let is_twin = data.op == key.op && data.args == key.args && self.ty(data.result()) == key.ty;
+            is_twin && (block == self.block || self.dominators.is_some_and(|tree| tree.dominates(block, self.block)))
+        };
+        let Some(&(inst, _)) = self.numbering.get(&hash).filter(is_usable) else { return Found::Nothing { hash } };
         let data = &mut self.func.insts[inst];
         data.flags = data.flags & flags;
-        Some(data.result())
+        Found::Value(data.result())
     }
 
     /// Constants go last, and otherwise the older value first, so that twins look alike.

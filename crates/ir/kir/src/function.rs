@@ -1,6 +1,6 @@
 //! A function: arenas of blocks, instructions and values.
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use lanewise_base::Span;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -39,7 +39,7 @@ pub enum ValueDef {
     Result(Inst),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct InstData {
     pub op: Op,
     pub flags: Flags,
@@ -50,6 +50,14 @@ pub struct InstData {
 }
 
 const _: () = assert!(size_of::<InstData>() <= 56);
+
+/// A `SmallVec` clones its elements one by one, and passes clone every instruction that they look at.
+impl Clone for InstData {
+    #[inline]
+    fn clone(&self) -> Self {
+        InstData { args: Values::from_slice(&self.args), ..*self }
+    }
+}
 
 impl InstData {
     pub fn results(&self) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator + Clone + use<> {
@@ -292,6 +300,13 @@ impl Function {
     pub fn change_types(&mut self, change: impl Fn(Type) -> Type) {
         self.values.values_mut().for_each(|(ty, _)| *ty = change(*ty));
         self.constants = self.constants.values().map(|&value| (self.values[value], value)).collect();
+    }
+
+    /// A table with room for every value that there is, so that filling it does not make it grow step by step.
+    pub fn value_map<T: Clone + Default>(&self) -> SecondaryMap<Value, T> {
+        let mut map = SecondaryMap::new();
+        map.resize(self.value_count());
+        map
     }
 
     pub fn value_count(&self) -> usize {

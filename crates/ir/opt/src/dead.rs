@@ -4,21 +4,21 @@ use lanewise_kir::{Block, Cfg, Function, SecondaryMap, Value, ValueDef};
 
 /// How often each value is used in `blocks`.
 pub fn use_counts(func: &Function, blocks: &[Block]) -> SecondaryMap<Value, u32> {
-    let mut counts = SecondaryMap::with_capacity(func.value_count());
+    let mut counts = func.value_map();
     blocks.iter().flat_map(|&block| func.uses_in(block)).for_each(|value| counts[value] += 1);
     counts
 }
 
 pub fn remove_dead_code(func: &mut Function) {
     let cfg = Cfg::new(func);
-    let mut param_index = SecondaryMap::<Value, u32>::with_capacity(func.value_count());
+    let mut param_index = func.value_map::<u32>();
     let mut work: Vec<Value> = func.params().to_vec();
     for &block in &cfg.order {
         func.blocks[block].params.iter().zip(0..).for_each(|(&param, index)| param_index[param] = index);
         work.extend(func.blocks[block].terminator.operands());
         work.extend(func.insts_in(&[block]).filter(|data| data.must_run()).flat_map(|data| &data.args));
     }
-    let mut live = SecondaryMap::<Value, bool>::with_capacity(func.value_count());
+    let mut live = func.value_map::<bool>();
     while let Some(value) = work.pop() {
         match func.def(value) {
             _ if std::mem::replace(&mut live[value], true) => {}

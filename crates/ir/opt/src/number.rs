@@ -31,13 +31,14 @@ struct Walk<'a> {
 pub fn number_values(func: &mut Function) -> bool {
     let cfg = Cfg::new(func);
     let dominators = Dominators::new(&cfg);
+    let defined_in = func.value_map();
     let mut walk = Walk {
         b: Builder::with_dominators(func, &dominators),
         cfg: &cfg,
         dominators: &dominators,
         substitution: Substitution::default(),
         reached: SecondaryMap::new(),
-        defined_in: SecondaryMap::new(),
+        defined_in,
         facts: SecondaryMap::new(),
         invariant_loads: FxHashMap::default(),
         memory_on_entry: FxHashMap::default(),

@@ -38,7 +38,9 @@ impl Parser<'_> {
         let candidates: Vec<&Signature> = own.iter().map(|signature| &**signature).chain(&*built_in).collect();
         let plain = declared.iter().position(|&id| !self.program.functions[id].traits.contains(Traits::OVERLOADABLE));
         // In OpenCL C, a plain function hides the built-in ones of its name from the calls that it can take.
-        let hides = |&index: &usize| declared.len() == 1 && self.language.is_opencl() && self.fits(&own[index], &values).is_some();
+        let hides = |&index: &usize| {
+            declared.len() == 1 && self.language.is_opencl() && self.fits(&own[index], &values).is_some()
+        };
         let choice = plain.filter(hides).map_or_else(|| self.choose_overload(&candidates, &values), Choice::One);
         let function = match (choice, plain) {
             (Choice::One(index), _) if index < declared.len() => declared[index],
