@@ -19,11 +19,14 @@ pub enum Entity {
     Broken,
 }
 
+/// With the depth of the scope that gave it.
+type Meaning<T> = Option<(T, u32)>;
+
 /// One of C's name spaces. A name has one slot, and what an inner scope hides is put back when that closes.
 struct NameSpace<T: Copy> {
-    /// With the depth of the scope that gave the meaning.
-    meanings: SecondaryMap<Symbol, Option<(T, u32)>>,
-    hidden: Vec<(Symbol, Option<(T, u32)>, u32)>,
+    meanings: SecondaryMap<Symbol, Meaning<T>>,
+    /// Each name that was bound, what it meant before, and the depth at which it was hidden.
+    hidden: Vec<(Symbol, Meaning<T>, u32)>,
 }
 
 impl<T: Copy> Default for NameSpace<T> {
