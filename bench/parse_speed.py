@@ -28,7 +28,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("target/release"))
     parser.add_argument("--rounds", type=int, default=5, help="the best is shown")
-    parser.add_argument("--at-least", type=float, default=0, help="exit 1 below this ratio, or with more memory than clang")
+    parser.add_argument(
+        "--at-least", type=float, default=0, help="exit 1 below this ratio, or with more memory than clang"
+    )
     parser.add_argument("file")
     parser.add_argument("options", nargs=argparse.REMAINDER, help="-D, -I and -cl-std, for both")
     args = parser.parse_args()

@@ -25,7 +25,9 @@ def results(program: Path, lines: int) -> list[tuple[int, int]] | str:
     saved = program.with_suffix(program.suffix + ".raw")
     command = [str(Path(os.environ["LANEWISE_BUILD"], "lanewise")), "run", str(program), "--device", "interp"]
     command += ["--build-options", "-w -cl-opt-disable", "--bounds", "off", "--size", "1"]
-    done = subprocess.run([*command, "--set", f"out=ulong:{2 * lines + 2}", "--save", f"out={saved}"], capture_output=True)
+    done = subprocess.run(
+        [*command, "--set", f"out=ulong:{2 * lines + 2}", "--save", f"out={saved}"], capture_output=True
+    )
     return done.stderr.decode()[:1000] if done.returncode else list(struct.iter_unpack("QQ", saved.read_bytes()))
 
 

@@ -96,7 +96,8 @@ class Types:
         return f" __attribute__((aligned({1 << self.rng.randrange(6)})))" if roll < 0.2 else ""
 
     def struct_members(self, may_nest: bool) -> tuple[str, list[Member]]:
-        rng, text, members = self.rng, "", []
+        rng, text = self.rng, ""
+        members: list[Member] = []
         while len(members) < 1 or (len(members) < 6 and rng.random() < 0.75):
             roll, name = rng.random(), self.name()
             if roll < 0.25:
@@ -118,7 +119,7 @@ class Types:
     def union_members(self) -> tuple[str, list[Member]]:
         """Integers only, so that every member can be read whichever was written."""
         numbers = [Number(self.rng.choice(INTEGERS)) for _ in range(self.rng.randint(1, 3))]
-        members = [Member(self.name(), self.rng.choice([number, Array(number, 3)])) for number in numbers]
+        members = [Member(self.name(), number if self.rng.random() < 0.5 else Array(number, 3)) for number in numbers]
         return "".join(f"{member.type.declare(member.name)}{self.attribute()}; " for member in members), members
 
     def add_record(self) -> Record:
