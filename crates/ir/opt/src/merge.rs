@@ -25,7 +25,7 @@ struct Group {
     /// The base, the type, and whether these are stores.
     key: (Value, Type, bool),
     parts: Vec<Part>,
-    /// The stores that a later load would move above.
+    /// The stores that a later load would move above, those that move down past its first part included.
     passed: Vec<Access>,
 }
 
@@ -102,11 +102,6 @@ fn groups(func: &Function, insts: &[Inst]) -> Vec<Group> {
         let is_store = data.op.has_effects();
         let key = (access.base, components(func, data).0, is_store);
         let meets = |other: &Access| may_alias(func, other, &access);
-        if is_store {
-            let endangered =
-                |group: &&mut Group| !group.key.2 && roots_may_alias(func, group.parts[0].access.root, access.root);
-            open.iter_mut().filter(endangered).for_each(|group| group.passed.push(access));
-        }
         let conflicts = |group: &mut Group| match group.key.2 {
             false => group.passed.len() > MAX_PARTS || (group.key == key && group.passed.iter().any(meets)),
             true => group.parts.iter().map(|part| &part.access).any(meets),
@@ -117,8 +112,26 @@ fn groups(func: &Function, insts: &[Inst]) -> Vec<Group> {
             Some(group) => group.parts.push(part),
             None => open.push(Group { key, parts: vec![part], passed: Vec::new() }),
         }
+        if is_store {
+            note_stores(func, &mut open, key);
+        }
         closed.extend((open.len() > MAX_GROUPS).then(|| open.remove(0)));
     }
     closed.append(&mut open);
     closed
+}
+
+/// The group of stores with this key has a new last part, so all its parts may now stand below every open load.
+fn note_stores(func: &Function, open: &mut [Group], key: (Value, Type, bool)) {
+    let stores = open.iter().filter(|group| group.key == key).flat_map(|group| &group.parts);
+    let stores: Vec<Access> = stores.map(|part| part.access).collect();
+    let is_endangered =
+        |group: &&mut Group| !group.key.2 && roots_may_alias(func, group.parts[0].access.root, stores[0].root);
+    for group in open.iter_mut().filter(is_endangered) {
+        for store in &stores {
+            if !group.passed.contains(store) {
+                group.passed.push(*store);
+            }
+        }
+    }
 }
