@@ -10,7 +10,12 @@
 static int last(int rows, int columns, int table[rows][columns]) { return table[rows - 1][columns - 1]; }
 
 static float nudged(const float3 v) {
-    v.x += 1;
+    const float2 step = {0, 0};
+    for (int round = 0; round < 2; round++) {
+        float2 seen = step;
+        v.x += seen.y;
+        step.y = 1;
+    }
     return v.x;
 }
 

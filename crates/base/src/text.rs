@@ -12,3 +12,16 @@ pub fn decode_text(bytes: &[u8]) -> Vec<u8> {
     reader.read_to_end(&mut text).expect("reading from memory cannot fail");
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use super::decode_text;
+
+    #[test]
+    fn a_mark_decides_the_encoding_and_other_bytes_stay() {
+        for marked in [&b"\xef\xbb\xbf\xc3\xa9"[..], b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"] {
+            assert_eq!(decode_text(marked), "é".as_bytes());
+        }
+        assert_eq!(decode_text(b"\xe9\0"), b"\xe9\0");
+    }
+}

@@ -158,3 +158,27 @@ impl Declared {
         Ok(Some(declared))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::SourceFile;
+
+    #[test]
+    fn a_module_keeps_the_signs_names_and_offsets_of_the_source() {
+        let source = "#pragma version(1)
+            typedef struct { uchar low; uint3 high[2]; rs_allocation cells; union { int i; } either; } Box;
+            Box *boxes; static int hidden;
+            void fill(ushort level, rs_matrix2x2 turn) {}";
+        let file = SourceFile { path: "box.rs".as_ref(), bytes: source.as_bytes() };
+        let module = file.parse(&Default::default(), &mut String::new()).unwrap();
+        let declared = Declared::read(&module).unwrap().unwrap();
+
+        assert_eq!(declared.variables.keys().collect::<Vec<_>>(), ["boxes"]);
+        let TypeKind::Struct(body) = &declared.variables["boxes"].inner_struct().unwrap().kind else { panic!() };
+        let members: Vec<_> = body.members.iter().map(|one| format!("{} {} {}", one.offset, one.ty, one.name)).collect();
+        assert_eq!(members, ["0 uchar low", "16 uint3[2] high", "48 rs_allocation cells", "52 4 bytes either"]);
+        let parameters = declared.functions["fill"].parameters.iter().map(|(name, ty)| format!("{ty} {name}"));
+        assert_eq!(parameters.collect::<Vec<_>>(), ["ushort level", "rs_matrix2x2 turn"]);
+    }
+}

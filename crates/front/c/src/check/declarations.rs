@@ -250,7 +250,12 @@ impl Parser<'_> {
         if ty.space == Space::Local {
             return Err(self.error(at, "a `local` variable cannot have an initialiser"));
         }
-        let data = self.program.data_of(&initializer);
+        // A script may write to a `const` vector, so what reads one must be worked out when it is reached.
+        let may_vary = storage == Storage::Automatic && !self.language.is_opencl();
+        let data = match self.program.first_reader(&initializer).filter(|_| may_vary) {
+            Some(reader) => Err(reader),
+            None => self.program.data_of(&initializer),
+        };
         let variable = &mut self.program.variables[id];
         variable.ty.id = ty.id;
         variable.is_defined = true;

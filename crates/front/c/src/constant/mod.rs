@@ -71,6 +71,19 @@ impl Program {
         }
     }
 
+    /// The first value that is more than numbers written out, and so may read a variable.
+    pub(crate) fn first_reader(&self, initializer: &Initializer) -> Option<ExprId> {
+        let value = match initializer {
+            Initializer::Value(value) => *value,
+            Initializer::Parts(parts) => return parts.values().find_map(|part| self.first_reader(part)),
+        };
+        let is_written_out = match self[value].kind {
+            ExprKind::Vector(lanes) => self[lanes].iter().all(|&lane| self.number(lane).is_some()),
+            _ => self.number(value).is_some(),
+        };
+        (!is_written_out).then_some(value)
+    }
+
     pub(crate) fn evaluate_number(&self, id: ExprId) -> Option<u128> {
         self.evaluate(id)?.as_number()
     }
