@@ -103,8 +103,10 @@ fn the_result_of_an_invoke_is_cast_on_its_edge() {
 #[test]
 fn an_intrinsic_that_the_release_lacks_is_refused() {
     let calls = [
-        ("llvm.masked.load.v2i32.p0", "<2 x i32>", "ptr %p, i32 4, <2 x i1> zeroinitializer, <2 x i32> poison"),
-        ("llvm.allow.ubsan.check", "i1", "i8 0"),
+        ("llvm.readsteadycounter", "i64", ""),
+        ("llvm.x86.vsha512msg2", "<4 x i64>", "<4 x i64> poison, <4 x i64> poison"),
+        ("llvm.x86.sse.rcp.ps", "<2 x float>", "<2 x float> poison"),
+        ("llvm.nvvm.prmt.f4e", "i32", "i32 1, i32 2, i32 3"),
         ("llvm.stacksave.p5", "ptr addrspace(5)", ""),
         ("llvm.amdgcn.readfirstlane.p0", "ptr", "ptr %p"),
     ];
@@ -113,6 +115,49 @@ fn an_intrinsic_that_the_release_lacks_is_refused() {
         Folder::with(&[("k.ll", &source)])
             .fails("compile k.ll --target llvm --llvm-version 14 -o out.bc", &["k.ll:2:3", name]);
     }
+}
+
+#[test]
+fn a_target_that_the_release_lacks_is_refused() {
+    for (triple, release) in [("loongarch64-unknown-linux-gnu", 14), ("m68k-unknown-linux-gnu", 7)] {
+        Folder::with(&[("k.ll", &format!("target triple = \"{triple}\"\n@g = global ptr null"))])
+            .fails(&format!("compile k.ll --target llvm --llvm-version {release} -o out.bc"), &[triple]);
+    }
+}
+
+#[test]
+fn a_targets_intrinsics_get_their_old_types() {
+    let source = r#"
+        target triple = "aarch64-unknown-linux-gnu"
+        define i64 @f(ptr %p) {
+          %pair = call { <4 x i32>, <4 x i32> } @llvm.aarch64.neon.ld2.v4i32.p0(ptr %p)
+          %v = extractvalue { <4 x i32>, <4 x i32> } %pair, 1
+          call void @llvm.aarch64.neon.st2.v4i32.p0(<4 x i32> %v, <4 x i32> %v, ptr %p)
+          %byte = call i64 @llvm.aarch64.ldxr.p0(ptr elementtype(i8) %p)
+          %half = call i64 @llvm.aarch64.ldxr.p0(ptr elementtype(i16) %p)
+          %sum = add i64 %byte, %half
+          ret i64 %sum
+        }"#;
+    let folder = Folder::with(&[("k.ll", source)]);
+    for release in [7, 14] {
+        folder.succeeds(&format!("compile k.ll --target llvm --llvm-version {release} -o old.bc"));
+        let code = folder.tool("llc-14 old.bc -o -");
+        assert!(["ld2", "st2", "ldxrb", "ldxrh"].iter().all(|mnemonic| code.contains(mnemonic)), "{code}");
+    }
+}
+
+#[test]
+fn assembly_that_jumps_runs() {
+    let source = r#"
+        int printf(const char *, ...);
+        
+        int main(int n, char **words) {
+            __asm__ goto("cmp $1, %0; je %l1" : : "r"(n) : "cc" : one);
+            return 1;
+        one:
+            printf("%d", 5 + n);
+        }"#;
+    prints("k.c", source, "6");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod check;
 mod command_line;
 mod data_files;
 mod downgrade;
+mod downgrade_operations;
 mod library;
 mod llvm;
 mod mutations;

@@ -115,6 +115,15 @@ impl<'a> Builder<'a> {
         self.typed(Op::Alloca { allocated, align }, pointer, &[one])
     }
 
+    /// An `alloca` at the start of the function, which a loop does not repeat. Within [`Module::rewrite`], too.
+    pub fn variable(&mut self, allocated: Type, align: Align) -> Value {
+        let variable = self.alloca(allocated, align);
+        let inst = self.function.blocks[self.block].insts.pop();
+        let entry = self.function.layout[0];
+        self.function.blocks[entry].insts.splice(0..0, inst);
+        variable
+    }
+
     pub fn load(&mut self, ty: Type, pointer: Value, align: Align) -> Value {
         self.typed(Op::Load(Access::plain(align)), ty, &[pointer])
     }
@@ -212,7 +221,8 @@ impl Module {
     }
 
     /// Offers each instruction of every function to `visit`, whose builder inserts in front of it.
-    /// Blocks come in layout order, so an operand may be an instruction that is yet to be replaced.
+    /// Blocks come in layout order, so an operand may be an instruction that is yet to be replaced. `visit` may add
+    /// blocks, which it is not offered, and leave the builder in the one that takes the rest of the old block.
     pub fn rewrite(&mut self, mut visit: impl FnMut(&mut Builder, Inst) -> Result<Rewrite>) -> Result<()> {
         self.order.clone().into_iter().try_for_each(|id| self.rewrite_function(id, &mut visit))
     }
@@ -235,7 +245,9 @@ impl Module {
             };
             let old_count = function.insts.next_key();
             let mut replaced = false;
+            let mut layout = Vec::with_capacity(function.layout.len());
             for block in function.layout.clone() {
+                let known_blocks = function.layout.len();
                 let insts = std::mem::take(&mut function.blocks[block].insts);
                 let mut builder = Builder::new(module, function, block);
                 for inst in insts {
@@ -265,7 +277,14 @@ impl Module {
                         }
                     }
                 }
+                let last = builder.block;
+                if last != block {
+                    function.redirect_phis(block, last);
+                }
+                layout.push(block);
+                layout.extend(function.layout.drain(known_blocks..));
             }
+            function.layout = layout;
             if replaced {
                 function.map_operands(|value| resolve(&replacements, value));
             }
@@ -275,6 +294,19 @@ impl Module {
 }
 
 impl Function {
+    /// Tells the successors of `new` that it has taken the place of `old` as their predecessor.
+    fn redirect_phis(&mut self, old: Block, new: Block) {
+        for next in self.successors(new).collect::<Vec<_>>() {
+            for &inst in &self.blocks[next].insts {
+                let instruction = &mut self.insts[inst];
+                if instruction.op != Op::Phi {
+                    break;
+                }
+                instruction.operands.iter_mut().filter(|from| **from == old.into()).for_each(|from| *from = new.into());
+            }
+        }
+    }
+
     /// Numbers repeated names as LLVM does, and takes the names off what has no result.
     pub fn make_names_unique(&mut self) {
         let mut taken = FxHashSet::default();

@@ -15,7 +15,7 @@
 mod attribute;
 mod builder;
 mod constant;
-mod float_class;
+mod expand;
 mod function;
 mod global;
 mod instruction;
@@ -30,6 +30,7 @@ mod typing;
 pub use attribute::{Attribute, AttributeList, AttributeSet, Attributes, AttributesId};
 pub use builder::{Builder, Rewrite};
 pub use constant::{Const, Constant, Constants, InlineAsm};
+pub use expand::{intrinsic_family, is_type_suffix};
 pub use function::{Block, BlockData, Function, LocalMd, LocalMetadata, Parameter, Value};
 pub use global::{
     CallingConvention, Comdat, ComdatId, ComdatKind, DllStorage, Global, GlobalId, GlobalKind, Linkage, ThreadLocal,

@@ -1,12 +1,16 @@
-//! Rewrites, drops or refuses what LLVM 14 or 7 does not have, pointers aside.
+//! Rewrites, drops or refuses what LLVM 14 or 7 does not have. [`downgrade`] is the list of passes.
 
 use cranelift_entity::SecondaryMap;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::*;
 
-use super::old_intrinsics::downgrade_intrinsics;
+use super::old_calls::keep_wide_arguments;
+use super::old_instructions::downgrade_instructions;
+use super::old_intrinsics::{downgrade_intrinsics, retype_intrinsics};
 use super::old_layout::downgrade_layout;
 use super::old_metadata::downgrade_metadata;
+use super::old_targets::{check_triple, generator_attributes_for_7, name_processor_for_7};
+use super::pointers::make_typed;
 use crate::Dialect::{self, V7};
 use crate::tables::attributes;
 
@@ -18,34 +22,47 @@ pub fn lacks(what: impl std::fmt::Display, dialect: Dialect) -> Diagnostic {
 }
 
 pub fn downgrade(module: &mut Module, dialect: Dialect) -> Result<()> {
+    check_triple(module, dialect)?;
+    check_types(module, dialect)?;
+    check_globals(module, dialect)?;
+    if dialect == V7 {
+        check_alloca_spaces(module, dialect)?;
+        name_processor_for_7(module);
+    }
+    if !module.typed_pointers {
+        keep_wide_arguments(module)?;
+    }
+    downgrade_metadata(module, dialect)?;
+    map_constants(module, |_, old| constant(old, dialect))?;
+    downgrade_instructions(module, dialect)?;
+    downgrade_intrinsics(module, dialect)?;
+    downgrade_layout(module, dialect)?;
+    if !module.typed_pointers {
+        make_typed(module, &[], false)?;
+    }
+    retype_intrinsics(module, dialect)?;
+    // Last, as some attributes that are dropped tell an alignment or a pointee.
+    downgrade_attributes(module, dialect)
+}
+
+fn downgrade_attributes(module: &mut Module, dialect: Dialect) -> Result<()> {
     let mut refused = None;
     module
         .attributes
         .change_all(|list| list.sets_mut().for_each(|set| refused = attribute_set(set, dialect).or(refused)));
-    refused.map_or(Ok(()), |name| Err(lacks(format_args!("the attribute `{name}`"), dialect)))?;
-    downgrade_layout(module, dialect)?;
-    check_types(module, dialect)?;
-    downgrade_metadata(module, dialect)?;
-    map_constants(module, |_, old| constant(old, dialect))?;
-    downgrade_intrinsics(module, dialect)?;
-    if dialect == V7 {
-        check_alloca_spaces(module, dialect)?;
-    }
-    module.rewrite(|builder, inst| instruction(builder, inst, dialect))?;
-    for id in module.order.clone() {
-        if let Some(function) = module[id].as_function() {
-            check_convention(function.convention, dialect).map_err(|error| error.at(module[id].origin.place()))?;
+    refused.map_or(Ok(()), |name| Err(lacks(format_args!("the attribute `{name}`"), dialect)))
+}
+
+fn check_globals(module: &Module, dialect: Dialect) -> Result<()> {
+    let check = |global: &Global| match &global.kind {
+        _ if dialect == V7 && !global.partition.is_empty() => Err(lacks("`partition`", dialect)),
+        GlobalKind::Function(function) => check_convention(function.convention, dialect),
+        GlobalKind::Variable(Variable { sanitizers: 1.., .. } | Variable { code_model: 1.., .. }) => {
+            Err(lacks("a variable's code model or sanitizer", dialect))
         }
-        if dialect == V7 && !module[id].partition.is_empty() {
-            return Err(lacks("`partition`", dialect).at(module[id].origin.place()));
-        }
-        if let GlobalKind::Variable(Variable { sanitizers: 1.., .. } | Variable { code_model: 1.., .. }) =
-            module[id].kind
-        {
-            return Err(lacks("a variable's code model or sanitizer", dialect).at(module[id].origin.place()));
-        }
-    }
-    Ok(())
+        _ => Ok(()),
+    };
+    module.globals().try_for_each(|(_, global)| check(global).map_err(|error| error.at(global.origin.place())))
 }
 
 /// The bitcode of LLVM 14 has no field for the address space, though its text has.
@@ -59,7 +76,7 @@ pub fn check_alloca_spaces(module: &Module, dialect: Dialect) -> Result<()> {
     })
 }
 
-fn check_convention(convention: CallingConvention, dialect: Dialect) -> Result<()> {
+pub fn check_convention(convention: CallingConvention, dialect: Dialect) -> Result<()> {
     let is_newer = match convention.0 {
         21 | 102.. => true,
         18..=20 | 97..=101 => dialect == V7,
@@ -101,6 +118,9 @@ fn attribute_set(set: &mut AttributeSet, dialect: Dialect) -> Option<&'static st
     if dialect == V7 && set.has("null_pointer_is_valid") {
         set.insert(Attribute::String("null-pointer-is-valid".into(), "true".into()));
     }
+    if dialect == V7 {
+        generator_attributes_for_7(set);
+    }
     let newest = if dialect == V7 { 58 } else { 78 };
     let mut refused = None;
     set.0.retain(|attribute| {
@@ -122,7 +142,7 @@ fn check_types(module: &Module, dialect: Dialect) -> Result<()> {
     }
 }
 
-fn known_flags(op: &Op, flags: Flags, dialect: Dialect) -> Flags {
+pub fn known_flags(op: &Op, flags: Flags, dialect: Dialect) -> Flags {
     match op {
         Op::Cast(_) | Op::ICmp(_) | Op::Binary(BinaryOp::Or) => Flags::NONE,
         Op::GetElementPtr { .. } => flags & Flags::INBOUNDS,
@@ -176,49 +196,4 @@ pub fn map_constants(
         });
     }
     Ok(())
-}
-
-fn instruction(builder: &mut Builder, inst: Inst, dialect: Dialect) -> Result<Rewrite> {
-    let module = &mut *builder.module;
-    let instruction = &mut builder.function[inst];
-    instruction.flags = known_flags(&instruction.op, instruction.flags, dialect);
-    instruction.op.as_call().map_or(Ok(()), |call| check_convention(call.convention, dialect))?;
-    let ty = instruction.ty;
-    // From LLVM 15, the labels of a `callbr` are constraints and no longer arguments.
-    let callee = instruction.operands.first().and_then(|callee| callee.as_const());
-    let has_label_constraint = callee.is_some_and(|callee| {
-        matches!(&module.constants[callee], Constant::InlineAsm(assembly) if assembly.constraints.as_str().contains("!i"))
-    });
-    match &mut instruction.op {
-        Op::Cast(cast @ CastOp::PtrToAddr) => *cast = CastOp::PtrToInt,
-        Op::AtomicRmw(operation, _)
-            if *operation as u8 > if dialect == V7 { RmwOp::UMin } else { RmwOp::FSub } as u8 =>
-        {
-            return Err(lacks(format_args!("`atomicrmw {}`", operation.keyword()), dialect));
-        }
-        Op::AtomicRmw(..)
-            if module.types.int_bits(ty).is_none() && (dialect == V7 || module.types.float_kind(ty).is_none()) =>
-        {
-            return Err(lacks(format_args!("`atomicrmw` on `{}`", crate::type_name(module, ty)), dialect));
-        }
-        Op::CallBr(_) if dialect == V7 || !module.typed_pointers || has_label_constraint => {
-            return Err(lacks("this form of `callbr`", dialect));
-        }
-        _ if dialect > V7 => {}
-        Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. } => access.align = Align::NONE,
-        // LLVM 7 has no way to say it, and its passes do not rely on it.
-        Op::Freeze => return Ok(Rewrite::Replace(instruction.operands[0])),
-        Op::FNeg => {
-            let lane = module.types.scalar(ty);
-            let sign = module
-                .types
-                .float_kind(lane)
-                .map_or(0, |kind| if kind == FloatKind::PpcFp128 { 63 } else { kind.bits() - 1 });
-            let zero = module.constants.intern(lane, Constant::Float(1 << sign));
-            instruction.op = Op::Binary(BinaryOp::FSub);
-            instruction.operands.insert(0, module.splat(ty, zero).into());
-        }
-        _ => {}
-    }
-    Ok(Rewrite::Keep)
 }

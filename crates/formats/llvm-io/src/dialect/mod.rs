@@ -4,9 +4,13 @@ mod downgrade;
 mod expressions;
 mod fold;
 mod modernize;
+mod old_calls;
+mod old_forms;
+mod old_instructions;
 mod old_intrinsics;
 mod old_layout;
 mod old_metadata;
+mod old_targets;
 mod pointers;
 
 use lanewise_base::Result;
@@ -29,10 +33,6 @@ pub fn convert(module: &mut Module, dialect: Dialect) -> Result<()> {
         expand_expressions(module, |op| !expressions::is_constant_in_22(op))?;
     } else {
         downgrade::downgrade(module, dialect)?;
-        if !module.typed_pointers {
-            pointers::make_typed(module, &[], false)?;
-            old_intrinsics::name_pointees(module);
-        }
     }
     crate::verify(module)
 }

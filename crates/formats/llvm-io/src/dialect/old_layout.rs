@@ -9,15 +9,19 @@ use lanewise_llvm::*;
 use rustc_hash::FxHashMap;
 
 use super::downgrade::{lacks, map_constants};
+use super::old_targets::Processor;
 use crate::Dialect::{self, V7};
+
+/// The most loads or stores that one of an aggregate becomes.
+const MAX_PARTS: usize = 4096;
 
 /// The module's data layout, as `dialect` has it for the same target.
 fn old_layout_text(module: &Module, dialect: Dialect) -> String {
-    let processor = module.triple.as_str().split('-').next().unwrap_or("");
-    let is_one_of = |starts: &[&str]| starts.iter().any(|start| processor.starts_with(start));
-    let is_x86 = is_one_of(&["x86_64", "i386", "i486", "i586", "i686"]);
-    let is_arm64 = is_one_of(&["aarch64", "arm64"]);
-    let had_loose_i128 = is_x86 || is_one_of(&["powerpc64", "ppc64", "mips64", "sparc", "wasm"]);
+    use Processor::*;
+    let processor = Processor::of(module);
+    let is_x86 = processor.is_x86();
+    let is_arm64 = processor == Arm64;
+    let had_loose_i128 = is_x86 || matches!(processor, PowerPc64 | Mips64 | Sparc | WebAssembly);
     let is_newer = |part: &str| match part {
         "i128:128" => had_loose_i128 && !module.typed_pointers,
         _ if part.starts_with("p27") => is_arm64 || (is_x86 && dialect == V7),
@@ -51,6 +55,12 @@ impl Padder {
                 self.twin(types, element).map(|inner| Twin { ty: types.array(inner.ty, count), fields: Vec::new() })
             }
             TypeKind::Struct(body) => self.struct_twin(types, ty, &body),
+            TypeKind::Int(_) => {
+                self.new.size(types, ty).checked_sub(self.old.size(types, ty)).filter(|&lost| lost != 0).map(|lost| {
+                    let padding = types.array(Type::I8, lost);
+                    Twin { ty: types.tuple(vec![ty, padding], true), fields: vec![0] }
+                })
+            }
             _ => None,
         };
         self.twins.insert(ty, twin.clone());
@@ -83,10 +93,13 @@ impl Padder {
     /// An initializer, in its type's twin.
     fn constant(&mut self, module: &mut Module, constant: Const) -> Const {
         let Some(twin) = self.twin(&mut module.types, module.constants.ty(constant)) else { return constant };
-        let Constant::Aggregate(members) = module.constants[constant].clone() else {
-            return module.constants.intern(twin.ty, module.constants[constant].clone());
+        let members: Vec<Const> = match module.constants[constant].clone() {
+            Constant::Aggregate(members) => members.iter().map(|&member| self.constant(module, member)).collect(),
+            plain @ (Constant::Zero | Constant::Undef | Constant::Poison) => {
+                return module.constants.intern(twin.ty, plain);
+            }
+            _ => vec![constant],
         };
-        let members: Vec<Const> = members.iter().map(|&member| self.constant(module, member)).collect();
         let Some(body) = module.types.as_struct(twin.ty).cloned() else { return module.aggregate(twin.ty, members) };
         let mut all: Vec<Const> = body.fields.iter().map(|&field| module.zero(field)).collect();
         twin.fields.iter().zip(members).for_each(|(&index, member)| all[index as usize] = member);
@@ -116,15 +129,66 @@ impl Padder {
         }
     }
 
+    fn has_moved_members(&mut self, types: &mut Types, ty: Type) -> bool {
+        types.is_aggregate(ty) && self.twin(types, ty).is_some()
+    }
+
+    /// The parts of `ty` that both layouts agree on, each with its indices and its offset. `None` if they are too many.
+    fn parts(&mut self, types: &mut Types, ty: Type) -> Option<Vec<(Vec<u32>, u64)>> {
+        if !self.has_moved_members(types, ty) {
+            return Some(vec![(Vec::new(), 0)]);
+        }
+        let mut parts = Vec::new();
+        for index in 0..types.element_count(ty)? {
+            let start = self.new.offset(types, ty, index);
+            for (indices, offset) in self.parts(types, types.element(ty, index)?)? {
+                parts.push(([vec![index as u32], indices].concat(), start + offset));
+            }
+            if parts.len() > MAX_PARTS {
+                return None;
+            }
+        }
+        Some(parts)
+    }
+
+    /// Loads or stores an aggregate part by part.
+    fn split_access(&mut self, builder: &mut Builder, inst: Inst, ty: Type) -> Option<Rewrite> {
+        let Instruction { op, flags, operands, .. } = builder.function[inst].clone();
+        let (Op::Load(access) | Op::Store(access)) = op else { return None };
+        let (&pointer, stored) = operands.split_last()?;
+        let whole_align = access.align.bytes().unwrap_or(self.new.align(&builder.module.types, ty));
+        let bytes = builder.pointing_to(pointer, Type::I8);
+        let mut loaded = builder.module.undef(ty).into();
+        for (indices, offset) in self.parts(&mut builder.module.types, ty)? {
+            let member = builder.module.types.member(ty, &indices)?;
+            let align = Align::from_bytes(1 << (whole_align | offset).trailing_zeros());
+            let offset = builder.int(Type::I64, offset as i64);
+            let address = builder.gep(Type::I8, bytes, &[offset]);
+            let address = builder.pointing_to(address, member);
+            let access = if let [whole] = stored {
+                let value = builder.op(Op::ExtractValue(indices.into()), &[*whole]);
+                builder.store(value, address, align)
+            } else {
+                let value = builder.load(member, address, align);
+                loaded = builder.op(Op::InsertValue(indices.into()), &[loaded, value]);
+                value
+            };
+            builder.flag(access, flags);
+        }
+        Some(if stored.is_empty() { Rewrite::Replace(loaded) } else { Rewrite::Remove })
+    }
+
     fn instruction(&mut self, builder: &mut Builder, inst: Inst, dialect: Dialect) -> Result<Rewrite> {
         let accessed = match builder.function[inst].op {
             Op::Load(_) | Op::VaArg => Some(builder.function[inst].ty),
             Op::Store(_) => Some(builder.type_of(builder.function[inst].operands[0])),
             _ => None,
         };
-        if let Some(ty) = accessed.filter(|&ty| self.twin(&mut builder.module.types, ty).is_some()) {
-            let name = crate::type_name(builder.module, ty);
-            return Err(lacks(format_args!("an access of a whole `{name}`, which has another layout"), dialect));
+        if let Some(ty) = accessed.filter(|&ty| self.has_moved_members(&mut builder.module.types, ty)) {
+            return self.split_access(builder, inst, ty).ok_or_else(|| {
+                let name = crate::type_name(builder.module, ty);
+                lacks(format_args!("this access of a whole `{name}`, which has another layout"), dialect)
+            });
         }
         let Instruction { op, operands, .. } = &mut builder.function[inst];
         match op {

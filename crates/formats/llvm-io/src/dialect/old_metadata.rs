@@ -13,6 +13,12 @@ const OLDER_TAGS: [(&str, &str); 2] =
 /// `DW_LANG_BLISS`, the last of DWARF 5.
 const LAST_LANGUAGE: u64 = 0x25;
 
+/// SHA-1.
+const LAST_CHECKSUM_IN_7: u64 = 2;
+
+/// -1.
+const UNKNOWN_COUNT: u64 = u64::MAX;
+
 /// False only for a `!DIExpression` with an operation that came later.
 pub fn is_known_expression(node: &Metadata, dialect: Dialect) -> bool {
     let Metadata::Expression(elements) = node else { return true };
@@ -32,35 +38,27 @@ pub fn is_known_expression(node: &Metadata, dialect: Dialect) -> bool {
 pub fn downgrade_metadata(module: &mut Module, dialect: Dialect) -> Result<()> {
     for handle in module.metadata.handles() {
         let Some(node) = module.metadata.as_debug(handle).filter(|node| node.kind != "DIAssignID") else { continue };
-        let is_variable_size = node.md("size").or(node.md("offset")).is_some();
-        if debug::by_kind(node.kind).is_some_and(|schema| schema.since > dialect as u8)
-            || is_variable_size
-            || node.get("sourceLanguageName").is_some()
-        {
+        let mut older = node.clone();
+        older_type(&mut older, dialect);
+        if is_later(older.kind, dialect) || older.get("sourceLanguageName").is_some() {
             return Err(
                 lacks(format_args!("this form of `!{}`", node.kind), dialect).help("strip the debug information")
             );
         }
-        let mut older = node.clone();
         older_numbers(&mut older, dialect);
-        older_lists(module, &mut older);
+        older_lists(module, &mut older, dialect);
+        older_operands(module, &mut older, dialect);
         if module.metadata.as_debug(handle) != Some(&older) {
             module.metadata.replace(handle, crate::normal_debug_node(older));
         }
     }
-    // The merging rule `Min` is from LLVM 15. `Max` is the nearest before it.
-    for flag in module.metadata.named("llvm.module.flags").to_vec() {
-        if module.metadata_int(flag, 0) == Some(8) {
-            let mut elements = module.metadata.elements(flag).to_vec();
-            let max = module.int(Type::I32, 7);
-            elements[0] = Some(module.metadata.value(max));
-            module.metadata.replace(flag, Metadata::Tuple { distinct: false, elements });
-        }
-    }
+    older_flags(module, dialect);
     for id in module.order.clone() {
         let mut attachments = std::mem::take(&mut module[id].attachments);
         let is_prototype = module[id].as_function().is_some_and(Function::is_declaration);
-        attachments.0.retain(|&(_, node)| !(is_nameless_variable(module, node) || (is_prototype && dialect == V7)));
+        attachments
+            .0
+            .retain(|&(_, node)| !(is_lost_variable(module, node, dialect) || (is_prototype && dialect == V7)));
         module[id].attachments = attachments;
         module.edit(id, |module, function| {
             for instruction in function.insts.values_mut() {
@@ -95,14 +93,14 @@ fn older_numbers(node: &mut DebugNode, dialect: Dialect) {
 }
 
 /// A function once retained only its variables and labels, and every global variable had a name.
-fn older_lists(module: &mut Module, node: &mut DebugNode) {
+fn older_lists(module: &mut Module, node: &mut DebugNode, dialect: Dialect) {
     let is_local = |module: &Module, element: Md| {
         module.metadata.as_debug(element).is_some_and(|own| matches!(own.kind, "DILocalVariable" | "DILabel"))
     };
-    let is_named = |module: &Module, element: Md| !is_nameless_variable(module, element);
-    let (name, keeps): (_, fn(&Module, Md) -> bool) = match node.kind {
-        "DISubprogram" => ("retainedNodes", is_local),
-        "DICompileUnit" => ("globals", is_named),
+    let is_kept = |module: &Module, element: Md| !is_lost_variable(module, element, dialect);
+    let (name, keeps): (_, &dyn Fn(&Module, Md) -> bool) = match node.kind {
+        "DISubprogram" => ("retainedNodes", &is_local),
+        "DICompileUnit" => ("globals", &is_kept),
         _ => return,
     };
     let Some(list) = node.md(name) else { return };
@@ -113,10 +111,76 @@ fn older_lists(module: &mut Module, node: &mut DebugNode) {
     }
 }
 
-/// Clang describes string literals so.
-fn is_nameless_variable(module: &Module, node: Md) -> bool {
-    let variable = module.metadata.as_debug(node).and_then(|pair| module.metadata.as_debug(pair.md("var")?));
-    variable.is_some_and(|variable| variable.md("name").is_none())
+/// A global without a name, as clang describes string literals, or one whose place cannot be said.
+fn is_lost_variable(module: &Module, node: Md, dialect: Dialect) -> bool {
+    let table = &module.metadata;
+    let Some(pair) = table.as_debug(node) else { return false };
+    let Some(variable) = pair.md("var").and_then(|variable| table.as_debug(variable)) else { return false };
+    variable.md("name").is_none() || pair.md("expr").is_some_and(|place| !is_known_expression(&table[place], dialect))
+}
+
+/// Drops or converts the fields whose values an old release could not hold.
+fn older_operands(module: &Module, node: &mut DebugNode, dialect: Dialect) {
+    let table = &module.metadata;
+    let is_variable = |bound: Md| table.as_debug(bound).is_some_and(|own| own.kind.ends_with("Variable"));
+    // Sizes and offsets were numbers.
+    node.fields.retain(|(name, field)| !matches!((*name, field), ("size" | "offset", Field::Md(_))));
+    match node.kind {
+        _ if dialect > V7 => {}
+        "DISubrange" => {
+            node.fields.retain(|(name, field)| match field {
+                &Field::Md(bound) => *name == "count" && is_variable(bound),
+                _ => true,
+            });
+            if node.get("count").is_none() {
+                node.set("count", Field::Int(UNKNOWN_COUNT));
+            }
+        }
+        // The low 64 bits.
+        "DIEnumerator" => {
+            let wide = node.md("value").and_then(|value| table.as_const(value));
+            if let Some(Constant::WideInt(words)) = wide.map(|constant| &module.constants[constant]) {
+                node.set("value", Field::Int(words.first().copied().unwrap_or(0)));
+            }
+        }
+        "DIFile" if node.int("checksumkind") > Some(LAST_CHECKSUM_IN_7) => {
+            node.fields.retain(|(name, _)| !name.starts_with("checksum"));
+        }
+        _ => {}
+    }
+}
+
+fn is_later(kind: &str, dialect: Dialect) -> bool {
+    debug::by_kind(kind).is_some_and(|schema| schema.since > dialect as u8)
+}
+
+/// Describes a type of a later kind by its name and its size.
+fn older_type(node: &mut DebugNode, dialect: Dialect) {
+    let (kind, tag) = match node.kind {
+        _ if !is_later(node.kind, dialect) => return,
+        "DISubrangeType" => ("DIDerivedType", "DW_TAG_typedef"),
+        "DIFixedPointType" => ("DIBasicType", "DW_TAG_base_type"),
+        "DIStringType" => ("DIBasicType", "DW_TAG_unspecified_type"),
+        _ => return,
+    };
+    node.kind = kind;
+    node.set("tag", Field::Int(dwarf::TAGS.value(tag).unwrap_or(0)));
+}
+
+fn older_flags(module: &mut Module, dialect: Dialect) {
+    for flag in module.metadata.named("llvm.module.flags").to_vec() {
+        let mut elements = module.metadata.elements(flag).to_vec();
+        // The merging rule `Min` is from LLVM 15. `Max` is the nearest before it.
+        let rule = (module.metadata_int(flag, 0) == Some(8)).then_some((0, 7));
+        // LLVM 7 wrote only a draft of DWARF 5.
+        let is_draft = dialect == V7 && module.metadata_str(flag, 1) == Some("Dwarf Version");
+        let version = (is_draft && module.metadata_int(flag, 2) > Some(4)).then_some((2, 4));
+        for (index, number) in rule.into_iter().chain(version) {
+            let number = module.int(Type::I32, number);
+            elements[index] = Some(module.metadata.value(number));
+            module.metadata.replace(flag, Metadata::Tuple { distinct: false, elements: elements.clone() });
+        }
+    }
 }
 
 /// `ty` is that of the instruction.

@@ -3,6 +3,7 @@
 pub mod attributes;
 pub mod debug;
 pub mod dwarf;
+pub mod intrinsics;
 
 use lanewise_llvm::{BinaryOp, CastOp, Flags, Op};
 
