@@ -16,6 +16,7 @@ mod properties;
 mod renderscript;
 mod run;
 mod spirv;
+mod spirv_grammar;
 mod support;
 mod targets;
 mod text_input;

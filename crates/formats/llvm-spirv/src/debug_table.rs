@@ -154,9 +154,40 @@ pub const ENCODINGS: [u64; 9] = [0, 1, 2, 4, 5, 6, 7, 8, 3];
 pub const UNSIGNED_ENCODINGS: [u64; 2] = [7, 8];
 /// `DW_LANG_OpenCL`, which stands for a language that is not known.
 pub const DEFAULT_LANGUAGE: u64 = 0x15;
-/// `DW_OP` numbers with their counts of operands, by SPIR-V's.
-pub const OPERATIONS: [(u64, usize); 10] =
-    [(0x06, 0), (0x22, 0), (0x1c, 0), (0x23, 1), (0x9d, 2), (0x16, 0), (0x18, 0), (0x9f, 0), (0x10, 1), (0x1000, 2)];
+/// Runs of operations: SPIR-V's first number, the first `DW_OP`, their length, and the count of operands of each.
+#[rustfmt::skip]
+const OPERATIONS: [(u64, u64, u64, usize); 27] = [
+    (0, 0x06, 1, 0), (1, 0x22, 1, 0), (2, 0x1c, 1, 0), (3, 0x23, 1, 1), (4, 0x9d, 1, 2), (5, 0x16, 1, 0), (6, 0x18, 1, 0),
+    (7, 0x9f, 1, 0), (8, 0x10, 1, 1), (9, 0x1000, 2, 2), (20, 0x11, 1, 1), (21, 0x12, 3, 0), (25, 0x17, 1, 0),
+    (26, 0x19, 3, 0), (29, 0x1d, 5, 0), (34, 0x24, 4, 0), (39, 0x29, 6, 0), (46, 0x30, 64, 0), (110, 0x70, 33, 1),
+    (144, 0x92, 1, 2), (145, 0x93, 3, 1), (148, 0x96, 2, 0), (153, 0x9b, 2, 0), (164, 0xa9, 1, 1), (165, ARGUMENT, 1, 1),
+    (166, 0x1004, 1, 0), (167, 0x1002, 1, 1),
+];
+
+/// The operations that `OpenCL.DebugInfo.100` lists have numbers below this.
+pub const LISTED_OPERATIONS: u64 = 10;
+
+/// `DW_OP_LLVM_arg`, which picks a value from a list.
+pub const ARGUMENT: u64 = 0x1005;
+
+/// `DW_OP_deref`
+pub const DEREFERENCE: u64 = 0x06;
+
+/// `DW_OP_consts`, whose operand has a sign.
+pub const SIGNED_CONSTANT: u64 = 0x11;
+
+/// SPIR-V's number for a `DW_OP`, and its count of operands.
+pub fn spirv_operation(code: u64) -> Option<(u64, usize)> {
+    let &(number, first, _, count) =
+        OPERATIONS.iter().find(|&&(_, first, length, _)| (first..first + length).contains(&code))?;
+    Some((number + code - first, count))
+}
+
+pub fn dwarf_operation(number: u64) -> Option<u64> {
+    let &(first, code, ..) =
+        OPERATIONS.iter().find(|&&(first, _, length, _)| (first..first + length).contains(&number))?;
+    Some(code + number - first)
+}
 /// `DW_LANG` numbers and source languages. The first row for a source language is the one that it reads back as.
 pub const LANGUAGES: [(u64, u32); 7] = [
     (0x15, SourceLanguage::OpenCL_C as u32),

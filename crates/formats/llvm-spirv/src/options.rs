@@ -56,6 +56,12 @@ pub struct Options {
     pub names_image_access: bool,
     /// Turn variables into values first. By default the style decides.
     pub promotes: Option<bool>,
+    /// Make `llvm.fmuladd` a product and a sum. By default the style decides.
+    pub splits_multiply_add: Option<bool>,
+    /// Write DWARF operations that the format of debug information does not list.
+    pub allows_extra_operations: bool,
+    /// What stands for `U7_Atomic` in mangled names.
+    pub atomic_prefix: Option<String>,
     /// The bits for specialisation constants, by `SpecId`.
     pub specializations: Vec<(u32, u64)>,
 }
@@ -71,6 +77,7 @@ impl Options {
             "SPV_EXT_optnone",
             "SPV_EXT_long_vector",
             "SPV_EXT_arithmetic_fence",
+            "SPV_INTEL_variable_length_array",
             crate::vector_compute::EXTENSION,
             crate::vector_compute::FLOAT_CONTROL_EXTENSION,
         ];

@@ -76,8 +76,17 @@ quirks! {
     RepeatsSamplers: Release22,
     /// Arithmetic on `half` does not declare the capability `Float16`.
     OmitsFloat16: Release7 | Release22,
-    /// An `alloca` outside the private address space is not refused.
+    /// An `available_externally` variable keeps its initializer, which no import may have.
+    InitializesImports: Release7 | Release22,
+    /// An `alloca` outside the private address space, or a global in the generic one, is not refused.
     AllocatesInAnySpace: Release7 | Release22,
+
+    /// The memory model is the one that `spirv.MemoryModel` states, though kernels have only OpenCL's.
+    FollowsStatedModel: Release7 | Release22,
+    /// A variadic function is refused even if no call gives it further arguments.
+    RefusesVariadics: Release22,
+    /// Debug information says all that the reader can use, even where `spirv-val` does not take it.
+    LooseDebugInfo: Release7 | Release22,
 
     // Towards SPIR-V: what a release does not know
     /// The extensions for `fma`, `expect`, `assume`, `optnone`, `linkonce_odr` and long vectors go unused.
@@ -184,7 +193,7 @@ quirks! {
     CopiesIntegersInMemory: Release7 | Release22,
     /// An array of values that are not all constant is put together in a variable.
     BuildsArraysInMemory: Release22,
-    /// The two results of extended arithmetic go straight to where the next instruction stores them.
+    /// The two results of extended arithmetic, and a range, go straight to where the next instruction stores them.
     PairsGoToTheirStore: Release22,
     /// A copy from constant zeros is `llvm.memset`.
     ZeroCopiesAreFills: Release7,

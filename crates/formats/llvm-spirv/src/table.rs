@@ -323,6 +323,10 @@ pub const EXECUTION_MODES: [(&str, ExecutionMode); 3] = [
     ("intel_reqd_sub_group_size", ExecutionMode::SubgroupSize),
 ];
 
+/// The lists of functions that run around a program, and the modes of the kernels that do.
+pub const CONSTRUCTOR_LISTS: [(&str, ExecutionMode); 2] =
+    [("llvm.global_ctors", ExecutionMode::Initializer), ("llvm.global_dtors", ExecutionMode::Finalizer)];
+
 /// The lane types of `VecTypeHint`, by their numbers.
 pub const HINT_TYPES: [Type; 7] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::HALF, Type::FLOAT, Type::DOUBLE];
 
@@ -351,4 +355,10 @@ pub const EXTENSIONS: &str = "SPV_KHR_no_integer_wrap_decoration SPV_KHR_float_c
     SPV_EXT_shader_atomic_float16_add SPV_EXT_shader_atomic_float_min_max SPV_EXT_image_raw10_raw12 \
     SPV_EXT_relaxed_printf_string_address_space SPV_EXT_long_vector SPV_EXT_optnone SPV_EXT_arithmetic_fence \
     SPV_INTEL_subgroups SPV_INTEL_media_block_io SPV_INTEL_optnone SPV_INTEL_vector_compute SPV_INTEL_float_controls2 \
-    SPV_INTEL_device_side_avc_motion_estimation";
+    SPV_INTEL_device_side_avc_motion_estimation SPV_INTEL_variable_length_array";
+
+/// The extensions that are only read. What the hints among them say is kept in metadata or dropped.
+pub const READ_EXTENSIONS: &str = "SPV_KHR_relaxed_extended_instruction SPV_KHR_16bit_storage SPV_KHR_8bit_storage \
+    SPV_EXT_replicated_composites SPV_GOOGLE_decorate_string SPV_GOOGLE_hlsl_functionality1 SPV_GOOGLE_user_type \
+    SPV_INTEL_memory_access_aliasing SPV_INTEL_fp_fast_math_mode SPV_INTEL_cache_controls SPV_INTEL_kernel_attributes \
+    SPV_INTEL_maximum_registers SPV_INTEL_fp_max_error SPV_INTEL_usm_storage_classes SPV_INTEL_global_variable_host_access";

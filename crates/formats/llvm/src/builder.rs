@@ -115,13 +115,14 @@ impl<'a> Builder<'a> {
         self.typed(Op::Alloca { allocated, align }, pointer, &[one])
     }
 
-    /// An `alloca` at the start of the function, which a loop does not repeat. Within [`Module::rewrite`], too.
-    pub fn variable(&mut self, allocated: Type, align: Align) -> Value {
-        let variable = self.alloca(allocated, align);
-        let inst = self.function.blocks[self.block].insts.pop();
+    /// Builds at the start of the function, where no loop repeats it. Within [`Module::rewrite`], too.
+    pub fn at_entry(&mut self, build: impl FnOnce(&mut Self) -> Value) -> Value {
+        let known = self.function.blocks[self.block].insts.len();
+        let value = build(self);
+        let built = self.function.blocks[self.block].insts.split_off(known);
         let entry = self.function.layout[0];
-        self.function.blocks[entry].insts.splice(0..0, inst);
-        variable
+        self.function.blocks[entry].insts.splice(0..0, built);
+        value
     }
 
     pub fn load(&mut self, ty: Type, pointer: Value, align: Align) -> Value {

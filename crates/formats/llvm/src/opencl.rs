@@ -29,6 +29,7 @@ pub enum OpenClType {
     Queue,
     ReserveId,
     PipeStorage,
+    NamedBarrier,
     /// An image with the sampler of Intel's motion estimation.
     VmeImage(Image),
     /// One of the payloads and results of Intel's motion estimation.
@@ -39,13 +40,14 @@ const ACCESSES: [&str; 3] = ["ro", "wo", "rw"];
 
 /// Each with its name in SPIR-V and in OpenCL.
 #[rustfmt::skip]
-const PLAIN: [(OpenClType, &str, &str); 18] = [
+const PLAIN: [(OpenClType, &str, &str); 19] = [
     (OpenClType::Sampler, "Sampler", "sampler"),
     (OpenClType::Event, "Event", "event"),
     (OpenClType::DeviceEvent, "DeviceEvent", "clk_event"),
     (OpenClType::Queue, "Queue", "queue"),
     (OpenClType::ReserveId, "ReserveId", "reserve_id"),
     (OpenClType::PipeStorage, "PipeStorage", "pipe_storage"),
+    (OpenClType::NamedBarrier, "NamedBarrier", "named_barrier"),
     (OpenClType::Motion(0), "AvcMcePayloadINTEL", "intel_sub_group_avc_mce_payload"),
     (OpenClType::Motion(1), "AvcImePayloadINTEL", "intel_sub_group_avc_ime_payload"),
     (OpenClType::Motion(2), "AvcRefPayloadINTEL", "intel_sub_group_avc_ref_payload"),
@@ -153,6 +155,7 @@ impl OpenClType {
             OpenClType::Image(image) => Some(format!("{}_{}", image.shape(), ACCESSES[image.access as usize])),
             OpenClType::Pipe(access) => Some(format!("pipe_{}", ACCESSES[access as usize])),
             OpenClType::SampledImage(_) | OpenClType::VmeImage(_) | OpenClType::PipeStorage => None,
+            OpenClType::NamedBarrier => None,
             _ => PLAIN.iter().find(|(ty, ..)| *ty == self).map(|(_, _, name)| (*name).to_owned()),
         }
     }
@@ -173,6 +176,7 @@ impl OpenClType {
     pub fn address_space(self) -> u32 {
         match self {
             OpenClType::Sampler => 2,
+            OpenClType::NamedBarrier => 3,
             OpenClType::Event | OpenClType::DeviceEvent | OpenClType::Queue | OpenClType::ReserveId => 0,
             OpenClType::Motion(_) => 0,
             _ => 1,

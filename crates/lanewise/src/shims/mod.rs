@@ -7,6 +7,7 @@ mod llc;
 mod llvm;
 mod rs2spirv;
 mod spirv;
+mod spirv_constants;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;

@@ -5,8 +5,9 @@ use std::path::Path;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm_io::{Dialect, Form};
 use lanewise_llvm_spirv::{Contraction, DebugFormat, Environment, Options, Style};
-use lanewise_spirv::{from_bytes, from_translator_text, to_bytes, to_translator_text};
+use lanewise_spirv::{from_bytes, from_translator_text, grammar, to_bytes, to_translator_text};
 
+use super::spirv_constants::specialization;
 use super::{Flags, Shim, until_exit, wanted_dialect};
 use crate::output;
 
@@ -16,9 +17,22 @@ pub const SHIM: Shim = Shim {
             spirv-ocl-builtins-version= spirv-debug-info-version= \
             spirv-allow-unknown-intrinsics? spirv-fp-contract= spirv-builtin-format= spirv-gen-kernel-arg-name-md \
             preserve-ocl-kernel-arg-type-metadata-through-string spirv-no-deref-attr spirv-mem2reg spec-const= \
-            spec-const-info spirv-preserve-auxdata spirv-gen-image-type-acc-postfix",
+            spec-const-info spirv-preserve-auxdata spirv-gen-image-type-acc-postfix spirv-ext-inst= \
+        spirv-replace-fmuladd-with-ocl-mad spirv-allow-extra-diexpressions spirv-atomic-prefix= spirv-tools-dis \
+        spirv-print-report spirv-emit-function-ptr-addr-space spirv-use-llvm-backend-target spirv-lower-const-expr \
+        spirv-expand-step spirv-erase-cl-md spirv-debug spirv-verify-regularize-passes spvbool-validate \
+        spvmemmove-validate fnvar-spec-enable fnvar-category= fnvar-family= fnvar-arch= fnvar-target= fnvar-features= \
+        fnvar-capabilities= fnvar-spv-out=",
     main,
 };
+
+/// The flags that turn the original's own passes and traces on or off, each with its default.
+const PASS_SWITCHES: [(&str, bool); 4] = [
+    ("spirv-lower-const-expr", true),
+    ("spirv-expand-step", true),
+    ("spirv-erase-cl-md", true),
+    ("spirv-debug", false),
+];
 
 /// The meaning of a flag's value, if the flag is given.
 fn choice<T: Copy>(flags: &Flags, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
@@ -39,26 +53,6 @@ fn extension(entry: &str) -> Result<(String, bool)> {
             "Invalid value of --spirv-ext, expected format is:\n\t--spirv-ext=+EXT_NAME,-EXT_NAME",
         )),
     }
-}
-
-/// `ID:TYPE:VALUE`, such as `3:i32:7` or `4:f32:0.5`.
-fn specialization(entry: &str) -> Result<(u32, u64)> {
-    let read = || {
-        let [id, ty, value] = entry.split(':').collect::<Vec<_>>()[..] else { return None };
-        let bits = match (ty, value.strip_prefix("0x")) {
-            (_, Some(digits)) => u64::from_str_radix(digits, 16).ok()?,
-            ("f16", _) => half::f16::from_f64(value.parse().ok()?).to_bits().into(),
-            ("f32", _) => value.parse::<f32>().ok()?.to_bits().into(),
-            ("f64", _) => value.parse::<f64>().ok()?.to_bits(),
-            ("i1" | "i8" | "i16" | "i32" | "i64", _) => value.parse::<i128>().ok()? as u64,
-            _ => return None,
-        };
-        Some((id.parse().ok()?, bits))
-    };
-    read().ok_or_else(|| {
-        Diagnostic::invalid(format!("`{entry}` is no value for --spec-const"))
-            .help("write ID:TYPE:VALUE, such as 3:i32:7")
-    })
 }
 
 fn options(flags: &Flags, dialect: Option<Dialect>) -> Result<Options> {
@@ -99,12 +93,11 @@ fn options(flags: &Flags, dialect: Option<Dialect>) -> Result<Options> {
         names_arguments: flags.has("spirv-gen-kernel-arg-name-md"),
         names_image_access: flags.has("spirv-gen-image-type-acc-postfix"),
         promotes: flags.switch("spirv-mem2reg"),
-        specializations: flags
-            .text("spec-const")
-            .unwrap_or("")
-            .split_whitespace()
-            .map(specialization)
-            .collect::<Result<_>>()?,
+        splits_multiply_add: choice(flags, "spirv-ext-inst", &[("none", true), ("OpenCL.std", false)])?
+            .or(flags.switch("spirv-replace-fmuladd-with-ocl-mad").map(|replaces| !replaces)),
+        allows_extra_operations: flags.has("spirv-allow-extra-diexpressions"),
+        atomic_prefix: flags.text("spirv-atomic-prefix").map(str::to_owned),
+        specializations: Vec::new(),
     })
 }
 
@@ -116,6 +109,7 @@ enum Mode {
     ToText,
     ToBinary,
     ListSpecializations,
+    Report,
 }
 
 /// The form of the SPIR-V that is translated to or from.
@@ -123,6 +117,8 @@ enum Mode {
 enum Encoding {
     Binary,
     Text,
+    /// That of `spirv-dis`, which is only written.
+    Assembly,
 }
 
 fn mode(flags: &Flags) -> Result<Mode> {
@@ -132,23 +128,35 @@ fn mode(flags: &Flags) -> Result<Mode> {
         ("to-text", Mode::ToText),
         ("to-binary", Mode::ToBinary),
         ("spec-const-info", Mode::ListSpecializations),
+        ("spirv-print-report", Mode::Report),
     ];
     let given: Vec<Mode> = modes.into_iter().filter(|(flag, _)| flags.has(flag)).map(|(_, mode)| mode).collect();
     match given[..] {
         [] => Ok(Mode::ToSpirv),
         [mode] => Ok(mode),
-        _ => Err(Diagnostic::invalid("-r, -s, -to-text, -to-binary and -spec-const-info exclude one another")),
+        _ => Err(Diagnostic::invalid(
+            "-r, -s, -to-text, -to-binary, -spec-const-info and -spirv-print-report exclude one another",
+        )),
     }
 }
 
 fn main(flags: &Flags) -> Result<()> {
     let mode = mode(flags)?;
-    let encoding = if flags.has("spirv-text") { Encoding::Text } else { Encoding::Binary };
+    let encoding = match (flags.has("spirv-tools-dis"), flags.has("spirv-text")) {
+        (true, _) => Encoding::Assembly,
+        (_, true) => Encoding::Text,
+        _ => Encoding::Binary,
+    };
+    for (flag, default) in PASS_SWITCHES {
+        if flags.switch(flag) == Some(!default) {
+            flags.warn_of_no_effect(flag);
+        }
+    }
     let dialect = wanted_dialect()?;
     let options = options(flags, dialect)?;
     let input = flags.input()?;
-    let (bytes, extension) =
-        translate(mode, encoding, &input.bytes, &options, dialect).map_err(|error| error.in_file(&input.name()))?;
+    let (bytes, extension) = translate(flags, mode, encoding, &input.bytes, options, dialect)
+        .map_err(|error| error.in_file(&input.name()))?;
     let default_name =
         |path: &Path| if extension.is_empty() { Path::new("-").to_owned() } else { path.with_extension(extension) };
     output::write(&flags.output(default_name), &bytes)
@@ -156,28 +164,43 @@ fn main(flags: &Flags) -> Result<()> {
 
 /// The output, and the extension of its default name.
 fn translate(
+    flags: &Flags,
     mode: Mode,
     encoding: Encoding,
     input: &[u8],
-    options: &Options,
+    mut options: Options,
     dialect: Option<Dialect>,
 ) -> Result<(Vec<u8>, &'static str)> {
     if input.is_empty() {
         return Err(Diagnostic::invalid("Can't translate, file is empty"));
     }
     let words = || match encoding {
-        Encoding::Binary => from_bytes(input),
+        Encoding::Binary | Encoding::Assembly => from_bytes(input),
         Encoding::Text => from_translator_text(input),
     };
     Ok(match mode {
         Mode::ToText => (to_translator_text(&from_bytes(input)?)?, "spt"),
         Mode::ToBinary => {
             let words = from_translator_text(input)?;
-            lanewise_llvm_spirv::check_support(&lanewise_spirv::Binary::parse(&words)?, options)?;
+            lanewise_llvm_spirv::check_support(&lanewise_spirv::Binary::parse(&words)?, &options)?;
             (to_bytes(&words), "spv")
         }
         Mode::ToLlvm => {
-            let module = until_exit(lanewise_llvm_spirv::to_llvm(&words()?, options)?);
+            let words = words()?;
+            if let Some(entries) = flags.text("spec-const") {
+                let known = lanewise_llvm_spirv::specialization_constants(&words)?;
+                options.specializations = entries
+                    .split_whitespace()
+                    .rev()
+                    .map(|entry| specialization(entry, &known))
+                    .collect::<Result<_>>()?;
+            }
+
+            let module = until_exit(lanewise_llvm_spirv::to_llvm(&words, &options)?);
+            // A module with variants has been refused, and any other is its own specialisation.
+            if let Some(path) = flags.values("fnvar-spv-out").last().filter(|_| flags.has("fnvar-spec-enable")) {
+                output::write(Path::new(path), &to_bytes(&words))?;
+            }
             let dialect = dialect.unwrap_or(Dialect::of(module));
             (lanewise_llvm_io::write(module, Form::Bitcode, Some(dialect))?, "bc")
         }
@@ -186,7 +209,7 @@ fn translate(
                 return Err(Diagnostic::invalid("Invalid bitcode signature"));
             }
             let mut module = lanewise_llvm_io::read(input)?;
-            lanewise_llvm_spirv::regularize(&mut module, options)?;
+            lanewise_llvm_spirv::regularize(&mut module, &options)?;
             (lanewise_llvm_io::write(&mut module, Form::Bitcode, dialect)?, "regularized.bc")
         }
         Mode::ListSpecializations => {
@@ -197,12 +220,41 @@ fn translate(
             }
             (text.into_bytes(), "")
         }
+        Mode::Report => (report(&words()?)?.into_bytes(), ""),
         Mode::ToSpirv => {
-            let words = lanewise_llvm_spirv::to_spirv(until_exit(lanewise_llvm_io::read(input)?), options)?;
+            let words = lanewise_llvm_spirv::to_spirv(until_exit(lanewise_llvm_io::read(input)?), &options)?;
             match encoding {
                 Encoding::Text => (to_translator_text(&words)?, "spt"),
                 Encoding::Binary => (to_bytes(&words), "spv"),
+                Encoding::Assembly => (lanewise_spirv::disassemble(&words)?.into(), "spvasm"),
             }
         }
     })
+}
+
+fn report(words: &[u32]) -> Result<String> {
+    let binary = lanewise_spirv::Binary::parse(words)?;
+    let operands = |opcode: &'static str| {
+        binary.instructions.iter().filter(move |own| own.entry.name == opcode).map(|own| own.operands)
+    };
+    let named = |table: &str, number: u32| {
+        grammar::table(table).get(number).map_or_else(|| number.to_string(), |entry| entry.name.to_owned())
+    };
+    let text = |words: &[u32]| String::from_utf8_lossy(&lanewise_spirv::string(words).0).into_owned();
+    let mut report =
+        format!("SPIR-V module report:\n Version: {}.{}\n", binary.version >> 16, binary.version >> 8 & 0xff);
+    for models in operands("MemoryModel") {
+        report += &format!(" Memory model: {}\n", named("MemoryModel", models[1]));
+        report += &format!(" Addressing model: {}\n", named("AddressingModel", models[0]));
+    }
+    let lists: [(&str, &str, Vec<String>); 3] = [
+        ("capabilities", "Capability", operands("Capability").map(|own| named("Capability", own[0])).collect()),
+        ("extensions", "Extension", operands("Extension").map(text).collect()),
+        ("extended instruction sets", "Extended Instruction Set", operands("ExtInstImport").map(text).collect()),
+    ];
+    for (plural, singular, names) in lists {
+        report += &format!(" Number of {plural}: {}\n", names.len());
+        report.extend(names.iter().map(|name| format!("  {singular}: {name}\n")));
+    }
+    Ok(report)
 }

@@ -1,5 +1,6 @@
 //! Computes constant expressions.
 
+use half::f16;
 use lanewise_llvm::*;
 
 /// The value of an operation on literal numbers or aggregates.
@@ -106,13 +107,14 @@ fn fold_floats(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Op
     let number = |index: usize| {
         let operand = *operands.get(index)?;
         match (&module.constants[operand], module.constants.ty(operand)) {
+            (&Constant::Float(bits), Type::HALF) => Some(f16::from_bits(bits as u16).to_f64()),
             (&Constant::Float(bits), Type::FLOAT) => Some(f64::from(f32::from_bits(bits as u32))),
             (&Constant::Float(bits), Type::DOUBLE) => Some(f64::from_bits(bits as u64)),
             _ => None,
         }
     };
-    // A wider integer would be rounded twice.
-    let exactly = |integer: i128| (integer.unsigned_abs() <= 1 << 53).then_some(integer as f64);
+    // By way of a `double`, a `float` would be rounded twice. A `half` overflows before that matters.
+    let nearest = |integer: i128| if ty == Type::FLOAT { f64::from(integer as f32) } else { integer as f64 };
     let is_word = module.types.int_bits(ty).is_some_and(|bits| bits <= 64);
     let result: f64 = match (op, &module.constants[operands[0]]) {
         (Op::Binary(BinaryOp::FAdd), _) => number(0)? + number(1)?,
@@ -122,8 +124,8 @@ fn fold_floats(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Op
         (Op::Binary(BinaryOp::FRem), _) => number(0)? % number(1)?,
         (Op::FNeg, _) => -number(0)?,
         (Op::Cast(CastOp::FpExt | CastOp::FpTrunc), _) => number(0)?,
-        (Op::Cast(CastOp::UiToFp), &Constant::Int(integer)) => exactly(integer.into())?,
-        (Op::Cast(CastOp::SiToFp), Constant::Int(_)) => exactly(module.as_signed(operands[0].into())?.into())?,
+        (Op::Cast(CastOp::UiToFp), &Constant::Int(integer)) => nearest(integer.into()),
+        (Op::Cast(CastOp::SiToFp), Constant::Int(_)) => nearest(module.as_signed(operands[0].into())?.into()),
         (Op::Cast(CastOp::FpToUi | CastOp::FpToSi), _) if is_word => {
             let integer = number(0)? as i128;
             return Some(module.int(ty, integer as i64));
@@ -139,11 +141,13 @@ fn fold_floats(module: &mut Module, op: &Op, ty: Type, operands: &[Const]) -> Op
         }
         _ => return None,
     };
+    // The bits of a NaN would depend on the processor.
+    let result = if result.is_nan() { f64::NAN } else { result };
     let bits = match ty {
+        Type::HALF => f16::from_f64(result).to_bits().into(),
         Type::FLOAT => (result as f32).to_bits().into(),
         Type::DOUBLE => result.to_bits(),
         _ => return None,
     };
-    // The bits of a NaN depend on the processor.
-    (!result.is_nan()).then(|| module.constants.intern(ty, Constant::Float(bits.into())))
+    Some(module.constants.intern(ty, Constant::Float(bits.into())))
 }

@@ -4,6 +4,7 @@ mod downgrade;
 mod expressions;
 mod fold;
 mod modernize;
+mod old_assembly;
 mod old_calls;
 mod old_forms;
 mod old_instructions;

@@ -99,7 +99,7 @@ fn give_in_memory(builder: &mut Builder, inst: Inst) {
     let indices = on_stack(builder.module, types, call.attributes);
     for &index in &indices {
         let value = builder.function[inst].operands[1 + index];
-        let place = builder.variable(builder.type_of(value), ALIGN);
+        let place = builder.at_entry(|builder| builder.alloca(builder.type_of(value), ALIGN));
         builder.store(value, place, ALIGN);
         builder.function[inst].operands[1 + index] = place;
     }

@@ -4,6 +4,7 @@ use lanewise_base::Result;
 use lanewise_llvm::*;
 
 use super::downgrade::{check_convention, known_flags, lacks};
+use super::old_assembly::{assembly_for_7, branching_assembly};
 use super::old_targets::Processor;
 use crate::Dialect::{self, V7};
 
@@ -26,7 +27,12 @@ fn instruction(builder: &mut Builder, inst: Inst, layout: &DataLayout, dialect: 
     instruction.flags = known_flags(&instruction.op, instruction.flags, dialect);
     let ty = instruction.ty;
     match &mut instruction.op {
-        Op::Call(call) | Op::Invoke(call) => check_convention(call.convention, dialect)?,
+        Op::Call(call) | Op::Invoke(call) => {
+            check_convention(call.convention, dialect)?;
+            if dialect == V7 {
+                return assembly_for_7(builder, inst, layout);
+            }
+        }
         Op::Cast(cast @ CastOp::PtrToAddr) => *cast = CastOp::PtrToInt,
         Op::AtomicRmw(..) | Op::CmpXchg { .. } => return atomic_update(builder, inst, layout, dialect),
         Op::Load(access) | Op::Store(access) if access.ordering != Ordering::NotAtomic => {
@@ -70,6 +76,21 @@ fn atomic_update(builder: &mut Builder, inst: Inst, layout: &DataLayout, dialect
     if dialect == V7 && std::mem::take(&mut access.align).bytes().is_some_and(|bytes| bytes < bits / 8) {
         return Err(lacks("an atomic operation that is not aligned to its size", dialect));
     }
+    if dialect == V7
+        && let Op::CmpXchg { access, failure } = &mut builder.function[inst].op
+    {
+        access.ordering = no_weaker(access.ordering, *failure);
+    }
+
+    /// In LLVM 7, a `cmpxchg` that succeeds must order at least as much as one that fails.
+    fn no_weaker(success: Ordering, failure: Ordering) -> Ordering {
+        match (success, failure) {
+            (_, Ordering::SeqCst) => Ordering::SeqCst,
+            (Ordering::Monotonic, Ordering::Acquire) => Ordering::Acquire,
+            (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
+            _ => success,
+        }
+    }
     let is_known = match builder.function[inst].op {
         Op::AtomicRmw(operation, _) if is_integer => operation as u8 <= RmwOp::UMin as u8,
         Op::AtomicRmw(operation, _) => is_float && dialect > V7 && operation as u8 <= RmwOp::FSub as u8,
@@ -86,18 +107,13 @@ fn atomic_update(builder: &mut Builder, inst: Inst, layout: &DataLayout, dialect
 /// A vector was no atomic value, so an integer stands in.
 fn atomic_access(builder: &mut Builder, inst: Inst, layout: &DataLayout) -> Rewrite {
     let access = builder.function[inst].clone();
-    let (&pointer, stored) = access.operands.split_last().expect("an access has a pointer");
-    let ty = stored.first().map_or(access.ty, |&value| builder.type_of(value));
-    let types = &mut builder.module.types;
+    let ty = if access.ty == Type::VOID { builder.type_of(access.operands[0]) } else { access.ty };
+    let types = &builder.module.types;
     if types.lanes(ty).is_none() || types.is_pointer(types.scalar(ty)) {
         return Rewrite::Keep;
     }
-    let integer = types.int(layout.bits(types, ty) as u32);
-    let mut operands: Operands = stored.iter().map(|&value| builder.cast(CastOp::Bitcast, value, integer)).collect();
-    operands.push(builder.pointing_to(pointer, integer));
-    let result = if stored.is_empty() { integer } else { Type::VOID };
-    let value = builder.push(Instruction::new(access.op.clone(), result, operands).with_flags(access.flags));
-    if stored.is_empty() { Rewrite::Replace(builder.cast(CastOp::Bitcast, value, ty)) } else { Rewrite::Remove }
+    let bits = layout.bits(types, ty) as u32;
+    builder.access_as_integer(&access, bits).map_or(Rewrite::Keep, Rewrite::Replace)
 }
 
 fn wide_arithmetic(builder: &mut Builder, inst: Inst, dialect: Dialect) -> Result<Rewrite> {
@@ -108,38 +124,10 @@ fn wide_arithmetic(builder: &mut Builder, inst: Inst, dialect: Dialect) -> Resul
         return Ok(Rewrite::Keep);
     }
     let refusal = lacks(format_args!("`{}` with more than {WIDEST_IN_LIBRARY} bits", op.keyword()), dialect);
-    let (&Op::Binary(operation), &[dividend, divisor]) = (op, &operands[..]) else { return Err(refusal) };
-    builder.long_division(operation, dividend, divisor).map(Rewrite::Replace).ok_or(refusal)
-}
-
-/// Up to LLVM 14 the labels of `asm goto` were arguments, and its results were defined only where it falls through.
-fn branching_assembly(builder: &mut Builder, owner: GlobalId, inst: Inst, dialect: Dialect) -> Result<Rewrite> {
-    let module = &mut *builder.module;
-    let branch = &mut builder.function[inst];
-    let assembly = match branch.operands[0].as_const().map(|callee| &module.constants[callee]) {
-        Some(Constant::InlineAsm(assembly)) if dialect > V7 => assembly.clone(),
-        _ => return Err(lacks("`callbr`", dialect)),
+    let value = match (op, &operands[..]) {
+        (&Op::Binary(operation), &[dividend, divisor]) => builder.long_division(operation, dividend, divisor),
+        (&Op::Cast(cast), &[value]) => builder.wide_conversion(cast, value, *ty),
+        _ => None,
     };
-    if module.typed_pointers && !assembly.constraints.as_str().contains("!i") {
-        return Ok(Rewrite::Keep);
-    }
-    let signature = module.types.signature(assembly.signature).cloned();
-    let Some(mut signature) = signature.filter(|_| branch.ty == Type::VOID) else {
-        return Err(lacks("a `callbr` with results", dialect));
-    };
-    let address = module.pointer_to(Type::I8, 0);
-    let labels = branch.successors().skip(1).map(|block| Constant::BlockAddress(owner, block));
-    let labels: Vec<Value> = labels.map(|label| module.constants.intern(address, label).into()).collect();
-    signature.parameters.extend(labels.iter().map(|_| address));
-    let signature = module.types.intern(TypeKind::Function(signature));
-    let constraints = assembly.constraints.as_str().replace("!i", "i").into();
-    let older = Constant::InlineAsm(Box::new(InlineAsm { signature, constraints, ..*assembly }));
-    let pointer = module.pointer_to(signature, 0);
-    branch.operands[0] = module.constants.intern(pointer, older).into();
-    branch.operands.insert_from_slice(1 + branch.arguments().len(), &labels);
-    if let Some(call) = branch.op.as_call_mut() {
-        call.signature = signature;
-        call.argument_count += labels.len() as u32;
-    }
-    Ok(Rewrite::Keep)
+    value.map(Rewrite::Replace).ok_or(refusal)
 }

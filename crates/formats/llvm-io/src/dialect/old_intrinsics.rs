@@ -78,9 +78,7 @@ fn is_unusable(module: &Module, family: &str, signature: Type, dialect: Dialect)
         // Its length had to be a constant.
         "memcpy.inline" => !module.typed_pointers,
         "masked.expandload" | "masked.compressstore" => dialect == V7,
-        "fshl" | "fshr" => {
-            dialect == V7 && types.int_bits(types.scalar(first)).is_some_and(|bits| !bits.is_power_of_two())
-        }
+        "fshl" | "fshr" => types.int_bits(types.scalar(first)).is_some_and(|bits| !bits.is_power_of_two()),
         // The wide one calls a function that only LLVM's own run-time library has.
         "smul.with.overflow" if types.int_bits(first) > Some(64) => true,
         _ if family.ends_with(".with.overflow") => dialect == V7 && is_vector,
@@ -107,6 +105,8 @@ fn is_lost_hint(builder: &Builder, call: &Instruction, family: &str, dialect: Di
     let has_bundles = call.op.as_call().is_some_and(|call| !call.bundles.is_empty());
     match family {
         "dbg.declare_value" => true,
+        // LLVM 7 had only begun to support labels, and its register allocator fails on them.
+        "dbg.label" => dialect == V7,
         "assume" => has_bundles && (dialect == V7 || !builder.module.typed_pointers),
         _ => call.arguments().iter().any(is_unsayable),
     }

@@ -48,6 +48,9 @@ pub fn downgrade_metadata(module: &mut Module, dialect: Dialect) -> Result<()> {
         older_numbers(&mut older, dialect);
         older_lists(module, &mut older, dialect);
         older_operands(module, &mut older, dialect);
+        if dialect == V7 {
+            drop_discriminant_values(module, &older);
+        }
         if module.metadata.as_debug(handle) != Some(&older) {
             module.metadata.replace(handle, crate::normal_debug_node(older));
         }
@@ -95,7 +98,10 @@ fn older_numbers(node: &mut DebugNode, dialect: Dialect) {
 /// A function once retained only its variables and labels, and every global variable had a name.
 fn older_lists(module: &mut Module, node: &mut DebugNode, dialect: Dialect) {
     let is_local = |module: &Module, element: Md| {
-        module.metadata.as_debug(element).is_some_and(|own| matches!(own.kind, "DILocalVariable" | "DILabel"))
+        module
+            .metadata
+            .as_debug(element)
+            .is_some_and(|own| own.kind == "DILocalVariable" || (own.kind == "DILabel" && dialect > V7))
     };
     let is_kept = |module: &Module, element: Md| !is_lost_variable(module, element, dialect);
     let (name, keeps): (_, &dyn Fn(&Module, Md) -> bool) = match node.kind {
@@ -147,6 +153,21 @@ fn older_operands(module: &Module, node: &mut DebugNode, dialect: Dialect) {
             node.fields.retain(|(name, _)| !name.starts_with("checksum"));
         }
         _ => {}
+    }
+}
+
+/// LLVM 7's bitcode reader loses the discriminant of a variant part, and its code generator then fails on a variant
+/// that has a value for it.
+fn drop_discriminant_values(module: &mut Module, node: &DebugNode) {
+    if node.int("tag") != dwarf::TAGS.value("DW_TAG_variant_part") {
+        return;
+    }
+    let variants = node.md("elements").map_or(Vec::new(), |list| module.metadata.elements(list).to_vec());
+    for handle in variants.into_iter().flatten() {
+        if let Some(mut variant) = module.metadata.as_debug(handle).cloned() {
+            variant.take("extraData");
+            module.metadata.replace(handle, Metadata::Debug(variant));
+        }
     }
 }
 

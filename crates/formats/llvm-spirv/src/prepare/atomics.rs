@@ -101,7 +101,9 @@ impl Rewriter<'_, '_> {
         }
         let name = name.strip_suffix("_explicit").unwrap_or(name);
         if name == "init" {
-            return Some(self.b.store(*rest.first()?, pointer, Align::NONE));
+            let &value = rest.first()?;
+            let pointer = self.b.pointing_to(pointer, self.b.type_of(value));
+            return Some(self.b.store(value, pointer, Align::NONE));
         }
         let (opcode, value_count) = self.atomic_opcode(name, sign)?;
         let (values, controls) = rest.split_at_checked(value_count)?;
@@ -197,7 +199,7 @@ impl Rewriter<'_, '_> {
             if self.has(Quirk::OmitsNaturalAlignment) { Align::NONE } else { Align::from_bytes(u64::from(bits) / 8) };
         let comparator = self.b.load(ty, expected, align);
         self.b.name(comparator, "exp");
-        operands[0] = self.b.pointing_to(operands[0], ty);
+
         operands.extend([desired, comparator]);
         let old = self.core(opcode, ty, &operands);
         self.b.store(old, expected, align);

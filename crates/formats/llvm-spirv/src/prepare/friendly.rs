@@ -100,6 +100,24 @@ impl Rewriter<'_, '_> {
         }
     }
 
+    /// An instruction whose result, a `ty`, is returned through the first argument. C++ passes an operand of that type in
+    /// memory too, and wraps a number in a class, which no instruction on groups takes.
+    fn by_value(&mut self, operation: Operation, ty: Type, arguments: &[Value]) -> Value {
+        let only_member = self.types().as_struct(ty).filter(|body| body.fields.len() == 1).map(|body| body.fields[0]);
+        let wrapped = only_member.filter(|_| operation.entry().name.starts_with("Group"));
+        let attributes = self.old.op.as_call().map(|call| call.attributes).unwrap_or_default();
+        let mut whole = self.b.module.undef(ty).into();
+        let mut operands = arguments[1..].to_vec();
+        for (index, operand) in (1..).zip(&mut operands) {
+            if self.b.module.attributes[attributes].parameter(index).ty("byval") == Some(ty) {
+                whole = self.b.load(ty, *operand, Align::NONE);
+                *operand = wrapped.map_or(whole, |_| self.b.op(Op::ExtractValue([0].into()), &[whole]));
+            }
+        }
+        let value = self.emit(operation, wrapped.unwrap_or(ty), &operands);
+        wrapped.map_or(value, |_| self.b.op(Op::InsertValue([0].into()), &[whole, value]))
+    }
+
     /// `name` follows `__spirv_`.
     pub(super) fn friendly(&mut self, name: &str, signature: &builtins::Signature, arguments: &[Value]) -> Outcome {
         if let Some(variable) = name.strip_prefix("BuiltIn") {
@@ -139,10 +157,10 @@ impl Rewriter<'_, '_> {
             Rounding::ALL.into_iter().find(|mode| suffixes.contains(mode.suffix())).map(|mode| mode as u32);
         let mut arguments = arguments.to_vec();
         let result = self.old.ty;
-        if opcode == Some(Spv::Load)
-            && let [pointer, ..] = &mut arguments[..]
-        {
-            *pointer = self.b.pointing_to(*pointer, result);
+
+        // The function has the storage class as an argument, and the instruction only as its type.
+        if opcode == Some(Spv::GenericCastToPtr) {
+            arguments.truncate(1);
         }
         if self.options.minor_limit() >= 4
             && !self.has(Quirk::DropsTexelSigns)
@@ -156,8 +174,9 @@ impl Rewriter<'_, '_> {
         if result == Type::VOID
             && let Some(ty) = self.returned_type()
         {
-            let value = self.emit(operation, ty, &arguments[1..]);
-            return Ok(Some(self.b.store(value, arguments[0], Align::NONE)));
+            let value = self.by_value(operation, ty, &arguments);
+            let place = self.b.pointing_to(arguments[0], ty);
+            return Ok(Some(self.b.store(value, place, Align::NONE)));
         }
         // C has no vectors of truth values, so these give bytes.
         let is_relation = opcode.and_then(|opcode| table::left(&table::RELATIONS, opcode)).is_some();

@@ -17,20 +17,6 @@ impl Rewriter<'_, '_> {
         ty.as_target(&mut self.b.module.types)
     }
 
-    /// In SPIR 1.2 a sampler is an integer: a literal, or one loaded from a constant.
-    fn sampler(&mut self, value: Value) -> Value {
-        let module = &*self.b.module;
-        let loaded = || {
-            let load = Some(&self.b.function[value.as_inst()?]).filter(|load| matches!(load.op, Op::Load(_)))?;
-            module
-                .constants
-                .as_int(module[module.global_behind(load.operands[0].as_const()?)?].as_variable()?.initializer?)
-        };
-        let Some(bits) = module.as_int(value).or_else(loaded) else { return value };
-        let ty = self.opaque_type(OpenClType::Sampler);
-        self.literal_sampler(bits, ty)
-    }
-
     pub(super) fn image_function(
         &mut self,
         name: &str,
@@ -64,9 +50,8 @@ impl Rewriter<'_, '_> {
                 (Spv::ImageWrite, vec![handle, *coordinate, *texel], level.to_vec())
             }
             [sampler, coordinate, level @ ..] if has_sampler => {
-                let sampler = self.sampler(*sampler);
                 let ty = self.opaque_type(OpenClType::SampledImage(image));
-                let both = self.core(Spv::SampledImage, ty, &[handle, sampler]);
+                let both = self.core(Spv::SampledImage, ty, &[handle, *sampler]);
                 (Spv::ImageSampleExplicitLod, vec![self.b.name(both, "TempSampledImage"), *coordinate], level.to_vec())
             }
             [coordinate, sample @ ..] => (Spv::ImageRead, vec![handle, *coordinate], sample.to_vec()),

@@ -153,7 +153,7 @@ impl Rewriter<'_, '_> {
                 let succeeded = self.b.compare(IntPredicate::Eq, old, operands[1]);
                 self.b.name(old, "cmpxchg.res");
                 self.b.name(succeeded, "cmpxchg.success");
-                self.pair(old, succeeded)
+                self.b.aggregate_of(ty, &[old, succeeded])
             }
             _ => return Ok(None),
         }))
@@ -174,13 +174,6 @@ impl Rewriter<'_, '_> {
         };
         let is_zero = |value: Value| value.as_const().is_some_and(|own| self.b.module.constants.is_zero(own));
         (is_zero(test[1]) && is(lane(widened[1])?.into(), 1) && is_zero(widened[2])).then_some(test[0])
-    }
-
-    /// The old instruction's struct with these two members.
-    pub(super) fn pair(&mut self, first: Value, second: Value) -> Value {
-        let empty = self.b.module.undef(self.old.ty).into();
-        let half = self.b.op(Op::InsertValue([0].into()), &[empty, first]);
-        self.b.op(Op::InsertValue([1].into()), &[half, second])
     }
 
     fn scope(&mut self, scope: SyncScope) -> Value {

@@ -33,18 +33,18 @@ const DROPPED: [&str; 10] = [
     "pseudoprobe",
 ];
 
-#[derive(Clone, Copy)]
-enum Extreme {
-    Maximum,
-    Minimum,
-}
-
 impl Rewriter<'_, '_> {
     /// `name` follows `llvm.`.
     pub(super) fn intrinsic(&mut self, name: &str, arguments: &[Value]) -> Outcome {
         let short = name.trim_start_matches("experimental.");
         if short.starts_with("dbg.") {
             return Ok(None);
+        }
+        let exponent = self.types().element(self.old.ty, 1).filter(|_| short.starts_with("frexp"));
+        if let Some(bits) =
+            exponent.map(|ty| self.lane_bits(ty)).filter(|&bits| bits != 32 && self.has(Quirk::KeepsOddTypes))
+        {
+            return Err(refusal(format!("InvalidBitWidth: Invalid bit width in input: {bits}")));
         }
         let value = match short.strip_prefix("constrained.") {
             Some(operation) => self.constrained(operation.split('.').next().unwrap_or(""), arguments),
@@ -99,7 +99,14 @@ impl Rewriter<'_, '_> {
             ("vector", "reduce", &[ref start @ .., vector]) => {
                 self.reduction(parts.next()?, start.first().copied(), vector)?
             }
-            ("fmuladd", _, &[a, b, c]) if self.has(Quirk::SplitsMultiplyAdd) => {
+            ("objectsize", _, &[_, asks_for_least, ..]) => {
+                self.b.int(result, if self.b.module.as_int(asks_for_least)? == 0 { -1 } else { 0 })
+            }
+            ("stacksave", _, []) => self.core(Spv::SaveMemoryINTEL, result, arguments),
+            ("stackrestore", _, [_]) => self.core(Spv::RestoreMemoryINTEL, result, arguments),
+            ("fmuladd", _, &[a, b, c])
+                if self.options.splits_multiply_add.unwrap_or(self.has(Quirk::SplitsMultiplyAdd)) =>
+            {
                 let product = self.b.binary(FMul, a, b);
                 let sum = self.b.binary(FAdd, product, c);
                 self.b.flag(sum, Flags::CONTRACT)
@@ -134,28 +141,40 @@ impl Rewriter<'_, '_> {
                 self.b.select(at_most, low, one)
             }
             ("bswap" | "bitreverse" | "fshl" | "fshr", _, [_, ..]) => {
-                let bits = self.lane_bits(result);
-                let arity = if family.starts_with("fsh") { 3 } else { 1 };
-                if arguments.len() != arity || bits > 64 {
-                    return None;
-                }
+                let call = self.old.clone();
                 if !self.has(Quirk::CallsBitHelpers) {
-                    return Some(bit_operation(self.b, family, bits, arguments));
+                    return self.b.expand_intrinsic(family, &call);
                 }
+                let arity = if family.starts_with("fsh") { 3 } else { 1 };
+                let is_fit =
+                    arguments.len() == arity && arguments.iter().all(|&argument| self.b.type_of(argument) == result);
+                self.types().int_bits(self.types().scalar(result)).filter(|&bits| is_fit && bits <= 64)?;
                 call_helper(self.b, name, result, arguments, |b| {
-                    let value = bit_operation(b, family, bits, &[0, 1, 2].map(Value::Argument));
-                    b.op(Op::Ret, &[value]);
+                    let mut inner = call;
+                    (0..arity).for_each(|index| inner.operands[1 + index] = Value::Argument(index as u32));
+                    let value = b.expand_intrinsic(family, &inner);
+                    b.op(Op::Ret, value.as_slice());
                 })
             }
             ("frexp" | "modf" | "sincos", _, &[value]) => {
-                let ty = self.types().element(result, 1)?;
+                let wanted = self.types().element(result, 1)?;
+                let ty = if family == "frexp" { self.b.module.types.shaped_like(wanted, Type::I32) } else { wanted };
                 let place = self.b.alloca(ty, Align::NONE);
                 let first = self.extended(family, &[value, place]);
                 let second = self.b.load(ty, place, Align::NONE);
+                let second = self.b.resize(second, wanted, true);
                 self.core(Spv::CompositeConstruct, result, &[first, second])
             }
+            ("ldexp" | "powi", _, &[value, exponent]) if self.lane_bits(self.b.type_of(exponent)) != 32 => {
+                let words = self.b.module.types.shaped_like(self.b.type_of(exponent), Type::I32);
+                let is_wide = self.lane_bits(self.b.type_of(exponent)) > 32;
+                let exponent =
+                    if is_wide { self.b.clamped(exponent, i32::MIN.into(), i32::MAX.into()) } else { exponent };
+                let exponent = self.b.resize(exponent, words, true);
+                self.library_call(family, &[value, exponent])?
+            }
             ("maximum" | "minimum", _, &[left, right]) if !self.has(Quirk::LooseFloatExtremes) => {
-                self.strict_extreme(if family == "maximum" { Extreme::Maximum } else { Extreme::Minimum }, left, right)
+                self.b.extreme(family, left, right)?
             }
             ("smax" | "smin" | "umax" | "umin", _, &[left, right]) if self.has(Quirk::SelectsIntegerExtremes) => {
                 self.reduce_pair(family, left, right)?
@@ -182,26 +201,6 @@ impl Rewriter<'_, '_> {
         Some(self.extended(name, &arguments))
     }
 
-    /// `maximum` and `minimum` pass NaNs on, and order the two zeros.
-    fn strict_extreme(&mut self, extreme: Extreme, left: Value, right: Value) -> Value {
-        let (merge, function) = match extreme {
-            Extreme::Maximum => (And, "fmax"),
-            Extreme::Minimum => (Or, "fmin"),
-        };
-        let ty = self.b.type_of(left);
-        let lane = self.b.module.types.int(self.lane_bits(ty) as u32);
-        let integers = self.b.module.types.shaped_like(ty, lane);
-        let [a, b] = [left, right].map(|value| self.b.cast(CastOp::Bitcast, value, integers));
-        let merged = self.b.binary(merge, a, b);
-        let if_equal = self.b.cast(CastOp::Bitcast, merged, ty);
-        let if_unordered = self.b.binary(FAdd, left, right);
-        let ordinary = self.extended(function, &[left, right]);
-        let is_equal = self.b.op(Op::FCmp(FloatPredicate::Oeq), &[left, right]);
-        let if_ordered = self.b.select(is_equal, if_equal, ordinary);
-        let is_unordered = self.b.op(Op::FCmp(FloatPredicate::Uno), &[left, right]);
-        self.b.select(is_unordered, if_unordered, if_ordered)
-    }
-
     fn reduce_pair(&mut self, operation: &str, left: Value, right: Value) -> Option<Value> {
         if let Some(operation) = BinaryOp::from_keyword(operation) {
             return Some(self.b.binary(operation, left, right));
@@ -210,11 +209,8 @@ impl Rewriter<'_, '_> {
             "fmax" | "fmin" if !self.has(Quirk::LooseFloatExtremes) => {
                 return Some(self.extended(operation, &[left, right]));
             }
-            "fmaximum" if !self.has(Quirk::LooseFloatExtremes) => {
-                return Some(self.strict_extreme(Extreme::Maximum, left, right));
-            }
-            "fminimum" if !self.has(Quirk::LooseFloatExtremes) => {
-                return Some(self.strict_extreme(Extreme::Minimum, left, right));
+            "fmaximum" | "fminimum" if !self.has(Quirk::LooseFloatExtremes) => {
+                return self.b.extreme(&operation[1..], left, right);
             }
             "fmax" => Op::FCmp(FloatPredicate::Ogt),
             "fmin" => Op::FCmp(FloatPredicate::Olt),
@@ -273,7 +269,7 @@ impl Rewriter<'_, '_> {
             }
             _ => return None,
         };
-        Some(self.pair(value, overflows))
+        Some(self.b.aggregate_of(self.old.ty, &[value, overflows]))
     }
 
     fn constrained(&mut self, operation: &str, arguments: &[Value]) -> Option<Value> {
@@ -292,31 +288,4 @@ impl Rewriter<'_, '_> {
             None => self.known_intrinsic(if operation == "fmuladd" { "fma" } else { operation }, values),
         }
     }
-}
-
-/// `bswap`, `bitreverse`, `fshl` or `fshr` on lanes of `bits` bits.
-pub(super) fn bit_operation(b: &mut Builder, family: &str, bits: i64, arguments: &[Value]) -> Value {
-    let value = arguments[0];
-    if family.starts_with("fsh") {
-        // Shifting by 1 first keeps each amount below the width.
-        let amount = b.binary_with(URem, arguments[2], bits);
-        let top = b.int(b.type_of(value), bits - 1);
-        let rest = b.binary(Sub, top, amount);
-        let (near, toward, far, away) =
-            if family == "fshl" { (value, Shl, arguments[1], LShr) } else { (arguments[1], LShr, value, Shl) };
-        let near = b.binary(toward, near, amount);
-        let far = b.binary_with(away, far, 1);
-        let far = b.binary(away, far, rest);
-        return b.binary(Or, near, far);
-    }
-    let unit = if family == "bswap" { 8 } else { 1 };
-    let places = (0..bits / unit).map(|index| (index * unit, bits - unit - index * unit));
-    let moved: Vec<(Value, i64)> = places
-        .map(|(from, to)| (b.binary_with(if to > from { Shl } else { LShr }, value, (to - from).abs()), to))
-        .collect();
-    let mask = |(part, to): (Value, i64)| {
-        if to == 0 || to == bits - unit { part } else { b.binary_with(And, part, ((1 << unit) - 1) << to) }
-    };
-    let parts: Vec<Value> = moved.into_iter().map(mask).collect();
-    parts.into_iter().reduce(|all, part| b.binary(Or, all, part)).unwrap_or(value)
 }

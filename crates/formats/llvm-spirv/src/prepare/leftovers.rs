@@ -45,12 +45,16 @@ pub fn remove_leftovers(module: &mut Module, operations: &Operations, options: &
             }
         });
     }
+    let is_variadic = |&id: &GlobalId| module.types.signature(module[id].value_type).is_some_and(|own| own.variadic);
+    let variadic: Vec<GlobalId> = module.order.iter().copied().filter(is_variadic).collect();
     let is_builtin = |id, global: &Global| {
         global.name.starts_with("llvm.")
             || (global.name.starts_with("__spirv_")
                 && (!options.has(Quirk::KeepsBuiltinVariables) || variable_name(global).is_none()))
             || operations.signatures.contains_key(&id)
             || global.name.starts_with("_Z")
+            || global.name.starts_with("__translate_sampler")
+            || variadic.contains(&id)
     };
     module.retain_globals(|id, global| used[id] || !(global.is_declaration() && is_builtin(id, global)));
 }

@@ -4,7 +4,9 @@
 //! [`Operations`], and OpenCL's built-ins and LLVM's intrinsics are gone. [`prepare`] is the list of passes.
 
 mod atomics;
+mod constructors;
 mod enqueue;
+mod expand;
 mod friendly;
 mod groups;
 mod images;
@@ -18,6 +20,8 @@ mod opencl;
 mod pointers;
 mod private_constants;
 mod promote;
+mod samplers;
+mod signatures;
 mod truths;
 
 use cranelift_entity::SecondaryMap;
@@ -31,6 +35,8 @@ use crate::enumerants::*;
 use crate::quirks::Quirk;
 use crate::{Options, Style};
 pub use friendly::variable_name;
+pub use legalize::has_odd_parts;
+pub use pointers::{PIPE_STORAGE, pipe_storage};
 
 pub const UNTYPED_POINTERS: &str = "SPV_KHR_untyped_pointers";
 
@@ -122,7 +128,26 @@ impl Rewriter<'_, '_> {
         self.options.has(quirk)
     }
 
+    /// What the first operand must point to, for the instructions that access memory through it.
+    fn accessed_type(&self, opcode: Spv, result: Type, arguments: &[Value]) -> Option<Type> {
+        Some(match opcode {
+            Spv::AtomicFlagTestAndSet | Spv::AtomicFlagClear => Type::I32,
+            Spv::AtomicStore => self.b.type_of(*arguments.last()?),
+            Spv::GenericCastToPtrExplicit => self.types().pointee(result)?,
+            Spv::Store => self.b.type_of(*arguments.get(1)?),
+            _ if opcode == Spv::Load || opcode.is_atomic() => result,
+            _ => return None,
+        })
+    }
+
     fn emit(&mut self, operation: Operation, result: Type, arguments: &[Value]) -> Value {
+        let mut arguments = Operands::from_slice(arguments);
+        let accessed = operation.opcode().and_then(|opcode| self.accessed_type(opcode, result, &arguments));
+        if let Some((pointer, ty)) = arguments.first_mut().zip(accessed)
+            && self.types().is_pointer(self.b.type_of(*pointer))
+        {
+            *pointer = self.b.pointing_to(*pointer, ty);
+        }
         let parameters = arguments.iter().map(|&argument| self.b.type_of(argument)).collect();
         let module = &mut *self.b.module;
         let operations = &mut *self.operations;
@@ -139,7 +164,7 @@ impl Rewriter<'_, '_> {
             operations.by_function[id] = Some(operation);
             id
         });
-        let call = self.b.call(callee, arguments);
+        let call = self.b.call(callee, &arguments);
         let is_float = self.b.module.types.float_kind(self.b.module.types.scalar(result)).is_some();
         self.b.flag(call, (self.old.flags & Flags::FAST).when(is_float))
     }
@@ -245,16 +270,24 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
     let layout = module.layout()?;
     let mut operations = Operations::default();
     resolve_aliases(module);
+    constructors::make_constructors_kernels(module, options)?;
     if options.promotes.unwrap_or(options.has(Quirk::PromotesVariables)) {
         promote::promote_variables(module);
     }
     lanewise_llvm_io::expand_expressions_in_functions(module);
+    samplers::type_samplers(module)?;
+    if options.has(Quirk::KeepsOddTypes) {
+        expand::extend_saturations(module)?;
+    } else {
+        signatures::pass_odd_types_in_memory(module)?;
+    }
+    expand::expand_operations(module, &layout, options)?;
     if !module.typed_pointers {
         pointers::type_pointers(module, options)?;
         lanewise_llvm_io::expand_expressions_in_functions(module);
     }
     memory::expand_moves(module, &layout)?;
-    truths::rewrite_truths(module, options)?;
+    truths::rewrite_truths(module)?;
     if !options.has(Quirk::KeepsOddTypes) {
         legalize::legalize(module, &layout, &mut operations, options)?;
     }
@@ -338,7 +371,7 @@ pub fn regularize(module: &mut Module, options: &Options) -> Result<()> {
     let calls = module
         .functions()
         .flat_map(|(_, function)| function.instructions())
-        .filter(|(_, own)| matches!(own.op, Op::Call(_)));
+        .filter(|(_, own)| matches!(own.op, Op::Call(_) | Op::Cast(_)));
     let odd =
         calls.filter_map(|(_, call)| module.types.lanes(call.ty)).find(|lanes| !matches!(lanes, 2 | 3 | 4 | 8 | 16));
     if let Some(lanes) = odd.filter(|_| !options.allows("SPV_EXT_long_vector")) {

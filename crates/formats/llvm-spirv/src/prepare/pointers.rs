@@ -49,6 +49,54 @@ fn opaque_struct(module: &mut Module, ty: OpenClType) -> Option<Type> {
     module.types.pointee(pointer)
 }
 
+/// The handles among a built-in's parameters and result that its mangled name does not tell.
+fn unmangled_handles(symbol: &str) -> Vec<(u32, OpenClType)> {
+    use lanewise_llvm_io::RESULT;
+    let result = match builtins::base_name(symbol) {
+        "__translate_sampler_initializer" => OpenClType::Sampler,
+        "async_work_group_copy" | "async_work_group_strided_copy" | "__spirv_GroupAsyncCopy" => OpenClType::Event,
+        "create_user_event" | "__spirv_CreateUserEvent" => OpenClType::DeviceEvent,
+        "get_default_queue" | "__spirv_GetDefaultQueue" => OpenClType::Queue,
+        "__spirv_SampledImage" => {
+            let name = symbol.split_once("ocl_").map(|(_, rest)| rest.split(char::is_uppercase).next().unwrap_or(rest));
+            let image = name.and_then(|name| OpenClType::of_opencl(name.split("11ocl_").next()?));
+            let Some(OpenClType::Image(image)) = image else { return Vec::new() };
+            return vec![
+                (0, OpenClType::Image(image)),
+                (1, OpenClType::Sampler),
+                (RESULT, OpenClType::SampledImage(image)),
+            ];
+        }
+        _ => return Vec::new(),
+    };
+    vec![(RESULT, result)]
+}
+
+/// The struct whose address stands for an `OpConstantPipeStorage`. It holds the operands.
+pub const PIPE_STORAGE: &str = "spirv.ConstantPipeStorage";
+
+/// The variable that describes the pipe storage which `constant` stands for.
+pub fn pipe_storage(module: &Module, constant: Const) -> Option<GlobalId> {
+    module.global_behind(constant).filter(|&id| module.types.struct_name(module[id].value_type) == Some(PIPE_STORAGE))
+}
+
+/// A member of a struct that some initializer fills with a pipe storage has that type. Says whether there is any.
+fn type_pipe_storage(module: &mut Module) -> bool {
+    if module.types.find_struct(PIPE_STORAGE).is_none() {
+        return false;
+    }
+    let storage = OpenClType::PipeStorage.as_pointer(&mut module.types);
+    for constant in module.constants.handles() {
+        let ty = module.constants.ty(constant);
+        let Some(mut body) = module.types.as_struct(ty).filter(|body| body.name.is_some()).cloned() else { continue };
+        for (field, &member) in body.fields.iter_mut().zip(module.constants[constant].operands()) {
+            *field = pipe_storage(module, member).map_or(*field, |_| storage);
+        }
+        module.types.define_struct(ty, body.fields, body.packed);
+    }
+    true
+}
+
 /// Untyped pointers will do unless some of them stand for images or the like.
 pub fn type_pointers(module: &mut Module, options: &Options) -> Result<()> {
     let mut stated = Vec::new();
@@ -66,10 +114,8 @@ pub fn type_pointers(module: &mut Module, options: &Options) -> Result<()> {
                 opencl.and_then(|opencl| opaque_struct(module, opencl)).map(|pointee| (id, index as u32, pointee)),
             );
         }
-        if module[id].name == "__translate_sampler_initializer" {
-            stated.extend(
-                opaque_struct(module, OpenClType::Sampler).map(|pointee| (id, lanewise_llvm_io::RESULT, pointee)),
-            );
+        for (index, opencl) in unmangled_handles(module[id].name.as_str()) {
+            stated.extend(opaque_struct(module, opencl).map(|pointee| (id, index, pointee)));
         }
         let Some(signature) = builtins::demangle(module[id].name.as_str()) else { continue };
         // A result that is returned through a pointer is not in the name.
@@ -87,7 +133,8 @@ pub fn type_pointers(module: &mut Module, options: &Options) -> Result<()> {
         module.types.struct_name(pointee).is_some()
             && parameter.is_some_and(|parameter| module.types.is_pointer(parameter.ty))
     };
-    if options.allows(UNTYPED_POINTERS) && !stated.iter().any(stands_for_object) {
+    let has_objects = stated.iter().any(stands_for_object) | type_pipe_storage(module);
+    if options.allows(UNTYPED_POINTERS) && !has_objects {
         return Ok(());
     }
     lanewise_llvm_io::make_typed(module, &stated, true)

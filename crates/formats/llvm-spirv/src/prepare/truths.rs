@@ -1,5 +1,5 @@
 //! SPIR-V's truth values are not numbers. This rewrites the uses of `i1` as a number that are no plain arithmetic:
-//! intrinsics, indices, selectors, addresses and bits in memory. `instructions` does the arithmetic.
+//! intrinsics, indices, selectors and addresses. `instructions` does the arithmetic.
 
 use BinaryOp::*;
 
@@ -21,7 +21,7 @@ fn not(b: &mut Builder, truth: Value) -> Value {
     b.binary_with(Xor, truth, 1)
 }
 
-pub fn rewrite_truths(module: &mut Module, options: &Options) -> Result<()> {
+pub fn rewrite_truths(module: &mut Module) -> Result<()> {
     module.rewrite(|b, inst| {
         let Instruction { ty, ref operands, .. } = b.function[inst];
         if !is_truth(b, ty) && !operands.iter().any(|&operand| is_truth(b, b.type_of(operand))) {
@@ -34,7 +34,7 @@ pub fn rewrite_truths(module: &mut Module, options: &Options) -> Result<()> {
             Op::ExtractElement => (1, CastOp::ZExt),
             Op::InsertElement => (2, CastOp::ZExt),
             Op::Cast(CastOp::IntToPtr) => (0, CastOp::ZExt),
-            _ => return Ok(replacement(b, &old, options).map_or(Rewrite::Keep, Rewrite::Replace)),
+            _ => return Ok(replacement(b, &old).map_or(Rewrite::Keep, Rewrite::Replace)),
         };
         for (index, &operand) in old.operands.iter().enumerate().skip(first_number) {
             if is_truth(b, b.type_of(operand)) {
@@ -45,28 +45,13 @@ pub fn rewrite_truths(module: &mut Module, options: &Options) -> Result<()> {
     })
 }
 
-fn replacement(b: &mut Builder, old: &Instruction, options: &Options) -> Option<Value> {
-    // A vector of truth values lies in memory as the bits of an integer.
-    let bits = |b: &mut Builder, ty| b.module.types.lanes(ty).map(|lanes| b.module.types.int(lanes));
+fn replacement(b: &mut Builder, old: &Instruction) -> Option<Value> {
     Some(match old.op {
+        Op::Cast(CastOp::Bitcast) if b.type_of(old.operands[0]) == old.ty => old.operands[0],
         Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr) => {
             let words = b.module.types.shaped_like(old.ty, Type::I32);
             let address = b.cast(CastOp::PtrToInt, old.operands[0], words);
             b.cast(CastOp::Trunc, address, old.ty)
-        }
-        Op::Load(access) if !options.has(Quirk::KeepsOddTypes) => {
-            let integer = bits(b, old.ty)?;
-            let pointer = b.pointing_to(old.operands[0], integer);
-            let loaded = b.typed(Op::Load(access), integer, &[pointer]);
-            b.flag(loaded, old.flags);
-            b.cast(CastOp::Bitcast, loaded, old.ty)
-        }
-        Op::Store(access) if !options.has(Quirk::KeepsOddTypes) => {
-            let integer = bits(b, b.type_of(old.operands[0]))?;
-            let value = b.cast(CastOp::Bitcast, old.operands[0], integer);
-            let pointer = b.pointing_to(old.operands[1], integer);
-            let store = b.typed(Op::Store(access), Type::VOID, &[value, pointer]);
-            b.flag(store, old.flags)
         }
         Op::Call(_) => {
             let name = b.module.callee_name(old)?.strip_prefix("llvm.")?.to_owned();
@@ -93,6 +78,7 @@ fn intrinsic(b: &mut Builder, name: &str, call: &Instruction) -> Option<Value> {
     Some(match (family, variant, call.arguments()) {
         ("abs" | "ctpop" | "bitreverse" | "fshl", ..) | ("ushl" | "sshl", "sat", _) => first,
         ("fshr", _, &[_, second, _]) => second,
+        ("scmp" | "ucmp", ..) => b.expand_intrinsic(family, call)?,
         ("ctlz" | "cttz", ..) => not(b, first),
         ("smin" | "umax", _, &[_, second]) | ("uadd" | "sadd", "sat", &[_, second]) => b.binary(Or, first, second),
         ("smax" | "umin", _, &[_, second]) => b.binary(And, first, second),
@@ -107,9 +93,7 @@ fn intrinsic(b: &mut Builder, name: &str, call: &Instruction) -> Option<Value> {
                 "usub" | "ssub" => b.binary(And, value, second),
                 _ => b.binary(And, first, second),
             };
-            let empty = b.module.undef(call.ty).into();
-            let half = b.op(Op::InsertValue([0].into()), &[empty, value]);
-            b.op(Op::InsertValue([1].into()), &[half, overflows])
+            b.aggregate_of(call.ty, &[value, overflows])
         }
         _ => return None,
     })

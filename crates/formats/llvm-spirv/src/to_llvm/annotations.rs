@@ -52,6 +52,15 @@ impl Reader<'_> {
         metadata_variable(module, "llvm.global.annotations", list, Linkage::Appending);
     }
 
+    /// Marks a function's variable whose id is `id`.
+    pub(super) fn annotate_variable(&mut self, variable: Value, id: u32) {
+        let stated = self.decorated(id, Decoration::UserSemantic).filter(|_| self.has(Quirk::ReadsAnnotations));
+        for text in &stated.map(|words| string(words).0).collect::<Vec<_>>() {
+            let rest = description(&mut self.module, text).map(Value::Const);
+            self.intrinsic("var.annotation", 0..2, Type::VOID, &[&[variable][..], &rest].concat());
+        }
+    }
+
     /// Marks the annotated members of a variable whose address has the type with the id `pointer`.
     pub(super) fn annotate_members(&mut self, variable: Value, held: Type, pointer: u32) {
         let structure = self.binary.definition(pointer).and_then(|pointer| pointer.operands.get(1));

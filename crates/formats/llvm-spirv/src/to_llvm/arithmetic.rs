@@ -23,6 +23,27 @@ impl Reader<'_> {
         Ok(self.b().load(ty, place, align))
     }
 
+    /// The two types have like members, but may lay them out differently.
+    fn logical_copy(&mut self, value: Value, ty: Type) -> Result<Value> {
+        let types = &self.module.types;
+        let from = self.type_of(value);
+        let is_packed = |ty| types.as_struct(ty).map(|body| body.packed);
+        let is_alike = is_packed(from) == is_packed(ty) && types[from].children().eq(types[ty].children());
+        match types.element_count(ty).filter(|&count| Some(count) == types.element_count(from)) {
+            _ if from == ty => Ok(value),
+            Some(_) if is_alike => self.copied(value, ty),
+            Some(..=4096) => {
+                lanewise_llvm_io::check_type_limits(&self.module)?;
+                let members = (0..).zip(self.members(value));
+                let copy =
+                    |(index, member)| self.logical_copy(member, self.module.types.element(ty, index).unwrap_or(ty));
+                let members = members.map(copy).collect::<Result<Vec<_>>>()?;
+                Ok(self.construct(ty, &members))
+            }
+            _ => Err(Diagnostic::unsupported("this OpCopyLogical")),
+        }
+    }
+
     fn cast(&mut self, opcode: Spv, value: Value, ty: Type) -> Option<Value> {
         let from = self.type_of(value);
         let types = &self.module.types;
@@ -107,7 +128,7 @@ impl Reader<'_> {
     }
 
     /// Where the next instruction stores this one's result, if it is a plain store.
-    fn destination(&mut self, instruction: &Words) -> Result<Option<Value>> {
+    pub(super) fn destination(&mut self, instruction: &Words) -> Result<Option<Value>> {
         let instructions = &self.binary.instructions;
         let next = instructions.get(instructions.partition_point(|other| other.offset <= instruction.offset));
         match next.map(|next| (next.opcode, next.operands)) {
@@ -178,7 +199,10 @@ impl Reader<'_> {
                 value if !self.has(Quirk::CopiesIntegersInMemory) || !is_integer || self.depth > 0 => value,
                 value => self.copied(value, ty)?,
             },
-            (Spv::CopyLogical, &[value]) => self.value(value).and_then(|value| self.copied(value, ty))?,
+            (Spv::CopyLogical, &[value]) => self.value(value).and_then(|value| self.logical_copy(value, ty))?,
+            (Spv::CompositeConstructReplicateEXT, &[element]) => {
+                self.composite(ty, &vec![element; self.replication_count(ty)?])?
+            }
             (Spv::CompositeExtract, [whole, indices @ ..]) => {
                 self.value(*whole).map(|whole| self.member(whole, indices))?
             }
@@ -198,7 +222,15 @@ impl Reader<'_> {
             (Spv::VectorInsertDynamic, [_, _, _]) => {
                 self.values(ids).map(|values| self.b().op(Op::InsertElement, &values))?
             }
-            (Spv::Select, [_, _, _]) => self.values(ids).map(|values| self.b().op(Op::Select, &values))?,
+            (Spv::Select, [_, _, _]) => {
+                let values = self.values(ids)?;
+                let is_constant =
+                    self.has(Quirk::FoldsConstants) && values.iter().all(|value| value.as_const().is_some());
+                match self.module.as_int(values[0]).filter(|_| is_constant) {
+                    Some(condition) => values[if condition == 0 { 2 } else { 1 }],
+                    None => self.b().op(Op::Select, &values),
+                }
+            }
             (Spv::FNegate, [_]) => self.values(ids).map(|values| self.b().op(Op::FNeg, &values))?,
             (Spv::SNegate, &[value]) if is_integer => {
                 let zero = self.b().int(ty, 0);

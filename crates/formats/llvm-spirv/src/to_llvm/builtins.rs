@@ -161,7 +161,10 @@ impl Reader<'_> {
                 let count = self.builtin("popcount", first, arguments, "s", &[]);
                 self.b().resize(count, ty, false)
             }
-            (Spv::BuildNDRange, &[global, local, offset]) => self.range(ty, [offset, global, local]),
+            (Spv::BuildNDRange, &[global, local, offset]) => {
+                let destination = self.destination(instruction).ok().flatten();
+                self.range(ty, destination, [offset, global, local])
+            }
             (Spv::GroupAsyncCopy, [_, rest @ ..]) => {
                 self.builtin("async_work_group_strided_copy", ty, rest, "skuus", Self::marks(opcode.name()))
             }

@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
         }
         self.debug.depth += 1;
         let node = match (name, operands) {
-            (DebugOp::DebugSource, [path, text @ ..]) => Some(self.source_file(*path, text.first().copied())),
+            (DebugOp::DebugSource, [path, text @ ..]) => Some(self.source_file(id, *path, text)),
             (DebugOp::DebugTypeTemplate, &[target, ..]) => self.debug_node(target)?,
             (DebugOp::DebugInlinedAt, [line, rest @ ..]) => {
                 let (column, rest) =
@@ -152,10 +152,11 @@ impl<'a> Reader<'a> {
                     operations.iter().filter_map(|&operation| self.description(operation)).collect::<Vec<_>>()
                 {
                     let numbers: Vec<u64> = words.iter().map(|&word| self.debug_number(word)).collect();
-                    let Some((code, _)) = numbers.first().and_then(|&number| OPERATIONS.get(number as usize)) else {
+                    let Some(code) = numbers.first().and_then(|&number| dwarf_operation(number)) else {
                         return Err(Diagnostic::unsupported("this debug operation"));
                     };
-                    elements.extend([*code].into_iter().chain(numbers.into_iter().skip(1)));
+                    let extend = |&number: &u64| if code == SIGNED_CONSTANT { number as i32 as u64 } else { number };
+                    elements.extend([code].into_iter().chain(numbers[1..].iter().map(extend)));
                 }
                 Some(self.module.metadata.intern(Metadata::Expression(elements)))
             }
@@ -165,9 +166,15 @@ impl<'a> Reader<'a> {
         Ok(*self.debug.nodes.entry(id).or_insert(node))
     }
 
-    fn source_file(&mut self, path: u32, text: Option<u32>) -> Md {
+    fn source_file(&mut self, id: u32, path: u32, texts: &[u32]) -> Md {
         let path = self.debug_text(path);
-        let text = text.map(|text| self.debug_text(text)).unwrap_or_default();
+        let instructions = &self.binary.instructions;
+        let offset = self.binary.definition(id).map_or(0, |own| own.offset);
+        let following = instructions[instructions.partition_point(|own| own.offset <= offset)..].iter();
+        let continued =
+            following.map_while(|own| self.described(own).filter(|(name, _)| *name == DebugOp::DebugSourceContinued));
+        let texts = texts.iter().take(1).chain(continued.flat_map(|(_, operands)| operands));
+        let text: Vec<u8> = texts.flat_map(|&text| self.debug_text(text)).collect();
         let cut = path.iter().rposition(|&byte| byte == b'/');
         let (directory, name) = cut.map_or((&b"."[..], &path[..]), |cut| (&path[..cut.max(1)], &path[cut + 1..]));
         let checksum =
@@ -374,6 +381,21 @@ impl<'a> Reader<'a> {
                 operands[1..].iter().map(|&parameter| self.debug_node(parameter)).collect::<Result<Vec<_>>>()?;
             node.set("templateParams", self.list(parameters.into_iter().filter(Option::is_some).collect()));
         }
+        // LLVM wants a type where SPIR-V may have none.
+        let needed = match name {
+            DebugOp::DebugGlobalVariable | DebugOp::DebugLocalVariable => Some("type"),
+            DebugOp::DebugTypeArray
+            | DebugOp::DebugTypeVector
+            | DebugOp::DebugTypeMember
+            | DebugOp::DebugTypeInheritance
+            | DebugOp::DebugTypePtrToMember => Some("baseType"),
+            _ => None,
+        };
+        if let Some(field) = needed.filter(|field| node.md(field).is_none()) {
+            let name = Field::Md(self.module.metadata.string("SPIRV unknown type"));
+            let unknown = self.new_node("DIBasicType", vec![("tag", Field::Int(tag::UNSPECIFIED)), ("name", name)]);
+            node.set(field, Field::Md(unknown));
+        }
         let units = self.module.metadata.named("llvm.dbg.cu");
         let unit = node.md("scope").filter(|scope| units.contains(scope));
         match name {
@@ -447,6 +469,7 @@ impl<'a> Reader<'a> {
             let subprogram = scopes.clone().find(is_subprogram);
             let own_unit = scopes.clone().find(|scope| units.contains(scope)).unwrap_or(unit);
             let key = match (name, subprogram) {
+                (DebugOp::DebugImportedEntity, _) if field(node, "entity").is_none() => continue,
                 (DebugOp::DebugLocalVariable | DebugOp::DebugImportedEntity, Some(subprogram)) => {
                     (subprogram, "retainedNodes")
                 }
@@ -540,11 +563,12 @@ impl<'a> Reader<'a> {
         let is_value = self.description(value).is_none()
             && !matches!(self.meanings.get(value as usize), Some(Meaning::Builtin(..) | Meaning::Sampled(..)));
         let pointer = self.module.pointer_to(Type::I8, space::PRIVATE);
+        let is_list = matches!(&self.module.metadata[expression], Metadata::Expression(elements) if elements.first() == Some(&ARGUMENT));
         let value = match if is_value { self.value(value)? } else { self.module.zero(pointer).into() } {
-            Value::Const(constant) => Value::Metadata(self.module.metadata.value(constant)),
-            local => Value::LocalMetadata(
-                self.function.local_metadata.push(LocalMetadata { is_list: false, values: vec![local] }),
-            ),
+            Value::Const(constant) if !is_list => Value::Metadata(self.module.metadata.value(constant)),
+            local => {
+                Value::LocalMetadata(self.function.local_metadata.push(LocalMetadata { is_list, values: vec![local] }))
+            }
         };
         self.intrinsic(
             if name == DebugOp::DebugValue { "dbg.value" } else { "dbg.declare" },

@@ -44,12 +44,12 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn range(&mut self, ty: Type, sizes: [Value; 3]) -> Value {
+    pub(super) fn range(&mut self, ty: Type, destination: Option<Value>, sizes: [Value; 3]) -> Value {
         let dimensions = self.module.types.element_count(self.type_of(sizes[0]));
         if self.environment == Environment::Friendly {
             let name = format!("__spirv_BuildNDRange_{}D", dimensions.unwrap_or(1));
             let [offset, global, local] = sizes;
-            let place = self.temporary(ty, "");
+            let place = destination.unwrap_or_else(|| self.temporary(ty, ""));
             self.builtin(&name, Type::VOID, &[place, global, local, offset], "s", &["sret"]);
             return self.b().load(ty, place, Align::NONE);
         }
@@ -62,7 +62,7 @@ impl Reader<'_> {
             self.b().gep(ty, place, &[zero, zero])
         };
         let sizes = sizes.map(pass);
-        let place = self.temporary(ty, "");
+        let place = destination.unwrap_or_else(|| self.temporary(ty, ""));
         self.builtin(
             &format!("ndrange_{}D", dimensions.unwrap_or(1)),
             Type::VOID,

@@ -30,7 +30,7 @@ impl Reader<'_> {
         if matches!(opcode, Spv::Any | Spv::All) {
             let bytes = self.module.types.shaped_like(self.type_of(arguments[0]), Type::I8);
             arguments[0] = self.b().cast(CastOp::SExt, arguments[0], bytes);
-        } else if self.module.types.lanes(ty).is_some() && self.module.types.scalar(ty) == Type::I1 {
+        } else if self.module.types.lanes(ty).is_some() && table::left(&table::RELATIONS, opcode).is_some() {
             return Ok(self.truth_call(&name, Type::I8, ty, &arguments));
         }
         Ok(self.builtin(&name, ty, &arguments, shape, Self::marks(&name)))

@@ -28,11 +28,7 @@ impl Reader<'_> {
     /// A variable at the start of the function.
     pub(super) fn temporary(&mut self, ty: Type, name: &str) -> Value {
         let align = Align::from_bytes(self.module.types.int_bits(ty).map_or(0, |bits| u64::from(bits) / 8));
-        let variable = self.b().alloca(ty, align);
-        let entry = self.function.layout[0];
-        let block = self.block;
-        let inst = self.function.blocks[block].insts.pop();
-        self.function.blocks[entry].insts.splice(0..0, inst);
+        let variable = self.b().at_entry(|b| b.alloca(ty, align));
         self.fresh_name(variable, name)
     }
 
@@ -77,9 +73,8 @@ impl Reader<'_> {
             _ => match self.meaning(id)? {
                 Meaning::Value(value) => Ok(value),
                 Meaning::Loaded(name) => self.ty(instruction.result_type).map(|ty| self.variable_value(name, None, ty)),
-                Meaning::Sampled(..) | Meaning::Builtin(..) => {
-                    Err(Diagnostic::unsupported("this use of a sampled image or of a built-in variable's address"))
-                }
+                Meaning::Sampled(..) => self.friendly(&instruction),
+                Meaning::Builtin(..) => Err(self.builtin_address_needed()),
                 _ => invalid(format_args!("the id {id} is not a value")),
             },
         }
@@ -87,6 +82,12 @@ impl Reader<'_> {
 
     pub(super) fn values(&mut self, ids: &[u32]) -> Result<Operands> {
         ids.iter().map(|&id| self.value(id)).collect()
+    }
+
+    /// Reading starts again, with the built-in variables as globals.
+    pub(super) fn builtin_address_needed(&mut self) -> Diagnostic {
+        self.needs_builtin_addresses = true;
+        Diagnostic::unsupported("this use of a built-in variable's address")
     }
 
     pub(super) fn label(&mut self, id: u32) -> Result<Value> {
@@ -129,6 +130,7 @@ impl Reader<'_> {
             self.origin = Origin::word(instruction.offset);
             match instruction.opcode {
                 Spv::FunctionParameter | Spv::Nop | Spv::SelectionMerge => {}
+                Spv::AliasDomainDeclINTEL | Spv::AliasScopeDeclINTEL | Spv::AliasScopeListDeclINTEL => {}
                 _ if self.debug_position(instruction)? => {}
                 Spv::Label => {
                     self.block = self.label(instruction.result)?.as_block().unwrap_or(self.block);
@@ -171,6 +173,10 @@ impl Reader<'_> {
         }
         if self.decorations.contains_key(&id) {
             self.apply_flags(inst, id);
+            for (name, decoration, _) in aliasing::ALIAS_LISTS {
+                let list = self.decorated(id, decoration).find_map(|words| words.first().copied());
+                list.map_or(Ok(()), |list| self.attach_alias_list(inst, name, list))?;
+            }
         }
         Ok(())
     }

@@ -35,6 +35,8 @@ impl Reader<'_> {
                 }
                 (kind, None) if kind == Some(LinkageType::Import) || builtin.is_some() => (Linkage::External, None),
                 (Some(LinkageType::Export), None) => (Linkage::Common, Some(self.module.zero(held))),
+                // OpenCL zeroes a program's variables.
+                (None, None) if space == space::GLOBAL => (Linkage::Internal, Some(self.module.zero(held))),
                 (None, None) => (Linkage::Internal, Some(self.module.poison(held))),
                 (Some(LinkageType::LinkOnceODR), value) => {
                     (Linkage::LinkOnceOdr, value.or_else(|| Some(self.module.zero(held))))

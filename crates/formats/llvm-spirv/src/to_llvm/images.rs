@@ -12,6 +12,26 @@ impl Reader<'_> {
         } else {
             None
         };
+        // OpenCL's functions have no place for offsets and the like, nor for the size of a later level.
+        let known = ImageOperands::LOD
+            | ImageOperands::GRAD
+            | ImageOperands::SAMPLE
+            | ImageOperands::SIGN_EXTEND
+            | ImageOperands::ZERO_EXTEND
+            | ImageOperands::NONTEMPORAL;
+        let has_function = match (opcode, ids) {
+            (Spv::ImageQuerySizeLod, &[_, level]) => {
+                self.value(level).map(|level| self.module.as_int(level) == Some(0))?
+            }
+            (Spv::ImageWrite, &[_, _, _, mask, ..])
+            | (Spv::ImageRead | Spv::ImageSampleExplicitLod, &[_, _, mask, ..]) => {
+                known.contains(ImageOperands::from_bits_retain(mask))
+            }
+            _ => true,
+        };
+        if !has_function {
+            return Ok(None);
+        }
         Ok(Some(match (opcode, ids, sampled) {
             (Spv::Image, _, Some([image, _])) => image,
             (Spv::ImageSampleExplicitLod, &[_, coordinate, ref rest @ ..], Some(both)) => {

@@ -214,6 +214,38 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn constructor_lists(&mut self) -> Result<()> {
+        const LAST_PRIORITY: i64 = 0xffff;
+        for (name, mode) in table::CONSTRUCTOR_LISTS {
+            let has_mode = |(_, modes): &(&u32, &Vec<&[u32]>)| modes.contains(&&[mode as u32][..]);
+            let mut kernels: Vec<u32> = self.modes.iter().filter(has_mode).map(|(&kernel, _)| kernel).collect();
+            kernels.sort_unstable();
+            let bytes = self.module.pointer_to(Type::I8, space::PRIVATE);
+            let mut entries = Vec::new();
+            for kernel in kernels {
+                let fields =
+                    vec![self.module.int(Type::I32, LAST_PRIORITY), self.constant(kernel)?, self.module.zero(bytes)];
+                let types = fields.iter().map(|&field| self.module.constants.ty(field)).collect();
+                let ty = self.module.types.tuple(types, false);
+                entries.push(self.module.aggregate(ty, fields));
+            }
+            let Some(&first) = entries.first() else { continue };
+            let ty = self.module.types.array(self.module.constants.ty(first), entries.len() as u64);
+            if !lanewise_llvm_io::elements_fit(&self.module, ty, &entries) {
+                return invalid("an initializer or a finalizer takes no parameters");
+            }
+            let initializer = Some(self.module.aggregate(ty, entries));
+            let list = self.module.add_global(
+                name,
+                ty,
+                0,
+                GlobalKind::Variable(Variable { initializer, ..Variable::default() }),
+            );
+            self.module[list].linkage = Linkage::Appending;
+        }
+        Ok(())
+    }
+
     fn auxiliary_data(&mut self, instruction: u32, owner: u32, name: u32, operands: &[u32]) -> Result<()> {
         let binary = self.binary;
         let text = |id| {
@@ -282,6 +314,7 @@ impl Reader<'_> {
                 _ => {}
             }
         }
+        self.constructor_lists()?;
         self.module_metadata(head, &Described { source, model, extensions, contracts });
         Ok(())
     }

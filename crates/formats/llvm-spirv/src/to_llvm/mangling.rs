@@ -76,6 +76,16 @@ impl Reader<'_> {
         format!("PU3AS1{}{name}", name.len())
     }
 
+    fn symbol(&self, signature: &Signature) -> String {
+        let mut symbol = mangle(signature);
+        for (plain, wanted) in [("6__bf16", Some("DF16b")), ("U7_Atomic", self.options.atomic_prefix.as_deref())] {
+            if let Some(wanted) = wanted.filter(|_| symbol.contains(plain)) {
+                symbol = symbol.replace(plain, wanted);
+            }
+        }
+        symbol
+    }
+
     pub(super) fn declared_call(
         &mut self,
         symbol: String,
@@ -134,12 +144,9 @@ impl Reader<'_> {
         if attributes.contains(&"sret") {
             params.remove(0);
         }
+
         let is_plain = name == "printf" || (name.starts_with("__") && !name.starts_with("__spirv"));
-        let symbol = if is_plain {
-            name.to_owned()
-        } else {
-            mangle(&Signature { name: name.to_owned(), params }).replace("6__bf16", "DF16b")
-        };
+        let symbol = if is_plain { name.to_owned() } else { self.symbol(&Signature { name: name.to_owned(), params }) };
         let Some(pointee) = arguments
             .first()
             .and_then(|&first| self.module.types.pointee(self.type_of(first)))

@@ -2,37 +2,52 @@
 
 use BinaryOp::*;
 
+use super::aliasing::ALIAS_LISTS;
 use super::function::Outcome;
 use super::*;
 
-impl Reader<'_> {
-    /// The flags and alignment that memory operands give, and whether the access is non-temporal.
-    fn access(words: &mut &[u32]) -> (Flags, Align, bool) {
-        let mut next = || words.split_off_first().copied().unwrap_or(0);
-        let mask = MemoryAccess::from_bits_retain(next());
-        let bytes = if mask.contains(MemoryAccess::ALIGNED) { next() } else { 0 };
-        let flags = Flags::VOLATILE.when(mask.contains(MemoryAccess::VOLATILE));
-        (flags, Align::from_bytes(bytes.into()), mask.contains(MemoryAccess::NONTEMPORAL))
-    }
+#[derive(Clone, Copy)]
+struct MemoryOperands {
+    mask: MemoryAccess,
+    align: Align,
+    /// The ids for the rows of `ALIAS_LISTS`.
+    alias_lists: [Option<u32>; 2],
+}
 
-    fn accessed(&mut self, mut words: &[u32], build: impl FnOnce(&mut Builder, Align) -> Value) -> Value {
-        let (flags, align, is_streamed) = Self::access(&mut words);
-        let value = build(&mut self.b(), align);
-        if let Some(inst) = value.as_inst().filter(|_| is_streamed) {
+impl MemoryOperands {
+    /// Takes one mask and its operands off `words`.
+    fn read(words: &mut &[u32]) -> MemoryOperands {
+        let mask = MemoryAccess::from_bits_retain(words.split_off_first().copied().unwrap_or(0));
+        let mut operand = |bit| mask.contains(bit).then(|| words.split_off_first().copied()).flatten();
+        let align = Align::from_bytes(operand(MemoryAccess::ALIGNED).unwrap_or(0).into());
+        MemoryOperands { mask, align, alias_lists: ALIAS_LISTS.map(|(.., bit)| operand(bit)) }
+    }
+}
+
+impl Reader<'_> {
+    fn accessed(&mut self, mut words: &[u32], build: impl FnOnce(&mut Builder, Align) -> Value) -> Result<Value> {
+        let operands = MemoryOperands::read(&mut words);
+        let value = build(&mut self.b(), operands.align);
+        let Some(inst) = value.as_inst() else { return Ok(value) };
+        if operands.mask.contains(MemoryAccess::NONTEMPORAL) {
             let one = self.number_node(Type::I32, 1);
             let kind = self.module.metadata.kind("nontemporal");
             let node = self.module.metadata.tuple([one]);
             self.function[inst].attachments.set(kind, node);
         }
-        self.b().flag(value, flags)
+        for ((name, ..), list) in ALIAS_LISTS.into_iter().zip(operands.alias_lists) {
+            list.map_or(Ok(()), |list| self.attach_alias_list(inst, name, list))?;
+        }
+        Ok(self.b().flag(value, Flags::VOLATILE.when(operands.mask.contains(MemoryAccess::VOLATILE))))
     }
 
     fn copy(&mut self, to: u32, from: u32, length: Value, mut words: &[u32]) -> Result<Value> {
-        let (flags, target_align, _) = Self::access(&mut words);
-        let source_align = if words.is_empty() { target_align } else { Self::access(&mut words).1 };
+        let target = MemoryOperands::read(&mut words);
+        let source = if words.is_empty() { target } else { MemoryOperands::read(&mut words) };
         let to = self.value(to)?;
         let from = self.value(from)?;
-        let volatile = self.module.int(Type::I1, (flags != Flags::NONE).into()).into();
+        let volatile =
+            self.module.int(Type::I1, (target.mask | source.mask).contains(MemoryAccess::VOLATILE).into()).into();
         let mut table = from;
         while let Some(Instruction { op: Op::Cast(_), operands, .. }) = table.as_inst().map(|inst| &self.function[inst])
         {
@@ -49,11 +64,11 @@ impl Reader<'_> {
             let types = [self.type_of(to), self.type_of(length)];
             (
                 self.b().intrinsic("memset", &types, Type::VOID, &[to, zero, length, volatile]),
-                [target_align, Align::NONE],
+                [target.align, Align::NONE],
             )
         } else {
             let from = self.pointing_to(from, Type::I8);
-            (self.intrinsic("memcpy", 0..3, Type::VOID, &[to, from, length, volatile]), [target_align, source_align])
+            (self.intrinsic("memcpy", 0..3, Type::VOID, &[to, from, length, volatile]), [target.align, source.align])
         };
         let parameters = aligns
             .iter()
@@ -91,40 +106,52 @@ impl Reader<'_> {
 
     /// The component of a built-in variable that an access chain reaches from the component `start`.
     fn component(&mut self, chain: &Words, start: Option<Value>) -> Result<Value> {
-        let first = chain.operands[0];
-        let is_untyped = chain.opcode.is_untyped();
-        let source = if is_untyped { self.ty(first)? } else { self.pointee(first)? };
-        let index = self.value(chain.operands[chain.operands.len() - 1])?;
-        let step = self.module.types.element(source, 0).unwrap_or(source);
-        let step = self.module.types.int_bits(step);
-        let whole = self.module.types.int_bits(self.size_type);
-        let start = start.map_or(Some(0), |start| self.module.as_int(start));
-        if (step == whole || self.module.types.lanes(source).is_some()) && start == Some(0) {
-            return Ok(index);
-        }
-        let known = || {
-            let bits = self.module.as_int(index)?.checked_mul(step?.into())?;
-            let whole = u64::from(whole?);
-            u32::try_from(start?.checked_add(bits / whole)?).ok().filter(|_| bits % whole == 0)
+        let (step, indices) = match chain.operands {
+            [source, _, indices @ ..] if chain.opcode.is_untyped() => (self.ty(*source)?, indices),
+            operands => (self.pointee(chain.result)?, &operands[1..]),
         };
-        known()
-            .map(|lane| self.word(lane))
-            .ok_or_else(|| Diagnostic::unsupported("this address within a built-in variable"))
+        let indices = self.values(indices)?;
+        let step = self.module.types.int_bits(self.module.types.element(step, 0).unwrap_or(step));
+        let start = start.map_or(Some(0), |start| self.module.as_int(start));
+        let found = match indices[..] {
+            [] => start.map(|start| self.word(start as u32)),
+            [ref outer @ .., index] if outer.iter().all(|&outer| self.module.as_int(outer) == Some(0)) => {
+                let whole = self.module.types.int_bits(self.size_type);
+                let known = || {
+                    let bits = self.module.as_int(index)?.checked_mul(step?.into())?;
+                    let whole = u64::from(whole?);
+                    u32::try_from(start?.checked_add(bits / whole)?).ok().filter(|_| bits % whole == 0)
+                };
+                if step == whole && start == Some(0) { Some(index) } else { known().map(|lane| self.word(lane)) }
+            }
+            _ => None,
+        };
+        found.ok_or_else(|| self.builtin_address_needed())
+    }
+
+    /// Whether a function gives what a load of a `ty` from the variable, or from its component `index`, gives.
+    fn is_builtin_type(&self, variable: BuiltIn, index: Option<Value>, ty: Type) -> bool {
+        let types = &self.module.types;
+        let is_whole = index.is_none() || (table::has_dimensions(variable) && types.lanes(ty).is_none());
+        is_whole && types.int_bits(types.scalar(ty)).is_some()
     }
 
     pub(super) fn memory(&mut self, instruction: &Words, ty: Type) -> Outcome {
         let opcode = instruction.opcode;
         let ids = instruction.operands;
-        let base = ids.get(usize::from(opcode.is_untyped())).and_then(|&id| self.meanings.get(id as usize)).copied();
+        let takes_address = opcode.is_access_chain()
+            || matches!(opcode, Spv::Load | Spv::Bitcast | Spv::PtrCastToGeneric | Spv::CopyObject);
+        let base = match ids.get(usize::from(opcode.is_untyped())).filter(|_| takes_address) {
+            Some(&id) if self.definition(id)?.opcode == Spv::SpecConstantOp => Some(self.meaning(id)?),
+            id => id.and_then(|&id| self.meanings.get(id as usize)).copied(),
+        };
         if opcode == Spv::Load
             && let Some(Meaning::Sampler(sampler)) = base
         {
             return self.value(sampler).map(Some);
         }
-        let takes_address = opcode.is_access_chain()
-            || opcode.name().contains("Cast")
-            || matches!(opcode, Spv::Load | Spv::Store | Spv::Bitcast | Spv::CopyObject);
-        if let Some(Meaning::Builtin(variable, index)) = base.filter(|_| takes_address) {
+
+        if let Some(Meaning::Builtin(variable, index)) = base {
             self.meanings[instruction.result as usize] = match opcode {
                 Spv::Load
                     if self.has(Quirk::LoadsBuiltinsByComponent)
@@ -133,24 +160,25 @@ impl Reader<'_> {
                 {
                     Meaning::Loaded(variable)
                 }
+                Spv::Load if !self.is_builtin_type(variable, index, ty) => return Err(self.builtin_address_needed()),
                 Spv::Load => return Ok(Some(self.variable_value(variable, index, ty))),
                 _ if opcode.is_access_chain() && ids.len() > 1 => {
                     Meaning::Builtin(variable, Some(self.component(instruction, index)?))
                 }
-                Spv::Bitcast | Spv::PtrCastToGeneric | Spv::CopyObject => Meaning::Builtin(variable, index),
-                _ => return Err(Diagnostic::unsupported(format!("Op{} on a built-in variable", opcode.name()))),
+                _ if self.module.types.is_pointer(ty) => Meaning::Builtin(variable, index),
+                _ => return Err(self.builtin_address_needed()),
             };
             return Ok(None);
         }
         Ok(Some(match (opcode, ids) {
             (Spv::Load, [pointer, rest @ ..]) => {
                 let pointer = self.value(*pointer).map(|pointer| self.pointing_to(pointer, ty))?;
-                self.accessed(rest, |b, align| b.load(ty, pointer, align))
+                self.accessed(rest, |b, align| b.load(ty, pointer, align))?
             }
             (Spv::Store, [pointer, value, rest @ ..]) => {
                 let value = self.value(*value)?;
                 let pointer = self.value(*pointer)?;
-                self.accessed(rest, |b, align| b.store(value, pointer, align))
+                self.accessed(rest, |b, align| b.store(value, pointer, align))?
             }
             (Spv::Variable | Spv::UntypedVariableKHR, _) => {
                 let (held, initializer) = self.contents(instruction, ty)?;
@@ -162,8 +190,23 @@ impl Reader<'_> {
                 if let Some(value) = initializer.map(|id| self.value(id)).transpose()? {
                     self.b().store(value, variable, align);
                 }
+                self.annotate_variable(variable, instruction.result);
                 self.annotate_members(variable, held, instruction.result_type);
                 variable
+            }
+            (Spv::VariableLengthArrayINTEL, &[count]) => {
+                let allocated = self.pointee(instruction.result)?;
+                let align = self.alignment(instruction.result)?;
+                self.value(count).map(|count| self.b().typed(Op::Alloca { allocated, align }, ty, &[count]))?
+            }
+            (Spv::SaveMemoryINTEL, _) => {
+                let bytes = self.module.pointer_to(Type::I8, space::PRIVATE);
+                let saved = self.intrinsic("stacksave", 0..0, bytes, &[]);
+                self.b().cast(CastOp::Bitcast, saved, ty)
+            }
+            (Spv::RestoreMemoryINTEL, &[saved]) => {
+                let saved = self.value(saved).map(|saved| self.pointing_to(saved, Type::I8))?;
+                self.intrinsic("stackrestore", 0..0, ty, &[saved])
             }
             (Spv::CopyMemorySized, &[to, from, length, ref rest @ ..]) => {
                 self.value(length).and_then(|length| self.copy(to, from, length, rest))?

@@ -6,6 +6,7 @@
 //! The module is built with typed pointers, which the names of built-ins need. Unless the style keeps them, they
 //! are made opaque at the end, so pointees need not agree on the way.
 
+mod aliasing;
 mod annotations;
 mod arithmetic;
 mod atomics;
@@ -87,6 +88,10 @@ struct Reader<'a> {
     /// The lists in strings of the form `NAME.KERNEL.LIST`, by `NAME.KERNEL`.
     carried_lists: FxHashMap<String, String>,
     declared: FxHashMap<(String, Type), GlobalId>,
+    /// The domains, scopes and lists of aliasing, by id.
+    alias_nodes: FxHashMap<u32, Md>,
+    /// The address of a built-in variable has been used as a value, which a call cannot stand for.
+    needs_builtin_addresses: bool,
     function: Function,
     /// The offsets of the instructions of `function`.
     body: std::ops::Range<u32>,
@@ -156,6 +161,8 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
         annotations: Vec::new(),
         carried_lists: FxHashMap::default(),
         declared: FxHashMap::default(),
+        alias_nodes: FxHashMap::default(),
+        needs_builtin_addresses: false,
         function: Function::default(),
         body: 0..0,
         block: Block::from_u32(0),
@@ -168,7 +175,11 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
         debug: debug::State::default(),
     };
     reader.module.typed_pointers = true;
-    reader.module().map_err(|error| error.at(reader.origin.place()).at(Place::word(words.len() as u64)))?;
+    let outcome = reader.module();
+    if reader.needs_builtin_addresses && !options.builtins_as_globals {
+        return to_llvm(words, &Options { builtins_as_globals: true, ..options.clone() });
+    }
+    outcome.map_err(|error| error.at(reader.origin.place()).at(Place::word(words.len() as u64)))?;
     let mut module = reader.module;
     if !reader.style.has(Quirk::TypedPointers) {
         lanewise_llvm_io::make_opaque(&mut module);
@@ -247,8 +258,9 @@ impl<'a> Reader<'a> {
         if !has_model {
             return invalid("there is no OpMemoryModel");
         }
-        for instruction in
-            head.iter().filter(|own| own.opcode.declares_type() || own.opcode.name().contains("Variable"))
+        for instruction in head
+            .iter()
+            .filter(|own| own.opcode.declares_type() || matches!(own.opcode, Spv::Variable | Spv::UntypedVariableKHR))
         {
             self.origin = Origin::word(instruction.offset);
             if instruction.result != 0 {

@@ -35,7 +35,11 @@ fn check_instruction(instruction: &Words, options: &Options) -> Result<()> {
                 "Invalid SPIR-V module: input SPIR-V module uses extension '{name}' which were disabled by --spirv-ext option"
             )));
         }
-        if !table::EXTENSIONS.split_whitespace().any(|known| name == known) {
+        if ![table::EXTENSIONS, table::READ_EXTENSIONS]
+            .into_iter()
+            .flat_map(str::split_whitespace)
+            .any(|known| name == known)
+        {
             return Err(refusal(format!(
                 "Invalid SPIR-V module: input SPIR-V module uses unknown extension '{:.100}'",
                 name.as_str()

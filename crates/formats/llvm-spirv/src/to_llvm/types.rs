@@ -94,7 +94,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn opaque_type(&mut self, ty: OpenClType) -> Type {
-        if !self.has(Quirk::TypedPointers) {
+        // A constant of a pipe storage is an address.
+        if !self.has(Quirk::TypedPointers) && ty != OpenClType::PipeStorage {
             return ty.as_target(&mut self.module.types);
         }
         let types = &mut self.module.types;

@@ -3,6 +3,7 @@
 use lanewise_llvm_io::{MAX_NESTING, elements_fit, is_element};
 
 use super::*;
+use crate::prepare::PIPE_STORAGE;
 
 impl Reader<'_> {
     /// Translates `id` first if need be.
@@ -101,10 +102,21 @@ impl Reader<'_> {
                 }
                 self.module.aggregate(ty, elements)
             }
+            (Spv::ConstantCompositeReplicateEXT | Spv::SpecConstantCompositeReplicateEXT, &[element]) => {
+                let elements = vec![self.constant(element)?; self.replication_count(ty)?];
+                if !elements_fit(&self.module, ty, &elements) {
+                    return invalid("the constituents do not fit the type");
+                }
+                self.module.aggregate(ty, elements)
+            }
+            (Spv::ConstantPipeStorage, &[size, align, capacity]) => self.pipe_storage(id, ty, [size, align, capacity]),
             (Spv::SpecConstantOp, [number, operands @ ..]) => {
                 let Some(entry) = grammar::opcodes().get(*number) else { return invalid("unknown opcode") };
                 let Some(opcode) = Spv::from_u32(*number) else { return Err(unimplemented_opcode(*number)) };
-                self.computed(&Words { opcode, entry, operands, ..*instruction })?
+                if operands.len() + 2 < entry.least_words() || !entry.has_type() {
+                    return invalid("this operation cannot make a constant");
+                }
+                return self.computed(&Words { opcode, entry, operands, ..*instruction });
             }
             (Spv::Variable | Spv::UntypedVariableKHR, &[class, ..])
                 if class != StorageClass::Function as u32
@@ -129,14 +141,41 @@ impl Reader<'_> {
         })
     }
 
+    pub(super) fn replication_count(&self, ty: Type) -> Result<usize> {
+        let count = self.module.types.element_count(ty).filter(|&count| count <= 1 << 20);
+        count
+            .map(|count| count as usize)
+            .ok_or_else(|| Diagnostic::limit("a replicated composite has 2^20 elements at most"))
+    }
+
+    /// The address of a variable that holds the operands.
+    fn pipe_storage(&mut self, id: u32, ty: Type, operands: [u32; 3]) -> Const {
+        let name = self.name(id);
+        let module = &mut self.module;
+        let held =
+            module.types.find_struct(PIPE_STORAGE).unwrap_or_else(|| module.types.declare_struct(PIPE_STORAGE.into()));
+        module.types.define_struct(held, vec![Type::I32; 3], false);
+        let fields = operands.map(|word| module.int(Type::I32, word.into()));
+        let initializer = Some(module.aggregate(held, fields.into()));
+        let linkage = if name.is_empty() { Linkage::Internal } else { Linkage::LinkOnceOdr };
+        let variable = GlobalKind::Variable(Variable { initializer, ..Variable::default() });
+        let global = module.add_global(name, held, space::GLOBAL, variable);
+        module[global].linkage = linkage;
+        module[global].align = Align::from_bytes(4);
+        module.expression(Op::Cast(CastOp::Bitcast), Flags::NONE, ty, &[module[global].address])
+    }
+
     /// Translates an instruction on constants, and turns what that builds into constants.
-    fn computed(&mut self, instruction: &Words) -> Result<Const> {
+    fn computed(&mut self, instruction: &Words) -> Result<Meaning> {
         let outer = (std::mem::take(&mut self.function), self.block);
         self.block = self.function.append_block("");
         let result = self.operation(instruction);
         let scratch = std::mem::replace(&mut self.function, outer.0);
         self.block = outer.1;
         let result = result?;
+        if let address @ Meaning::Builtin(..) = self.meanings[instruction.result as usize] {
+            return Ok(address);
+        }
         let mut made = FxHashMap::default();
         let constant = |made: &FxHashMap<Inst, Const>, value: Value| {
             value.as_const().or_else(|| made.get(&value.as_inst()?).copied())
@@ -150,11 +189,23 @@ impl Reader<'_> {
             }) else {
                 return invalid("this operation cannot make a constant");
             };
-            let folded = lanewise_llvm_io::fold(&mut self.module, op, *ty, &parts);
+            // Any value will do for an undefined operand.
+            let known: Vec<Const> = parts
+                .iter()
+                .map(|&part| {
+                    if self.module.constants.is_undefined(part) {
+                        self.module.zero(self.module.constants.ty(part))
+                    } else {
+                        part
+                    }
+                })
+                .collect();
+            let folded = lanewise_llvm_io::fold(&mut self.module, op, *ty, &parts)
+                .or_else(|| lanewise_llvm_io::fold(&mut self.module, op, *ty, &known));
             made.insert(inst, folded.unwrap_or_else(|| self.module.expression(op.clone(), *flags, *ty, &parts)));
         }
         result
             .and_then(|value| constant(&made, value))
-            .map_or_else(|| invalid("this operation cannot make a constant"), Ok)
+            .map_or_else(|| invalid("this operation cannot make a constant"), |made| Ok(Meaning::Value(made.into())))
     }
 }

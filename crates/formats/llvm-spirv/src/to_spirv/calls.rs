@@ -30,6 +30,9 @@ impl Body<'_, '_> {
     }
 
     fn function_call(&mut self, inst: Inst, call: &Instruction, callee: GlobalId) {
+        if self.w.module[callee].as_function().is_some_and(|own| own.parameters.len() != call.arguments().len()) {
+            return self.w.out.fail(refusal(super::types::VARIADIC));
+        }
         self.w.declare(callee);
         self.w.facts[self.id].callees.push(callee);
         let mut operands = Words::from_slice(&[self.w.global(callee)]);
@@ -209,8 +212,7 @@ impl Body<'_, '_> {
             }
             (Spv::ImageWrite | Spv::ImageRead, _) if arguments.len() > 4 => Capability::ImageMipmap,
             (Spv::GroupNonUniformBroadcast, _) if arguments.last().is_some_and(|lane| lane.as_const().is_none()) => {
-                let minor =
-                    if self.w.has(Quirk::BroadcastsAnyLaneEarly) { 3 } else { self.w.options.minor_limit().min(5) };
+                let minor = if self.w.has(Quirk::BroadcastsAnyLaneEarly) { 3 } else { 5 };
                 return self.w.out.version(minor);
             }
             (Spv::CopyMemorySized, _) if arguments.len() > 5 => return self.w.out.version(4),

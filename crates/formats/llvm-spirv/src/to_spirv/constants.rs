@@ -31,7 +31,9 @@ impl Writer<'_> {
     fn constituent(&mut self, constant: Const) -> u32 {
         let id = self.constant(constant);
         let is_variable = |global: GlobalId| self.module[global].as_variable().is_some();
-        if !matches!(self.module.constants[constant], Constant::Global(global) if is_variable(global)) {
+        if !matches!(self.module.constants[constant], Constant::Global(global) if is_variable(global))
+            || pipe_storage(self.module, constant).is_some()
+        {
             return id;
         }
         let pointer = self.module.constants.ty(constant);
@@ -50,6 +52,9 @@ impl Writer<'_> {
         let is_block = module
             .global_behind(constant)
             .is_some_and(|id| module[id].as_function().is_some() && module[id].name.as_str().contains("_block_invoke"));
+        if let Some(id) = pipe_storage(module, constant) {
+            return self.constant_pipe_storage(id);
+        }
         let (opcode, operands) = match &module.constants[constant] {
             _ if is_block => (Spv::ConstantNull, Vec::new()),
             Constant::Global(id) if module[*id].as_function().is_some() => {
@@ -69,13 +74,30 @@ impl Writer<'_> {
                 (Spv::ConstantComposite, bytes.iter().map(|&byte| self.integer(Type::I8, byte.into())).collect())
             }
             Constant::Aggregate(elements) => {
-                let ids = elements.iter().map(|&element| self.constituent(element)).collect();
+                let mut ids: Vec<u32> = elements.iter().map(|&element| self.constituent(element)).collect();
+                if let Some((unit, count)) = self.stand_in(own) {
+                    if unit != module.types.scalar(own) {
+                        return self.out.refuse(Diagnostic::unsupported(
+                            "an initializer with lanes that are no whole bytes in SPIR-V",
+                        ));
+                    }
+                    let unit = self.ty(unit);
+                    ids.resize(count as usize, self.out.unique(Section::Globals, Spv::ConstantNull, unit, &[]));
+                }
                 let is_computed = |&element: &Const| {
-                    matches!(module.constants[element], Constant::Expr { .. } | Constant::Global(_))
-                        || self.is_computed[element]
+                    let is_address = matches!(module.constants[element], Constant::Expr { .. } | Constant::Global(_));
+                    (is_address && pipe_storage(module, element).is_none()) || self.is_computed[element]
                 };
                 self.is_computed[constant] = elements.iter().any(is_computed);
                 (if self.is_computed[constant] { Spv::SpecConstantComposite } else { Spv::ConstantComposite }, ids)
+            }
+            Constant::Expr {
+                op: op @ (Op::ExtractElement | Op::InsertElement | Op::ShuffleVector), operands, ..
+            } => {
+                let Some(words) = self.lane_operation(op, operands) else {
+                    return self.out.refuse(untranslatable(format_args!("the constant expression {}", op.keyword())));
+                };
+                (Spv::SpecConstantOp, words)
             }
             Constant::Expr { op, flags, operands } => {
                 let Some(opcode) = self.opcode(op, *flags, module.constants.ty(operands[0]), own) else {
@@ -89,11 +111,48 @@ impl Writer<'_> {
                 }
                 (Spv::SpecConstantOp, [opcode as u32].into_iter().chain(source).chain(ids).collect())
             }
-            Constant::WideInt(_) => return self.ty(own),
+            Constant::WideInt(words) => {
+                let Some((_, count)) = self.stand_in(own) else { return self.ty(own) };
+                let half =
+                    |index: u64| words.get(index as usize / 2).map_or(0, |word| (word >> (index % 2 * 32)) as u32);
+                (Spv::ConstantComposite, (0..count.min(1 << 16)).map(|index| self.word(half(index))).collect())
+            }
             _ => return self.out.refuse(untranslatable("inline assembly, or the address of code")),
         };
         let ty = self.ty(own);
         self.out.unique(Section::Globals, opcode, ty, &operands)
+    }
+
+    /// The opcode and the operands of a constant operation on lanes that are known.
+    fn lane_operation(&mut self, op: &Op, operands: &[Const]) -> Option<Vec<u32>> {
+        let lane = |index: Const| u32::try_from(self.module.constants.as_int(index)?).ok();
+        let (opcode, values, literals) = match (op, operands) {
+            (Op::ExtractElement, &[vector, index]) => (Spv::CompositeExtract, vec![vector], vec![lane(index)?]),
+            (Op::InsertElement, &[vector, value, index]) => {
+                (Spv::CompositeInsert, vec![value, vector], vec![lane(index)?])
+            }
+            (_, &[first, second, mask]) => {
+                let picks = self.module.shuffle_mask(mask).into_iter().map(|pick| pick.unwrap_or(u32::MAX));
+                (Spv::VectorShuffle, vec![first, second], picks.collect())
+            }
+            _ => return None,
+        };
+        let ids = values.into_iter().map(|value| self.constant(value));
+        Some([opcode as u32].into_iter().chain(ids).chain(literals).collect())
+    }
+
+    /// Each variable describes a storage of its own.
+    fn constant_pipe_storage(&mut self, id: GlobalId) -> u32 {
+        let module = self.module;
+        if self.globals[id] == 0 {
+            let fields = module[id].constants().flat_map(|description| module.constants[description].operands());
+            let operands: Vec<u32> = fields.filter_map(|&field| Some(module.constants.as_int(field)? as u32)).collect();
+            let head = [self.opencl_type(OpenClType::PipeStorage), self.out.id()];
+            self.out.emit(Section::Globals, Spv::ConstantPipeStorage, &head, &operands);
+            self.out.name(head[1], module[id].name.as_bytes());
+            self.globals[id] = head[1];
+        }
+        self.globals[id]
     }
 
     /// A cast between address spaces must keep the pointee. If this one does not, the type to cast to first.
@@ -103,7 +162,7 @@ impl Writer<'_> {
             return None;
         }
         let class = self.storage_class(types.address_space(from).unwrap_or(0));
-        let pointee = self.ty(types.pointee(to).unwrap_or(Type::I8));
+        let pointee = self.ty(types.pointee(to).filter(|&ty| types.signature(ty).is_none()).unwrap_or(Type::I8));
         Some(self.pointer_type(class, pointee))
     }
 
@@ -149,6 +208,13 @@ impl Writer<'_> {
                 };
                 self.out.refuse(refusal(format!("InvalidModule: Invalid SPIR-V module: {problem}")));
                 Spv::Bitcast
+            }
+            // The two are spellings of one opaque type.
+            Op::Cast(CastOp::Bitcast)
+                if OpenClType::of(types, result)
+                    .is_some_and(|own| OpenClType::of(types, first) == Some(own) || own == OpenClType::PipeStorage) =>
+            {
+                Spv::CopyObject
             }
             Op::Cast(cast) => table::right(&table::CASTS, *cast)?,
             Op::GetElementPtr { .. } => match (self.module.typed_pointers, flags.has(Flags::INBOUNDS)) {

@@ -29,10 +29,6 @@ pub(super) struct Loop {
     pub control: Vec<u32>,
 }
 
-fn is_variable(instruction: &Instruction) -> bool {
-    matches!(instruction.op, Op::Alloca { .. })
-}
-
 /// The layout if each block follows its dominators in it, as SPIR-V demands; else an order in which they do.
 fn block_order(function: &Function) -> Vec<Block> {
     let reached = function.reverse_postorder();
@@ -57,6 +53,17 @@ fn block_order(function: &Function) -> Vec<Block> {
 }
 
 impl<'a> Writer<'a> {
+    /// Whether it is an `alloca` whose size is known before the kernel runs.
+    fn is_variable(&self, function: &Function, instruction: &Instruction) -> bool {
+        let is_specialized = |call: Inst| {
+            let operation = self.module.callee(&function[call]).and_then(|callee| self.operations.by_function[callee]);
+            operation.and_then(Operation::opcode) == Some(Spv::SpecConstant)
+        };
+        matches!(instruction.op, Op::Alloca { .. })
+            && (self.module.as_int(instruction.operands[0]).is_some()
+                || instruction.operands[0].as_inst().is_some_and(is_specialized))
+    }
+
     pub(super) fn function(&mut self, id: GlobalId, function: &'a Function) -> Result<()> {
         let parameters = self.facts[id].parameters.clone().expect("the function has been declared");
         let signature = self.module[id].value_type;
@@ -101,7 +108,10 @@ impl Body<'_, '_> {
             if index == 0 {
                 self.prologue()?;
             }
-            for &inst in function.blocks[block].insts.iter().filter(|&&inst| !is_variable(&function[inst])) {
+            for &inst in &function.blocks[block].insts {
+                if self.w.is_variable(function, &function[inst]) {
+                    continue;
+                }
                 self.instruction(block, inst, &function[inst]);
                 self.w.check(function[inst].origin)?;
             }
@@ -112,11 +122,8 @@ impl Body<'_, '_> {
     /// All variables stand at the start of the function. After them come the casts that they and the parameters need.
     fn prologue(&mut self) -> Result<()> {
         let function = self.function;
-        let casts: Vec<_> = function
-            .instructions()
-            .filter(|(_, own)| is_variable(own))
-            .map(|(inst, own)| (own, self.variable(inst, own)))
-            .collect();
+        let variables: Vec<_> = function.instructions().filter(|(_, own)| self.w.is_variable(function, own)).collect();
+        let casts: Vec<_> = variables.into_iter().map(|(inst, own)| (own, self.variable(inst, own))).collect();
         for (instruction, cast) in casts {
             if let Some(cast) = cast {
                 self.emit(Spv::Bitcast, &cast);
@@ -176,10 +183,7 @@ impl Body<'_, '_> {
     /// Gives the operands of a cast that must follow, if the variable is an array that stands for its first element.
     fn variable(&mut self, inst: Inst, instruction: &Instruction) -> Option<[u32; 3]> {
         let &Op::Alloca { allocated, align } = &instruction.op else { return None };
-        let Some(count) = self.w.module.as_int(instruction.operands[0]) else {
-            self.w.out.refuse(crate::options::requires_extension("SPV_INTEL_variable_length_array", ""));
-            return None;
-        };
+        let count = self.w.module.as_int(instruction.operands[0]);
         let ty = self.w.ty(instruction.ty);
         let result = self.value(inst.into());
         self.w.out.name(result, instruction.name.as_bytes());
@@ -189,12 +193,18 @@ impl Body<'_, '_> {
             self.w.out.fail(Diagnostic::unsupported("an `alloca` outside the private address space in SPIR-V"));
         }
         let class = StorageClass::Function as u32;
-        if count == 1 {
+        if count == Some(1) {
             self.w.variable(Section::Functions, [ty, result, class], allocated, None);
             self.w.alignment(result, align);
             return None;
         }
-        let array = self.w.array_type(allocated, count);
+        let array = match count {
+            Some(count) => self.w.array_type(allocated, count),
+            None => {
+                let operands = [self.w.ty(allocated), self.value(instruction.operands[0])];
+                self.w.simple_type(Spv::TypeArray, &operands)
+            }
+        };
         let id = self.w.out.id();
         let pointer = self.w.simple_type(Spv::TypePointer, &[class, array]);
         self.emit(Spv::Variable, &[pointer, id, class]);

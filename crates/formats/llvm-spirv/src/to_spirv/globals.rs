@@ -29,6 +29,11 @@ impl Writer<'_> {
                 global.name
             )));
         }
+        if global.address_space == space::GENERIC && !self.has(Quirk::AllocatesInAnySpace) {
+            return self
+                .out
+                .refuse(Diagnostic::unsupported(format!("@{} in the generic address space in SPIR-V", global.name)));
+        }
         let initializer = variable.initializer.and_then(|value| self.initializer(global, value));
         let pointer = self.ty(self.module.constants.ty(global.address));
         let class = self.storage_class(global.address_space);
@@ -54,6 +59,9 @@ impl Writer<'_> {
     fn initializer(&mut self, global: &Global, value: Const) -> Option<u32> {
         let module = self.module;
         if global.linkage == Linkage::Common && module.constants.is_zero(value) {
+            return None;
+        }
+        if global.linkage == Linkage::AvailableExternally && !self.has(Quirk::InitializesImports) {
             return None;
         }
         if !module.constants.is_undefined(value) {
@@ -169,14 +177,12 @@ impl Writer<'_> {
         for &node in list.into_iter().flat_map(|list| self.module.metadata.elements(list)).flatten() {
             let entry =
                 self.module.metadata_int(node, 0).and_then(|number| grammar::table("Decoration").get(number as u32));
-            let implied = [
-                Decoration::Alignment,
-                Decoration::Constant,
-                Decoration::LinkageAttributes,
-                Decoration::MaxByteOffset,
-                Decoration::BuiltIn,
-            ];
+            let implied =
+                [Decoration::Alignment, Decoration::LinkageAttributes, Decoration::MaxByteOffset, Decoration::BuiltIn];
             if let Some(entry) = entry.filter(|entry| implied.iter().all(|&own| own as u32 != entry.number)) {
+                if entry.capabilities().eq(["Shader"]) {
+                    self.out.capability(Capability::Shader);
+                }
                 self.out.decorate_with(id, entry, &self.literals(node, 1));
             }
         }

@@ -43,6 +43,7 @@ impl Body<'_, '_> {
                 let pairs = instruction.pairs().filter(|(_, from)| seen.insert(*from));
                 (Spv::Phi, &[], pairs.flat_map(|(value, from)| [self.value(value), self.labels[from]]).collect())
             }
+            Op::Alloca { .. } if module.typed_pointers => (Spv::VariableLengthArrayINTEL, &[0], Words::new()),
             Op::Load(_) => (Spv::Load, &[0], Words::new()),
             Op::Store(_) => (Spv::Store, &[1, 0], Words::new()),
             Op::ExtractValue(indices) => (Spv::CompositeExtract, &[0], indices[..].into()),
@@ -107,6 +108,9 @@ impl Body<'_, '_> {
             self.emit(opcode, &words);
         } else {
             self.result(opcode, inst, instruction, &words);
+        }
+        if let Op::Alloca { align, .. } = op {
+            self.w.alignment(self.results[inst], *align);
         }
     }
 

@@ -27,7 +27,7 @@ use lanewise_spirv::writer::{Section, words_of};
 
 use crate::enumerants::*;
 use crate::options::{refusal, untranslatable};
-use crate::prepare::{Family, Operation, Operations, prepare, variable_name};
+use crate::prepare::{Family, Operation, Operations, has_odd_parts, pipe_storage, prepare, variable_name};
 use crate::quirks::Quirk;
 use crate::{Options, Style, table};
 use assembler::Assembler;
@@ -66,6 +66,8 @@ pub fn to_spirv(module: &mut Module, options: &Options) -> Result<Vec<u32>> {
         )));
     }
     let mut options = options.clone();
+    let stated_version = triple_version(triple, &options)?;
+    options.max_minor_version = stated_version.or(options.max_minor_version);
     let style = *options.style.get_or_insert(Style::of_module(module));
     let operations = prepare(module, &mut options)?;
     kernels::wrap_called_kernels(module);
@@ -87,8 +89,19 @@ pub fn to_spirv(module: &mut Module, options: &Options) -> Result<Vec<u32>> {
         undefined_fields: Vec::new(),
         debug: debug::State::default(),
     };
+    writer.out.version(stated_version.unwrap_or(0));
     writer.module()?;
     writer.out.finish(style)
+}
+
+/// The minor version in a triple such as `spirv64v1.2`.
+fn triple_version(triple: &str, options: &Options) -> Result<Option<u32>> {
+    let architecture = triple.split('-').next().unwrap_or("");
+    let minor = architecture.split_once("1.").and_then(|(_, minor)| minor.parse().ok());
+    match minor > Some(options.minor_limit()) {
+        true => Err(refusal("TripleMaxVersionIncompatible: Triple version and maximum version are incompatible.")),
+        false => Ok(minor),
+    }
 }
 
 impl Writer<'_> {
@@ -111,9 +124,18 @@ impl Writer<'_> {
             module.triple.as_str().contains("64")
         };
         let addressing = if is_wide { AddressingModel::Physical64 } else { AddressingModel::Physical32 };
-        self.out.emit(Section::Model, Spv::MemoryModel, &[addressing as u32, MemoryModel::OpenCL as u32], &[]);
+        let stated = module.metadata.named("spirv.MemoryModel").first().and_then(|&node| module.metadata_int(node, 1));
+        let model = stated
+            .and_then(|number| MemoryModel::from_u32(number as u32))
+            .filter(|_| self.has(Quirk::FollowsStatedModel));
+        let model = model.unwrap_or(MemoryModel::OpenCL);
+        self.out.emit(Section::Model, Spv::MemoryModel, &[addressing as u32, model as u32], &[]);
         self.source();
-        let is_listed = |id, global: &Global| !global.name.starts_with("llvm.") && !self.operations.is_fill(id);
+        let is_listed = |id, global: &Global| {
+            !global.name.starts_with("llvm.")
+                && !self.operations.is_fill(id)
+                && pipe_storage(module, global.address).is_none()
+        };
         let variables =
             module.globals().filter(|&(id, global)| global.as_variable().is_some() && is_listed(id, global));
         for (id, global) in variables.collect::<Vec<_>>() {

@@ -3,7 +3,25 @@
 use super::*;
 use crate::options::requires_extension;
 
+pub(super) const VARIADIC: &str =
+    "UnsupportedVarArgFunction: Variadic functions other than 'printf' are not supported in SPIR-V.";
+
 impl Writer<'_> {
+    /// No value has a wide integer or an odd vector as its type any more, but memory may. An array of the same size stands
+    /// in: this gives its element and its length.
+    pub(super) fn stand_in(&self, ty: Type) -> Option<(Type, u64)> {
+        let types = &self.module.types;
+        let is_odd = !self.has(Quirk::KeepsOddTypes) && !types.is_aggregate(ty) && has_odd_parts(types, ty);
+        let lane = types.scalar(ty);
+        let unit = match types.lanes(ty) {
+            _ if !is_odd => return None,
+            Some(_) if lane == Type::I1 || has_odd_parts(types, lane) => Type::I8,
+            Some(_) => lane,
+            None => types.int_bits(ty).filter(|&bits| bits > 64).map(|_| Type::I32)?,
+        };
+        Some((unit, self.layout.size(types, ty) / self.layout.size(types, unit)))
+    }
+
     #[inline]
     pub(super) fn ty(&mut self, ty: Type) -> u32 {
         if self.types[ty] == 0 {
@@ -47,6 +65,9 @@ impl Writer<'_> {
         }
         if let Some(surface) = self.surface_type(ty) {
             return surface;
+        }
+        if let Some((unit, count)) = self.stand_in(ty) {
+            return self.array_type(unit, count);
         }
         match &types[ty] {
             TypeKind::Void => self.simple_type(Spv::TypeVoid, &[]),
@@ -107,8 +128,8 @@ impl Writer<'_> {
             &TypeKind::Pointer { space, pointee } => self.pointer(ty, space, pointee),
             TypeKind::Struct(body) => self.structure(ty, body),
             TypeKind::Function(signature) => {
-                if signature.variadic {
-                    return self.out.refuse(refusal("UnsupportedVarArgFunction: Variadic functions other than 'printf' are not supported in SPIR-V."));
+                if signature.variadic && self.has(Quirk::RefusesVariadics) {
+                    return self.out.refuse(refusal(VARIADIC));
                 }
                 let parts: Vec<u32> = types[ty].children().map(|part| self.ty(part)).collect();
                 self.simple_type(Spv::TypeFunction, &parts)
@@ -116,6 +137,11 @@ impl Writer<'_> {
             TypeKind::Target { name, types, integers } if *name == "spirv.CooperativeMatrixKHR" && types.len() == 1 => {
                 if integers.first().is_none_or(|&scope| scope > Scope::Invocation as u32) {
                     return self.out.refuse(untranslatable("TypeCooperativeMatrixKHR\nUnsupported Scope parameter"));
+                }
+                if integers.get(3).is_some_and(|&usage| usage > 2) {
+                    let problem =
+                        "TypeCooperativeMatrixKHR\nIncorrect Use parameter, should be MatrixA, MatrixB or Accumulator";
+                    return self.out.refuse(untranslatable(problem));
                 }
                 if self.module.types.float_kind(types[0]) == Some(FloatKind::BFloat) {
                     self.out.capability(Capability::BFloat16CooperativeMatrixKHR);
@@ -152,15 +178,37 @@ impl Writer<'_> {
             self.out.emit(Section::ForwardPointers, Spv::TypeForwardPointer, &[id, class], &[]);
             return id;
         }
-        let is_odd = types.int_bits(pointee) > Some(64)
-            || types.lanes(pointee).is_some_and(|lanes| !matches!(lanes, 2 | 3 | 4 | 8 | 16));
-        let pointee = if is_odd && !self.has(Quirk::KeepsOddTypes) {
-            let unit = if types.lanes(pointee).is_some() { types.scalar(pointee) } else { Type::I64 };
-            self.array_type(unit, self.layout.size(types, pointee) / self.layout.size(types, unit).max(1))
-        } else {
-            self.ty(pointee)
-        };
+        let pointee = self.ty(pointee);
         if self.types[ty] != 0 { self.types[ty] } else { self.pointer_type(class, pointee) }
+    }
+
+    /// The alignment that a type has once its stand-ins are in place.
+    fn written_align(&self, ty: Type) -> u64 {
+        let types = &self.module.types;
+        match self.stand_in(ty) {
+            Some((unit, _)) => self.layout.align(types, unit),
+            None if !types.is_aggregate(ty) || types.as_struct(ty).is_some_and(|body| body.packed) => {
+                self.layout.align(types, ty)
+            }
+            None => types[ty].children().map(|member| self.written_align(member)).max().unwrap_or(1),
+        }
+    }
+
+    /// Whether stand-ins, which are less aligned, would move a member or the end of the struct.
+    fn has_moved_members(&self, ty: Type, body: &StructType) -> bool {
+        let types = &self.module.types;
+        if !has_odd_parts(types, ty) {
+            return false;
+        }
+        let layout = self.layout.struct_layout(types, ty);
+        let mut end = 0u64;
+        for (&field, &offset) in body.fields.iter().zip(&layout.offsets) {
+            if end.checked_next_multiple_of(self.written_align(field)) != Some(offset) {
+                return true;
+            }
+            end = offset.saturating_add(self.layout.size(types, field));
+        }
+        end.checked_next_multiple_of(self.written_align(ty)) != Some(layout.size)
     }
 
     fn structure(&mut self, ty: Type, body: &StructType) -> u32 {
@@ -170,6 +218,10 @@ impl Writer<'_> {
         }
         if self.open_structs.len() > lanewise_llvm_io::MAX_NESTING as usize {
             return self.out.refuse(Diagnostic::limit("structs point to one another too deeply"));
+        }
+        if !body.packed && !self.has(Quirk::KeepsOddTypes) && self.has_moved_members(ty, body) {
+            let name = lanewise_llvm_io::type_name(self.module, ty);
+            return self.out.refuse(Diagnostic::unsupported(format!("the padding of `{name:.100}` in SPIR-V")));
         }
         let id = self.out.id();
         self.open_structs.push((ty, Vec::new()));

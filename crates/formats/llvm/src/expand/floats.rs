@@ -81,12 +81,7 @@ impl Builder<'_> {
         let is_uniform = self.are_all(ty, arguments);
         Some(match (family, arguments) {
             ("is.fpclass", &[_, classes]) => self.float_class(first, self.module.as_int(classes)?)?,
-            ("maximum" | "minimum", &[_, second]) if is_uniform => {
-                let ordered = self.ordered_extreme(family, first, second, format);
-                let is_unordered = self.compare_floats(Uno, first, second);
-                let quiet = self.binary(FAdd, first, second);
-                self.select(is_unordered, quiet, ordered)
-            }
+            ("maximum" | "minimum", &[_, second]) if is_uniform => self.extreme(family, first, second)?,
             ("maximumnum" | "minimumnum", &[_, second]) if is_uniform => {
                 let [left, right] = [(first, second), (second, first)].map(|(own, other)| {
                     let is_nan = self.compare_floats(Uno, own, own);
@@ -124,8 +119,9 @@ impl Builder<'_> {
         })
     }
 
-    /// Of two numbers that are no NaNs. -0 is less than 0.
-    fn ordered_extreme(&mut self, family: &str, left: Value, right: Value, format: Format) -> Value {
+    /// `maximum` or `minimum`, which pass NaNs on, and for which -0 is less than 0.
+    pub fn extreme(&mut self, family: &str, left: Value, right: Value) -> Option<Value> {
+        let format = self.format_of(left)?;
         let (beats, merge): (_, BinaryOp) = if family == "maximum" { (Ogt, And) } else { (Olt, Or) };
         let [left_bits, right_bits] = [left, right].map(|value| self.float_bits(value, format));
         let merged = self.binary(merge, left_bits, right_bits);
@@ -133,7 +129,10 @@ impl Builder<'_> {
         let is_left = self.compare_floats(beats, left, right);
         let if_different = self.select(is_left, left, right);
         let is_equal = self.compare_floats(Oeq, left, right);
-        self.select(is_equal, if_equal, if_different)
+        let if_ordered = self.select(is_equal, if_equal, if_different);
+        let is_unordered = self.compare_floats(Uno, left, right);
+        let quiet = self.binary(FAdd, left, right);
+        Some(self.select(is_unordered, quiet, if_ordered))
     }
 
     fn saturated(&mut self, cast: CastOp, value: Value, format: Format, result: Type) -> Option<Value> {
@@ -222,5 +221,74 @@ impl Builder<'_> {
             let factor = self.cast(CastOp::Bitcast, factor, ty);
             self.binary(FMul, product, factor)
         }))
+    }
+
+    /// A conversion between a float of up to 64 bits and an integer of more, by way of 64 bits of that integer. `None`
+    /// for any other cast.
+    pub fn wide_conversion(&mut self, cast: CastOp, value: Value, to: Type) -> Option<Value> {
+        let is_narrow =
+            |b: &Self, ty: Type| b.module.types.float_kind(b.module.types.scalar(ty)).map(FloatKind::bits) <= Some(64);
+        if !is_narrow(self, to) || !is_narrow(self, self.type_of(value)) {
+            return None;
+        }
+        Some(match cast {
+            CastOp::UiToFp => self.float_of_wide(value, to)?,
+            CastOp::FpToUi => self.wide_of_float(value, to)?,
+            CastOp::SiToFp => {
+                let magnitude = self.negated_like(value, value);
+                let magnitude = self.float_of_wide(magnitude, to)?;
+                let negated = self.op(Op::FNeg, &[magnitude]);
+                let is_negative = self.compare_with(IntPredicate::Slt, value, 0);
+                self.select(is_negative, negated, magnitude)
+            }
+            CastOp::FpToSi => {
+                let magnitude = self.wide_of_float(value, to)?;
+                let sign = self.float_bits(value, self.format_of(value)?);
+                self.negated_like(magnitude, sign)
+            }
+            _ => return None,
+        })
+    }
+
+    /// The lowest of the leading 64 bits tells whether any below them is set, so that they round as the whole would.
+    fn float_of_wide(&mut self, value: Value, to: Type) -> Option<Value> {
+        let ty = self.type_of(value);
+        let [words, longs] = [32, 64].map(|bits| self.integers_like(ty, bits));
+        let keeps_zero = self.int(Type::I1, 0);
+        let high = self.binary_with(LShr, value, 64);
+        let zeros = self.simple_intrinsic("ctlz", &[high, keeps_zero]);
+        let width = self.int(ty, self.lane_width(ty)?.into());
+        let excess = self.binary(Sub, width, zeros);
+        let leading = self.binary(LShr, value, excess);
+        let restored = self.binary(Shl, leading, excess);
+        let is_inexact = self.compare(IntPredicate::Ne, restored, value);
+        let [leading, sticky] = [leading, is_inexact].map(|part| self.resize(part, longs, false));
+        let leading = self.binary(Or, leading, sticky);
+        let rounded = self.cast(CastOp::UiToFp, leading, to);
+        let excess = self.resize(excess, words, false);
+        Some(self.intrinsic("ldexp", &[to, words], to, &[rounded, excess]))
+    }
+
+    /// The whole part of the magnitude.
+    fn wide_of_float(&mut self, mut value: Value, to: Type) -> Option<Value> {
+        if self.format_of(value)?.bits == 16 {
+            let singles = self.module.types.shaped_like(to, Type::FLOAT);
+            value = self.cast(CastOp::FpExt, value, singles);
+        }
+        let format = self.format_of(value)?;
+        let longs = self.integers_like(to, 64);
+        let magnitude = self.simple_intrinsic("fabs", &[value]);
+        let (fraction, exponent) = self.fraction_and_exponent(magnitude, format);
+        let range = self.float(self.type_of(value), format.power_of_two(64));
+        let leading = self.binary(FMul, fraction, range);
+        let [small, leading] = [magnitude, leading].map(|number| {
+            let whole = self.cast(CastOp::FpToUi, number, longs);
+            self.resize(whole, to, false)
+        });
+        let excess = self.binary_with(Sub, exponent, 64);
+        let excess = self.resize(excess, to, false);
+        let large = self.binary(Shl, leading, excess);
+        let is_small = self.compare_floats(Olt, magnitude, range);
+        Some(self.select(is_small, small, large))
     }
 }

@@ -63,8 +63,8 @@ impl Builder<'_> {
             }
             ("bswap", [_]) => self.reversed(first, bits, 8),
             ("bitreverse", [_]) => self.reversed(first, bits, 1),
-            ("fshl", &[high, low, amount]) if is_uniform => self.funnel([high, low], [Shl, LShr], amount, bits),
-            ("fshr", &[high, low, amount]) if is_uniform => self.funnel([low, high], [LShr, Shl], amount, bits),
+            ("fshl", &[high, low, amount]) if is_uniform => self.funnel(Shl, [high, low], amount),
+            ("fshr", &[high, low, amount]) if is_uniform => self.funnel(LShr, [low, high], amount),
             ("clmul", &[_, second]) if is_uniform => self.carryless_product(first, second, bits),
             (_, &[_, second, ref scale @ ..]) if self.type_of(second) == ty => {
                 let (sign, operation) = match family.split_at_checked(1)? {
@@ -83,9 +83,9 @@ impl Builder<'_> {
     }
 
     /// `value`, negated where `model` is negative.
-    fn negated_like(&mut self, value: Value, model: Value) -> Value {
+    pub(super) fn negated_like(&mut self, value: Value, model: Value) -> Value {
         let zero = self.int(self.type_of(value), 0);
-        let is_negative = self.compare(Slt, model, zero);
+        let is_negative = self.compare_with(Slt, model, 0);
         let negated = self.binary(Sub, zero, value);
         self.select(is_negative, negated, value)
     }
@@ -251,12 +251,18 @@ impl Builder<'_> {
         [quotient, remainder]
     }
 
-    /// `near` is shifted by `amount`, and `far` fills the gap.
-    fn funnel(&mut self, [near, far]: [Value; 2], [toward, away]: [BinaryOp; 2], amount: Value, bits: u32) -> Value {
+    /// `near` is shifted by `amount` with `toward`, which is `shl` or `lshr`, and `far` fills the gap.
+    pub fn funnel(&mut self, toward: BinaryOp, [near, far]: [Value; 2], amount: Value) -> Value {
+        let bits = self.lane_width(self.type_of(near)).unwrap_or(1);
+        let away = if toward == Shl { LShr } else { Shl };
         if bits == 1 {
             return near;
         }
-        let amount = self.binary_with(URem, amount, bits.into());
+        let amount = match bits > 64 && bits.is_power_of_two() {
+            // So wide a division is a loop.
+            true => self.binary_with(And, amount, i64::from(bits) - 1),
+            false => self.binary_with(URem, amount, bits.into()),
+        };
         let top = self.int(self.type_of(near), i64::from(bits) - 1);
         let rest = self.binary(Sub, top, amount);
         let near = self.binary(toward, near, amount);
@@ -329,7 +335,7 @@ impl Builder<'_> {
     }
 
     /// `value`, or the nearer limit if it lies outside them.
-    pub(super) fn clamped(&mut self, value: Value, low: i64, high: i64) -> Value {
+    pub fn clamped(&mut self, value: Value, low: i64, high: i64) -> Value {
         [(Slt, low), (Sgt, high)].into_iter().fold(value, |value, (beyond, limit): (IntPredicate, i64)| {
             let limit = self.int(self.type_of(value), limit);
             let is_outside = self.compare(beyond, value, limit);

@@ -134,6 +134,17 @@ impl Builder<'_> {
         Some(self.reinterpreted(seen, atomic.ty))
     }
 
+    /// Builds a `load` or a `store` as one of an integer of `bits` bits, the size of its value.
+    pub fn access_as_integer(&mut self, access: &Instruction, bits: u32) -> Option<Value> {
+        let integer = self.module.types.int(bits);
+        let (&pointer, stored) = access.operands.split_last()?;
+        let mut operands: Vec<Value> = stored.iter().map(|&value| self.reinterpreted(value, integer)).collect();
+        operands.push(self.pointing_to(pointer, integer));
+        let result = if stored.is_empty() { integer } else { Type::VOID };
+        let value = self.push(Instruction::new(access.op.clone(), result, operands).with_flags(access.flags));
+        Some(if stored.is_empty() { self.reinterpreted(value, access.ty) } else { value })
+    }
+
     /// The same bits as a `ty`. One of the two types is an integer.
     pub fn reinterpreted(&mut self, value: Value, ty: Type) -> Value {
         let cast = match [self.type_of(value), ty].map(|ty| self.module.types.is_pointer(ty)) {

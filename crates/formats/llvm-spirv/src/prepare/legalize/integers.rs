@@ -1,4 +1,4 @@
-//! The second round: an instruction on odd integers becomes instructions on their limbs. Needs odd vectors to be gone.
+//! The last round: an instruction on odd integers becomes instructions on their limbs. Needs odd vectors to be gone.
 
 use super::*;
 
@@ -46,6 +46,15 @@ impl Splitter<'_, '_, '_> {
                 }
                 limbs
             }
+            Op::Cast(CastOp::IntToPtr) => {
+                let address = self.parts(operands[0])?[0];
+                vec![self.r.b.cast(CastOp::IntToPtr, address, ty)]
+            }
+            Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr) => {
+                let mut limbs = vec![self.r.b.int(limb, 0); count as usize];
+                limbs[0] = self.r.b.cast(CastOp::PtrToInt, operands[0], limb);
+                limbs
+            }
             Op::Cast(cast) if count == 1 && cast != CastOp::Bitcast => {
                 let &[value] = &self.limbs(operands[0], operand_sign(op))?[..] else { return None };
                 vec![self.r.b.cast(cast, value, limb)]
@@ -54,8 +63,7 @@ impl Splitter<'_, '_, '_> {
                 let mut limbs = vec![self.r.b.int(limb, 0); count as usize];
                 for (at, size) in Self::pieces(bits?) {
                     let piece = self.r.b.module.types.int(size);
-                    let (address, align) = self.further(operands[0], u64::from(at / 8), piece, access.align);
-                    let value = self.r.b.load(piece, address, align);
+                    let value = self.load_at(operands[0], u64::from(at / 8), piece, access.align);
                     let value = self.r.b.resize(value, limb, false);
                     let value = self.r.b.binary_with(Shl, value, (at % 64).into());
                     let place = &mut limbs[at as usize / 64];
@@ -69,8 +77,7 @@ impl Splitter<'_, '_, '_> {
                     let piece = self.r.b.module.types.int(size);
                     let value = self.r.b.binary_with(LShr, limbs[at as usize / 64], (at % 64).into());
                     let value = self.r.b.resize(value, piece, false);
-                    let (address, align) = self.further(operands[1], u64::from(at / 8), piece, access.align);
-                    self.r.b.store(value, address, align);
+                    self.store_at(operands[1], u64::from(at / 8), value, access.align);
                 }
                 return Some(Vec::new());
             }
@@ -82,50 +89,13 @@ impl Splitter<'_, '_, '_> {
                 let operands: Vec<Value> = operands.iter().map(widen).collect::<Option<_>>()?;
                 return Some(vec![self.r.b.typed(op.clone(), ty, &operands)]);
             }
-            Op::Call(_) => self.integer_intrinsic(bits?, &operands[1..])?,
+
             _ => return None,
         };
         Some(match bits {
             Some(bits) => self.trimmed(limbs, bits),
             None => limbs,
         })
-    }
-
-    fn integer_intrinsic(&mut self, bits: u32, arguments: &[Value]) -> Option<Vec<Value>> {
-        let name = self.r.b.module.callee_name(&self.r.old)?.strip_prefix("llvm.")?.split('.').next()?.to_owned();
-        let own = self.parts(*arguments.first()?)?;
-        let ty = self.r.b.type_of(own[0]);
-        if let Some(predicate) = IntPredicate::from_keyword(&name.replace("max", "gt").replace("min", "lt")) {
-            let first = self.compare(predicate, arguments[0], *arguments.get(1)?)?;
-            let other = self.parts(arguments[1])?;
-            return Some(self.choose(first, own, other));
-        }
-        Some(vec![match (name.as_str(), &own[..]) {
-            ("abs", _) => {
-                let zero = self.r.b.int(self.r.old.ty, 0);
-                let zeros = vec![self.r.b.int(ty, 0); own.len()];
-                let negative = self.compare(Slt, arguments[0], zero)?;
-                let negated = self.binary(Sub, zeros, &own)?;
-                return Some(self.choose(negative, negated, own));
-            }
-            ("ctpop", &[value]) => self.r.core(Spv::BitCount, ty, &[value]),
-            ("ctlz", &[value]) => {
-                let zeros = self.r.extended("clz", &[value]);
-                let spare = self.r.lane_bits(ty) - i64::from(bits);
-                self.r.b.binary_with(Sub, zeros, spare)
-            }
-            ("cttz", &[value]) => {
-                let stopped = self.r.b.binary_with(Or, value, 1 << bits);
-                self.r.extended("ctz", &[stopped])
-            }
-            ("bswap" | "bitreverse" | "fshl" | "fshr", [_]) => {
-                let values: Vec<Value> =
-                    arguments.iter().map(|&value| Some(self.parts(value)?[0])).collect::<Option<_>>()?;
-                (values.len() == if name.starts_with('f') { 3 } else { 1 })
-                    .then(|| bit_operation(self.r.b, &name, bits.into(), &values))?
-            }
-            _ => return None,
-        }])
     }
 
     /// Clears the bits above `bits`.
@@ -181,10 +151,7 @@ impl Splitter<'_, '_, '_> {
             })
         };
         let moved: Vec<Value> = (0..=count).map(pick).collect();
-        let funnel = |pair: &[Value]| match operation {
-            Shl => bit_operation(b, "fshl", 64, &[pair[0], pair[1], amount]),
-            _ => bit_operation(b, "fshr", 64, &[pair[1], pair[0], amount]),
-        };
+        let funnel = |pair: &[Value]| b.funnel(if operation == Shl { Shl } else { LShr }, [pair[0], pair[1]], amount);
         let shifted = moved.windows(2).map(funnel);
         if operation == Shl { shifted.rev().collect() } else { shifted.collect() }
     }
@@ -232,10 +199,6 @@ impl Splitter<'_, '_, '_> {
             let own = b.compare(at(index), left[index], right[index]);
             b.select(same, lower, own)
         }))
-    }
-
-    fn choose(&mut self, condition: Value, first: Vec<Value>, second: Vec<Value>) -> Vec<Value> {
-        first.into_iter().zip(second).map(|(first, second)| self.r.b.select(condition, first, second)).collect()
     }
 
     /// The offsets and sizes of the accesses that cover an integer of `bits` bits.

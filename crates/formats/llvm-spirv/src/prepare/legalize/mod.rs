@@ -1,16 +1,17 @@
 //! Removes the sizes that optimisers leave behind and SPIR-V lacks.
 //!
-//! First a vector of an odd length, or of odd integers, becomes its lanes. Then an odd integer becomes limbs: one of
+//! First an aggregate that holds such a type becomes its members. Next a vector of an odd length, of odd integers or of
+//! pointers becomes its lanes. Then an odd integer becomes limbs: one of
 //! the next larger size, or several of 64 bits with the lowest first. The bits above its width are always zero.
-//! Parameters, results and members of aggregates keep their types, so the writer refuses those.
+//! Needs `expand` and `signatures` to have run. A kernel's parameter of such a type is refused.
 
+mod aggregates;
 mod integers;
 mod vectors;
 
 use BinaryOp::*;
 use IntPredicate::*;
 
-use super::intrinsics::bit_operation;
 use super::*;
 
 const MAX_LANES: u32 = 1024;
@@ -21,16 +22,28 @@ fn odd_bits(types: &Types, ty: Type) -> Option<u32> {
 }
 
 fn is_odd_vector(types: &Types, ty: Type) -> bool {
-    types
-        .lanes(ty)
-        .is_some_and(|lanes| !matches!(lanes, 2 | 3 | 4 | 8 | 16) || odd_bits(types, types.scalar(ty)).is_some())
+    let lane = types.scalar(ty);
+    let is_odd =
+        |lanes| !matches!(lanes, 2 | 3 | 4 | 8 | 16) || odd_bits(types, lane).is_some() || types.is_pointer(lane);
+    types.lanes(ty).is_some_and(is_odd)
+}
+
+/// Whether a value of this type is or holds an integer or a vector that SPIR-V lacks.
+pub fn has_odd_parts(types: &Types, ty: Type) -> bool {
+    match types.is_aggregate(ty) {
+        true => types[ty].children().any(|member| has_odd_parts(types, member)),
+        false => odd_bits(types, ty).is_some() || is_odd_vector(types, ty),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Round {
+    Aggregates,
     Vectors,
     Integers,
 }
+
+const ROUNDS: [Round; 3] = [Round::Aggregates, Round::Vectors, Round::Integers];
 
 struct Splitter<'s, 'r, 'b> {
     r: Rewriter<'r, 'b>,
@@ -40,7 +53,11 @@ struct Splitter<'s, 'r, 'b> {
 
 impl Round {
     fn splits(self, types: &Types, ty: Type) -> bool {
-        if self == Round::Vectors { is_odd_vector(types, ty) } else { odd_bits(types, ty).is_some() }
+        match self {
+            Round::Aggregates => types.is_aggregate(ty) && has_odd_parts(types, ty),
+            Round::Vectors => is_odd_vector(types, ty),
+            Round::Integers => odd_bits(types, ty).is_some(),
+        }
     }
 
     /// The type and the number of the parts of any vector, or any integer.
@@ -49,7 +66,7 @@ impl Round {
             (Round::Integers, Some(bits @ 2..)) => {
                 (types.int(bits.next_power_of_two().clamp(8, 64)), bits.div_ceil(64))
             }
-            (Round::Integers, _) => (ty, 1),
+            (Round::Integers | Round::Aggregates, _) => (ty, 1),
             _ => (types.scalar(ty), types.lanes(ty).unwrap_or(1)),
         }
     }
@@ -67,7 +84,7 @@ pub fn legalize(
     }) {
         return Ok(());
     }
-    for (id, round) in module.order.clone().into_iter().flat_map(|id| [(id, Round::Vectors), (id, Round::Integers)]) {
+    for (id, round) in module.order.clone().into_iter().flat_map(|id| ROUNDS.map(|round| (id, round))) {
         module.edit(id, |_, function| remove_unreachable(function));
         let mut parts = FxHashMap::default();
         let mut phis = Vec::new();
@@ -75,17 +92,25 @@ pub fn legalize(
             let old = &b.function[inst];
             let types = &b.module.types;
             let involved = || old.operands.iter().map(|&operand| b.type_of(operand)).chain([old.ty]);
-            let moves_truths = old.op == Op::Cast(CastOp::Bitcast)
-                && round == Round::Vectors
-                && involved().any(|ty| types.scalar(ty) == Type::I1);
-            if !moves_truths && !involved().any(|ty| round.splits(types, ty)) {
+            let has_truth_lanes = |ty| ty != Type::I1 && types.scalar(ty) == Type::I1;
+            let regroups = round == Round::Vectors
+                && match old.op {
+                    Op::Cast(CastOp::Bitcast) => {
+                        involved().any(|ty| has_truth_lanes(ty) || odd_bits(types, ty).is_some())
+                    }
+                    Op::Load(_) | Op::Store(_) => involved().any(has_truth_lanes),
+                    _ => false,
+                };
+            if !regroups && !involved().any(|ty| round.splits(types, ty)) {
                 return Ok(Rewrite::Keep);
             }
-            if involved()
-                .any(|ty| types.lanes(ty) > Some(MAX_LANES) || types.int_bits(types.scalar(ty)) > Some(MAX_BITS))
-            {
+            if involved().any(|ty| {
+                aggregates::leaf_count(types, ty) > MAX_LANES.into()
+                    || types.lanes(ty) > Some(MAX_LANES)
+                    || types.int_bits(types.scalar(ty)) > Some(MAX_BITS)
+            }) {
                 return Err(Diagnostic::limit(format!(
-                    "SPIR-V output takes {MAX_LANES} lanes and {MAX_BITS} bits at most"
+                    "SPIR-V output takes {MAX_LANES} lanes or members and {MAX_BITS} bits at most"
                 )));
             }
             let old = old.clone();
@@ -144,7 +169,17 @@ impl Splitter<'_, '_, '_> {
         let b = &mut *self.r.b;
         let (part, count) = self.round.shape(&mut b.module.types, ty);
         match value {
-            _ if part == ty => Some(vec![value]),
+            Value::Const(constant) if self.round == Round::Aggregates => {
+                let leaves = aggregates::leaves(&b.module.types, ty);
+                let member = |(indices, _): (Vec<u32>, Type)| {
+                    indices
+                        .into_iter()
+                        .try_fold(constant, |whole, index| b.module.constant_element(whole, index.into()))
+                        .map(Value::Const)
+                };
+                leaves.into_iter().map(member).collect()
+            }
+            _ if part == ty && !self.round.splits(&b.module.types, ty) => Some(vec![value]),
             Value::Const(constant) if self.round == Round::Vectors => {
                 (0..count).map(|index| b.module.constant_element(constant, index.into()).map(Value::Const)).collect()
             }
@@ -180,9 +215,17 @@ impl Splitter<'_, '_, '_> {
         }
         let (part, count) = self.round.shape(&mut self.r.b.module.types, ty);
         match op {
+            Op::Phi if self.round == Round::Aggregates => {
+                let leaves = aggregates::leaves(self.r.types(), ty);
+                Some(leaves.into_iter().map(|(_, leaf)| self.r.b.typed(Op::Phi, leaf, &[])).collect())
+            }
             Op::Phi => Some((0..count).map(|_| self.r.b.typed(Op::Phi, part, &[])).collect()),
-            Op::Freeze => self.parts(operands[0]),
+            Op::Freeze => {
+                let parts = self.parts(operands[0])?;
+                Some(parts.into_iter().map(|part| self.r.b.op(Op::Freeze, &[part])).collect())
+            }
             Op::Load(access) | Op::Store(access) if access.ordering != Ordering::NotAtomic => None,
+            _ if self.round == Round::Aggregates => self.split_aggregate(&op, ty, &operands),
             _ if self.round == Round::Vectors => self.split_vector(&op, ty, &operands),
             _ => self.split_integer(&op, ty, &operands),
         }
@@ -197,5 +240,21 @@ impl Splitter<'_, '_, '_> {
             self.r.b.pointing_to(address, ty),
             Align::from_bytes(1 << (offset | align.bytes().unwrap_or(1)).trailing_zeros()),
         )
+    }
+
+    fn load_at(&mut self, pointer: Value, offset: u64, ty: Type, align: Align) -> Value {
+        let (address, align) = self.further(pointer, offset, ty, align);
+        let load = self.r.b.load(ty, address, align);
+        self.r.b.flag(load, self.r.old.flags)
+    }
+
+    fn store_at(&mut self, pointer: Value, offset: u64, value: Value, align: Align) {
+        let (address, align) = self.further(pointer, offset, self.r.b.type_of(value), align);
+        let store = self.r.b.store(value, address, align);
+        self.r.b.flag(store, self.r.old.flags);
+    }
+
+    fn choose(&mut self, condition: Value, first: Vec<Value>, second: Vec<Value>) -> Vec<Value> {
+        first.into_iter().zip(second).map(|(first, second)| self.r.b.select(condition, first, second)).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The first round: an instruction on odd vectors becomes instructions on their lanes, which may be odd integers.
+//! The second round: an instruction on odd vectors becomes instructions on their lanes, which may be odd integers.
 
 use super::*;
 
@@ -8,19 +8,25 @@ impl Splitter<'_, '_, '_> {
         let whole_bytes = |bits: i64| (bits % 8 == 0).then_some(bits as u64 / 8);
         Some(match op {
             Op::Load(access) => {
-                let size = whole_bytes(self.r.lane_bits(ty))?;
-                let load = |index: u32| {
-                    let (address, align) = self.further(operands[0], u64::from(index) * size, lane, access.align);
-                    self.r.b.load(lane, address, align)
+                let Some(size) = whole_bytes(self.r.lane_bits(ty)) else {
+                    let integer = self.packed(ty);
+                    let bits = self.load_at(operands[0], 0, integer, access.align);
+                    return self.regroup_bits(bits, ty);
                 };
+                let load = |index: u32| self.load_at(operands[0], u64::from(index) * size, lane, access.align);
                 (0..count).map(load).collect()
             }
             Op::Store(access) => {
-                let size = whole_bytes(self.r.lane_bits(self.r.b.type_of(operands[0])))?;
-                for (index, value) in (0..).zip(self.parts(operands[0])?) {
-                    let (address, align) =
-                        self.further(operands[1], index * size, self.r.b.type_of(value), access.align);
-                    self.r.b.store(value, address, align);
+                let stored = self.r.b.type_of(operands[0]);
+                let (size, parts) = match whole_bytes(self.r.lane_bits(stored)) {
+                    Some(size) => (size, self.parts(operands[0])?),
+                    None => {
+                        let integer = self.packed(stored);
+                        (0, self.regroup_bits(operands[0], integer)?)
+                    }
+                };
+                for (index, value) in (0..).zip(parts) {
+                    self.store_at(operands[1], index * size, value, access.align);
                 }
                 Vec::new()
             }
@@ -55,9 +61,15 @@ impl Splitter<'_, '_, '_> {
                 }
                 lanes
             }
-            Op::Cast(CastOp::Bitcast) => self.regroup_bits(operands[0], ty)?,
+            Op::Cast(CastOp::Bitcast) if !self.r.types().is_pointer(lane) => self.regroup_bits(operands[0], ty)?,
             Op::Call(_) => self.vector_intrinsic(ty, &operands[1..])?,
-            Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::FNeg => {
+            Op::Binary(_)
+            | Op::Cast(_)
+            | Op::ICmp(_)
+            | Op::FCmp(_)
+            | Op::Select
+            | Op::FNeg
+            | Op::GetElementPtr { .. } => {
                 let inputs: Vec<Vec<Value>> = operands.iter().map(|&value| self.parts(value)).collect::<Option<_>>()?;
                 let apply = |index: usize| {
                     self.r.b.typed(
@@ -70,6 +82,12 @@ impl Splitter<'_, '_, '_> {
             }
             _ => return None,
         })
+    }
+
+    /// Lanes that are no whole bytes lie in memory as the bits of this integer.
+    fn packed(&mut self, vector: Type) -> Type {
+        let bits = self.r.layout.bits(self.r.types(), vector);
+        self.r.b.module.types.int(bits as u32)
     }
 
     /// The lanes of `vector` as a `ty`. Each gathers its bits from the lanes that overlap it.
@@ -108,14 +126,10 @@ impl Splitter<'_, '_, '_> {
             let start = (arguments.len() == 2).then(|| arguments[0][0]);
             return Some(vec![self.r.reduce(operation.split('.').next()?, start, arguments.last()?.clone())?]);
         }
-        let stem = name
-            .split('.')
-            .take_while(|part| !part.contains(|c: char| c.is_ascii_digit()) || part.starts_with(['e', 'l']))
-            .collect::<Vec<_>>()
-            .join(".");
+        let stem = intrinsic_family(&name);
         let call = |index: usize| {
             self.r.b.intrinsic(
-                &stem,
+                stem,
                 &[lane],
                 lane,
                 &arguments.iter().map(|lanes| lanes[index % lanes.len()]).collect::<Vec<_>>(),
