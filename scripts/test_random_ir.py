@@ -207,7 +207,7 @@ class Program:
         load = self.rng.choice([f"load({row}", f"expandload({row}", f"gather({scattered}"])
         return ty, self.emit(f"call {ty} @llvm.masked.{load}, {other}, {ty} {self.pick(ty)})")
 
-    def atomic(self, _: Type) -> tuple[Type, str]:
+    def atomic(self, ty: Type) -> tuple[Type, str]:
         name = self.rng.choice("xchg nand umax uinc_wrap udec_wrap usub_cond usub_sat".split())
         return Type(32), self.emit(f"atomicrmw {name} ptr addrspace(1) %cell, i32 {self.pick(Type(32))} monotonic")
 

@@ -167,3 +167,24 @@ fn what_only_the_text_of_14_can_say_is_refused_in_bitcode() {
     folder.succeeds("compile k.ll --target llvm --llvm-version 14 -o old.ll");
     folder.tool("llvm-as-14 old.ll");
 }
+
+/// LLVM 14 reads what is written for 7, and runs it. The text shows that the forms are those which 7 demands.
+#[test]
+fn what_release_7_would_fail_on_is_said_otherwise() {
+    let source = r#"
+        target triple = "x86_64-unknown-linux-gnu"
+        @cell = global i32 40
+        define i32 @main(i32 %n) "probe-stack"="inline-asm" "target-cpu"="x86-64-v2" {
+          %pair = cmpxchg ptr @cell, i32 0, i32 1 release acquire
+          %old = extractvalue { i32, i1 } %pair, 0
+          %sum = call i32 asm inteldialect "lea ${0:q}, [${1:q} + $$2]", "=r,r"(i32 %old)
+          %wrong = sub i32 %sum, 42
+          ret i32 %wrong
+        }"#;
+    let folder = Folder::with(&[("k.ll", source)]);
+    folder.succeeds("compile k.ll --target llvm --llvm-version 7 -o old.bc");
+    folder.tool("lli-14 old.bc");
+    let text = folder.succeeds("compile k.ll --target llvm --llvm-version 7 --emit text -o -");
+    assert!(["acq_rel acquire", "lea $0, [$1 + $$2]", "+sse4.2"].iter().all(|part| text.contains(part)), "{text}");
+    assert!(!text.contains("probe-stack"), "{text}");
+}

@@ -106,9 +106,9 @@ fn mistakes_are_located_and_leave_no_output() {
     for (source, message) in cases {
         Folder::with(&[("k.ll", source)]).fails("compile k.ll --target llvm -o out.ll", &[message, "^"]);
     }
-    let newer = "define void @f(ptr %p) {\n  %a = atomicrmw uinc_wrap ptr %p, i32 1 monotonic\n  ret void\n}";
+    let newer = "define void @f(ptr %p) {\n  %a = call preserve_nonecc i32 %p()\n  ret void\n}";
     Folder::with(&[("k.ll", newer)])
-        .fails("compile k.ll --target llvm --llvm-version 14 -o out.ll", &["k.ll:2:3", "uinc_wrap"]);
+        .fails("compile k.ll --target llvm --llvm-version 14 -o out.ll", &["k.ll:2:3", "preserve_nonecc"]);
 }
 
 #[test]

@@ -134,3 +134,110 @@ fn a_built_in_with_too_few_arguments_is_refused() {
         define spir_kernel void @k() {\n call spir_func i32 @_Z18__spirv_AtomicIAddi(i32 1)\n ret void\n}";
     Folder::with(&[("k.ll", source)]).fails("compile k.ll --target spirv -o k.spv", &["k.ll:3:", "too few operands"]);
 }
+
+/// The assembly of what the drop-in makes of `k.ll` with `flags`, which has passed the validator as `k.spv`.
+#[track_caller]
+fn translated(folder: &Folder, flags: &str) -> String {
+    folder.tool(&format!("bin/llvm-spirv k.ll {flags} -o k.spv"));
+    folder.tool("spirv-val k.spv");
+    folder.tool(&format!("bin/llvm-spirv k.ll {flags} --spirv-tools-dis -o -"))
+}
+
+fn drop_in(text: &str) -> Folder {
+    let folder = Folder::with(&[("k.ll", &format!("{HEAD}{text}"))]);
+    folder.succeeds("shims bin");
+    folder
+}
+
+#[test]
+fn constructors_run_in_order_from_one_kernel() {
+    let folder = drop_in(
+        "@llvm.global_ctors = appending global [2 x { i32, ptr, ptr }]
+           [{ i32, ptr, ptr } { i32 9, ptr @late, ptr null }, { i32, ptr, ptr } { i32 1, ptr @early, ptr null }]
+         define internal spir_func void @late() { ret void }
+         define internal spir_func void @early() { ret void }",
+    );
+    assert!(translated(&folder, "").contains(" Initializer"));
+    let back = folder.succeeds("compile k.spv --target llvm --emit text -o -");
+    let call = |name: &str| back.find(&format!("call spir_func void @{name}")).unwrap();
+    assert!(back.contains("@llvm.global_ctors") && call("early") < call("late"), "{back}");
+}
+
+#[test]
+fn integers_and_plain_pointers_become_samplers_and_events() {
+    let folder = drop_in(
+        "declare spir_func <4 x float> @_Z11read_imagef14ocl_image2d_ro11ocl_samplerDv2_i(ptr addrspace(1), i32, <2 x i32>)
+         declare spir_func ptr @_Z21async_work_group_copyPU3AS1iPU3AS3Kim9ocl_event(ptr addrspace(1), ptr addrspace(3), i64, ptr)
+         define spir_func ptr @f(ptr addrspace(1) %image, i32 %sampler, ptr addrspace(1) %to, ptr addrspace(3) %from) {
+           %slot = alloca i32
+           store i32 %sampler, ptr %slot
+           %held = load i32, ptr %slot
+           call spir_func <4 x float> @_Z11read_imagef14ocl_image2d_ro11ocl_samplerDv2_i(ptr addrspace(1) %image, i32 %held, <2 x i32> zeroinitializer)
+           %event = call spir_func ptr @_Z21async_work_group_copyPU3AS1iPU3AS3Kim9ocl_event(ptr addrspace(1) %to, ptr addrspace(3) %from, i64 4, ptr null)
+           ret ptr %event
+         }
+         define spir_func void @g(ptr addrspace(1) %image, ptr addrspace(1) %to, ptr addrspace(3) %from) {
+           call spir_func ptr @f(ptr addrspace(1) %image, i32 20, ptr addrspace(1) %to, ptr addrspace(3) %from)
+           ret void
+         }",
+    );
+    let text = translated(&folder, "");
+    assert!(text.contains("OpConstantSampler") && text.contains("OpGroupAsyncCopy"), "{text}");
+}
+
+#[test]
+fn flags_choose_instructions_and_report_and_are_checked() {
+    let folder = drop_in(
+        "declare spir_func i8 @_Z20__spirv_SpecConstantic(i32, i8)
+         define spir_func float @f(float %x) {
+           %n = call spir_func i8 @_Z20__spirv_SpecConstantic(i32 3, i8 1)
+           %row = alloca float, i8 %n
+           %r = call float @llvm.fmuladd.f32(float %x, float %x, float %x)
+           ret float %r
+         }",
+    );
+    assert!(translated(&folder, "--spirv-ext-inst=OpenCL.std").contains(" mad "));
+    assert!(translated(&folder, "--spirv-ext-inst=none --spirv-use-llvm-backend-target").contains("OpFMul"));
+    assert!(folder.tool("bin/llvm-spirv --spirv-print-report k.spv").contains("Capability: Int8"));
+    folder.tool("bin/llvm-spirv -r k.spv --spec-const=3:i8:5 -o k.bc");
+    assert!(folder.tool("llvm-dis-22 k.bc -o -").contains("alloca [5 x float]"));
+    for wrong in ["3:i8:256", "3:i32:1", "4:i8:1"] {
+        let mut command = std::process::Command::new(folder.path("bin/llvm-spirv"));
+        let done = command.args(["-r", "-spec-const", wrong]).arg(folder.path("k.spv")).output().unwrap();
+        assert_eq!(done.status.code(), Some(1), "{wrong}");
+    }
+}
+
+#[test]
+fn scopes_of_aliasing_become_metadata() {
+    let source = r#"OpCapability Kernel; OpCapability Addresses; OpCapability Linkage; OpCapability MemoryAccessAliasingINTEL
+        OpExtension "SPV_INTEL_memory_access_aliasing"; OpMemoryModel Physical64 OpenCL
+        %domain = OpAliasDomainDeclINTEL; %scope = OpAliasScopeDeclINTEL %domain; %list = OpAliasScopeListDeclINTEL %scope
+        %void = OpTypeVoid; %int = OpTypeInt 32 0; %p = OpTypePointer CrossWorkgroup %int; %t = OpTypeFunction %void %p %p
+        %f = OpFunction %void None %t; %a = OpFunctionParameter %p; %b = OpFunctionParameter %p; %l = OpLabel
+        %v = OpLoad %int %a Aligned|AliasScopeINTELMask 4 %list; OpStore %b %v NoAliasINTELMask %list; OpReturn; OpFunctionEnd"#;
+    let folder = Folder::with(&[("k.spvasm", &source.replace("; ", "\n"))]);
+    folder.tool("spirv-as --target-env spv1.0 k.spvasm -o k.spv");
+    folder.succeeds("compile k.spv --target llvm -o k.ll");
+    let text = String::from_utf8(folder.read("k.ll")).unwrap();
+    let list = |kind: &str| text.split_once(kind).map(|(_, rest)| rest.lines().next().unwrap());
+    assert!(list("!alias.scope ").is_some() && list("!alias.scope ") == list("!noalias "), "{text}");
+    folder.tool("llvm-as-22 k.ll");
+}
+
+#[test]
+fn debug_information_passes_the_validator() {
+    // No pointer here is to a struct, which the specification allows and older validators refuse.
+    let source = "
+        typedef struct Node { global int *next; int bits; float8 wide; char rest[3]; } Node;
+        static int depth(Node node) { return node.next ? node.bits : 0; }
+        kernel void k(global int *out) { Node node = {0, out[1]}; out[0] = depth(node); }";
+    let folder = Folder::with(&[("k.cl", source)]);
+    for level in ["-O0", "-O2"] {
+        folder.tool(&format!("clang-22 -target spir64 -cl-std=CL2.0 -g {level} -emit-llvm -c k.cl -o k.bc"));
+        folder.succeeds("compile k.bc --target spirv -o k.spv");
+        folder.tool("spirv-val k.spv");
+        folder.succeeds("compile k.spv --target llvm -o back.bc");
+        assert!(folder.tool("llvm-dis-22 back.bc -o -").contains("DW_TAG_member, name: \"next\""), "{level}");
+    }
+}

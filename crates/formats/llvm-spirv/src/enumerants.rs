@@ -80,7 +80,7 @@ pub trait OpcodeGroups: Enumerant {
     }
 
     fn is_access_chain(self) -> bool {
-        self.name().contains("AccessChain")
+        self.name().trim_end_matches("KHR").ends_with("AccessChain")
     }
 
     /// Of `SPV_KHR_untyped_pointers`.

@@ -358,7 +358,7 @@ pub const EXTENSIONS: &str = "SPV_KHR_no_integer_wrap_decoration SPV_KHR_float_c
     SPV_INTEL_device_side_avc_motion_estimation SPV_INTEL_variable_length_array";
 
 /// The extensions that are only read. What the hints among them say is kept in metadata or dropped.
-pub const READ_EXTENSIONS: &str = "SPV_KHR_relaxed_extended_instruction SPV_KHR_16bit_storage SPV_KHR_8bit_storage \
-    SPV_EXT_replicated_composites SPV_GOOGLE_decorate_string SPV_GOOGLE_hlsl_functionality1 SPV_GOOGLE_user_type \
-    SPV_INTEL_memory_access_aliasing SPV_INTEL_fp_fast_math_mode SPV_INTEL_cache_controls SPV_INTEL_kernel_attributes \
-    SPV_INTEL_maximum_registers SPV_INTEL_fp_max_error SPV_INTEL_usm_storage_classes SPV_INTEL_global_variable_host_access";
+pub const READ_EXTENSIONS: &str = "SPV_KHR_relaxed_extended_instruction SPV_EXT_replicated_composites \
+    SPV_GOOGLE_decorate_string SPV_INTEL_memory_access_aliasing SPV_INTEL_fp_fast_math_mode \
+    SPV_INTEL_usm_storage_classes SPV_INTEL_cache_controls SPV_INTEL_kernel_attributes SPV_INTEL_maximum_registers \
+    SPV_INTEL_global_variable_host_access";

@@ -40,7 +40,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn typed(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        self.push(Instruction::new(op, ty, operands.iter().copied()))
+        self.push(Instruction { operands: Operands::from_slice(operands), ..Instruction::new(op, ty, []) })
     }
 
     /// An operation whose type follows from its operands, or that has no result.
@@ -246,12 +246,14 @@ impl Module {
             };
             let old_count = function.insts.next_key();
             let mut replaced = false;
+            let mut insts = Vec::new();
             let mut layout = Vec::with_capacity(function.layout.len());
             for block in function.layout.clone() {
                 let known_blocks = function.layout.len();
-                let insts = std::mem::take(&mut function.blocks[block].insts);
+                insts.clear();
+                insts.append(&mut function.blocks[block].insts);
                 let mut builder = Builder::new(module, function, block);
-                for inst in insts {
+                for &inst in &insts {
                     let instruction = &mut builder.function[inst];
                     if replaced {
                         instruction.operands.iter_mut().for_each(|operand| *operand = resolve(&replacements, *operand));
@@ -308,8 +310,21 @@ impl Function {
         }
     }
 
+    fn has_unique_names(&self) -> bool {
+        let mut taken = FxHashSet::with_capacity_and_hasher(self.insts.len() + self.blocks.len(), Default::default());
+        let mut claim = |name| Text::is_empty(name) || taken.insert(name.as_bytes());
+        self.parameters.iter().all(|parameter| claim(&parameter.name))
+            && self.layout.iter().all(|&block| claim(&self.blocks[block].name))
+            && self
+                .instructions()
+                .all(|(_, own)| if own.ty == Type::VOID { own.name.is_empty() } else { claim(&own.name) })
+    }
+
     /// Numbers repeated names as LLVM does, and takes the names off what has no result.
     pub fn make_names_unique(&mut self) {
+        if self.has_unique_names() {
+            return;
+        }
         let mut taken = FxHashSet::default();
         let mut counter = 0;
         let mut claim = |name: &mut Text| {

@@ -7,23 +7,26 @@ use std::hash::{Hash, Hasher};
 use smallvec::SmallVec;
 
 /// A byte string that is nearly always UTF-8. As a name, the empty text means "unnamed".
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Text(SmallVec<[u8; 16]>);
 
 impl Text {
+    #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }
 
     /// The text up to its first byte that is not UTF-8.
     pub fn as_str(&self) -> &str {
-        self.0.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+        str::from_utf8(&self.0).unwrap_or_else(|_| self.0.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    #[inline]
     pub fn starts_with(&self, prefix: &str) -> bool {
         self.0.starts_with(prefix.as_bytes())
     }
@@ -32,6 +35,14 @@ impl Text {
         let mut longer = self.clone();
         longer.0.extend_from_slice(suffix.to_string().as_bytes());
         longer
+    }
+}
+
+/// `SmallVec` clones byte by byte.
+impl Clone for Text {
+    #[inline]
+    fn clone(&self) -> Text {
+        Text(SmallVec::from_slice(&self.0))
     }
 }
 
@@ -67,7 +78,13 @@ impl From<String> for Text {
 
 impl FromIterator<u8> for Text {
     fn from_iter<I: IntoIterator<Item = u8>>(bytes: I) -> Text {
-        Text(bytes.into_iter().collect())
+        let mut bytes = bytes.into_iter().fuse();
+        // Most names fit in place, which saves a test of the capacity for each byte.
+        let mut short = [0; 16];
+        let length = short.iter_mut().zip(&mut bytes).map(|(place, byte)| *place = byte).count();
+        let mut text = SmallVec::from_buf_and_len(short, length);
+        bytes.for_each(|byte| text.push(byte));
+        Text(text)
     }
 }
 

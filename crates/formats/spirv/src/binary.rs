@@ -13,15 +13,15 @@ pub(crate) const HEADER_WORDS: usize = 5;
 /// The words of a file of either byte order.
 pub fn from_bytes(bytes: &[u8]) -> Result<Vec<u32>> {
     let (words, rest) = bytes.as_chunks();
-    let read = if bytes.starts_with(&MAGIC.to_be_bytes()) { u32::from_be_bytes } else { u32::from_le_bytes };
     match rest {
-        [] => Ok(words.iter().copied().map(read).collect()),
+        [] if bytes.starts_with(&MAGIC.to_be_bytes()) => Ok(words.iter().copied().map(u32::from_be_bytes).collect()),
+        [] => Ok(words.iter().copied().map(u32::from_le_bytes).collect()),
         _ => Err(Diagnostic::invalid("the module ends inside a word").at(Place::word(words.len() as u64))),
     }
 }
 
 pub fn to_bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    words.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
 }
 
 pub fn push_string(words: &mut Vec<u32>, text: &[u8]) {
@@ -30,9 +30,15 @@ pub fn push_string(words: &mut Vec<u32>, text: &[u8]) {
     words.push(rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)));
 }
 
+/// The bytes of the string at the start of `words`.
+#[inline]
+pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
+    (0..4 * words.len()).map(|at| words[at / 4].to_le_bytes()[at % 4]).take_while(|&byte| byte != 0)
+}
+
 /// The string at the start of `words`, and the words after it.
 pub fn string(words: &[u32]) -> (Vec<u8>, &[u32]) {
-    let text: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
+    let text: Vec<u8> = string_bytes(words).collect();
     let rest = words.get(text.len() / 4 + 1..).unwrap_or_default();
     (text, rest)
 }
@@ -96,7 +102,7 @@ impl<'a> Binary<'a> {
             bound,
             instructions: Vec::with_capacity(words.len() / 3),
             imports: FxHashMap::default(),
-            definitions: Vec::new(),
+            definitions: Vec::with_capacity((bound as usize).min(words.len())),
         };
         let mut offset = HEADER_WORDS;
         let opcodes = grammar::opcodes();
@@ -124,7 +130,9 @@ impl<'a> Binary<'a> {
                 if result > MAX_ID {
                     return Err(invalid(offset, format!("the id {result} is out of bounds")));
                 }
-                binary.definitions.resize(binary.definitions.len().max(result as usize + 1), 0);
+                if result as usize >= binary.definitions.len() {
+                    binary.definitions.resize(result as usize + 1, 0);
+                }
                 if std::mem::replace(&mut binary.definitions[result as usize], binary.instructions.len() as u32) != 0 {
                     return Err(invalid(offset, format!("the id {result} is defined twice")));
                 }
@@ -142,6 +150,7 @@ impl<'a> Binary<'a> {
         self.definitions.len()
     }
 
+    #[inline]
     pub fn definition(&self, id: u32) -> Option<Instruction<'a>> {
         Some(self.instructions[self.definitions.get(id as usize)?.checked_sub(1)? as usize])
     }

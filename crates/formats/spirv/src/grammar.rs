@@ -38,6 +38,15 @@ pub struct Entry {
     /// The minor version, operands, capabilities, extensions and other names.
     rest: &'static str,
     operands: OnceLock<Vec<(Kind, Count)>>,
+    shape: OnceLock<Shape>,
+}
+
+/// What each instruction that is read or written is checked against.
+#[derive(Clone, Copy)]
+struct Shape {
+    least_words: usize,
+    has_type: bool,
+    has_result: bool,
 }
 
 /// A typed opcode or enumerant, which leads to its row of the grammar.
@@ -50,6 +59,7 @@ pub trait Enumerant: Copy {
 }
 
 impl Enumerant for spirv::Op {
+    #[inline]
     fn entry(self) -> &'static Entry {
         opcodes().get(self as u32).expect("the grammar has every opcode")
     }
@@ -59,7 +69,8 @@ macro_rules! enumerants {
     ($($kind:ident),*) => {$(
         impl Enumerant for spirv::$kind {
             fn entry(self) -> &'static Entry {
-                table(stringify!($kind)).get(self as u32).expect("the grammar has every enumerant")
+                static TABLE: LazyLock<&Table> = LazyLock::new(|| table(stringify!($kind)));
+                TABLE.get(self as u32).expect("the grammar has every enumerant")
             }
         }
     )*};
@@ -80,7 +91,20 @@ impl Entry {
     /// How many words must follow the opcode's.
     #[inline]
     pub fn least_words(&self) -> usize {
-        self.operands().iter().filter(|(_, count)| *count == Count::One).count()
+        self.shape().least_words
+    }
+
+    #[inline]
+    fn shape(&self) -> Shape {
+        *self.shape.get_or_init(|| {
+            let operands = self.operands();
+            let has_type = matches!(operands.first(), Some((Kind::ResultType, _)));
+            Shape {
+                least_words: operands.iter().filter(|(_, count)| *count == Count::One).count(),
+                has_type,
+                has_result: matches!(operands.get(usize::from(has_type)), Some((Kind::Result, _))),
+            }
+        })
     }
 
     #[inline]
@@ -121,12 +145,12 @@ impl Entry {
 
     #[inline]
     pub fn has_type(&self) -> bool {
-        matches!(self.operands().first(), Some((Kind::ResultType, _)))
+        self.shape().has_type
     }
 
     #[inline]
     pub fn has_result(&self) -> bool {
-        matches!(self.operands().get(usize::from(self.has_type())), Some((Kind::Result, _)))
+        self.shape().has_result
     }
 }
 
@@ -136,13 +160,22 @@ pub struct Table {
     text: &'static str,
     entries: OnceLock<Vec<Entry>>,
     by_name: OnceLock<FxHashMap<&'static str, usize>>,
+    /// For each small number, the index of the first entry that is not below it.
+    by_number: OnceLock<Vec<u16>>,
 }
 
 static TABLES: LazyLock<Vec<Table>> = LazyLock::new(|| {
     let table = |section: &'static str| {
         let (name, text) = section.split_once(']')?;
         let is_mask = text.starts_with('|');
-        Some(Table { name, is_mask, text, entries: OnceLock::new(), by_name: OnceLock::new() })
+        Some(Table {
+            name,
+            is_mask,
+            text,
+            entries: OnceLock::new(),
+            by_name: OnceLock::new(),
+            by_number: OnceLock::new(),
+        })
     };
     include_str!("grammar.txt").split('[').filter_map(table).collect()
 });
@@ -157,11 +190,13 @@ pub fn table(name: &str) -> &'static Table {
     find_table(name).expect("the grammar has this table")
 }
 
+#[inline]
 pub fn opcodes() -> &'static Table {
     &TABLES[0]
 }
 
 impl Table {
+    #[inline]
     pub fn entries(&self) -> &[Entry] {
         self.entries.get_or_init(|| {
             let entry = |line: &'static str| {
@@ -171,6 +206,7 @@ impl Table {
                     name: parts.next()?,
                     rest: parts.next()?,
                     operands: OnceLock::new(),
+                    shape: OnceLock::new(),
                 })
             };
             let mut entries: Vec<Entry> = self.text.lines().filter_map(entry).collect();
@@ -179,9 +215,14 @@ impl Table {
         })
     }
 
+    #[inline]
     pub fn get(&self, number: u32) -> Option<&Entry> {
+        const SMALL: u32 = 512;
         let entries = self.entries();
-        entries.binary_search_by_key(&number, |entry| entry.number).ok().map(|index| &entries[index])
+        let search = |number: u32| entries.partition_point(|entry| entry.number < number);
+        let known = self.by_number.get_or_init(|| (0..SMALL).map(|number| search(number) as u16).collect());
+        let index = known.get(number as usize).map_or_else(|| search(number), |&index| index.into());
+        entries.get(index).filter(|entry| entry.number == number)
     }
 
     pub fn named(&self, name: &str) -> Option<&Entry> {

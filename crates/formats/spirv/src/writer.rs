@@ -67,6 +67,14 @@ impl Instructions {
         self.add_joined(op, &[], operands);
     }
 
+    /// The words after the opcode's are `id` and then `text` as a string.
+    pub fn add_text(&mut self, op: Op, id: Id, text: &[u8]) {
+        let count = 3 + text.len() / 4;
+        self.is_overlong |= count > MAX_INSTRUCTION_WORDS;
+        self.words.extend([(count as u32) << 16 | op as u32, id]);
+        push_string(&mut self.words, text);
+    }
+
     /// The words after the opcode's are `head` and then `rest`.
     #[inline]
     pub fn add_joined(&mut self, op: Op, head: &[u32], rest: &[u32]) {

@@ -14,13 +14,19 @@ pub fn is_constant_in_22(op: &Op) -> bool {
     ) || matches!(op, Op::GetElementPtr { .. } | Op::ExtractElement | Op::InsertElement | Op::ShuffleVector)
 }
 
+pub fn has_expression(module: &Module, is_wanted: impl Fn(&Op) -> bool) -> bool {
+    module
+        .constants
+        .handles()
+        .any(|constant| matches!(&module.constants[constant], Constant::Expr { op, .. } if is_wanted(op)))
+}
+
 /// Removes the expressions that `is_unwanted` picks. Outside functions they must fold.
 pub fn expand_expressions(module: &mut Module, is_unwanted: impl Fn(&Op) -> bool) -> Result<()> {
     // For each constant: what it folds to, and an unwanted operation that is left in that.
     let mut folded: SecondaryMap<Const, Option<Const>> = SecondaryMap::new();
     let mut left: SecondaryMap<Const, Option<&'static str>> = SecondaryMap::new();
-    let picks = |constant: &Constant| matches!(constant, Constant::Expr { op, .. } if is_unwanted(op));
-    if !module.constants.handles().any(|constant| picks(&module.constants[constant])) {
+    if !has_expression(module, &is_unwanted) {
         return Ok(());
     }
     for old in module.constants.handles() {

@@ -28,10 +28,15 @@ pub use pointers::{RESULT, make_opaque, make_typed};
 pub fn convert(module: &mut Module, dialect: Dialect) -> Result<()> {
     if dialect == Dialect::V22 {
         modernize::modernize(module);
+        let is_removed = |op: &Op| !expressions::is_constant_in_22(op);
+        // Nothing has been built, so what was valid still is.
+        if !module.typed_pointers && !expressions::has_expression(module, is_removed) {
+            return Ok(());
+        }
         if module.typed_pointers {
             pointers::make_opaque(module);
         }
-        expand_expressions(module, |op| !expressions::is_constant_in_22(op))?;
+        expand_expressions(module, is_removed)?;
     } else {
         downgrade::downgrade(module, dialect)?;
     }

@@ -27,6 +27,7 @@ pub fn modernize(module: &mut Module) {
     let nonnull = module.metadata.kind("nonnull");
     let empty = module.metadata.tuple([]);
     let tbaa = module.metadata.kind("tbaa");
+    let mut fitted = rustc_hash::FxHashMap::default();
     for id in module.order.clone() {
         let is_unfit = |node: Md| {
             module[id].as_function().is_some_and(|own| !own.is_declaration()) && !module.metadata[node].is_distinct()
@@ -46,7 +47,9 @@ pub fn modernize(module: &mut Module) {
         let signature = module[id].value_type;
         module.edit(id, |module, function| {
             function.attributes = fitting_attributes(module, function.attributes, signature, function.convention);
-            function.insts.keys().for_each(|inst| name_accessed_type(module, function, inst));
+            if module.typed_pointers {
+                function.insts.keys().for_each(|inst| name_accessed_type(module, function, inst));
+            }
             for instruction in function.insts.values_mut() {
                 // A tag of the oldest form needs a parent.
                 let is_orphan =
@@ -59,7 +62,9 @@ pub fn modernize(module: &mut Module) {
                     .filter(|(kind, _)| *kind == nonnull)
                     .for_each(|(_, node)| *node = empty);
                 if let Some(call) = instruction.op.as_call_mut() {
-                    call.attributes = fitting_attributes(module, call.attributes, call.signature, call.convention);
+                    let fit = |&(id, signature, convention): &_| fitting_attributes(module, id, signature, convention);
+                    call.attributes =
+                        *fitted.entry((call.attributes, call.signature, call.convention)).or_insert_with_key(fit);
                 }
             }
         });

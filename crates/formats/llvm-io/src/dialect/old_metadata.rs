@@ -103,11 +103,14 @@ fn older_lists(module: &mut Module, node: &mut DebugNode, dialect: Dialect) {
             .as_debug(element)
             .is_some_and(|own| own.kind == "DILocalVariable" || (own.kind == "DILabel" && dialect > V7))
     };
-    let is_kept = |module: &Module, element: Md| !is_lost_variable(module, element, dialect);
-    let (name, keeps): (_, &dyn Fn(&Module, Md) -> bool) = match node.kind {
-        "DISubprogram" => ("retainedNodes", &is_local),
-        "DICompileUnit" => ("globals", &is_kept),
+    let name = match node.kind {
+        "DISubprogram" => "retainedNodes",
+        "DICompileUnit" => "globals",
         _ => return,
+    };
+    let keeps = |module: &Module, element: Md| match name {
+        "globals" => !is_lost_variable(module, element, dialect),
+        _ => is_local(module, element),
     };
     let Some(list) = node.md(name) else { return };
     let elements = module.metadata.elements(list);

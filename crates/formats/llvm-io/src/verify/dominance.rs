@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use lanewise_llvm::{Block, Function};
+use smallvec::SmallVec;
 
 pub struct Dominators {
     /// Each reachable block's span in a preorder walk of the tree.
@@ -13,9 +14,10 @@ impl Dominators {
         const UNKNOWN: usize = usize::MAX;
         let order = function.reverse_postorder();
         let mut rank = SecondaryMap::new();
+        rank.resize(function.blocks.len());
         order.iter().enumerate().for_each(|(index, &block)| rank[block] = index);
         // Latest first, so that a long row of blocks with one exit is climbed only once.
-        let mut predecessors = vec![Vec::new(); order.len()];
+        let mut predecessors = vec![SmallVec::<[usize; 2]>::new(); order.len()];
         for (index, &block) in order.iter().enumerate().rev() {
             function.successors(block).for_each(|next| predecessors[rank[next]].push(index));
         }
@@ -39,6 +41,7 @@ impl Dominators {
         (1..order.len()).rev().for_each(|index| sizes[parents[index]] += sizes[index]);
         let mut next_free = vec![0; order.len()];
         let mut spans = SecondaryMap::new();
+        spans.resize(function.blocks.len());
         for (index, &block) in order.iter().enumerate() {
             let start = next_free[parents[index]];
             next_free[parents[index]] += sizes[index];

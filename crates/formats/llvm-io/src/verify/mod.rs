@@ -13,6 +13,7 @@ mod operation;
 use cranelift_entity::SecondaryMap;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_llvm::*;
+use smallvec::SmallVec;
 
 use crate::tables::attributes as table;
 
@@ -22,6 +23,7 @@ pub use operation::{check_operation, elements_fit, is_element, is_lane};
 
 type Outcome = std::result::Result<(), String>;
 
+#[inline]
 fn require(condition: bool, problem: &str) -> Outcome {
     if condition { Ok(()) } else { Err(problem.to_owned()) }
 }
@@ -170,8 +172,10 @@ impl Verifier<'_> {
     }
 
     fn body(&mut self, global: &Global, function: &Function) -> std::result::Result<(), (Inst, String)> {
-        let mut places: SecondaryMap<Inst, Option<(Block, u32)>> = SecondaryMap::with_capacity(function.insts.len());
-        let mut predecessors: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
+        let mut places: SecondaryMap<Inst, Option<(Block, u32)>> = SecondaryMap::new();
+        let mut predecessors: SecondaryMap<Block, SmallVec<[Block; 4]>> = SecondaryMap::new();
+        places.resize(function.insts.len());
+        predecessors.resize(function.blocks.len());
         for &block in &function.layout {
             let insts = &function.blocks[block].insts;
             for (index, &inst) in insts.iter().enumerate() {

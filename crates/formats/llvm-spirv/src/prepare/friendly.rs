@@ -100,8 +100,8 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    /// An instruction whose result, a `ty`, is returned through the first argument. C++ passes an operand of that type in
-    /// memory too, and wraps a number in a class, which no instruction on groups takes.
+    /// An instruction whose result, a `ty`, is returned through the first argument. C++ passes an operand of that type
+    /// in memory too, and wraps a number in a class, which no instruction on groups takes.
     fn by_value(&mut self, operation: Operation, ty: Type, arguments: &[Value]) -> Value {
         let only_member = self.types().as_struct(ty).filter(|body| body.fields.len() == 1).map(|body| body.fields[0]);
         let wrapped = only_member.filter(|_| operation.entry().name.starts_with("Group"));

@@ -11,6 +11,7 @@ fn has_effect(instruction: &Instruction) -> bool {
 fn candidates(module: &Module, function: &Function, operations: &Operations) -> SecondaryMap<Inst, bool> {
     let is_replaced = |id: GlobalId| module[id].as_function().is_some() || variable_name(&module[id]).is_some();
     let mut is_candidate = SecondaryMap::new();
+    is_candidate.resize(function.insts.len());
     for (inst, instruction) in function.instructions().filter(|(_, instruction)| !has_effect(instruction)) {
         is_candidate[inst] = match instruction.operands[0] {
             source if operations.bypassed.contains(&(source, instruction.ty)) => true,

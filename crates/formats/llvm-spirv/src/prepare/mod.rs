@@ -24,6 +24,8 @@ mod samplers;
 mod signatures;
 mod truths;
 
+use std::sync::LazyLock;
+
 use cranelift_entity::SecondaryMap;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::{self as builtins, Scalar};
@@ -59,12 +61,10 @@ pub struct Operation {
 }
 
 impl Family {
-    fn table(self) -> &'static grammar::Table {
-        match self {
-            Family::Core => grammar::opcodes(),
-            Family::Extended => grammar::table("OpenCL.std"),
-            Family::Variable => grammar::table("BuiltIn"),
-        }
+    pub fn table(self) -> &'static grammar::Table {
+        static TABLES: LazyLock<[&grammar::Table; 3]> =
+            LazyLock::new(|| ["Op", "OpenCL.std", "BuiltIn"].map(grammar::table));
+        TABLES[self as usize]
     }
 
     pub fn entry(self, name: &str) -> Option<&'static Entry> {
@@ -297,17 +297,26 @@ pub fn prepare(module: &mut Module, options: &mut Options) -> Result<Operations>
         let value = rule(&mut rewriter)?;
         rewriter.finish(value)
     };
-    module.rewrite(|builder, inst| match builder.function[inst].op {
-        Op::Call(_) | Op::Load(_) => replace(builder, inst, |rewriter| rewriter.call()),
-        _ => Ok(Rewrite::Keep),
-    })?;
-    // Helper functions have been added by now, and what the first round built may need this one.
-    module.rewrite(|builder, inst| {
-        if !instructions::needs_rewriting(builder, &builder.function[inst]) {
-            return Ok(Rewrite::Keep);
-        }
-        replace(builder, inst, |rewriter| rewriter.instruction())
-    })?;
+    // One function goes through both rounds while it is in the cache. Helpers that are added meanwhile come last.
+    let mut next = 0;
+    while let Some(&id) = module.order.get(next) {
+        next += 1;
+
+        module.rewrite_function(id, &mut |builder, inst| match builder.function[inst].op {
+            Op::Call(_) => replace(builder, inst, |rewriter| rewriter.call()),
+            Op::Load(_) if !options.has(Quirk::KeepsBuiltinVariables) => {
+                replace(builder, inst, |rewriter| rewriter.variable_load())
+            }
+            _ => Ok(Rewrite::Keep),
+        })?;
+        // What the first round has built may need this one.
+        module.rewrite_function(id, &mut |builder, inst| {
+            if !instructions::needs_rewriting(builder, &builder.function[inst]) {
+                return Ok(Rewrite::Keep);
+            }
+            replace(builder, inst, |rewriter| rewriter.instruction())
+        })?;
+    }
     leftovers::remove_leftovers(module, &operations, options);
     if !options.has(Quirk::KeepsPrivateGlobals) {
         private_constants::copy_into_functions(module, &layout);
@@ -329,9 +338,6 @@ impl Rewriter<'_, '_> {
     }
 
     fn call(&mut self) -> Outcome {
-        if matches!(self.old.op, Op::Load(_)) {
-            return if self.has(Quirk::KeepsBuiltinVariables) { Ok(None) } else { self.variable_load() };
-        }
         let module = &*self.b.module;
         let Some(callee) = module.callee(&self.old).filter(|&id| module[id].is_declaration()) else { return Ok(None) };
         let symbol = module[callee].name.clone();

@@ -169,7 +169,8 @@ impl Rewriter<'_, '_> {
         }
         let operation = Family::Extended.operation(&name)?;
         // OpenCL lets a scalar stand for a vector in these, and SPIR-V does not.
-        let widens = ["min", "max", "clamp", "mix", "step", "ldexp"].iter().any(|stem| name.contains(stem));
+        let widens = self.types().lanes(result).is_some()
+            && ["min", "max", "clamp", "mix", "step", "ldexp"].iter().any(|stem| name.contains(stem));
         let widen = |&value: &Value| {
             if widens && self.types().lanes(self.b.type_of(value)).is_none() {
                 self.broadcast(result, value)

@@ -23,8 +23,12 @@ fn not(b: &mut Builder, truth: Value) -> Value {
 
 pub fn rewrite_truths(module: &mut Module) -> Result<()> {
     module.rewrite(|b, inst| {
-        let Instruction { ty, ref operands, .. } = b.function[inst];
-        if !is_truth(b, ty) && !operands.iter().any(|&operand| is_truth(b, b.type_of(operand))) {
+        let Instruction { ref op, ty, ref operands, .. } = b.function[inst];
+        let may_count = matches!(
+            op,
+            Op::Switch | Op::GetElementPtr { .. } | Op::ExtractElement | Op::InsertElement | Op::Cast(_) | Op::Call(_)
+        );
+        if !may_count || !(is_truth(b, ty) || operands.iter().any(|&operand| is_truth(b, b.type_of(operand)))) {
             return Ok(Rewrite::Keep);
         }
         let old = b.function[inst].clone();

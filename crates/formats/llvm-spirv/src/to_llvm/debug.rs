@@ -40,7 +40,7 @@ impl<'a> Reader<'a> {
     }
 
     fn described<'w>(&self, instruction: &Words<'w>) -> Option<(DebugOp, &'w [u32])> {
-        if !instruction.opcode.name().starts_with("ExtInst") {
+        if !matches!(instruction.opcode, Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR) {
             return None;
         }
         let &[set, number, ref operands @ ..] = instruction.operands else { return None };
@@ -563,7 +563,10 @@ impl<'a> Reader<'a> {
         let is_value = self.description(value).is_none()
             && !matches!(self.meanings.get(value as usize), Some(Meaning::Builtin(..) | Meaning::Sampled(..)));
         let pointer = self.module.pointer_to(Type::I8, space::PRIVATE);
-        let is_list = matches!(&self.module.metadata[expression], Metadata::Expression(elements) if elements.first() == Some(&ARGUMENT));
+        let is_list = match &self.module.metadata[expression] {
+            Metadata::Expression(elements) => elements.starts_with(&[ARGUMENT]),
+            _ => false,
+        };
         let value = match if is_value { self.value(value)? } else { self.module.zero(pointer).into() } {
             Value::Const(constant) if !is_list => Value::Metadata(self.module.metadata.value(constant)),
             local => {

@@ -4,6 +4,7 @@ use lanewise_builtins::Rounding;
 
 use super::function::Outcome;
 use super::*;
+use crate::prepare::Family;
 
 impl Reader<'_> {
     pub(super) fn extended(&mut self, instruction: &Words, ty: Type) -> Outcome {
@@ -11,7 +12,7 @@ impl Reader<'_> {
         if set != "OpenCL.std" {
             return self.debug_call(instruction, set);
         }
-        let Some(entry) = grammar::table(set).get(instruction.operands[1]).filter(|entry| {
+        let Some(entry) = Family::Extended.table().get(instruction.operands[1]).filter(|entry| {
             instruction.operands.len() >= 2 + entry.operands().len().min(if entry.name == "printf" { 1 } else { 9 })
         }) else {
             return invalid("unknown instruction of OpenCL.std, or too few operands");
@@ -33,7 +34,7 @@ impl Reader<'_> {
         let value = self.type_of(arguments[0]);
         let types = &mut self.module.types;
         let pointee = match name {
-            _ if name.contains("_half") && name.starts_with('v') => Some(Type::HALF),
+            _ if name.starts_with('v') && name.contains("_half") => Some(Type::HALF),
             "vloadn" => Some(types.scalar(ty)),
             "vstoren" => Some(types.scalar(value)),
             "fract" | "modf" | "sincos" => Some(value),
@@ -57,12 +58,8 @@ impl Reader<'_> {
             };
             return Ok(Some(self.builtin(&format!("__spirv_ocl_{name}{suffix}"), ty, &arguments, shape, &[])));
         }
-        let mut function = name
-            .trim_start_matches("s_")
-            .trim_start_matches("u_")
-            .replace("fclamp", "clamp")
-            .replace("fmax_common", "max")
-            .replace("fmin_common", "min");
+        let renamed = table::right(&[("fclamp", "clamp"), ("fmax_common", "max"), ("fmin_common", "min")], name);
+        let mut function = renamed.unwrap_or(name.trim_start_matches("s_").trim_start_matches("u_")).to_owned();
         if name.starts_with('v') {
             let stem = name.trim_end_matches("_r");
             let rounds = name.ends_with("_r");

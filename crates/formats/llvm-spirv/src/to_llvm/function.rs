@@ -36,11 +36,21 @@ impl Reader<'_> {
     pub(super) fn fresh_name(&mut self, value: Value, wanted: impl Into<Text>) -> Value {
         let wanted = wanted.into();
         let mut name = wanted.clone();
-        while !name.is_empty() && !self.taken_names.insert(name.clone()) {
-            self.name_count += 1;
-            name = wanted.with_suffix(self.name_count);
+        if !name.is_empty() {
+            let mut taken = self.taken_names.take().unwrap_or_else(|| self.names_in_body());
+            while !taken.insert(name.clone()) {
+                self.name_count += 1;
+                name = wanted.with_suffix(self.name_count);
+            }
+            self.taken_names = Some(taken);
         }
         self.b().name(value, name)
+    }
+
+    fn names_in_body(&self) -> rustc_hash::FxHashSet<Text> {
+        let instructions = &self.binary.instructions;
+        let from_start = &instructions[instructions.partition_point(|own| own.offset < self.body.start)..];
+        from_start.iter().take_while(|own| self.body.contains(&own.offset)).map(|own| self.name(own.result)).collect()
     }
 
     pub(super) fn value(&mut self, id: u32) -> Result<Value> {
@@ -112,7 +122,9 @@ impl Reader<'_> {
         }
         self.function = self.module[id].as_function().cloned().unwrap_or_default();
         self.body = header.offset + 1..body.last().map_or(0, |last| last.offset + 1);
-        self.function.insts.reserve(body.len());
+        let labels = body.iter().filter(|own| own.opcode == Spv::Label).count();
+        self.function.insts.reserve_exact(body.len() - labels);
+        self.function.blocks.reserve_exact(labels);
         let mut arguments = (0..self.function.parameters.len() as u32).map(Value::Argument);
         for instruction in body {
             self.meanings[instruction.result as usize] = match instruction.opcode {
@@ -122,7 +134,7 @@ impl Reader<'_> {
             };
         }
         self.debug_enter(id, header.result)?;
-        self.taken_names = body.iter().map(|own| self.name(own.result)).filter(|name| !name.is_empty()).collect();
+        self.taken_names = None;
         self.name_count = 0;
         let mut is_inside = false;
         let mut merges = Vec::new();
@@ -223,20 +235,27 @@ impl Reader<'_> {
             return invalid("a block is empty");
         }
         // SPIR-V names a predecessor once, and LLVM once for each of its edges.
-        let mut edges: FxHashMap<(Block, Block), usize> = FxHashMap::default();
-        let mut predecessors: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
+        let mut repeats: FxHashMap<(Block, Block), usize> = FxHashMap::default();
+        let mut predecessors: SecondaryMap<Block, smallvec::SmallVec<[Block; 4]>> = SecondaryMap::new();
+        predecessors.resize(function.blocks.len());
         for &from in &function.layout {
             for to in function.successors(from) {
-                *edges.entry((from, to)).or_default() += 1;
+                if predecessors[to].last() == Some(&from) {
+                    *repeats.entry((from, to)).or_default() += 1;
+                }
                 predecessors[to].push(from);
             }
         }
+        let mut seen = rustc_hash::FxHashSet::default();
         for (block, data) in &function.blocks {
-            for &inst in data.insts.iter().filter(|&&inst| function.insts[inst].op == Op::Phi).collect::<Vec<_>>() {
-                let mut seen = rustc_hash::FxHashSet::default();
+            for &inst in &data.insts {
+                if function.insts[inst].op != Op::Phi {
+                    continue;
+                }
+                seen.clear();
                 let pairs = function.insts[inst].pairs().filter(|pair| seen.insert(*pair));
                 let repeated = pairs.flat_map(|(value, from)| {
-                    std::iter::repeat_n([value, from.into()], edges.get(&(from, block)).copied().unwrap_or(1))
+                    std::iter::repeat_n([value, from.into()], 1 + repeats.get(&(from, block)).copied().unwrap_or(0))
                 });
                 function.insts[inst].operands = repeated.flatten().collect();
             }

@@ -261,14 +261,12 @@ impl Reader<'_> {
             if opcode.is_untyped() { (self.ty(ids[0])?, &ids[1..]) } else { (self.pointee(ids[0])?, ids) };
         let mut operands = self.values(ids)?;
         // LLVM cannot index into a cooperative matrix.
-        if !opcode.name().contains("Ptr")
-            && operands.len() > 1
-            && matches!(self.module.types[source], TypeKind::Target { .. })
-        {
+        let steps_over_whole = opcode.name().contains("Ptr");
+        if !steps_over_whole && operands.len() > 1 && matches!(self.module.types[source], TypeKind::Target { .. }) {
             self.seen_as(operands[0], source);
             return Ok(self.builtin("__spirv_AccessChain", ty, &operands, "s", &[]));
         }
-        if !opcode.name().contains("Ptr") && !operands.is_empty() {
+        if !steps_over_whole && !operands.is_empty() {
             operands.insert(1, self.word(0));
         }
         // A constant is checked at once, while pointers still have their pointees.

@@ -100,7 +100,8 @@ struct Reader<'a> {
     location: Option<Md>,
     /// Stand-ins for values that were used before their instruction was read, with their ids.
     awaited: FxHashMap<u32, Inst>,
-    taken_names: rustc_hash::FxHashSet<Text>,
+    /// The names in `function`. Few functions need them, so they are gathered on demand.
+    taken_names: Option<rustc_hash::FxHashSet<Text>>,
     name_count: u32,
     /// The types under which pointers enter the name of the next built-in.
     seen_types: Vec<(Value, Type)>,
@@ -169,7 +170,7 @@ pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
         origin: Origin::default(),
         location: None,
         awaited: FxHashMap::default(),
-        taken_names: Default::default(),
+        taken_names: None,
         name_count: 0,
         seen_types: Vec::new(),
         debug: debug::State::default(),
@@ -258,10 +259,9 @@ impl<'a> Reader<'a> {
         if !has_model {
             return invalid("there is no OpMemoryModel");
         }
-        for instruction in head
-            .iter()
-            .filter(|own| own.opcode.declares_type() || matches!(own.opcode, Spv::Variable | Spv::UntypedVariableKHR))
-        {
+        for instruction in head.iter().filter(|own| {
+            own.entry.name.starts_with("Type") || matches!(own.opcode, Spv::Variable | Spv::UntypedVariableKHR)
+        }) {
             self.origin = Origin::word(instruction.offset);
             if instruction.result != 0 {
                 self.meaning(instruction.result)?;
@@ -365,5 +365,5 @@ fn declares(instructions: &[Words], capability: Capability) -> bool {
 }
 
 fn text(words: &[u32]) -> Text {
-    Text::from(&string(words).0[..])
+    lanewise_spirv::string_bytes(words).collect()
 }

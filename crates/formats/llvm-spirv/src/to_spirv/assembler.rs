@@ -190,7 +190,8 @@ impl<'a> Assembler<'a> {
 
     pub fn name(&mut self, id: u32, name: &[u8]) {
         if !name.is_empty() {
-            self.emit(Section::Names, Spv::Name, &words_of(&[id], name), &[]);
+            self.admit(Spv::Name, 2 + name.len() / 4);
+            self.module[Section::Names].add_text(Spv::Name, id, name);
         }
     }
 

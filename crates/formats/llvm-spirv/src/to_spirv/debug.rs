@@ -290,8 +290,8 @@ impl<'a> Writer<'a> {
         self.list(array, "elements").iter().map(|&range| self.node(range)?.int("count"))
     }
 
-    /// Writes a node after all that it names. Only a composite may name what follows it, its members, so those wait until
-    /// the outermost node is written. Templates are left out, as no member may have one as its parent.
+    /// Writes a node after all that it names. Only a composite may name what follows it, its members, so those wait
+    /// until the outermost node is written. Templates are left out, as no member may have one as its parent.
     fn ordered_node(&mut self, handle: Md, node: &'a DebugNode, row: &Row) -> u32 {
         // What leads back to the node by another way gets nothing.
         self.debug.ids[handle] = self.nothing();

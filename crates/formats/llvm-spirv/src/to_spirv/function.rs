@@ -32,12 +32,11 @@ pub(super) struct Loop {
 /// The layout if each block follows its dominators in it, as SPIR-V demands; else an order in which they do.
 fn block_order(function: &Function) -> Vec<Block> {
     let reached = function.reverse_postorder();
-    let mut position = SecondaryMap::new();
-    for (index, &block) in function.layout.iter().enumerate() {
-        position[block] = index;
-    }
+
     let mut is_entered = SecondaryMap::new();
     let mut is_reached = SecondaryMap::new();
+    is_entered.resize(function.blocks.len());
+    is_reached.resize(function.blocks.len());
     for &block in &reached {
         is_reached[block] = true;
     }
@@ -46,7 +45,7 @@ fn block_order(function: &Function) -> Vec<Block> {
         for next in function.successors(block) {
             is_entered[next] |= next != block;
         }
-        position[block] == 0 || is_entered[block]
+        block == function.layout[0] || is_entered[block]
     });
     let unreached = function.layout.iter().copied().filter(|&block| !is_reached[block]);
     if is_ordered { function.layout.clone() } else { reached.iter().copied().chain(unreached).collect() }
@@ -54,6 +53,7 @@ fn block_order(function: &Function) -> Vec<Block> {
 
 impl<'a> Writer<'a> {
     /// Whether it is an `alloca` whose size is known before the kernel runs.
+    #[inline]
     fn is_variable(&self, function: &Function, instruction: &Instruction) -> bool {
         let is_specialized = |call: Inst| {
             let operation = self.module.callee(&function[call]).and_then(|callee| self.operations.by_function[callee]);
@@ -94,11 +94,14 @@ impl Body<'_, '_> {
     fn blocks(&mut self) -> Result<()> {
         let function = self.function;
         let order = block_order(self.function);
+        self.labels.resize(function.blocks.len());
         for &block in &order {
             self.labels[block] = self.w.out.id();
             self.w.out.name(self.labels[block], function.blocks[block].name.as_bytes());
         }
         self.find_loops();
+        self.is_placed.resize(function.insts.len());
+        self.results.resize(function.insts.len());
         for (inst, _) in function.instructions() {
             self.is_placed[inst] = true;
         }

@@ -85,7 +85,7 @@ impl Body<'_, '_> {
             Op::Load(access) => self.memory_operands(instruction, access, *ty, &mut literals),
             Op::Store(access) => self.memory_operands(instruction, access, first, &mut literals),
             Op::Br => {
-                if let Some(Loop { merge, latch, control }) = self.loops[block].take() {
+                if let Some(Loop { merge, latch, control }) = self.loops[block].clone() {
                     self.emit(Spv::LoopMerge, &[&[self.labels[merge], self.labels[latch]], &control[..]].concat());
                 }
             }
@@ -103,7 +103,7 @@ impl Body<'_, '_> {
             }
             _ => {}
         }
-        words.extend(literals);
+        words.extend_from_slice(&literals);
         if *ty == Type::VOID {
             self.emit(opcode, &words);
         } else {

@@ -163,14 +163,18 @@ impl Writer<'_> {
             self.check(module[id].origin)?;
         }
         self.debug_units();
-        let mut bodies: SecondaryMap<GlobalId, Vec<u32>> = SecondaryMap::new();
+        let mut bodies: SecondaryMap<GlobalId, std::ops::Range<usize>> = SecondaryMap::new();
         for (id, function) in functions {
             self.declare(id);
             self.check(module[id].origin)?;
+            let start = self.out.functions().len();
             self.function(id, function)?;
-            bodies[id] = std::mem::take(self.out.functions());
+            bodies[id] = start..self.out.functions().len();
         }
-        self.out.functions().extend(self.declared.iter().flat_map(|&id| &bodies[id]));
+        if !self.declared.is_sorted_by_key(|&id| bodies[id].start) {
+            let words = self.out.functions();
+            *words = self.declared.iter().flat_map(|&id| &words[bodies[id].clone()]).copied().collect();
+        }
         Ok(())
     }
 

@@ -7,8 +7,8 @@ pub(super) const VARIADIC: &str =
     "UnsupportedVarArgFunction: Variadic functions other than 'printf' are not supported in SPIR-V.";
 
 impl Writer<'_> {
-    /// No value has a wide integer or an odd vector as its type any more, but memory may. An array of the same size stands
-    /// in: this gives its element and its length.
+    /// No value has a wide integer or an odd vector as its type any more, but memory may. An array of the same size
+    /// stands in: this gives its element and its length.
     pub(super) fn stand_in(&self, ty: Type) -> Option<(Type, u64)> {
         let types = &self.module.types;
         let is_odd = !self.has(Quirk::KeepsOddTypes) && !types.is_aggregate(ty) && has_odd_parts(types, ty);

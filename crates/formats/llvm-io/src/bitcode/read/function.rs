@@ -53,8 +53,9 @@ impl Reader<'_> {
         }
         let is_whole = progress.block == self.function.layout.len() && progress.block > 0;
         (is_whole && self.awaited_values.is_empty() && self.awaited_metadata.is_empty()).then_some(())?;
-        // Memory that the next function can use again saves page faults.
+        // Memory that the next function can use again saves page faults, and so does some room for a pass to add to.
         self.function.insts.shrink_to_fit();
+        self.function.insts.reserve_exact(self.function.insts.len() / 6);
         self.function.blocks.shrink_to_fit();
         self.values.truncate(values);
         self.metadata.truncate(metadata);

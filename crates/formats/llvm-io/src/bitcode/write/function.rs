@@ -19,8 +19,10 @@ impl<'a> Writer<'a> {
     pub(super) fn function(&mut self, global: &Global, function: &'a Function) {
         let first_argument = self.constants.order.len() as u32;
         let next = first_argument + function.parameters.len() as u32;
-        let mut values = SecondaryMap::with_capacity(function.insts.len());
+        let mut values = SecondaryMap::new();
         let mut blocks = SecondaryMap::new();
+        values.resize(function.insts.len());
+        blocks.resize(function.blocks.len());
         let results = function.instructions().filter(|(_, instruction)| instruction.ty != Type::VOID);
         results.zip(next..).for_each(|((inst, _), number)| values[inst] = number);
         function.layout.iter().zip(0..).for_each(|(&block, number)| blocks[block] = number);
