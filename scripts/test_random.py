@@ -13,8 +13,8 @@ Each kernel is launched twice: with some arguments sharing memory, and with all 
 0.9 or 1.1 GiB (never touched) selects the code for buffers that exceed the cache or 32-bit indices, and some seeds are
 built with bounds checks. A seed passes when every byte equals the reference's on every device.
 
-Devices: cpu, cpu:avx2, cpu:x86-64-v2, interp, vulkan, amdgcn-sim:gfx900, pocl, oclgrind. Needs NumPy and the OpenCL
-loader. The product is taken from the folder $LANEWISE_BUILD.
+Devices: cpu, cpu:avx2, cpu:x86-64-v2, interp, vulkan, vulkan:none, amdgcn-sim:gfx900, pocl, oclgrind. Needs NumPy and
+the OpenCL loader. The product is taken from the folder $LANEWISE_BUILD.
 """
 
 from __future__ import annotations
@@ -60,7 +60,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as cache:
         os.environ["POCL_CACHE_DIR"] = cache
         reference, *workers = [Worker(device) for device in [args.reference, *args.device.split(",")]]
-        has_vulkan = any(worker.device == "vulkan" for worker in [reference, *workers])
+        has_vulkan = any(worker.device.startswith("vulkan") for worker in [reference, *workers])
         # lavapipe takes minutes to compile a kernel with several long tables.
         longest_table = 7 if has_vulkan else max(tables.LENGTHS)
         for seed in seeds:

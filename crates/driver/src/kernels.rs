@@ -3,6 +3,7 @@
 use lanewise_base::{Result, Trace};
 use lanewise_kernel::{Kernel, Optimization, use_64_bit_pointers};
 use lanewise_kir::{self as kir, FuncId, Function, Interface};
+use lanewise_library::image_unit::ImageAccess;
 use lanewise_llvm as llvm;
 use lanewise_opt as opt;
 use lanewise_rs_entries::{Linkage, Script};
@@ -12,6 +13,16 @@ use crate::{BuildOptions, lower_script, script_entry};
 /// Links the modules and lowers every kernel, which finds all that is wrong with them. `file` names the input.
 /// All pointers of the result have 64 bits. A script's kernels are the entries of its parts.
 pub fn kernels(modules: &[&llvm::Module], file: &str, options: &BuildOptions) -> Result<Vec<Kernel>> {
+    kernels_with_images(modules, file, options, ImageAccess::Arithmetic)
+}
+
+/// As [`kernels`]. Only the Vulkan back end takes those of [`ImageAccess::Hardware`].
+pub fn kernels_with_images(
+    modules: &[&llvm::Module],
+    file: &str,
+    options: &BuildOptions,
+    images: ImageAccess,
+) -> Result<Vec<Kernel>> {
     if let &[module] = modules
         && Script::is_in(module)
     {
@@ -27,7 +38,7 @@ pub fn kernels(modules: &[&llvm::Module], file: &str, options: &BuildOptions) ->
     {
         return crate::amdgcn::plain_kernels(module, file, options);
     }
-    let lowering = lanewise_lower::Options { file, ..Default::default() };
+    let lowering = lanewise_lower::Options { file, images, ..Default::default() };
     let lowered = Trace::get().timed("lower", || lanewise_lower::lower_kernels(modules, &lowering))?;
     lowered.kernels.into_iter().map(|interface| kernel_from_kir(&lowered.module, interface, options)).collect()
 }

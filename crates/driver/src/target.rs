@@ -12,24 +12,24 @@ use lanewise_llvm_io::{Dialect, Form};
 use lanewise_native::{Processor, shared_object};
 use lanewise_renderscript::Exports;
 use lanewise_rs_entries::Script;
-use lanewise_vulkan::Driver;
+use lanewise_vulkan::{Driver, Features};
 
 use crate::cpu::{assembly, library_of_kernels, library_of_script};
 use crate::{
     BuildOptions, compile_kernels_for_vulkan, compile_module_for_amdgcn, compile_script_for_vulkan, kernels,
-    lower_script,
+    kernels_with_images, lower_script,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
     Llvm,
     Spirv,
-    Vulkan,
+    Vulkan(Features),
     Cpu(Processor),
     Amdgcn(String),
 }
 
-const NAMES: [&str; 6] = ["llvm", "spirv", "vulkan", "cpu", "cpu:PROCESSOR", "amdgcn:CPU"];
+const NAMES: [&str; 7] = ["llvm", "spirv", "vulkan", "vulkan:FEATURES", "cpu", "cpu:PROCESSOR", "amdgcn:CPU"];
 
 impl FromStr for Target {
     type Err = Diagnostic;
@@ -40,7 +40,8 @@ impl FromStr for Target {
             (_, Some(("cpu", processor))) => Target::Cpu(Processor::from_name(processor)?),
             ("llvm", _) => Target::Llvm,
             ("spirv", _) => Target::Spirv,
-            ("vulkan", _) => Target::Vulkan,
+            (_, Some(("vulkan", features))) => Target::Vulkan(features.parse()?),
+            ("vulkan", _) => Target::Vulkan(Features::empty()),
             ("cpu", _) if cfg!(target_arch = "aarch64") => Target::Cpu(Processor::AArch64),
             ("cpu", _) => Target::Cpu(Processor::X86V3),
             _ => return Err(Diagnostic::unknown("target", text, NAMES)),
@@ -97,7 +98,7 @@ impl Request {
                 let words = lanewise_llvm_spirv::to_spirv(&mut module, &lanewise_llvm_spirv::Options::for_drivers())?;
                 self.spirv_form(&words).map(Compiled::from)
             }
-            Target::Vulkan => self.for_vulkan(&module, &name),
+            Target::Vulkan(features) => self.for_vulkan(&module, &name, *features),
             Target::Cpu(processor) => self.for_cpu(&module, input, *processor),
             Target::Amdgcn(processor) => self.for_amdgcn(module, &name, processor).map(Compiled::from),
         };
@@ -111,9 +112,10 @@ impl Request {
         }
     }
 
-    fn for_vulkan(&self, module: &Module, file: &str) -> Result<Compiled> {
+    fn for_vulkan(&self, module: &Module, file: &str, features: Features) -> Result<Compiled> {
         let shader = if Exports::read(module)?.kernels.is_empty() {
-            compile_kernels_for_vulkan(&kernels(&[module], file, &self.options)?, Driver::Any)?
+            let kernels = kernels_with_images(&[module], file, &self.options, features.image_access())?;
+            compile_kernels_for_vulkan(&kernels, features, Driver::Any)?
         } else {
             compile_script_for_vulkan(module, file, self.options.optimization, Driver::Any)?.shader
         };

@@ -9,17 +9,17 @@ use lanewise_rs_entries::prepare;
 use lanewise_rsov::{
     LoweredKernel, Needs, RsovScript, bind_allocations, guard_accesses, refuse_changed_allocations, survey,
 };
-use lanewise_vulkan::{Driver, Options, ScriptInterface, Shader, SpecialValues};
+use lanewise_vulkan::{Driver, Features, Options, ScriptInterface, Shader, SpecialValues};
 
 use crate::kernels::{inline, optimize};
 use crate::optimized;
 
 /// The module has clspv's interface. The kernels are not optimised yet.
-pub fn compile_kernels_for_vulkan(kernels: &[Kernel], driver: Driver) -> Result<Shader> {
+pub fn compile_kernels_for_vulkan(kernels: &[Kernel], features: Features, driver: Driver) -> Result<Shader> {
     let special_values = SpecialValues::needed_by(kernels.iter().map(Kernel::function));
     let kernels: Vec<Kernel> = kernels.iter().map(optimized).collect();
     let parts: Vec<_> = kernels.iter().map(|kernel| (&kernel.module, &kernel.interface)).collect();
-    lanewise_vulkan::compile_kernels(&parts, Options { special_values, driver })
+    lanewise_vulkan::compile_kernels(&parts, Options { features, special_values, driver })
 }
 
 /// A script's kernels as one Vulkan module.

@@ -8,9 +8,16 @@ use lanewise_runtime::{Cpu, Device, open_device};
 
 use crate::emulated::Emulated;
 
-/// One processor of each AMD family that differs in its waves or its memory instructions.
-const OTHERS: [&str; 6] =
-    ["interp", "vulkan", "amdgcn-sim:tonga", "amdgcn-sim:gfx900", "amdgcn-sim:gfx1100", "amdgcn-sim:gfx1201"];
+/// Vulkan with all its features and with none, and one processor of each AMD family that differs in its waves or its memory instructions.
+const OTHERS: [&str; 7] = [
+    "interp",
+    "vulkan",
+    "vulkan:none",
+    "amdgcn-sim:tonga",
+    "amdgcn-sim:gfx900",
+    "amdgcn-sim:gfx1100",
+    "amdgcn-sim:gfx1201",
+];
 
 pub struct NamedDevice {
     pub name: &'static str,

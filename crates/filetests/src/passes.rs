@@ -41,7 +41,7 @@ fn legalize(func: &mut Function, target: &str) -> Outcome {
         "x86-64-v3" => lanewise_x64::legalize(func, lanewise_x64::Isa::Avx2),
         "x86-64-v4" => lanewise_x64::legalize(func, lanewise_x64::Isa::Avx512),
         "aarch64" => lanewise_portable::legalize(func, lanewise_portable::Isa::Neon),
-        "vulkan" => lanewise_vulkan::legalize(func),
+        "vulkan" => lanewise_vulkan::legalize(func, lanewise_vulkan::Features::INT64),
         amd => _ = lanewise_amdgcn::legalize(func, &lanewise_amdgcn::Target::new(amd, lanewise_amdgcn::Abi::Hsa)?),
     }
     Ok(())

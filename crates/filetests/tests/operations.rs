@@ -204,6 +204,29 @@ fn fused_sums_and_halves_round_correctly() {
     }
 }
 
+/// Vulkan's are built from shorter ones.
+#[test]
+fn quotients_and_conversions_of_64_bits_are_exact() {
+    let mut state = 1u64;
+    let mut random = || {
+        state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        (state ^ state >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23)
+    };
+    // Runs of ones make a guessed digit too large.
+    let mut operand = || {
+        let bits = [random(), random() | random() | random(), !(random() >> (random() % 64))][random() as usize % 3];
+        bits >> (random() % 128).saturating_sub(64)
+    };
+    let rows = [(); 3].map(|()| (0..20_000).map(|_| operand()).collect::<Vec<_>>());
+    let case = |op, arity, result| Case { op, arity, result, constant: None };
+    let divisions = [Op::UDiv, Op::SDiv, Op::URem, Op::SRem].map(|op| case(op, 2, Type::I64));
+    let conversions = [Op::SToF, Op::UToF].map(|op| [Type::F32, Type::F64].map(|ty| case(op, 1, ty)));
+    for device in compiled_devices().iter().filter(|device| device.info().is_gpu) {
+        check_rows(&**device, Type::I64, 0, &[&divisions, conversions.as_flattened()].concat(), &rows);
+        check_rows(&**device, Type::F64, 0, &[case(Op::FDiv, 2, Type::F64)], &rows);
+    }
+}
+
 #[test]
 fn doubles_round_with_all_their_digits() {
     let steps = [-0.5, -0.25, 0.0, 0.25, 0.5, 1.5].into_iter().chain([0.5f64.next_down(), 0.5f64.next_up()]);

@@ -35,15 +35,19 @@ fn special_values_come_out_as_on_the_interpreter() {
 
 /// The text of a valid module, and its reflection without spaces.
 fn compiled(source: &str, flags: &str) -> (String, String) {
+    compiled_for("vulkan", source, flags)
+}
+
+fn compiled_for(target: &str, source: &str, flags: &str) -> (String, String) {
     let folder = Folder::with(&[("k.cl", source)]);
-    folder.succeeds(&format!("compile k.cl --target vulkan {flags} -o k.spv --reflect k.json"));
+    folder.succeeds(&format!("compile k.cl --target {target} {flags} -o k.spv --reflect k.json"));
     folder.tool("spirv-val --target-env vulkan1.1 k.spv");
     (folder.tool("spirv-dis k.spv"), String::from_utf8(folder.read("k.json")).unwrap().split_whitespace().collect())
 }
 
 #[test]
 fn float_controls_are_declared_for_the_widths_that_need_them() {
-    let source = "kernel void k(global T *x) { x[0] = x[1] * x[2] / x[3]; }";
+    let source = "kernel void k(global T *x) { x[0] = x[1] * x[2] - x[3]; }";
     for (flags, widths) in [
         ("-DT=float", "32"),
         ("-DT=double", "64"),
@@ -69,6 +73,64 @@ fn a_binding_is_coherent_if_its_buffer_may_be_written_through_another() {
         let (text, _) = compiled(source, &format!("-DR={restrict} {sync}"));
         assert_eq!(text.matches(" Coherent").count(), count, "{restrict} {sync}");
     }
+}
+
+#[test]
+fn only_atomics_and_addresses_need_int64() {
+    for (statement, flags, needs_it) in [
+        ("for (size_t i = get_global_id(0); i < n; i += get_global_size(0)) x[i / n] = i % 7;", "", false),
+        ("x[get_global_id(0)] = n;", "--build-options=-lanewise-bounds=report", false),
+        ("x[0] = (float)x[1] + (double)x[2] / n + mul_hi(x[3], x[4]) + clz(x[5] >> n);", "", false),
+        ("atom_add(x, n);", "", true),
+        ("if (x) x[0] = 1;", "", true),
+    ] {
+        let source = format!("kernel void k(global long *x, int n) {{ {statement} }}");
+        assert_eq!(compiled(&source, flags).1.contains("\"Int64\""), needs_it, "{statement}");
+    }
+}
+
+#[test]
+fn each_feature_replaces_a_longer_form() {
+    let local = "local T tile[8]; tile[get_local_id(0)] = x[0]; barrier(CLK_LOCAL_MEM_FENCE); x[1] = tile[3];";
+    for (feature, ty, body, longer, direct) in [
+        ("storage8", "char", "x[0] = x[9];", "OpAtomicAnd", "StorageBuffer8BitAccess"),
+        ("storage16", "short", "x[0] = x[9];", "OpAtomicAnd", "StorageBuffer16BitAccess"),
+        ("storage8+int8", "char", local, "OpAtomicAnd", "Capability Int8"),
+        ("storage16+int16", "short", local, "OpAtomicAnd", "Capability Int16"),
+        ("vectors", "float4", "x[0] = x[9];", "OpConstant %uint 39", "ArrayStride 16"),
+        ("fma", "float", "x[0] = fma(x[1], x[2], x[3]);", "OpFMul", " Fma "),
+        ("int64", "long", "x[0] = x[1] * x[2];", "OpUMulExtended", "Capability Int64"),
+    ] {
+        let source = format!("kernel void k(global T *restrict x) {{ {body} }}");
+        let [plain, text] = ["none", feature]
+            .map(|features| compiled_for(&format!("vulkan:{features}"), &source, &format!("-DT={ty}")).0);
+        assert!(text.contains(direct) && !plain.contains(direct), "{feature}: {text}");
+        assert!(plain.contains(longer) && !text.contains(longer), "{feature}: {text}");
+    }
+    Folder::with(&[("k.cl", "")])
+        .fails("compile k.cl --target vulkan:int64+storage -o k.spv", &["Vulkan feature", "storage8"]);
+}
+
+#[test]
+fn images_are_bound_as_clspv_binds_them() {
+    let source =
+        "kernel void k(read_only image2d_t from, float by, sampler_t given, write_only image2d_t to, global int *n) {
+        const sampler_t own = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+        write_imagef(to, (int2)(*n), read_imagef(from, SAMPLER, (float2)(by)));
+    }";
+    for (sampler, set, literals) in [("given", 0, "[]"), ("own", 1, r#"[{"binding":0,"bits":20,"set":0}]"#)] {
+        let (text, reflection) = compiled_for("vulkan:images", source, &format!("-DSAMPLER={sampler}"));
+        let arguments = [("sampled_image", "from"), ("sampler", "given"), ("storage_image", "to"), ("buffer", "n")];
+        for (binding, (kind, name)) in arguments.into_iter().enumerate() {
+            let described = format!(r#""binding":{binding},"kind":"{kind}","name":"{name}","set":{set}"#);
+            assert!(reflection.contains(&described), "{described} in {reflection}");
+        }
+        assert!(reflection.contains(&format!(r#""literal_samplers":{literals}"#)), "{reflection}");
+        assert!(["ArgumentSampledImage", "ArgumentSampler", "ArgumentStorageImage"].iter().all(|x| text.contains(x)));
+        assert_eq!(text.contains("LiteralSampler"), set == 1);
+    }
+    let folder = Folder::with(&[("k.cl", &source.replace("from, SAMPLER", "from, by > 0 ? own : given"))]);
+    folder.fails("compile k.cl --target vulkan:images -o k.spv", &["k.cl:3:"]);
 }
 
 const LOOPS: &str = "

@@ -8,6 +8,7 @@ use lanewise_base::{Diagnostic, Result};
 use memmap2::{Advice, MmapMut};
 
 use crate::residence::{Access, Residence};
+use crate::vulkan::transfer;
 
 /// That of the largest OpenCL type.
 pub const BUFFER_ALIGNMENT: usize = 128;
@@ -194,6 +195,9 @@ impl Buffer {
     /// Copies as many bytes as both have. They may overlap.
     pub fn copy_from(&self, source: &Buffer) {
         let len = self.len.min(source.len);
+        if transfer::copy(&Buffer { len, ..source.clone() }, &Buffer { len, ..self.clone() }) {
+            return;
+        }
         let from = source.visit_to(Access::Read);
         let to = self.visit_to_write(len);
         // SAFETY: both ranges are valid.
@@ -222,6 +226,9 @@ impl Buffer {
     }
 
     pub fn fill(&self, pattern: &[u8]) {
+        if transfer::fill(self, pattern) {
+            return;
+        }
         let block = pattern.repeat(self.len.min(PAGE).div_ceil(pattern.len()).max(1));
         let _whole = self.visit_to_write(self.len);
         self.with_bytes(|bytes| {

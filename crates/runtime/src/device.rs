@@ -6,6 +6,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_driver::BuildOptions;
 use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
+use lanewise_library::image_unit::ImageAccess;
 use lanewise_llvm as llvm;
 
 use crate::{Buffer, host};
@@ -48,6 +49,11 @@ impl DeviceInfo {
 
 pub trait Device: Send + Sync {
     fn info(&self) -> &DeviceInfo;
+
+    /// How this device wants the image functions lowered.
+    fn image_access(&self) -> ImageAccess {
+        ImageAccess::Arithmetic
+    }
 
     /// Called once for a kernel, when it is first launched. The kernel is not optimised yet.
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>>;
@@ -108,7 +114,7 @@ pub trait Executable: Send + Sync {
     }
 }
 
-/// The devices that may be available, the fastest first. A name may take a processor after a colon.
+/// The devices that may be available, the fastest first. A name may take a processor or features after a colon.
 pub fn device_names() -> &'static [&'static str] {
     &["cpu", "vulkan", "interp", "amdgcn-sim"]
 }
@@ -121,6 +127,7 @@ pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
     match name.split_once(':').unwrap_or((name, "")) {
         ("cpu", "") => Ok(Arc::new(crate::cpu::Cpu::new()?)),
         ("vulkan", "") => Ok(Arc::new(crate::vulkan::Vulkan::new()?)),
+        ("vulkan", features) => Ok(Arc::new(crate::vulkan::Vulkan::using(features.parse()?)?)),
         ("amdgcn-sim", processor) => Ok(Arc::new(crate::simulator::Simulator::new(processor)?)),
         ("interp", "") => Ok(Arc::new(crate::interp::Interpreter::new())),
         _ => Err(Diagnostic::unknown("device", name, device_names().iter().copied())),

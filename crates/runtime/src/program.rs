@@ -68,7 +68,8 @@ impl Program {
             };
             return Ok(Program { kernels: loaded.into_iter().map(ready).collect::<Result<_>>()? });
         }
-        let sources = driver::kernels(&modules.iter().collect::<Vec<_>>(), file, options)?;
+        let modules: Vec<_> = modules.iter().collect();
+        let sources = driver::kernels_with_images(&modules, file, options, device.image_access())?;
         let kernels = sources.into_iter().map(|source| Kernel::new(device.clone(), source));
         Ok(Program { kernels: kernels.collect::<Result<_>>()? })
     }

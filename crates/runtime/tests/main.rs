@@ -1,3 +1,4 @@
 mod host;
+mod images;
 mod shipped;
 mod vulkan;

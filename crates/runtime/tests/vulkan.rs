@@ -65,6 +65,10 @@ define spir_kernel void @k(ptr addrspace(1) %data) {
         match below(12) {
             0 => assert!(part.to_vec() == expected, "step {step}"),
             1 => (part.fill(&[step as u8]), expected.fill(step as u8)).0,
+            4 if start == 1024 => {
+                part.copy_from(&buffer.slice(step % 5, len).unwrap());
+                model.copy_within(step % 5..step % 5 + len, start);
+            }
             2 => visit = (visit.is_none() && below(3) == 0).then(|| part.visit()),
             choice => {
                 // The CPU keeps the buffer on the host for good, so it comes last.

@@ -51,6 +51,7 @@ pub struct Options<'a> {
     pub rocm_printing: Option<RocmPrinting>,
     /// The built-in functions, in place of OpenCL's.
     pub library: Option<&'a dyn Library>,
+    pub images: lanewise_library::image_unit::ImageAccess,
     /// A function's address is a number, and a call through a pointer tests for each function that it may be.
     /// Without this, both are errors.
     pub has_function_pointers: bool,

@@ -116,6 +116,9 @@ pub fn emit(w: &mut Writer, func: &Function, data: &InstData, args: &[Id]) -> Op
     if let Some(op) = extended(data.op) {
         let set = w.import("GLSL.std.450");
         let result = w.compute(Spv::ExtInst, ty, &[&[set, op as u32], args].concat());
+        if data.op == Op::Fma && !data.flags.has(Flags::CONTRACT) {
+            w.decorate(result, Decoration::NoContraction, &[]);
+        }
         let top = w.uint(31);
         return Some(if data.op == Op::Clz { w.compute(Spv::ISub, ty, &[top, result]) } else { result });
     }

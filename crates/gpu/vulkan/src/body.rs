@@ -7,10 +7,10 @@ use lanewise_kir::{
 use lanewise_opt::{self as opt, Node, first_block, last_block};
 use spirv::{Capability, MemorySemantics as Semantics, Op as Spv, StorageClass};
 
-use crate::objects::{Objects, Storage};
+use crate::objects::{Objects, Storage, View};
 use crate::primitive::{Primitive, Primitives, Typed};
 use crate::writer::{Id, Writer};
-use crate::{Driver, LoopWatch, SpecialValues, arithmetic, legalize, memory, zeros};
+use crate::{Driver, Features, LoopWatch, SpecialValues, arithmetic, halves, legalize, memory, zeros};
 
 /// What the passes and the emitter share for one function.
 #[derive(Default)]
@@ -43,8 +43,18 @@ pub fn write_function(
     if w.options.driver == Driver::Lavapipe {
         opt::run_pass("fences", &mut func, crate::fences::replace_fences);
     }
-    opt::run_pass("words", &mut func, |func| memory::access_words(func, &mut unit.objects, &mut unit.primitives));
-    legalize(&mut func);
+    let mut features = w.options.features;
+    let words = |func: &mut Function| memory::access_words(func, &mut unit.objects, &mut unit.primitives, features);
+    opt::run_pass("words", &mut func, words);
+    if !features.contains(Features::INT64) {
+        opt::simplify(&mut func);
+        features.set(Features::INT64, halves::needs_int64(&func, unit));
+    }
+    legalize(&mut func, features);
+    if !features.contains(Features::INT64) {
+        opt::run_pass("halves", &mut func, |func| halves::split_wide_values(func, unit));
+        opt::simplify(&mut func);
+    }
     if w.options.driver == Driver::Lavapipe && w.options.special_values == SpecialValues::Preserved {
         opt::run_pass("hide_zeros", &mut func, |func| zeros::hide_zeros(func, unit));
     }
@@ -212,6 +222,12 @@ impl Body<'_> {
         Ok(())
     }
 
+    /// Such a value has zeros above its own bits.
+    fn is_loaded(&self, value: Value) -> bool {
+        let primitive = self.func.producer(value).and_then(|data| self.unit.primitives.of(self.func, data));
+        matches!(primitive, Some(Primitive::Load(..)))
+    }
+
     /// The ids of the results.
     fn inst(&mut self, data: &InstData) -> Result<Vec<Id>> {
         let primitive = self.unit.primitives.of(self.func, data);
@@ -221,6 +237,9 @@ impl Body<'_> {
         match (data.op, primitive, self.unit.callee) {
             (_, Some(primitive), _) => return self.primitive(primitive, data, &args, &types),
             (Op::Prefetch, ..) => {}
+            (Op::Zext, ..) if self.func.ty(data.result()) == Type::I32 && self.is_loaded(data.args[0]) => {
+                return Ok(args);
+            }
             (Op::Barrier, ..) => {
                 let group = self.w.uint(spirv::Scope::Workgroup as u32);
                 let semantics = self.w.uint(all_memory.bits());
@@ -234,7 +253,7 @@ impl Body<'_> {
             (Op::Call(_), _, Some(callee)) => {
                 let ty = result_type(self.w, &types);
                 let all = self.w.compute(Spv::FunctionCall, ty, &[&[callee], &args[..]].concat());
-                return Ok(self.components(all, &types));
+                return Ok(self.w.components(all, &types));
             }
             (Op::Call(id), ..) => {
                 return Err(Diagnostic::unsupported(format!(
@@ -250,25 +269,14 @@ impl Body<'_> {
         Ok(Vec::new())
     }
 
-    /// One value is its own only component.
-    fn components(&mut self, whole: Id, types: &[Id]) -> Vec<Id> {
-        match types {
-            [_] => vec![whole],
-            _ => types
-                .iter()
-                .zip(0..)
-                .map(|(&ty, index)| self.w.compute(Spv::CompositeExtract, ty, &[whole, index]))
-                .collect(),
-        }
-    }
-
-    fn word_pointer(&mut self, index: usize, word: Id) -> Id {
-        let variable = self.unit.objects.variable(self.w, index);
-        let object = &self.unit.objects.all[index];
-        let ty = self.w.exact_type(object.word);
+    /// The pointer, and the type that it points to.
+    fn element_pointer(&mut self, object: usize, view: View, index: Id) -> (Id, Id) {
+        let variable = self.unit.objects.variable(self.w, object, view);
+        let object = &self.unit.objects.all[object];
+        let ty = view.element_type(self.w, object.class());
         let member = matches!(object.storage, Storage::Buffer { .. }).then(|| self.w.uint(0));
         let pointer = self.w.pointer_type(object.class(), ty);
-        self.w.compute(Spv::AccessChain, pointer, &[&[variable], member.as_slice(), &[word]].concat())
+        (self.w.compute(Spv::AccessChain, pointer, &[&[variable], member.as_slice(), &[index]].concat()), ty)
     }
 
     /// The pointer, and the type that it points to.
@@ -289,23 +297,43 @@ impl Body<'_> {
                 let variable = self.w.builtin(builtin);
                 let vector = self.w.vector_of_three();
                 let all = self.w.compute(Spv::Load, vector, &[variable]);
-                self.components(all, types)
+                self.w.components(all, types)
             }
-            Primitive::Load(object) => {
-                let pointer = self.word_pointer(object, args[0]);
-                vec![self.w.compute(Spv::Load, types[0], &[pointer])]
+            Primitive::Load(object, view) => {
+                let (pointer, ty) = self.element_pointer(object, view, args[0]);
+                let element = self.w.compute(Spv::Load, ty, &[pointer]);
+                match view.scalar.bits() {
+                    8 | 16 => vec![self.w.compute(Spv::UConvert, types[0], &[element])],
+                    _ => self.w.components(element, types),
+                }
             }
-            Primitive::Store(object) => {
-                let pointer = self.word_pointer(object, args[0]);
-                self.w.code.add(Spv::Store, &[pointer, args[1]]);
+            Primitive::Store(object, view) => {
+                let (pointer, ty) = self.element_pointer(object, view, args[0]);
+                let element = match (view.scalar.bits(), view.count) {
+                    (8 | 16, _) => self.w.compute(Spv::UConvert, ty, &args[1..]),
+                    (_, 1) => args[1],
+                    _ => self.w.compute(Spv::CompositeConstruct, ty, &args[1..]),
+                };
+                self.w.code.add(Spv::Store, &[pointer, element]);
                 Vec::new()
             }
+            Primitive::SplitDouble => {
+                let pair = self.w.vector_type(types[0], 2);
+                let both = self.w.compute(Spv::Bitcast, pair, args);
+                self.w.components(both, types)
+            }
+            Primitive::JoinDouble => {
+                let uint = self.w.uint_type();
+                let both = self.w.vector(uint, args);
+                vec![self.w.compute(Spv::Bitcast, types[0], &[both])]
+            }
+            Primitive::Image(operation) => operation.emit(self.w, args),
             Primitive::Atomic(object, op, ordering) => vec![self.atomic(object, op, ordering, args, types[0])],
             Primitive::Read(place) => {
                 let (pointer, ty) = self.typed_pointer(place, args);
                 let scalar = self.w.exact_type(place.scalar);
                 let whole = self.w.compute(Spv::Load, ty, &[pointer]);
-                let parts = self.components(whole, &vec![scalar; types.len()]).into_iter();
+                let parts = self.w.components(whole, &vec![scalar; types.len()]).into_iter();
                 parts
                     .map(
                         |part| if scalar == types[0] { part } else { self.w.compute(Spv::UConvert, types[0], &[part]) },
@@ -329,7 +357,7 @@ impl Body<'_> {
     }
 
     fn atomic(&mut self, index: usize, op: AtomicOp, ordering: Ordering, args: &[Id], ty: Id) -> Id {
-        let pointer = self.word_pointer(index, args[0]);
+        let (pointer, _) = self.element_pointer(index, View::of(self.unit.objects.all[index].word), args[0]);
         let object = &self.unit.objects.all[index];
         self.w.capabilities.extend((object.word == Type::I64).then_some(Capability::Int64Atomics));
         let scope =

@@ -13,11 +13,12 @@ use lanewise_opt::{replace_params, rewrite};
 use spirv::{BuiltIn, Decoration, StorageClass};
 
 use crate::body::{Unit, prepare, write_function};
+use crate::images::{Binder, Descriptor, LiteralSamplers};
 use crate::memory::repack;
 use crate::objects::{Root, Storage, address_of};
 use crate::primitive::{Primitive, Primitives, Typed};
 use crate::writer::{Id, Writer, text};
-use crate::{EntryPoint, LaunchValue, Options, Place, Shader, WORK_DIM_SPEC_ID};
+use crate::{EntryPoint, Features, ImageUse, LaunchValue, Options, Place, Shader, WORK_DIM_SPEC_ID};
 
 /// What every Vulkan device has.
 const PUSH_CONSTANT_BYTES: u32 = 128;
@@ -33,11 +34,15 @@ mod reflect {
     pub const STORAGE_BUFFER: u32 = 3;
     pub const POD_STORAGE_BUFFER: u32 = 5;
     pub const POD_PUSH_CONSTANT: u32 = 7;
+    pub const SAMPLED_IMAGE: u32 = 8;
+    pub const STORAGE_IMAGE: u32 = 9;
+    pub const SAMPLER: u32 = 10;
     pub const WORKGROUP: u32 = 11;
     pub const WORKGROUP_SIZE: u32 = 12;
     pub const WORK_DIM: u32 = 14;
     /// In the order of `LaunchValue`.
     pub const LAUNCH_VALUES: [u32; 5] = [15, 17, 18, 19, 20];
+    pub const LITERAL_SAMPLER: u32 = 23;
     pub const REQUIRED_WORKGROUP_SIZE: u32 = 24;
 }
 
@@ -75,8 +80,16 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)], options: Options) -> R
     }
     let needed: BTreeSet<LaunchValue> = queries.iter().copied().filter_map(launch_value).collect();
     let launch_values: Vec<(LaunchValue, u32)> = needed.into_iter().zip((0..).step_by(16)).collect();
+    let prepared = |(module, interface): &(&Module, &Interface)| {
+        let mut func = module.functions[interface.function].clone();
+        prepare(&mut func);
+        func
+    };
+    let functions: Vec<Function> = kernels.iter().map(prepared).collect();
+    let mut w = Writer::new(options);
     let mut shader = Kernels {
-        w: Writer::new(options),
+        literal_samplers: LiteralSamplers::declare(&mut w, functions.iter()),
+        w,
         launch_values,
         next_local: FIRST_LOCAL_SPEC_ID,
         next_address: FIRST_ADDRESS_SPEC_ID,
@@ -85,14 +98,17 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)], options: Options) -> R
     if is_specialised {
         shader.w.specialise_group_size([1; 3]);
     }
-    let compile = |&(module, interface): &(&Module, &Interface)| {
-        shader
-            .kernel(module, interface)
-            .map_err(|error| error.at(module.place(module.functions[interface.function].span)))
+    let compile = |(&(module, interface), func): (&(&Module, &Interface), Function)| {
+        let place = module.place(func.span);
+        shader.kernel(func, module, interface).map_err(|error| error.at(place))
     };
-    let compiled: Vec<(Id, EntryPoint)> = kernels.iter().map(compile).collect::<Result<_>>()?;
+    let compiled: Vec<(Id, EntryPoint)> = kernels.iter().zip(functions).map(compile).collect::<Result<_>>()?;
 
     shader.w.extensions.insert(REFLECTION_EXTENSION);
+    let literal_samplers = shader.literal_samplers.bits();
+    for (&bits, binding) in literal_samplers.iter().zip(0..) {
+        shader.reflect(reflect::LITERAL_SAMPLER, &[], &[0, binding, bits], None);
+    }
     for (value, offset) in shader.launch_values.clone() {
         shader.reflect(reflect::LAUNCH_VALUES[value as usize], &[], &[offset, 12], None);
     }
@@ -114,6 +130,7 @@ pub fn compile_kernels(kernels: &[(&Module, &Interface)], options: Options) -> R
         capabilities,
         preserved_widths,
         launch_values: shader.launch_values,
+        literal_samplers,
         entry_points,
     })
 }
@@ -140,6 +157,7 @@ pub fn without_reflection(words: &[u32]) -> Vec<u32> {
 struct Kernels {
     w: Writer,
     launch_values: Vec<(LaunchValue, u32)>,
+    literal_samplers: LiteralSamplers,
     next_local: u32,
     next_address: u32,
 }
@@ -177,8 +195,21 @@ impl WordBlock {
     }
 }
 
+/// The kind of the image or sampler that a parameter stands for, if those are Vulkan's own.
+fn descriptor_kind(interface: &Interface, param: Param, features: Features) -> Option<ArgumentKind> {
+    let (Param::Field { argument, .. } | Param::Pointer { argument }) = param else { return None };
+    let kind = interface.arguments[argument].kind;
+    (features.contains(Features::IMAGES) && matches!(kind, ArgumentKind::Image { .. } | ArgumentKind::Sampler))
+        .then_some(kind)
+}
+
 /// The offset of each argument that is a value, then of each size, and where they end.
-fn lay_out_values(interface: &Interface, func: &Function, start: u32) -> (Vec<u32>, Vec<Option<u32>>, u32) {
+fn lay_out_values(
+    interface: &Interface,
+    func: &Function,
+    features: Features,
+    start: u32,
+) -> (Vec<u32>, Vec<Option<u32>>, u32) {
     let mut end = u64::from(start);
     let mut reserve = |size: u64, align: u64| {
         end = end.next_multiple_of(align.max(1)) + size;
@@ -186,11 +217,12 @@ fn lay_out_values(interface: &Interface, func: &Function, start: u32) -> (Vec<u3
     };
     let of_argument = |argument: &lanewise_kir::Argument| match argument.kind {
         ArgumentKind::Value => reserve(argument.size, argument.align),
-        ArgumentKind::Sampler => reserve(4, 4),
+        ArgumentKind::Sampler if !features.contains(Features::IMAGES) => reserve(4, 4),
         _ => 0,
     };
     let arguments: Vec<u32> = interface.arguments.iter().map(of_argument).collect();
     let of_param = |(param, &value): (&Param, &Value)| match *param {
+        _ if descriptor_kind(interface, *param, features).is_some() => None,
         Param::Field { argument, offset } => Some(arguments[argument] + offset as u32),
         Param::Size { .. } => Some(reserve(func.ty(value).bytes().into(), 8)),
         _ => None,
@@ -200,22 +232,35 @@ fn lay_out_values(interface: &Interface, func: &Function, start: u32) -> (Vec<u3
 }
 
 impl Kernels {
-    fn kernel(&mut self, module: &Module, interface: &Interface) -> Result<(Id, EntryPoint)> {
-        let mut func = module.functions[interface.function].clone();
+    /// `func` has been through `prepare`.
+    fn kernel(&mut self, mut func: Function, module: &Module, interface: &Interface) -> Result<(Id, EntryPoint)> {
         let mut unit = Unit::default();
-        prepare(&mut func);
+        let features = self.w.options.features;
         let launch_bytes = 16 * self.launch_values.len() as u32;
-        let fits = lay_out_values(interface, &func, launch_bytes).2 <= PUSH_CONSTANT_BYTES;
-        let (argument_offsets, offsets, end) = lay_out_values(interface, &func, if fits { launch_bytes } else { 0 });
+        let lay_out = |start| lay_out_values(interface, &func, features, start);
+        let fits = lay_out(launch_bytes).2 <= PUSH_CONSTANT_BYTES;
+        let (argument_offsets, offsets, end) = lay_out(if fits { launch_bytes } else { 0 });
         let mut objects = Vec::new();
+        let mut descriptors = Vec::new();
         let mut next_binding = 0;
         for (index, &param) in func.params().iter().enumerate() {
+            if let Some(kind) = descriptor_kind(interface, interface.params[index], features) {
+                descriptors.push(Descriptor::new(param, kind, next_binding));
+                next_binding += 1;
+                objects.push(None);
+                continue;
+            }
             let space = func.ty(param).space().filter(|_| offsets[index].is_none());
             let is_users = matches!(interface.params[index], Param::Pointer { .. });
             let may_alias = is_users && !func.param_attributes.get(index).is_some_and(|x| x.no_alias);
             objects.push(space.map(|space| self.add_argument(&mut unit, param, space, may_alias, &mut next_binding)));
         }
         unit.free_binding = next_binding + u32::from(!fits);
+        if features.contains(Features::IMAGES) {
+            let literals = &self.literal_samplers;
+            Binder { w: &mut self.w, primitives: &mut unit.primitives, descriptors: &mut descriptors, literals }
+                .bind(&mut func, module)?;
+        }
         unit.objects.add_variables(&func, module)?;
         let push_constant_bytes = if fits { end } else { launch_bytes };
         let pushed = WordBlock::push_constants(&mut self.w, push_constant_bytes);
@@ -229,7 +274,14 @@ impl Kernels {
         let id = write_function(&mut self.w, func, module, &mut unit, true)?;
         let group_size = interface.required_group.filter(|_| self.w.group_size.is_none());
         self.w.entry_point(id, &interface.name, group_size);
+        let mut descriptors = descriptors.iter().map(Descriptor::place);
         let place = |((object, offset), ty): ((&Option<usize>, &Option<u32>), Type)| {
+            if object.is_none()
+                && offset.is_none()
+                && let Some(place) = descriptors.next()
+            {
+                return place;
+            }
             let Some((index, object)) = object.map(|index| (index, &unit.objects.all[index])) else {
                 return Place::Value { offset: offset.unwrap_or(0), size: ty.bytes() };
             };
@@ -327,17 +379,25 @@ impl Kernels {
         if let Some(sizes) = interface.required_group {
             self.reflect(reflect::REQUIRED_WORKGROUP_SIZE, &[kernel], &sizes, None);
         }
+        let set = self.w.argument_set;
         for ((name, place), ordinal) in entry.named.iter().zip(0..interface.arguments.len() as u32) {
             let name = self.w.string(name);
             let info = Some(self.reflect(reflect::ARGUMENT_INFO, &[name], &[], None));
             let (number, numbers) = match (*place, entry.value_buffer) {
-                (Place::Buffer { binding, .. }, _) => (reflect::STORAGE_BUFFER, vec![ordinal, 0, binding]),
+                (Place::Buffer { binding, .. }, _) => (reflect::STORAGE_BUFFER, vec![ordinal, set, binding]),
+                (Place::Image { binding, usage: ImageUse::Sampled, .. }, _) => {
+                    (reflect::SAMPLED_IMAGE, vec![ordinal, set, binding])
+                }
+                (Place::Image { binding, usage: ImageUse::Storage, .. }, _) => {
+                    (reflect::STORAGE_IMAGE, vec![ordinal, set, binding])
+                }
+                (Place::Sampler { binding }, _) => (reflect::SAMPLER, vec![ordinal, set, binding]),
                 (Place::Local { spec_id, element_size }, _) => {
                     (reflect::WORKGROUP, vec![ordinal, spec_id, element_size])
                 }
                 (Place::Value { offset, size }, None) => (reflect::POD_PUSH_CONSTANT, vec![ordinal, offset, size]),
                 (Place::Value { offset, size }, Some((binding, _))) => {
-                    (reflect::POD_STORAGE_BUFFER, vec![ordinal, 0, binding, offset, size])
+                    (reflect::POD_STORAGE_BUFFER, vec![ordinal, set, binding, offset, size])
                 }
             };
             self.reflect(number, &[kernel], &numbers, info);
@@ -354,6 +414,7 @@ fn name_places(interface: &Interface, argument_offsets: &[u32], params: &[Place]
     let mut named: Vec<(String, Place)> = interface.arguments.iter().zip(argument_offsets).map(value).collect();
     for (param, &place) in interface.params.iter().zip(params) {
         match *param {
+            Param::Field { argument, .. } if matches!(place, Place::Sampler { .. }) => named[argument].1 = place,
             Param::Field { .. } => {}
             Param::Pointer { argument } => named[argument].1 = place,
             Param::Size { argument } => named.push((format!("sizeof({})", interface.arguments[argument].name), place)),

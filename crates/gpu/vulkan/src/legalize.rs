@@ -1,7 +1,10 @@
 //! What Vulkan has and promises, for the legaliser.
 
 use lanewise_kir::{Function, Op};
-use lanewise_legalize::{DoubleRounding, FloatDivision, Fma, HalfConversions, NarrowTypes, Operation, Support, Table};
+use lanewise_legalize::{DoubleRounding, FloatDivision, FloatToLong, Fma, HalfConversions, NarrowTypes};
+use lanewise_legalize::{Operation, Support, Table};
+
+use crate::{Features, long};
 
 /// It has no row for atomics: which word holds a value depends on its object, so `memory` has turned them all into
 /// primitives before.
@@ -18,9 +21,28 @@ const TABLE: Table = Table {
 };
 
 /// Leaves only the pure operations that have an instruction, and on operands for which Vulkan defines it.
-pub fn legalize(func: &mut Function) {
-    lanewise_legalize::legalize(func, &TABLE);
+/// Without [`Features::INT64`], those on 64-bit integers are the ones that `halves` takes.
+pub fn legalize(func: &mut Function, features: Features) {
+    let mut table = TABLE;
+    if features.contains(Features::FMA) {
+        table.fma = Fma::Native;
+    }
+    if !features.contains(Features::INT64) {
+        table.operations = &operations_without_int64;
+        table.float_to_long = FloatToLong::ByHalves;
+        table.own = &long::rewrite;
+    }
+    lanewise_legalize::legalize(func, &table);
     lanewise_opt::simplify(func);
+}
+
+fn operations_without_int64(operation: Operation) -> Support {
+    match operation.op {
+        Op::SMin | Op::SMax | Op::UMin | Op::UMax | Op::Abs | Op::URem if operation.from.bits() == 64 => {
+            Support::Expanded
+        }
+        _ => operations(operation),
+    }
 }
 
 fn operations(Operation { op, from, .. }: Operation) -> Support {

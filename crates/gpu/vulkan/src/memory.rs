@@ -1,23 +1,31 @@
 //! Turns loads, stores and atomics into accesses of whole words of known objects.
 //!
 //! Part of a word that other work-items can reach is changed with two atomic operations, so its neighbours keep
-//! whatever those write.
+//! whatever those write. With the features for it, an access goes through a [`View`] of its own size.
 
 use lanewise_kir::{
-    Align, AtomicOp, Builder, Cfg, Flags, Function, InstData, IntCond, Op, Ordering, Type, Value, Values,
+    Align, AtomicOp, Builder, Cfg, Flags, Function, InstData, IntCond, Op, Ordering, Space, Type, Value, Values,
 };
 use lanewise_legalize::Update;
 use lanewise_opt::{atomic_result, components, pack_integers, replace_params, rewrite};
 use smallvec::smallvec;
 
-use crate::objects::{Objects, Storage, offset_bits};
+use crate::Features;
+use crate::objects::{Objects, Storage, View, offset_bits};
+use crate::offset::Offset;
 use crate::primitive::{Primitive, Primitives};
 
-/// How far back arithmetic is redone in 32 bits.
-const NARROWING_DEPTH: u32 = 8;
+/// The bytes of the largest pieces into which a load or a store can be cut, all aligned to their size.
+fn piece_bytes(func: &Function, data: &InstData, start: u32) -> Option<u32> {
+    let (Op::Load(align) | Op::Store(align)) = data.op else { return None };
+    let (ty, count) = components(func, data);
+    Some(align.at(start.into()).min(Align::of(count * u64::from(ty.bytes()))).bytes().min(16) as u32)
+}
 
-/// Runs after `resolve_pointers`.
-pub fn access_words(func: &mut Function, objects: &mut Objects, primitives: &mut Primitives) -> bool {
+/// Notes what is done to each object, and chooses its word.
+fn survey(func: &Function, objects: &mut Objects, features: Features) {
+    let mut needs_atomics = vec![false; objects.all.len()];
+    let mut narrowest_store = vec![4; objects.all.len()];
     let order = Cfg::new(func).order;
     let synchronises =
         func.insts_in(&order).any(|data| matches!(data.op, Op::Barrier | Op::Fence(..) | Op::Atomic(..)));
@@ -30,17 +38,38 @@ pub fn access_words(func: &mut Function, objects: &mut Objects, primitives: &mut
             if matches!(data.op, Op::Atomic(..)) && atomic_type(func, data).bits() == 64 && object.is_shared() {
                 object.word = Type::I64;
             }
+            needs_atomics[index] |= matches!(data.op, Op::Atomic(..)) || data.flags.has(Flags::VOLATILE);
+            if let Some(bytes) = piece_bytes(func, data, 0).filter(|_| data.op.has_effects()) {
+                narrowest_store[index] = narrowest_store[index].min(bytes);
+            }
         }
     }
+    // Local memory can have only one type, so that of its narrowest store serves all.
+    for (index, object) in objects.all.iter_mut().enumerate() {
+        match narrowest_store[index] {
+            _ if object.space != Space::Local || needs_atomics[index] => {}
+            2 if features.contains(Features::INT16) => object.word = Type::I16,
+            1 | 2 if features.contains(Features::INT8) => object.word = Type::I8,
+            _ => {}
+        }
+    }
+}
+
+/// Runs after `resolve_pointers`.
+pub fn access_words(
+    func: &mut Function,
+    objects: &mut Objects,
+    primitives: &mut Primitives,
+    features: Features,
+) -> bool {
+    survey(func, objects, features);
     rewrite(func, |b, data| {
-        let (root, steps) = chain(b.func, *data.args.first().filter(|_| data.op.is_access())?);
-        let offset = steps.into_iter().rev().fold(b.i32(0), |sum, step| {
-            let step = narrow_offset(b, step);
-            b.add(sum, step)
-        });
-        let mut words = Words { objects, primitives, data };
+        let (root, mut steps) = chain(b.func, *data.args.first().filter(|_| data.op.is_access())?);
+        steps.reverse();
+        let offset = Offset { steps, constant: 0 };
+        let mut words = Words { objects, primitives, data, features };
         Some(match objects.at(b.func, root) {
-            Some(object) => words.access(b, object, offset),
+            Some(object) => words.access(b, object, &offset),
             None => words.dispatch(b),
         })
     });
@@ -69,46 +98,6 @@ fn chain(func: &Function, mut pointer: Value) -> (Value, Values) {
     }
 }
 
-/// The low 32 bits of what is added to a pointer, computed without 64-bit integers where that is plain.
-pub fn narrow_offset(b: &mut Builder, offset: Value) -> Value {
-    narrow(b, offset, NARROWING_DEPTH)
-}
-
-fn narrow(b: &mut Builder, value: Value, depth: u32) -> Value {
-    let data = b.func.producer(value).filter(|_| depth > 0 && b.ty(value) == Type::I64).cloned();
-    let is_plain = |data: &InstData| match data.op {
-        Op::Shl => b.func.as_const(data.args[1]).is_some(),
-        op => matches!(op, Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor),
-    };
-    match data.filter(is_plain) {
-        Some(data) => {
-            let args: Values = data.args.iter().map(|&arg| narrow(b, arg, depth - 1)).collect();
-            b.op(data.op, &args)
-        }
-        None => b.cast(Op::Trunc, value, Type::I32),
-    }
-}
-
-/// `offset / 2^shift`, with the shift taken out of the sum's terms where each has it.
-fn scaled_down(b: &mut Builder, offset: Value, shift: u64) -> Value {
-    fn exactly(b: &mut Builder, value: Value, shift: u64, depth: u32) -> Option<Value> {
-        if let Some(number) = b.func.as_signed(value) {
-            return (u64::from(number.trailing_zeros()) >= shift).then(|| b.i32((number >> shift) as i32));
-        }
-        if let Some((x, count)) = b.func.made_with_const(value, Op::Shl) {
-            return count.checked_sub(shift).map(|rest| b.shl_const(x, rest));
-        }
-        let terms = b.func.made_by::<2>(value, Op::Add).filter(|_| depth > 0)?;
-        let [x, y] = terms.map(|term| exactly(b, term, shift, depth - 1));
-        Some(b.add(x?, y?))
-    }
-    // The terms may have lost upper bits that cancel only in the sum's own width.
-    match exactly(b, offset, shift, 4) {
-        Some(index) => b.and_const(index, u64::from(u32::MAX) >> shift),
-        None => b.lshr_const(offset, shift),
-    }
-}
-
 fn atomic_type(func: &Function, data: &InstData) -> Type {
     func.ty(data.results().next().unwrap_or_else(|| data.args[1]))
 }
@@ -117,6 +106,7 @@ struct Words<'a> {
     objects: &'a Objects,
     primitives: &'a mut Primitives,
     data: &'a InstData,
+    features: Features,
 }
 
 /// Some bits of one word.
@@ -145,46 +135,89 @@ impl Words<'_> {
             let (is_this, is_outside) = (b.and(is_open, is_inside), b.not(is_inside));
             is_open = b.and(is_open, is_outside);
             results = b.if_then(is_this, &results, |b| {
-                let offset = b.cast(Op::Trunc, distance, Type::I32);
-                self.access(b, object, offset)
+                let steps = smallvec![b.cast(Op::Trunc, distance, Type::I32)];
+                self.access(b, object, &Offset { steps, constant: 0 })
             });
         }
         results
     }
 
-    fn access(&mut self, b: &mut Builder, object: usize, offset: Value) -> Values {
-        let (data, word) = (self.data, self.objects.all[object].word);
-        let start = if let Storage::Buffer { start, .. } = self.objects.all[object].storage { start } else { 0 };
-        let offset = b.add_const(offset, start.into());
-        let align = match data.op {
-            Op::Load(align) | Op::Store(align) => align.at(start.into()),
-            Op::Atomic(op, ordering, _) => return self.atomic(b, object, offset, op, ordering),
-            _ => unreachable!("it is an access"),
-        };
-        let (ty, count) = components(b.func, data);
-        let total = Align::of(count * u64::from(ty.bytes()));
-        let unit = Type::int(8 * align.min(total).bytes().min(word.bytes().into()) as u32).expect("it is 1 to 8 bytes");
-        let fields = (0..count * u64::from(ty.bytes())).step_by(unit.bytes() as usize).map(|at| {
-            let at = b.add_const(offset, at);
-            self.field(b, object, at, unit)
-        });
-        let fields: Vec<Field> = fields.collect();
-        if data.op.has_effects() {
-            fields.iter().zip(repack(b, &data.args[1..], unit)).for_each(|(field, value)| self.store(b, field, value));
-            return Values::new();
-        }
-        let units: Values = fields.iter().map(|field| self.load(b, field)).collect();
-        repack(b, &units, ty)
+    /// The view whose elements are pieces of at most `bytes`, if the object has one. A volatile load needs an atomic.
+    fn view(&self, object: usize, bytes: u32) -> Option<View> {
+        let object = &self.objects.all[object];
+        let is_volatile = self.data.flags.has(Flags::VOLATILE);
+        let offers = |feature| self.features.contains(feature) && matches!(object.storage, Storage::Buffer { .. });
+        Some(match bytes {
+            _ if is_volatile => return None,
+            8 | 16 if offers(Features::VECTORS) => View { scalar: Type::I32, count: bytes / 4 },
+            _ if bytes >= object.word.bytes() => View::of(object.word),
+            4 if offers(Features::VECTORS) => View::of(Type::I32),
+            2 if offers(Features::STORAGE16) => View::of(Type::I16),
+            1 | 2 if offers(Features::STORAGE8) => View::of(Type::I8),
+            _ => return None,
+        })
     }
 
-    fn field(&self, b: &mut Builder, object: usize, offset: Value, ty: Type) -> Field {
+    fn access(&mut self, b: &mut Builder, object: usize, offset: &Offset) -> Values {
+        let data = self.data;
+        let start = if let Storage::Buffer { start, .. } = self.objects.all[object].storage { start } else { 0 };
+        let offset = offset.plus(start.into());
+        if let Op::Atomic(op, ordering, _) = data.op {
+            return self.atomic(b, object, &offset, op, ordering);
+        }
+        let piece = piece_bytes(b.func, data, start).expect("it is an access");
+        let (ty, count) = components(b.func, data);
+        let places = |size: u32| (0..count * u64::from(ty.bytes())).step_by(size as usize).map(|at| offset.plus(at));
+        let units: Values = match self.view(object, piece) {
+            Some(view) => {
+                let indices: Values = places(view.bytes()).map(|place| place.index(b, view.bytes())).collect();
+                self.access_elements(b, object, view, &indices)
+            }
+            None => {
+                let unit = Type::int(8 * piece.min(self.objects.all[object].word.bytes())).expect("it is 1 to 8 bytes");
+                let fields: Vec<Field> =
+                    places(unit.bytes()).map(|place| self.field(b, object, &place, unit)).collect();
+                self.access_fields(b, &fields)
+            }
+        };
+        if units.is_empty() { units } else { repack(b, &units, ty) }
+    }
+
+    /// Gives what a load read.
+    fn access_elements(&mut self, b: &mut Builder, object: usize, view: View, indices: &[Value]) -> Values {
+        let count = view.count as usize;
+        if !self.data.op.has_effects() {
+            let types = vec![view.scalar; count];
+            let load = |&index: &Value| self.primitives.emit(b, Primitive::Load(object, view), &[index], &types);
+            return indices.iter().flat_map(load).collect();
+        }
+        for (&index, parts) in indices.iter().zip(repack(b, &self.data.args[1..], view.scalar).chunks(count)) {
+            self.primitives.emit(b, Primitive::Store(object, view), &[&[index], parts].concat(), &[]);
+        }
+        Values::new()
+    }
+
+    /// Gives what a load read.
+    fn access_fields(&mut self, b: &mut Builder, fields: &[Field]) -> Values {
+        if !self.data.op.has_effects() {
+            return fields.iter().map(|field| self.load(b, field)).collect();
+        }
+        let values = repack(b, &self.data.args[1..], fields[0].ty);
+        fields.iter().zip(values).for_each(|(field, value)| self.store(b, field, value));
+        Values::new()
+    }
+
+    fn field(&self, b: &mut Builder, object: usize, offset: &Offset, ty: Type) -> Field {
         let word = self.objects.all[object].word;
-        let (index, byte) = (
-            scaled_down(b, offset, word.bytes().ilog2().into()),
-            b.and_const(offset, (word.bytes() - ty.bytes()).into()),
-        );
+        let index = offset.index(b, word.bytes());
+        let bytes = offset.bytes(b);
+        let byte = b.and_const(bytes, (word.bytes() - ty.bytes()).into());
         let bit = b.shl_const(byte, 3);
-        Field { object, index, shift: b.cast(Op::Zext, bit, word), ty }
+        Field { object, index, shift: b.resize(bit, word, false), ty }
+    }
+
+    fn word_view(&self, field: &Field) -> View {
+        View::of(self.objects.all[field.object].word)
     }
 
     fn on_word(&mut self, b: &mut Builder, primitive: Primitive, field: &Field, operands: &[Value]) -> Value {
@@ -194,7 +227,8 @@ impl Words<'_> {
     fn load(&mut self, b: &mut Builder, field: &Field) -> Value {
         let is_volatile = self.data.flags.has(Flags::VOLATILE) && self.objects.all[field.object].is_shared();
         let atomic = Primitive::Atomic(field.object, AtomicOp::Load, Ordering::Relaxed);
-        let word = self.on_word(b, if is_volatile { atomic } else { Primitive::Load(field.object) }, field, &[]);
+        let plain = Primitive::Load(field.object, self.word_view(field));
+        let word = self.on_word(b, if is_volatile { atomic } else { plain }, field, &[]);
         field.extract(b, word)
     }
 
@@ -208,13 +242,14 @@ impl Words<'_> {
                 }
                 return;
             }
-            let old = self.on_word(b, Primitive::Load(field.object), field, &[]);
+            let old = self.on_word(b, Primitive::Load(field.object, self.word_view(field)), field, &[]);
             word = field.insert(b, old, value);
         }
-        self.primitives.emit(b, Primitive::Store(field.object), &[field.index, word], &[]);
+        let store = Primitive::Store(field.object, self.word_view(field));
+        self.primitives.emit(b, store, &[field.index, word], &[]);
     }
 
-    fn atomic(&mut self, b: &mut Builder, object: usize, offset: Value, op: AtomicOp, ordering: Ordering) -> Values {
+    fn atomic(&mut self, b: &mut Builder, object: usize, offset: &Offset, op: AtomicOp, ordering: Ordering) -> Values {
         let (data, ty) = (self.data, atomic_type(b.func, self.data));
         let old = if !self.objects.all[object].is_shared() {
             let plain = |op, args: &[Value], results: &[Type], b: &mut Builder| {
@@ -223,11 +258,12 @@ impl Words<'_> {
             };
             let align = Align::of(ty.bytes().into());
             let load = plain(Op::Load(align), &data.args[..1], &[ty], b);
-            let old =
-                Words { objects: self.objects, primitives: self.primitives, data: &load }.access(b, object, offset)[0];
+            let old = Words { objects: self.objects, primitives: self.primitives, data: &load, ..*self }
+                .access(b, object, offset)[0];
             let new = atomic_result(b, op, old, &data.args[1..]);
             let store = plain(Op::Store(align), &[data.args[0], new], &[], b);
-            Words { objects: self.objects, primitives: self.primitives, data: &store }.access(b, object, offset);
+            Words { objects: self.objects, primitives: self.primitives, data: &store, ..*self }
+                .access(b, object, offset);
             old
         } else {
             let field = self.field(b, object, offset, ty.as_int());

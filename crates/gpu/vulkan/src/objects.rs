@@ -3,7 +3,7 @@
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{Function, Module, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, StorageClass};
+use spirv::{Capability, Decoration, StorageClass};
 
 use crate::writer::{Id, Writer};
 
@@ -36,11 +36,44 @@ pub enum Storage {
     },
 }
 
+/// An object as an array of integers, or of vectors of them. Only a buffer can have more than one view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View {
+    pub scalar: Type,
+    pub count: u32,
+}
+
+impl View {
+    pub fn of(scalar: Type) -> View {
+        View { scalar, count: 1 }
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.scalar.bytes() * self.count
+    }
+
+    /// Integers that are only loaded from a buffer and stored there need less than those that are computed with.
+    pub fn element_type(self, writer: &mut Writer, class: StorageClass) -> Id {
+        let scalar = match self.scalar.bits() {
+            bits @ (8 | 16) if class == StorageClass::StorageBuffer => {
+                writer.extensions.extend((bits == 8).then_some("SPV_KHR_8bit_storage"));
+                writer.capabilities.insert(match bits {
+                    8 => Capability::StorageBuffer8BitAccess,
+                    _ => Capability::StorageBuffer16BitAccess,
+                });
+                writer.ty(spirv::Op::TypeInt, &[bits, 0])
+            }
+            _ => writer.exact_type(self.scalar),
+        };
+        writer.vector_type(scalar, self.count as usize)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Object {
     pub storage: Storage,
     pub space: Space,
-    /// `i32`, or `i64` for an object with 64-bit atomics.
+    /// `i32`; `i64` for an object with 64-bit atomics; or less, for local memory that is stored to in parts.
     pub word: Type,
     pub is_written: bool,
     /// Work-items must see each other's writes.
@@ -48,7 +81,7 @@ pub struct Object {
     /// The constant through which the host may give it another address, and whether any code reads that.
     pub address_spec_id: Option<u32>,
     pub address_is_used: bool,
-    variable: Option<Id>,
+    variables: Vec<(View, Id)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +116,7 @@ impl Objects {
             is_synchronised: false,
             address_spec_id: None,
             address_is_used: false,
-            variable: None,
+            variables: Vec::new(),
         });
         self.all.len() - 1
     }
@@ -166,10 +199,27 @@ impl Objects {
         })
     }
 
-    pub fn variable(&mut self, writer: &mut Writer, index: usize) -> Id {
+    pub fn variable(&mut self, writer: &mut Writer, index: usize, view: View) -> Id {
         let object = &self.all[index];
-        let variable = object.variable.unwrap_or_else(|| object.declare(writer, self));
-        *self.all[index].variable.insert(variable)
+        if let Some(&(_, variable)) = object.variables.iter().find(|known| known.0 == view) {
+            return variable;
+        }
+        let variable = object.declare(writer, self, view);
+        // The views of one binding are aliases of each other.
+        if !object.may_alias() && !object.variables.is_empty() {
+            let first = (object.variables.len() == 1).then(|| object.variables[0].1);
+            first.into_iter().chain([variable]).for_each(|id| writer.decorate(id, Decoration::Aliased, &[]));
+        }
+        self.all[index].variables.push((view, variable));
+        variable
+    }
+
+    /// Drivers take `NonWritable` to mean that no other binding changes the memory either.
+    fn never_changes(&self, object: &Object) -> bool {
+        let may_be_written_elsewhere = object.may_alias()
+            && object.space != Space::Constant
+            && self.all.iter().any(|other| other.may_alias() && other.is_written);
+        !object.is_written && !object.is_synchronised && !may_be_written_elsewhere
     }
 
     /// A binding that is only read must bypass the caches too, if the same buffer may be written through another.
@@ -197,14 +247,18 @@ impl Object {
         matches!(self.storage, Storage::Buffer { may_alias: true, .. })
     }
 
-    fn declare(&self, writer: &mut Writer, objects: &Objects) -> Id {
-        let word = writer.exact_type(self.word);
-        let size = self.word.bytes();
+    fn declare(&self, writer: &mut Writer, objects: &Objects, view: View) -> Id {
+        let word = view.element_type(writer, self.class());
+        let size = view.bytes();
         let mut words_for = |bytes: u64| writer.uint(bytes.div_ceil(size.into()).max(1) as u32);
         let length = match self.storage {
             Storage::Buffer { binding, class, may_alias, .. } => {
                 let variable = writer.array_buffer(class, word, size, binding);
-                let marks = [(may_alias, Decoration::Aliased), (objects.needs_coherence(self), Decoration::Coherent)];
+                let marks = [
+                    (may_alias, Decoration::Aliased),
+                    (objects.needs_coherence(self), Decoration::Coherent),
+                    (class == StorageClass::StorageBuffer && objects.never_changes(self), Decoration::NonWritable),
+                ];
                 marks.into_iter().filter(|mark| mark.0).for_each(|mark| writer.decorate(variable, mark.1, &[]));
                 return variable;
             }

@@ -2,8 +2,11 @@
 
 use lanewise_kir::{Cfg, Flags, Function, InstData, Op};
 
+use crate::Features;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
+    pub features: Features,
     pub special_values: SpecialValues,
     pub driver: Driver,
 }

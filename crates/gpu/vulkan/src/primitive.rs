@@ -5,16 +5,18 @@
 use lanewise_kir::{AtomicOp, Builder, Effects, Flags, Function, InstData, Op, Ordering, Type, Value, Values};
 use spirv::BuiltIn;
 
+use crate::images::ImageOperation;
+use crate::objects::View;
 use crate::writer::Id;
 
 const NAME: &str = "vulkan";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Primitive {
-    /// (index) to the word of this object.
-    Load(usize),
-    /// (index, word)
-    Store(usize),
+    /// (index) to the components of an element of this object.
+    Load(usize, View),
+    /// (index, components)
+    Store(usize, View),
     /// (index, operands) to the old word.
     Atomic(usize, AtomicOp, Ordering),
     /// The start of this object, as a number.
@@ -27,6 +29,12 @@ pub enum Primitive {
     Read(Typed),
     /// (indices, components)
     Write(Typed),
+    /// (double) to its low and high bits.
+    SplitDouble,
+    /// (low, high) to the double.
+    JoinDouble,
+    /// The arguments of the image call, without its image and sampler.
+    Image(ImageOperation),
 }
 
 /// A place in a variable that has the types of the source.
@@ -44,8 +52,9 @@ pub struct Primitives(Vec<Primitive>);
 impl Primitives {
     pub fn emit(&mut self, b: &mut Builder, primitive: Primitive, args: &[Value], results: &[Type]) -> Values {
         let effects = match primitive {
-            Primitive::Load(_) => Effects::Reads,
-            Primitive::Store(_) | Primitive::Atomic(..) | Primitive::Write(_) => Effects::Writes,
+            Primitive::Image(operation) => operation.call.effects(),
+            Primitive::Load(..) => Effects::Reads,
+            Primitive::Store(..) | Primitive::Atomic(..) | Primitive::Write(_) => Effects::Writes,
             _ => Effects::None,
         };
         let number = self.0.iter().rposition(|&known| known == primitive).unwrap_or_else(|| {

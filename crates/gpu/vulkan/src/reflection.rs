@@ -1,6 +1,7 @@
 //! What a host must know to run a module, and its form as JSON.
 
 use lanewise_kir::Grid;
+use lanewise_library::image_unit::Shape;
 use serde_json::{Value, json};
 use spirv::Capability;
 
@@ -16,6 +17,8 @@ pub struct Shader {
     pub preserved_widths: Vec<u32>,
     /// Three 32-bit numbers each, at these offsets in the push constants.
     pub launch_values: Vec<(LaunchValue, u32)>,
+    /// The bits of the sampler at each binding of set 0. If there are any, the arguments are in set 1.
+    pub literal_samplers: Vec<u32>,
     pub entry_points: Vec<EntryPoint>,
 }
 
@@ -73,16 +76,42 @@ pub enum Place {
         address: Option<(u32, u32, u64)>,
     },
     /// Among the values.
-    Value { offset: u32, size: u32 },
+    Value {
+        offset: u32,
+        size: u32,
+    },
     /// The constant is its length in elements.
-    Local { spec_id: u32, element_size: u32 },
+    Local {
+        spec_id: u32,
+        element_size: u32,
+    },
+    /// It has no shape if the code never uses it.
+    Image {
+        binding: u32,
+        usage: ImageUse,
+        shape: Option<Shape>,
+    },
+    Sampler {
+        binding: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageUse {
+    Sampled,
+    Storage,
 }
 
 impl Place {
-    fn to_json(self, name: &str) -> Value {
+    fn to_json(self, name: &str, set: u32) -> Value {
         match self {
+            Place::Image { binding, usage, .. } => {
+                let kind = if usage == ImageUse::Sampled { "sampled_image" } else { "storage_image" };
+                json!({ "name": name, "kind": kind, "set": set, "binding": binding })
+            }
+            Place::Sampler { binding } => json!({ "name": name, "kind": "sampler", "set": set, "binding": binding }),
             Place::Buffer { binding, is_written, address } => json!({
-                "name": name, "kind": "buffer", "set": 0, "binding": binding, "written": is_written,
+                "name": name, "kind": "buffer", "set": set, "binding": binding, "written": is_written,
                 "address": address.map(|(id, size, default)| json!({ "spec_id": id, "size": size, "default": default })),
             }),
             Place::Value { offset, size } => json!({ "name": name, "kind": "value", "offset": offset, "size": size }),
@@ -99,14 +128,16 @@ impl Shader {
     }
 
     pub fn reflection_json(&self) -> String {
+        let set = u32::from(!self.literal_samplers.is_empty());
+        let literal_sampler = |(bits, binding): (&u32, u32)| json!({ "set": 0, "binding": binding, "bits": bits });
         let entry_point = |entry: &EntryPoint| {
             json!({
                 "name": entry.name,
                 "group_size": entry.group_size,
                 "push_constant_size": entry.push_constant_bytes,
-                "value_buffer": entry.value_buffer.map(|(binding, size)| json!({ "set": 0, "binding": binding, "size": size })),
+                "value_buffer": entry.value_buffer.map(|(binding, size)| json!({ "set": set, "binding": binding, "size": size })),
                 "local_size": entry.local_bytes,
-                "arguments": entry.named.iter().map(|(name, place)| place.to_json(name)).collect::<Vec<_>>(),
+                "arguments": entry.named.iter().map(|(name, place)| place.to_json(name, set)).collect::<Vec<_>>(),
             })
         };
         let launch_value =
@@ -117,6 +148,7 @@ impl Shader {
             "signed_zero_inf_nan_preserve": self.preserved_widths,
             "work_dim_spec_id": WORK_DIM_SPEC_ID,
             "launch_values": self.launch_values.iter().map(launch_value).collect::<Vec<_>>(),
+            "literal_samplers": self.literal_samplers.iter().zip(0..).map(literal_sampler).collect::<Vec<_>>(),
             "entry_points": self.entry_points.iter().map(entry_point).collect::<Vec<_>>(),
         });
         format!("{all:#}\n")

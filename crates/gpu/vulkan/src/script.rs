@@ -102,7 +102,7 @@ pub fn compile_script(script: &Script, interface: ScriptInterface, driver: Drive
         ScriptInterface::Rsov => SpecialValues::DriversChoice,
         ScriptInterface::Sized => SpecialValues::Preserved,
     };
-    let mut w = Writer::new(Options { special_values, driver });
+    let mut w = Writer::new(Options { features: crate::Features::INT64, special_values, driver });
     w.string(&format!(
         ".rsov.ExportedVars:{}",
         script.exported_offsets.iter().map(|at| format!("{at};")).collect::<String>()
@@ -121,7 +121,8 @@ pub fn compile_script(script: &Script, interface: ScriptInterface, driver: Drive
     let (launch_values, capabilities) =
         (Vec::from_iter(pushed.map(|_| (LaunchValue::GlobalSize, 0))), writer.w.capabilities.iter().copied().collect());
     let preserved_widths = writer.w.preserved_widths.iter().copied().collect();
-    Ok(Shader { words: writer.w.finish()?, capabilities, preserved_widths, launch_values, entry_points })
+    let words = writer.w.finish()?;
+    Ok(Shader { words, capabilities, preserved_widths, launch_values, literal_samplers: Vec::new(), entry_points })
 }
 
 impl CellType {

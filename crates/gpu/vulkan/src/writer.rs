@@ -33,6 +33,8 @@ pub struct Writer {
     pub capabilities: BTreeSet<Capability>,
     pub extensions: BTreeSet<&'static str>,
     pub code: Instructions,
+    /// The descriptor set of the arguments.
+    pub argument_set: u32,
     /// By `SpecId`.
     spec_constants: FxHashMap<u32, Id>,
     builtins: Vec<(BuiltIn, Id)>,
@@ -105,6 +107,28 @@ impl Writer {
         self.exact_type(Type::I32)
     }
 
+    /// A vector of one is its scalar.
+    pub fn vector_type(&mut self, scalar: Id, count: usize) -> Id {
+        if count == 1 { scalar } else { self.ty(Op::TypeVector, &[scalar, count as u32]) }
+    }
+
+    /// One part is its own vector.
+    pub fn vector(&mut self, scalar: Id, parts: &[Id]) -> Id {
+        let ty = self.vector_type(scalar, parts.len());
+        if let &[only] = parts { only } else { self.compute(Op::CompositeConstruct, ty, parts) }
+    }
+
+    /// One value is its own only component.
+    pub fn components(&mut self, whole: Id, types: &[Id]) -> Vec<Id> {
+        let extract = |(&ty, index): (&Id, u32)| self.compute(Op::CompositeExtract, ty, &[whole, index]);
+        if types.len() == 1 { vec![whole] } else { types.iter().zip(0..).map(extract).collect() }
+    }
+
+    pub fn bind(&mut self, variable: Id, set: u32, binding: u32) {
+        self.decorate(variable, Decoration::DescriptorSet, &[set]);
+        self.decorate(variable, Decoration::Binding, &[binding]);
+    }
+
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
         self.ty(Op::TypePointer, &[class as u32, pointee])
     }
@@ -138,7 +162,7 @@ impl Writer {
         self.global(Op::Variable, pointer, &[&[class as u32], initial.as_slice()].concat())
     }
 
-    /// A variable of the struct type `block` in set 0. In the class `Uniform`, it is a storage buffer of the old kind.
+    /// A variable of the struct type `block`. In the class `Uniform`, it is a storage buffer of the old kind.
     pub fn buffer(&mut self, class: StorageClass, block: Id, binding: u32) -> Id {
         self.decorate(
             block,
@@ -146,8 +170,7 @@ impl Writer {
             &[],
         );
         let variable = self.variable(class, block, None);
-        self.decorate(variable, Decoration::DescriptorSet, &[0]);
-        self.decorate(variable, Decoration::Binding, &[binding]);
+        self.bind(variable, self.argument_set, binding);
         variable
     }
 

@@ -22,7 +22,7 @@ fn may_fold_to_zero(func: &Function, unit: &Unit, value: Value) -> bool {
     }
     let source = func.made_by(value, Op::Bitcast).map_or(value, |[bits]| bits);
     func.producer(source).is_none_or(|data| match unit.primitives.of(func, data) {
-        Some(Primitive::Load(object)) => !matches!(unit.objects.all[object].space, Space::Global | Space::Local),
+        Some(Primitive::Load(object, _)) => !matches!(unit.objects.all[object].space, Space::Global | Space::Local),
         Some(Primitive::Read(_)) => false,
         _ => !is_guarded(data),
     })

@@ -158,7 +158,8 @@ pub enum IntegerDivision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FloatDivision {
     Native,
-    /// The quotient is right only where the divisor's reciprocal is a normal number.
+    /// The quotient is right only where the divisor's reciprocal is a normal number, and that of doubles only as far
+    /// as a float's digits go.
     LimitedDivisor,
 }
 

@@ -9,14 +9,15 @@ use lanewise_kir::{Flags, ImageHeader, Op, Type};
 use crate::Num;
 use crate::convert::saturate;
 
-const NORMALIZED: i32 = 1;
-const ADDRESSING: i32 = 0xe;
-const CLAMP_TO_BORDER: i32 = 4;
-const REPEAT: i32 = 6;
-const MIRRORED_REPEAT: i32 = 8;
-const LINEAR: i32 = 0x20;
+// The bits of a sampler.
+pub const NORMALIZED: i32 = 1;
+pub const ADDRESSING: i32 = 0xe;
+pub const CLAMP_TO_BORDER: i32 = 4;
+pub const REPEAT: i32 = 6;
+pub const MIRRORED_REPEAT: i32 = 8;
+pub const LINEAR: i32 = 0x20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Texel {
     Float,
     Signed,

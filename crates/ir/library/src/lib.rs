@@ -8,6 +8,7 @@ pub mod exact;
 mod expand;
 mod exponential;
 pub mod image;
+pub mod image_unit;
 mod logarithm;
 mod num;
 mod remainder;

@@ -29,7 +29,7 @@ enum Emit {
 pub struct Compile {
     /// LLVM text or bitcode, SPIR-V, or source code; `-` is standard input
     input: PathBuf,
-    /// llvm, spirv, vulkan, cpu[:x86-64-v2|x86-64-v3|x86-64-v4|aarch64] or amdgcn:CPU
+    /// llvm, spirv, vulkan[:FEATURE+...], cpu[:x86-64-v2|x86-64-v3|x86-64-v4|aarch64] or amdgcn:CPU
     #[arg(long)]
     target: String,
     /// The file to write; `-` is standard output
@@ -88,7 +88,7 @@ impl Compile {
         if self.llvm_version.is_some() && target != Target::Llvm {
             return Err(Diagnostic::invalid("--llvm-version applies only to --target llvm"));
         }
-        if self.reflect.is_some() && target != Target::Vulkan {
+        if self.reflect.is_some() && !matches!(target, Target::Vulkan(_)) {
             return Err(Diagnostic::invalid("--reflect applies only to --target vulkan"));
         }
         if (self.header.is_some() || self.group.is_some()) && !matches!(target, Target::Cpu(_)) {

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use ash::vk::MemoryPropertyFlags as Memory;
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::Result;
 
 use super::gpu::{Gpu, failed};
 use crate::Buffer;
@@ -34,15 +34,7 @@ impl Arena {
                 .create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None)
                 .map_err(failed)?;
             let requirements = gpu.device.get_buffer_memory_requirements(arena.buffer);
-            let with = |flags| {
-                let mut kinds = gpu.memory.memory_types_as_slice().iter().zip(0..);
-                kinds.find(|(kind, index)| {
-                    requirements.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(flags)
-                })
-            };
-            let (_, index) = with(needed | liked)
-                .or(with(needed))
-                .ok_or_else(|| Diagnostic::environment("the Vulkan device has no memory for buffers"))?;
+            let index = gpu.memory_kind(requirements, needed, liked)?;
             let info = vk::MemoryAllocateInfo::default().allocation_size(requirements.size).memory_type_index(index);
             arena.memory = gpu.device.allocate_memory(&info, None).map_err(failed)?;
             gpu.device.bind_buffer_memory(arena.buffer, arena.memory, 0).map_err(failed)?;

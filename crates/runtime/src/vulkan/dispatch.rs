@@ -5,10 +5,12 @@ use std::sync::{Arc, MutexGuard};
 
 use ash::vk;
 use lanewise_base::{Diagnostic, Result};
+use lanewise_kir::ImageHeader;
 
 use super::arena::Arena;
-use super::pipeline::{Pipeline, Region};
+use super::pipeline::{Pipeline, Region, Slot};
 use super::resident::Resident;
+use super::texture::Texture;
 use crate::Buffer;
 use crate::residence::{Access, Newest, Residence};
 
@@ -29,7 +31,7 @@ impl Bound {
 
 pub struct Dispatch {
     pub pipeline: Arc<Pipeline>,
-    /// One for each binding.
+    /// One for each binding that is no sampler. That of an image holds its header and its pixels.
     pub buffers: Vec<Bound>,
     pub regions: Vec<Region>,
 }
@@ -104,6 +106,19 @@ impl Dispatch {
         Ok((places, end.next_multiple_of(BINDING_ALIGN).max(BINDING_ALIGN)))
     }
 
+    /// One for each buffer, if it holds an image that the shader uses.
+    fn textures(&self) -> Result<Vec<Option<Texture>>> {
+        let texture = |((slot, _), bound): ((Slot, u32), &Bound)| {
+            let Slot::Image(usage, Some(shape)) = slot else { return Ok(None) };
+            let header = bound.buffer.slice(0, ImageHeader::BYTES);
+            let header = header.ok_or_else(|| Diagnostic::invalid("a buffer was given in place of an image"))?;
+            // SAFETY: `header` outlives the copy. No launch changes a header, so the host's is never out of date.
+            let header = unsafe { header.unguarded() }.to_vec();
+            Texture::new(&self.pipeline.gpu, header, shape, usage).map(Some)
+        };
+        self.pipeline.open_slots().zip(&self.buffers).map(texture).collect()
+    }
+
     pub fn run(&self) -> Result<()> {
         let gpu = &self.pipeline.gpu;
         let most = gpu.properties.limits.max_storage_buffer_range;
@@ -113,6 +128,7 @@ impl Dispatch {
             let fault = format!("a buffer has {size} bytes, and this Vulkan device binds at most {most}");
             return Err(Diagnostic::limit(fault));
         }
+        let textures = self.textures()?;
         let mut held = self.hold()?;
         let holder = |bound: &Bound| held.iter().find(|held| held.stays && held.home.overlaps(&bound.buffer));
         let (passing, size) = self.lay_out(self.buffers.iter().filter(|bound| holder(bound).is_none()).collect())?;
@@ -147,7 +163,7 @@ impl Dispatch {
                     commands.copy((&staging, *at), (held.arena(), 0), held.home.len() as u64);
                 }
                 commands.barrier();
-                self.pipeline.record(commands, &ranges, &self.regions);
+                self.pipeline.record(commands, &ranges, &textures, &self.regions);
                 for &(bound, at) in written() {
                     commands.copy((&scratch, at), (&staging, at), bound.range());
                     commands.barrier();

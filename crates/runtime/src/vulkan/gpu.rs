@@ -1,11 +1,11 @@
 //! Finds and opens the best Vulkan device.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ash::vk;
 use lanewise_base::{Diagnostic, Result};
-use lanewise_vulkan::{Capability, Driver, Shader};
+use lanewise_vulkan::{Capability, Driver, Features, Shader};
 
 use super::queue::Queue;
 
@@ -17,7 +17,18 @@ const KINDS: [vk::PhysicalDeviceType; 4] = [
     vk::PhysicalDeviceType::CPU,
 ];
 
+/// The features that a device has if it has a capability.
+const FEATURES: [(Features, Capability); 6] = [
+    (Features::INT64, Capability::Int64),
+    (Features::STORAGE8, Capability::StorageBuffer8BitAccess),
+    (Features::STORAGE16, Capability::StorageBuffer16BitAccess),
+    (Features::INT8, Capability::Int8),
+    (Features::INT16, Capability::Int16),
+    (Features::IMAGES, Capability::StorageImageWriteWithoutFormat),
+];
+
 pub struct Gpu {
+    physical: vk::PhysicalDevice,
     pub(super) device: ash::Device,
     pub(crate) properties: vk::PhysicalDeviceProperties,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
@@ -27,10 +38,11 @@ pub struct Gpu {
     capabilities: Vec<Capability>,
     /// The widths of the floats whose NaNs, infinities and signed zeros it can preserve.
     preserved_widths: Vec<u32>,
+    pub(super) fuses_fma: OnceLock<bool>,
     /// One launch runs at a time.
     queue: Mutex<Queue>,
     pub(super) resident_bytes: AtomicU64,
-    _instance: Instance,
+    instance: Instance,
 }
 
 struct Instance {
@@ -121,11 +133,14 @@ impl Gpu {
             // A script's module has cells and variables of their own types, at the script's offsets.
             let mut short_storage = vk::PhysicalDevice16BitStorageFeatures::default();
             query(&mut short_storage);
-            let has_bytes = has(vk::KHR_8BIT_STORAGE_NAME) && has(vk::KHR_SHADER_FLOAT16_INT8_NAME);
+            let has_byte_storage = has(vk::KHR_8BIT_STORAGE_NAME);
+            let has_byte_arithmetic = has(vk::KHR_SHADER_FLOAT16_INT8_NAME);
             let mut byte_storage = vk::PhysicalDevice8BitStorageFeatures::default();
             let mut byte_arithmetic = vk::PhysicalDeviceShaderFloat16Int8Features::default();
-            if has_bytes {
+            if has_byte_storage {
                 query(&mut byte_storage);
+            }
+            if has_byte_arithmetic {
                 query(&mut byte_arithmetic);
             }
             let mut layout = vk::PhysicalDeviceScalarBlockLayoutFeatures::default();
@@ -143,22 +158,29 @@ impl Gpu {
                 (controls.shader_signed_zero_inf_nan_preserve_float64, 64),
             ];
             let all = instance.handle.get_physical_device_features(physical);
-            let vk::PhysicalDeviceFeatures { robust_buffer_access, shader_int16, shader_int64, shader_float64, .. } =
-                all;
             let features = vk::PhysicalDeviceFeatures {
-                robust_buffer_access,
-                shader_int16,
-                shader_int64,
-                shader_float64,
+                robust_buffer_access: all.robust_buffer_access,
+                shader_int16: all.shader_int16,
+                shader_int64: all.shader_int64,
+                shader_float64: all.shader_float64,
+                shader_storage_image_extended_formats: all.shader_storage_image_extended_formats,
+                shader_storage_image_read_without_format: all.shader_storage_image_read_without_format,
+                shader_storage_image_write_without_format: all.shader_storage_image_write_without_format,
                 ..Default::default()
             };
             let capabilities = [
+                (vk::TRUE, Capability::ImageQuery),
+                (vk::TRUE, Capability::Sampled1D),
+                (vk::TRUE, Capability::Image1D),
+                (all.shader_storage_image_read_without_format, Capability::StorageImageReadWithoutFormat),
+                (all.shader_storage_image_write_without_format, Capability::StorageImageWriteWithoutFormat),
+                (byte_storage.storage_buffer8_bit_access, Capability::StorageBuffer8BitAccess),
                 (byte_arithmetic.shader_int8, Capability::Int8),
                 (byte_storage.uniform_and_storage_buffer8_bit_access, Capability::UniformAndStorageBuffer8BitAccess),
-                (shader_int16, Capability::Int16),
+                (all.shader_int16, Capability::Int16),
                 (short_storage.storage_buffer16_bit_access, Capability::StorageBuffer16BitAccess),
-                (shader_int64, Capability::Int64),
-                (shader_float64, Capability::Float64),
+                (all.shader_int64, Capability::Int64),
+                (all.shader_float64, Capability::Float64),
                 (atomics.shader_buffer_int64_atomics & atomics.shader_shared_int64_atomics, Capability::Int64Atomics),
             ];
             let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
@@ -170,8 +192,11 @@ impl Gpu {
             if has_atomics {
                 info = info.push_next(&mut atomics);
             }
-            if has_bytes {
-                info = info.push_next(&mut byte_storage).push_next(&mut byte_arithmetic);
+            if has_byte_storage {
+                info = info.push_next(&mut byte_storage);
+            }
+            if has_byte_arithmetic {
+                info = info.push_next(&mut byte_arithmetic);
             }
             if has_scalar_layout {
                 info = info.push_next(&mut layout);
@@ -183,6 +208,8 @@ impl Gpu {
             Ok(Gpu {
                 properties: instance.handle.get_physical_device_properties(physical),
                 memory: instance.handle.get_physical_device_memory_properties(physical),
+                physical,
+                fuses_fma: OnceLock::new(),
                 has_non_semantic_info,
                 has_scalar_layout,
                 capabilities: capabilities.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
@@ -195,7 +222,7 @@ impl Gpu {
                 }),
                 resident_bytes: AtomicU64::new(0),
                 device,
-                _instance: instance,
+                instance,
             })
         }
     }
@@ -215,6 +242,36 @@ impl Gpu {
             .map(|heap| heap.size)
             .max()
             .unwrap_or(0)
+    }
+
+    /// It may lack [`Features::FMA`], of which only a test tells.
+    pub fn features(&self) -> Features {
+        let lacking = FEATURES.iter().filter(|(_, capability)| !self.capabilities.contains(capability));
+        lacking.fold(Features::all(), |features, &(feature, _)| features - feature)
+    }
+
+    /// What an image of this format can do.
+    pub(super) fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        // SAFETY: the device is this instance's.
+        unsafe { self.instance.handle.get_physical_device_format_properties(self.physical, format) }
+            .optimal_tiling_features
+    }
+
+    /// The index of a kind of memory that has the `needed` properties, and the `liked` ones if it can.
+    pub(super) fn memory_kind(
+        &self,
+        requirements: vk::MemoryRequirements,
+        needed: vk::MemoryPropertyFlags,
+        liked: vk::MemoryPropertyFlags,
+    ) -> Result<u32> {
+        let with = |flags| {
+            let mut kinds = self.memory.memory_types_as_slice().iter().zip(0..);
+            kinds.find(|(kind, index)| {
+                requirements.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(flags)
+            })
+        };
+        let kind = with(needed | liked).or(with(needed)).map(|(_, index)| index);
+        kind.ok_or_else(|| Diagnostic::environment("the Vulkan device has no memory of the kind that is needed"))
     }
 
     /// By its name, which a virtual GPU passes on as well.

@@ -2,22 +2,26 @@
 
 mod arena;
 mod dispatch;
+mod fma;
 mod gpu;
 mod pipeline;
 mod queue;
 mod resident;
+mod texture;
+pub(crate) mod transfer;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kernel::Kernel;
-use lanewise_kir::Grid;
-use lanewise_vulkan::{EntryPoint, LoopWatch, Place, Shader, WORK_DIM_SPEC_ID};
+use lanewise_kir::{Grid, Op};
+use lanewise_library::image_unit::ImageAccess;
+use lanewise_vulkan::{EntryPoint, Features, ImageUse, LoopWatch, Place, Shader, WORK_DIM_SPEC_ID};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
 pub use dispatch::{Bound, Dispatch};
 pub use gpu::Gpu;
-pub use pipeline::{Pipeline, Region};
+pub use pipeline::{Pipeline, Region, Sets, Slot};
 pub(crate) use resident::Resident;
 
 /// More rarely helps, and many devices allow no more.
@@ -28,11 +32,30 @@ const MAX_PIPELINES: usize = 64;
 pub struct Vulkan {
     info: DeviceInfo,
     gpu: Arc<Gpu>,
+    /// The most that its kernels may use.
+    features: Features,
 }
 
 impl Vulkan {
+    /// With all that the GPU has, but its images: they filter less exactly, and have fewer formats.
     pub fn new() -> Result<Vulkan> {
         let gpu = Gpu::open()?;
+        let features = gpu.features() - Features::IMAGES;
+        Ok(Vulkan::on(gpu, features))
+    }
+
+    /// With these features and no others.
+    pub fn using(features: Features) -> Result<Vulkan> {
+        let gpu = Gpu::open()?;
+        let mut lacking = features - gpu.features();
+        lacking.set(Features::FMA, features.contains(Features::FMA) && !fma::is_fused(&gpu));
+        match lacking.names().first() {
+            Some(name) => Err(Diagnostic::unsupported(format!("the feature `{name}`, which {} lacks", gpu.name()))),
+            None => Ok(Vulkan::on(gpu, features)),
+        }
+    }
+
+    fn on(gpu: Arc<Gpu>, features: Features) -> Vulkan {
         let limits = &gpu.properties.limits;
         let info = DeviceInfo {
             name: "vulkan".into(),
@@ -47,7 +70,7 @@ impl Vulkan {
             memory: gpu.memory_bytes(),
             max_buffer: limits.max_storage_buffer_range.into(),
         };
-        Ok(Vulkan { info, gpu })
+        Vulkan { info, gpu, features }
     }
 }
 
@@ -56,8 +79,16 @@ impl Device for Vulkan {
         &self.info
     }
 
+    fn image_access(&self) -> ImageAccess {
+        self.features.image_access()
+    }
+
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(Loaded::new(&self.gpu, kernel)?))
+        // The test is a launch, so it waits for a kernel that may gain by it.
+        let may_fuse = kernel.function().insts.values().any(|data| matches!(data.op, Op::Fma | Op::Math(_)));
+        let mut features = self.features;
+        features.set(Features::FMA, features.contains(Features::FMA) && may_fuse && fma::is_fused(&self.gpu));
+        Ok(Box::new(Loaded::new(&self.gpu, kernel, features)?))
     }
 
     fn gpu(&self) -> Option<&Arc<Gpu>> {
@@ -68,15 +99,23 @@ impl Device for Vulkan {
 /// Each specialisation constant's id, size and bits.
 type Constants = Vec<(u32, u32, u64)>;
 
+/// What tells the pipelines of one shader apart.
+#[derive(PartialEq, Eq)]
+struct Variant {
+    constants: Constants,
+    sets: Sets,
+}
+
 pub struct Loaded {
     gpu: Arc<Gpu>,
     shader: Shader,
-    pipelines: Mutex<Vec<(Constants, Arc<Pipeline>)>>,
+    pipelines: Mutex<Vec<(Variant, Arc<Pipeline>)>>,
 }
 
 impl Loaded {
-    pub fn new(gpu: &Arc<Gpu>, kernel: &Kernel) -> Result<Loaded> {
-        let compile = || lanewise_driver::compile_kernels_for_vulkan(std::slice::from_ref(kernel), gpu.driver());
+    pub fn new(gpu: &Arc<Gpu>, kernel: &Kernel, features: Features) -> Result<Loaded> {
+        let kernels = std::slice::from_ref(kernel);
+        let compile = || lanewise_driver::compile_kernels_for_vulkan(kernels, features, gpu.driver());
         let shader = crate::on_large_stack(compile)?;
         gpu.require_all(&shader)?;
         Ok(Loaded { gpu: gpu.clone(), shader, pipelines: Mutex::default() })
@@ -86,17 +125,22 @@ impl Loaded {
         &self.shader.entry_points[0]
     }
 
-    fn pipeline(&self, constants: Constants, bindings: usize) -> Result<Arc<Pipeline>> {
+    fn pipeline(&self, constants: Constants, arguments: Vec<Slot>) -> Result<Arc<Pipeline>> {
+        let literals: Vec<Slot> = self.shader.literal_samplers.iter().copied().map(Slot::Sampler).collect();
+        let sets = if literals.is_empty() { vec![arguments] } else { vec![literals, arguments] };
+        let variant = Variant { constants, sets };
         let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, pipeline)) = pipelines.iter().find(|known| known.0 == constants) {
+        if let Some((_, pipeline)) = pipelines.iter().find(|known| known.0 == variant) {
             return Ok(pipeline.clone());
         }
+        let name = &self.entry().name;
         let pipeline =
-            Arc::new(Pipeline::new(&self.gpu, &self.shader.words, &self.entry().name, &constants, bindings)?);
+            Pipeline::with_sets(&self.gpu, &self.shader.words, name, &variant.constants, variant.sets.clone());
+        let pipeline = Arc::new(pipeline?);
         if pipelines.len() == MAX_PIPELINES {
             pipelines.remove(0);
         }
-        pipelines.push((constants, pipeline.clone()));
+        pipelines.push((variant, pipeline.clone()));
         Ok(pipeline)
     }
 
@@ -131,7 +175,9 @@ impl Loaded {
         let mut values = vec![0; entry.value_buffer.map_or(entry.push_constant_bytes, |(_, size)| size) as usize];
         let mut constants: Constants = (0..3).zip(grid.local_size).map(|(id, size)| (id, 4, size)).collect();
         constants.push((WORK_DIM_SPEC_ID, 4, grid.dimensions.into()));
-        let (mut buffers, mut addressed) = (Vec::new(), Vec::new());
+        let mut slots = Vec::new();
+        let mut buffers = Vec::new();
+        let mut addressed = Vec::new();
         for (&place, param) in entry.params.iter().zip(params) {
             match (place, param) {
                 (Place::Value { offset, size }, Binding::Bits(bits)) => {
@@ -144,8 +190,14 @@ impl Loaded {
                     let buffer = if let Binding::Buffer(buffer) = param { buffer.clone() } else { Buffer::zeroed(0)? };
                     addressed
                         .extend(address.map(|address| (address, buffer.clone(), matches!(param, Binding::Buffer(_)))));
+                    slots.push(Slot::Buffer);
                     buffers.push(Bound { buffer, is_written });
                 }
+                (Place::Image { usage, shape, .. }, Binding::Buffer(buffer)) => {
+                    slots.push(Slot::Image(usage, shape));
+                    buffers.push(Bound { buffer: buffer.clone(), is_written: usage == ImageUse::Storage });
+                }
+                (Place::Sampler { .. }, &Binding::Bits(bits)) => slots.push(Slot::Sampler(bits as u32)),
                 _ => unreachable!("a parameter's place and its value are of one kind"),
             }
         }
@@ -158,14 +210,16 @@ impl Loaded {
             constants.push((*id, *size, if *exists { address } else { 0 }));
         }
         if entry.value_buffer.is_some() {
+            slots.push(Slot::Buffer);
             buffers.push(Bound { buffer: Buffer::from_bytes(&values)?, is_written: false });
             values = vec![0; entry.push_constant_bytes as usize];
         }
         if entry.watches_loops {
+            slots.push(Slot::Buffer);
             buffers.push(Bound { buffer: Buffer::from_bytes(&LoopWatch::INITIAL_BYTES)?, is_written: true });
         }
         let regions = self.regions(grid, &values)?;
-        Ok(Dispatch { pipeline: self.pipeline(constants, buffers.len())?, buffers, regions })
+        Ok(Dispatch { pipeline: self.pipeline(constants, slots)?, buffers, regions })
     }
 }
 

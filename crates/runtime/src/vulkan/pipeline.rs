@@ -5,27 +5,74 @@ use std::sync::Arc;
 
 use ash::vk;
 use lanewise_base::{Diagnostic, Result};
+use lanewise_library::image_unit::Shape;
+use lanewise_vulkan::ImageUse;
 
 use super::gpu::{Gpu, failed};
 use super::queue::Commands;
+use super::texture::{Texture, sampler_info};
 
 const PUSH_CONSTANT_BYTES: u32 = 128;
 const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
-const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 
-/// For a shader whose set 0 has storage buffers from binding 0 up.
+/// What one binding takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Buffer,
+    /// One without a shape is never used, and stays unbound.
+    Image(ImageUse, Option<Shape>),
+    /// The bits of OpenCL C's literal. The sampler is part of the pipeline.
+    Sampler(u32),
+}
+
+impl Slot {
+    fn descriptor_type(self) -> vk::DescriptorType {
+        match self {
+            Slot::Buffer => vk::DescriptorType::STORAGE_BUFFER,
+            Slot::Image(ImageUse::Sampled, _) => vk::DescriptorType::SAMPLED_IMAGE,
+            Slot::Image(ImageUse::Storage, _) => vk::DescriptorType::STORAGE_IMAGE,
+            Slot::Sampler(_) => vk::DescriptorType::SAMPLER,
+        }
+    }
+}
+
+/// The bindings of each descriptor set, from 0 up. Any set but the last has only samplers.
+pub type Sets = Vec<Vec<Slot>>;
+
 pub struct Pipeline {
     pub(super) gpu: Arc<Gpu>,
-    set_layout: vk::DescriptorSetLayout,
+    slots: Sets,
+    samplers: Vec<vk::Sampler>,
+    set_layouts: Vec<vk::DescriptorSetLayout>,
     layout: vk::PipelineLayout,
     pool: vk::DescriptorPool,
-    set: vk::DescriptorSet,
+    sets: Vec<vk::DescriptorSet>,
     module: vk::ShaderModule,
     handle: vk::Pipeline,
 }
 
+fn check_counts(gpu: &Gpu, slots: &Sets) -> Result<()> {
+    let limits = &gpu.properties.limits;
+    let kinds = [
+        (vk::DescriptorType::STORAGE_BUFFER, limits.max_per_stage_descriptor_storage_buffers, "buffers"),
+        (vk::DescriptorType::SAMPLED_IMAGE, limits.max_per_stage_descriptor_sampled_images, "images to read"),
+        (vk::DescriptorType::STORAGE_IMAGE, limits.max_per_stage_descriptor_storage_images, "images to write"),
+        (vk::DescriptorType::SAMPLER, limits.max_per_stage_descriptor_samplers, "samplers"),
+    ];
+    for (kind, most, noun) in kinds {
+        let count = slots.iter().flatten().filter(|slot| slot.descriptor_type() == kind).count();
+        if count > most as usize {
+            return Err(Diagnostic::limit(format!(
+                "the kernel takes {count} {noun}, and {} allows {most}",
+                gpu.name()
+            )));
+        }
+    }
+    Ok(())
+}
+
 impl Pipeline {
-    /// Each constant is an id, a size and the bits.
+    /// For a shader whose set 0 has storage buffers from binding 0 up. Each constant is an id, a size and the bits.
     pub fn new(
         gpu: &Arc<Gpu>,
         words: &[u32],
@@ -33,28 +80,23 @@ impl Pipeline {
         constants: &[(u32, u32, u64)],
         bindings: usize,
     ) -> Result<Pipeline> {
-        let device = &gpu.device;
-        let most = gpu.properties.limits.max_per_stage_descriptor_storage_buffers;
-        if bindings > most as usize {
-            return Err(Diagnostic::limit(format!(
-                "the kernel takes {bindings} buffers, and {} allows {most}",
-                gpu.name()
-            )));
-        }
+        Pipeline::with_sets(gpu, words, entry, constants, vec![vec![Slot::Buffer; bindings]])
+    }
+
+    pub fn with_sets(
+        gpu: &Arc<Gpu>,
+        words: &[u32],
+        entry: &str,
+        constants: &[(u32, u32, u64)],
+        slots: Sets,
+    ) -> Result<Pipeline> {
+        check_counts(gpu, &slots)?;
         let name = CString::new(entry).map_err(|_| Diagnostic::unsupported("a zero byte in a kernel's name"))?;
         let stripped = (!gpu.has_non_semantic_info).then(|| lanewise_vulkan::without_reflection(words));
-        let (set_layout, layout, pool, set, module, handle) = Default::default();
-        let mut pipeline = Pipeline { gpu: gpu.clone(), set_layout, layout, pool, set, module, handle };
-        let binding = |number| {
-            vk::DescriptorSetLayoutBinding::default()
-                .binding(number)
-                .descriptor_type(STORAGE)
-                .descriptor_count(1)
-                .stage_flags(STAGE)
-        };
-        let all: Vec<_> = (0..bindings as u32).map(binding).collect();
-        let pushed = [vk::PushConstantRange { stage_flags: STAGE, offset: 0, size: PUSH_CONSTANT_BYTES }];
-        let sizes = [vk::DescriptorPoolSize { ty: STORAGE, descriptor_count: bindings.max(1) as u32 }];
+        let (samplers, set_layouts, layout, pool, sets, module, handle) = Default::default();
+        let mut pipeline =
+            Pipeline { gpu: gpu.clone(), slots, samplers, set_layouts, layout, pool, sets, module, handle };
+        pipeline.lay_out().map_err(failed)?;
         let entry = |(&(constant_id, size, _), offset): (&(u32, u32, u64), u32)| vk::SpecializationMapEntry {
             constant_id,
             offset,
@@ -63,19 +105,9 @@ impl Pipeline {
         let entries: Vec<_> = constants.iter().zip((0..).step_by(8)).map(entry).collect();
         let data: Vec<u8> = constants.iter().flat_map(|constant| constant.2.to_le_bytes()).collect();
         let specialisation = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+        let device = &gpu.device;
         // SAFETY: the handles are this pipeline's own, and the structures outlive the calls.
         unsafe {
-            pipeline.set_layout = device
-                .create_descriptor_set_layout(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&all), None)
-                .map_err(failed)?;
-            let sets = [pipeline.set_layout];
-            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&pushed);
-            pipeline.layout = device.create_pipeline_layout(&info, None).map_err(failed)?;
-            pipeline.pool = device
-                .create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None)
-                .map_err(failed)?;
-            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pipeline.pool).set_layouts(&sets);
-            pipeline.set = device.allocate_descriptor_sets(&info).map_err(failed)?[0];
             let info = vk::ShaderModuleCreateInfo::default().code(stripped.as_deref().unwrap_or(words));
             pipeline.module = device.create_shader_module(&info, None).map_err(failed)?;
             let stage = vk::PipelineShaderStageCreateInfo::default()
@@ -91,26 +123,92 @@ impl Pipeline {
         Ok(pipeline)
     }
 
-    /// Points the bindings at these ranges, and runs the regions one after another.
+    /// Makes the samplers, the layouts and the sets.
+    fn lay_out(&mut self) -> ash::prelude::VkResult<()> {
+        let device = &self.gpu.device;
+        let pushed = [vk::PushConstantRange { stage_flags: STAGE, offset: 0, size: PUSH_CONSTANT_BYTES }];
+        // A pool cannot be empty.
+        let counted = self.slots.iter().flatten().chain([&Slot::Buffer]);
+        let sizes: Vec<_> =
+            counted.map(|slot| vk::DescriptorPoolSize { ty: slot.descriptor_type(), descriptor_count: 1 }).collect();
+        // SAFETY: the handles are this pipeline's own, and the structures outlive the calls.
+        unsafe {
+            for slot in self.slots.iter().flatten() {
+                if let Slot::Sampler(bits) = *slot {
+                    self.samplers.push(device.create_sampler(&sampler_info(bits), None)?);
+                }
+            }
+            let mut samplers = self.samplers.chunks(1);
+            for slots in &self.slots {
+                let binding = |(slot, number): (&Slot, u32)| {
+                    let binding = vk::DescriptorSetLayoutBinding::default().binding(number).stage_flags(STAGE);
+                    let binding = binding.descriptor_type(slot.descriptor_type()).descriptor_count(1);
+                    let sampler = matches!(slot, Slot::Sampler(_)).then(|| samplers.next()).flatten();
+                    sampler.map_or(binding, |sampler| binding.immutable_samplers(sampler))
+                };
+                let bindings: Vec<_> = slots.iter().zip(0..).map(binding).collect();
+                let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+                self.set_layouts.push(device.create_descriptor_set_layout(&info, None)?);
+            }
+            let info =
+                vk::PipelineLayoutCreateInfo::default().set_layouts(&self.set_layouts).push_constant_ranges(&pushed);
+            self.layout = device.create_pipeline_layout(&info, None)?;
+            let info = vk::DescriptorPoolCreateInfo::default().max_sets(self.slots.len() as u32).pool_sizes(&sizes);
+            self.pool = device.create_descriptor_pool(&info, None)?;
+            let info =
+                vk::DescriptorSetAllocateInfo::default().descriptor_pool(self.pool).set_layouts(&self.set_layouts);
+            self.sets = device.allocate_descriptor_sets(&info)?;
+        }
+        Ok(())
+    }
+
+    /// The bindings that a launch gives a buffer each, with their numbers.
+    pub(super) fn open_slots(&self) -> impl Iterator<Item = (Slot, u32)> {
+        let last = self.slots.last().into_iter().flatten().copied();
+        last.zip(0..).filter(|(slot, _)| !matches!(slot, Slot::Sampler(_)))
+    }
+
+    /// Points the open bindings at these ranges or their textures, and runs the regions one after another.
     ///
     /// # Safety
-    /// The caller holds the queue, the ranges outlive the commands, and the regions are within the device's limits.
-    pub(super) unsafe fn record(&self, commands: &Commands, ranges: &[vk::DescriptorBufferInfo], regions: &[Region]) {
+    /// The caller holds the queue, what is bound outlives the commands, and the regions are within the device's limits.
+    pub(super) unsafe fn record(
+        &self,
+        commands: &Commands,
+        ranges: &[vk::DescriptorBufferInfo],
+        textures: &[Option<Texture>],
+        regions: &[Region],
+    ) {
         let device = commands.device;
         let point = vk::PipelineBindPoint::COMPUTE;
-        let set = vk::WriteDescriptorSet::default().dst_set(self.set).descriptor_type(STORAGE);
-        let write = |(range, binding)| set.dst_binding(binding).buffer_info(std::slice::from_ref(range));
+        let set = vk::WriteDescriptorSet::default().dst_set(*self.sets.last().expect("there is a set"));
         // SAFETY: as the caller promises.
         unsafe {
-            device.update_descriptor_sets(&ranges.iter().zip(0..).map(write).collect::<Vec<_>>(), &[]);
+            for (((slot, binding), &range), texture) in self.open_slots().zip(ranges).zip(textures) {
+                let write = set.dst_binding(binding).descriptor_type(slot.descriptor_type());
+                if let Some(texture) = texture {
+                    texture.load(commands, range);
+                    let image = vk::DescriptorImageInfo::default()
+                        .image_view(texture.view)
+                        .image_layout(vk::ImageLayout::GENERAL);
+                    device.update_descriptor_sets(&[write.image_info(&[image])], &[]);
+                } else if slot == Slot::Buffer {
+                    device.update_descriptor_sets(&[write.buffer_info(&[range])], &[]);
+                }
+            }
             device.cmd_bind_pipeline(commands.handle, point, self.handle);
-            device.cmd_bind_descriptor_sets(commands.handle, point, self.layout, 0, &[self.set], &[]);
+            device.cmd_bind_descriptor_sets(commands.handle, point, self.layout, 0, &self.sets, &[]);
             for Region { groups: [x, y, z], pushed } in regions {
                 if !pushed.is_empty() {
                     device.cmd_push_constants(commands.handle, self.layout, STAGE, 0, pushed);
                 }
                 device.cmd_dispatch(commands.handle, *x, *y, *z);
                 commands.barrier();
+            }
+            for (((slot, _), &range), texture) in self.open_slots().zip(ranges).zip(textures) {
+                if let (Slot::Image(ImageUse::Storage, _), Some(texture)) = (slot, texture) {
+                    texture.save(commands, range);
+                }
             }
         }
     }
@@ -125,7 +223,8 @@ impl Drop for Pipeline {
             device.destroy_shader_module(self.module, None);
             device.destroy_descriptor_pool(self.pool, None);
             device.destroy_pipeline_layout(self.layout, None);
-            device.destroy_descriptor_set_layout(self.set_layout, None);
+            self.set_layouts.iter().for_each(|&layout| device.destroy_descriptor_set_layout(layout, None));
+            self.samplers.iter().for_each(|&sampler| device.destroy_sampler(sampler, None));
         }
     }
 }

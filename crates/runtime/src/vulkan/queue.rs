@@ -64,6 +64,13 @@ impl Commands<'_> {
         unsafe { self.device.cmd_copy_buffer(self.handle, from.0.buffer, to.0.buffer, &[region]) }
     }
 
+    /// # Safety
+    /// The arena has `size` bytes at the offset and outlives the commands, and both numbers are multiples of 4.
+    pub unsafe fn fill(&self, (arena, offset): (&Arena, u64), size: u64, word: u32) {
+        // SAFETY: as the caller promises.
+        unsafe { self.device.cmd_fill_buffer(self.handle, arena.buffer, offset, size, word) }
+    }
+
     /// Makes everything so far visible to everything later, the host included.
     pub fn barrier(&self) {
         let later = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE | vk::AccessFlags::HOST_READ;

@@ -35,6 +35,7 @@ impl Lowering<'_, '_> {
             return Ok(None);
         }
         let in_pointers = self.unit.layout.pointer_bits(0);
+        let images = self.program.options.images;
         Ok(match Builtin::from_name(call.name) {
             Builtin::Convert(conversion) => self.formula(call, |_, args| vector::convert(call, conversion, args)),
             Builtin::VectorLoad(access) => self.vector_load(call, access),
@@ -49,7 +50,7 @@ impl Lowering<'_, '_> {
             Builtin::Plain("shuffle" | "shuffle2") => self.shuffle(call),
             Builtin::Plain(name) => self.formula(call, |site, args| {
                 (work_item::lower(site, call, in_pointers, args))
-                    .or_else(|| image::lower(call, args))
+                    .or_else(|| image::lower(call, args, images))
                     .or_else(|| vector::geometric(name, args))
                     .or_else(|| componentwise::lower(call, name, Flags::NONE, args))
             }),

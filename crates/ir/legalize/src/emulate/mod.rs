@@ -1,5 +1,6 @@
 //! Builds what a target's arithmetic lacks, or does not promise, from what it has. No rule branches.
 
+mod double_division;
 mod float_division;
 mod fma;
 mod half;
@@ -7,7 +8,7 @@ mod integer_division;
 pub mod long;
 mod rounding;
 
-use lanewise_kir::{Builder, Flags, InstData, Op, Scalar, Values};
+use lanewise_kir::{Builder, Flags, InstData, Op, Scalar, Type, Values};
 use lanewise_library::build;
 use smallvec::smallvec;
 
@@ -22,6 +23,9 @@ pub fn guard(b: &mut Builder, data: &InstData, table: &Table) -> Option<Values> 
     if operation.is_integer_division() && table.integer_division == IntegerDivision::Traps {
         Some(smallvec![integer_division::without_traps(b, data.op, x, y)])
     } else if data.op == Op::FDiv && table.float_division == FloatDivision::LimitedDivisor {
+        if operation.to == Type::F64 && !data.flags.has(Flags::RELAXED) && !data.flags.has(Flags::NATIVE) {
+            return Some(smallvec![build(b, |site| double_division::divide(site.num(x), site.num(y)).value)]);
+        }
         Some(smallvec![float_division::with_limited_divisor(b, x, y, data.flags)])
     } else {
         None
