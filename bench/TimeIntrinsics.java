@@ -1,10 +1,11 @@
 import android.content.Context;
+import java.util.Arrays;
 import java.util.Random;
 import lanewise.renderscript.*;
 
 /** Prints the best of several times of each intrinsic on an image of 4000 x 3000. android.py runs it. */
 public final class TimeIntrinsics {
-    private static final int WIDTH = 4000, HEIGHT = 3000, ROUNDS = 5;
+    private static final int WIDTH = 4000, HEIGHT = 3000, ROUNDS = 5, SIDE = 1024;
     private static final RenderScript rs = RenderScript.create(new Context());
 
     private static Allocation noise(Type type) {
@@ -23,6 +24,22 @@ public final class TimeIntrinsics {
             best = Math.min(best, System.nanoTime() - start);
         }
         System.out.printf("%-22s %7.1f ms%n", name, best / 1e6);
+    }
+
+    private static Allocation ones(int width, int height) {
+        Allocation matrix = Allocation.createTyped(rs, Type.createXY(rs, Element.F32(rs), width, height));
+        float[] cells = new float[width * height];
+        Arrays.fill(cells, 1);
+        matrix.copyFrom(cells);
+        return matrix;
+    }
+
+    private static void timeBlas() {
+        ScriptIntrinsicBLAS blas = ScriptIntrinsicBLAS.create(rs);
+        int plain = ScriptIntrinsicBLAS.NO_TRANSPOSE;
+        Allocation a = ones(SIDE, SIDE), c = ones(SIDE, SIDE), x = ones(SIDE, 1), y = ones(SIDE, 1);
+        time("SGEMM of " + SIDE, () -> blas.SGEMM(plain, plain, 1, a, a, 0, c));
+        time("SGEMV of " + SIDE, () -> blas.SGEMV(plain, 1, a, x, 1, 0, y, 1));
     }
 
     public static void main(String[] arguments) {
@@ -59,5 +76,6 @@ public final class TimeIntrinsics {
         ScriptIntrinsicHistogram histogram = ScriptIntrinsicHistogram.create(rs, pixel);
         histogram.setOutput(Allocation.createSized(rs, Element.I32_4(rs), 256));
         time("Histogram", () -> histogram.forEach(in));
+        timeBlas();
     }
 }

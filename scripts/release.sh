@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds target/lanewise-VERSION-ARCH.tar.gz: the command, the OpenCL driver, shell completions and the manual.
+# Builds target/lanewise-VERSION-ARCH.tar.gz: the command, the OpenCL driver, shell completions, the Gradle plug-in and the manual.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -17,6 +17,6 @@ for place in bash:bash-completion/completions/lanewise zsh:zsh/site-functions/_l
     "$lanewise" completions "${place%%:*}" | install -D -m 644 /dev/stdin "$stage/$name/share/${place#*:}"
 done
 mkdir -p "$stage/$name/share/doc/lanewise"
-cp -r README.md LICENSE-* docs examples "$stage/$name/share/doc/lanewise"
+cp -r README.md LICENSE-* docs examples gradle-plugin "$stage/$name/share/doc/lanewise"
 tar -C "$stage" --owner=0 --group=0 --sort=name -czf "$target/$name.tar.gz" "$name"
 echo "$target/$name.tar.gz"

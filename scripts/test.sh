@@ -19,6 +19,11 @@ if ((${#missing[@]})); then
     "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
 
+# Debian's Gradle is too old for the plug-in. The tests look here before PATH.
+if [[ ! -x target/gradle/bin/gradle ]] && command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$PWD/target/gradle" --channel conda-forge --no-deps gradle=9
+fi
+
 # Tests load the OpenCL driver, which `cargo test` does not build.
 cargo build --workspace
 cargo test --workspace "$@"

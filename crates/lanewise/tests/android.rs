@@ -2,7 +2,7 @@
 
 use crate::support::Folder;
 
-const START: &str = "#pragma version(1)\n#pragma rs java_package_name(com.example.photo)\n";
+pub const START: &str = "#pragma version(1)\n#pragma rs java_package_name(com.example.photo)\n";
 const LIBRARY: &str = "liblanewise_renderscript.so";
 
 /// Names that Java would read as something else, in a script whose class must still compile.
@@ -16,13 +16,13 @@ struct OnlyUserData { int step; };
 void root(int *out, const struct OnlyUserData *data) { *out = data->step; }
 void synchronized(int packer, Box i0) { mixed.i = packer + i0.class; }";
 
-fn with_android_folder() -> Folder {
+pub fn with_android_folder() -> Folder {
     let folder = Folder::with(&[]);
     folder.tool(concat!("cp -r ", env!("CARGO_MANIFEST_DIR"), "/tests/android/. ."));
     folder
 }
 
-fn compile_java(folder: &Folder, flags: &str, folders: &str) {
+pub fn compile_java(folder: &Folder, flags: &str, folders: &str) {
     folder.write("sources", folder.tool(&format!("find {folders} -name *.java")));
     folder.tool(&format!("javac -J-XX:TieredStopAtLevel=1 {flags} @sources"));
 }
@@ -32,7 +32,7 @@ fn an_app_gets_the_same_right_results_from_both_libraries() {
     let folder = with_android_folder();
     folder.write("app/odd-\"*name.rs", format!("{START}{ODD_NAMES}"));
     let said = folder.succeeds("android app -o out --depfile rule");
-    assert!(said.contains("`mixed` has no method") && said.contains("wrote 3 scripts"), "{said}");
+    assert!(said.contains("`mixed` has no method") && said.contains("wrote 4 scripts"), "{said}");
     assert!(String::from_utf8(folder.read("rule")).unwrap().contains("app/photo.rs"));
     for abi in ["arm64-v8a", "x86_64"] {
         let facts =
@@ -43,19 +43,29 @@ fn an_app_gets_the_same_right_results_from_both_libraries() {
     }
 
     compile_java(&folder, "--release 8 -Xlint:all,-options -Werror -d classes", "out app platform");
-    let run = |flags: &str| folder.tool(&format!("java -XX:TieredStopAtLevel=1 {flags} com.example.photo.App"));
-    let on_x86 = run("-Xcheck:jni -Dlanewise.threads=3 -Djava.library.path=out/jniLibs/x86_64 -cp classes");
+    folder.tool("clang-22 -shared window/libandroid.c -o libandroid.so");
+    let java = "env LD_LIBRARY_PATH=. java -XX:TieredStopAtLevel=1 -Djava.library.path=out/jniLibs/x86_64";
+    let run = |flags: &str| folder.tool(&format!("{java} {flags} com.example.photo.App"));
+    let on_x86 = run("-Xcheck:jni -Dlanewise.threads=3 -cp classes");
     assert!(on_x86.lines().count() > 80 && !on_x86.contains("WARNING"), "{on_x86}");
+    assert!(on_x86.contains("window 77 gets 3 x 1 in format 1\nwindow 77 is released\n"), "{on_x86}");
 
     compile_java(&folder, "-d bridged", "arm64");
-    folder.tool("clang-22 --target=aarch64-linux-gnu -fuse-ld=lld arm64/bridge.c -o bridge");
+    let for_arm = "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld";
+    folder.tool(&format!("{for_arm} arm64/bridge.c -o bridge"));
     assert_eq!(run("-Dlanewise.threads=1 -cp bridged:classes"), on_x86);
+
+    let libraries = "out/jniLibs/arm64-v8a";
+    folder.tool(&format!("{for_arm} -shared window/libandroid.c -o {libraries}/libandroid.so"));
+    folder.tool(&format!("{for_arm} window/caller.c -L {libraries} -llanewise_renderscript_window -o caller"));
+    let said = folder.tool(&format!("qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH={libraries} caller"));
+    assert_eq!(said, "window 13 gets 4 x 5 in format 6\nwindow 13 is released\n");
 }
 
 #[test]
-fn what_is_not_supported_is_listed_and_old_classes_go() {
+fn what_is_left_to_do_is_listed_and_old_classes_go() {
     let folder = Folder::with(&[
-        ("src/Main.kt", "import android.renderscript.*\nval blas = ScriptIntrinsicBLAS.create(rs)\n"),
+        ("src/Main.kt", "import android.renderscript.*\nval log = Logger.getGlobal()\n"),
         ("src/res/raw/lost.bc", "BC"),
         ("src/main.rs", "#[test]\nfn main() {}"),
         ("src/start.rsh", START),
@@ -66,18 +76,26 @@ fn what_is_not_supported_is_listed_and_old_classes_go() {
         ("made/java/Own.java", "class Own {}"),
     ]);
     let said = folder.succeeds("android src -o made --package my.own_rs");
-    for part in [
-        "Main.kt:2:12: `ScriptIntrinsicBLAS`",
-        "lost.bc: bitcode",
-        "main.rs: skipped",
-        "wrote 1 script ",
-        "`my.own_rs` in:\n  src/Main.kt",
-    ] {
+    for part in ["lost.bc: skipped", "main.rs: skipped", "wrote 1 script ", "--package my.own_rs` in:\n  src/Main.kt"] {
         assert!(said.contains(part), "{part} in {said}");
     }
-    assert!(!said.contains("Toolkit"), "{said}");
+    assert!(!said.contains("Toolkit") && !said.contains("getGlobal"), "{said}");
     assert!(!folder.path("made/java/ScriptC_gone.java").exists() && folder.path("made/java/Own.java").exists());
     assert!(folder.tool("llvm-nm-22 -D made/jniLibs/x86_64/libmy_own_rs.so").contains("Java_my_own_1rs_Native_run"));
+}
+
+#[test]
+fn the_run_time_goes_where_the_app_expects_it() {
+    let folder = Folder::with(&[
+        ("src/a.rs", START),
+        ("src/Uses.kt", "import android.support.v8.renderscript.*\nval script = ScriptC_a(rs)"),
+        ("src/One.java", "import android.renderscript.Float2;"),
+        ("src/Two.java", "import android.renderscript.Float3;"),
+    ]);
+    let plan = "run time: android.support.v8.renderscript\nrun time: lanewise.renderscript\n\
+        classes of scripts use: android.support.v8.renderscript\n";
+    assert!(folder.succeeds("android src --emit plan").starts_with(plan));
+    assert!(folder.succeeds("android src --emit plan --package own").starts_with("run time: own\nclasses"));
 }
 
 #[test]
@@ -108,15 +126,21 @@ fn only_files_that_are_ours_and_unchanged_are_replaced_or_removed() {
 }
 
 #[test]
-fn the_guides_command_changes_only_androids_own_packages() {
-    let guide = include_str!("../../../docs/android.md");
-    let command = guide.split("```").find(|block| block.contains("sed -i")).unwrap().trim_start_matches("sh");
-    let text =
-        |[a, b, c]: [&str; 3]| format!("import {a}.*;\nf({b}.A,{c}.B); com.google.android.renderscript.Toolkit t;\n");
-    let before = text(["android.renderscript", "androidx.renderscript", "android.support.v8.renderscript"]);
-    let folder = Folder::with(&[("app/src/My App.java", &before), ("change", command)]);
-    folder.tool("sh change");
-    assert_eq!(folder.read("app/src/My App.java"), text(["lanewise.renderscript"; 3]).as_bytes());
+fn migration_changes_imports_and_no_other_byte() {
+    let text = |package: &str| format!("// \u{e9}\r\nimport {package}.*;\r\nimport androidx.renderscript.Type;");
+    let latin = |text: String| text.chars().map(|letter| letter as u8).collect::<Vec<_>>();
+    let wide = |text: String| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let folder = Folder::with(&[("src/Toolkit.kt", "import com.google.android.renderscript.Toolkit")]);
+    folder.write("src/My App.java", latin(text("android.renderscript")));
+    folder.write("src/Wide.kt", wide(text("android.renderscript")));
+
+    let said = folder.succeeds("android --migrate src");
+    let change = "2\n- import android.renderscript.*;\n+ import lanewise.renderscript.*;\n";
+    assert_eq!(said, format!("src/My App.java:{change}src/Wide.kt:{change}changed 2 lines in 2 files\n"));
+    assert_eq!(folder.read("src/My App.java"), latin(text("lanewise.renderscript")));
+    assert_eq!(folder.read("src/Wide.kt"), wide(text("lanewise.renderscript")));
+    assert_eq!(folder.succeeds("android --migrate src"), "changed 0 lines in 0 files\n");
+    assert!(folder.succeeds("android --migrate src --package own").contains("+ import own.Type;"));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 mod amdgcn;
 mod android;
+mod android_gradle;
+mod android_libraries;
 mod builtins;
 mod check;
 mod command_line;

@@ -15,7 +15,7 @@ pub struct Folder<'a> {
     pub root: &'a Path,
     /// What this run writes, by paths within the folder.
     pub files: &'a BTreeMap<PathBuf, Vec<u8>>,
-    pub runtime: &'a Package,
+    pub runtimes: &'a [Package],
 }
 
 impl Folder<'_> {
@@ -27,10 +27,10 @@ impl Folder<'_> {
 
     fn may_write(&self, path: &Path) -> bool {
         // The libraries go with the class that loads them.
-        let loader = || std::fs::read(self.root.join(self.runtime.path_of("Native")));
+        let loader = |runtime: &Package| std::fs::read(self.root.join(runtime.path_of("Native")));
         self.root.join(path).symlink_metadata().is_err()
             || self.author_of(path) == Author::Lanewise
-            || path.starts_with("jniLibs") && loader().is_ok_and(|class| consents(&class))
+            || path.starts_with("jniLibs") && self.runtimes.iter().flat_map(loader).any(|class| consents(&class))
     }
 
     /// Fails if a file is in the way that is not Lanewise's to replace.
@@ -55,11 +55,11 @@ impl Folder<'_> {
         Ok(batch)
     }
 
-    /// The class of a script that is gone would still compile, and then fail on the phone. Gives those that stay
-    /// because they were edited.
-    pub fn remove_stale_classes(&self) -> Vec<PathBuf> {
+    /// The class of a script that is gone would still compile, and then fail on the phone. `part` is a folder within.
+    /// Gives the classes that stay because they were edited.
+    pub fn remove_stale_files(&self, part: &str) -> Vec<PathBuf> {
         let mut edited = Vec::new();
-        let mut folders = vec![PathBuf::from("java")];
+        let mut folders = vec![PathBuf::from(part)];
         while let Some(folder) = folders.pop() {
             for entry in self.root.join(&folder).read_dir().into_iter().flatten().flatten() {
                 let path = folder.join(entry.file_name());

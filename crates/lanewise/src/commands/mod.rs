@@ -2,6 +2,7 @@
 
 mod android;
 mod android_folder;
+mod android_migrate;
 mod check;
 mod compile;
 mod completions;

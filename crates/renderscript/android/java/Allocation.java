@@ -4,12 +4,10 @@ import android.content.res.Resources;
 import android.graphics.Bitmap;
 import android.graphics.BitmapFactory;
 import android.view.Surface;
-import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 
-/** Cells of one element in native memory. They start as zeros, and rows have no padding. */
+/** Cells of one element in native memory. They start as zeros. Rows, levels and then faces follow each other with no padding. */
 public class Allocation extends BaseObj {
     public static final int USAGE_SCRIPT = 0x01;
     public static final int USAGE_GRAPHICS_TEXTURE = 0x02;
@@ -21,7 +19,6 @@ public class Allocation extends BaseObj {
     /** The bitmap's memory is not shared: {@link #syncAll}, {@code copyFrom} and {@code copyTo} copy it. */
     public static final int USAGE_SHARED = 0x80;
 
-    /** Only the first level exists. */
     public enum MipmapControl { MIPMAP_NONE, MIPMAP_FULL, MIPMAP_ON_SYNC_TO_TEXTURE }
 
     public interface OnBufferAvailableListener {
@@ -29,70 +26,97 @@ public class Allocation extends BaseObj {
     }
 
     private static final int BITMAP_USAGE = USAGE_SHARED | USAGE_SCRIPT | USAGE_GRAPHICS_TEXTURE;
+    private static final int INPUT_USAGE = USAGE_IO_INPUT | USAGE_SCRIPT | USAGE_GRAPHICS_TEXTURE;
 
-    private final Type type;
     private final int usage;
-    private final int[] fields;
-    /** Set in a view of another allocation's bytes. */
-    private final Allocation parent;
+    private volatile Type type;
     private boolean hasAutoPadding;
+    private boolean hasAdapters;
     private Bitmap sharedBitmap;
     private FrameSource source;
     private volatile FrameSink sink;
 
-    private Allocation(RenderScript rs, Type type, int usage, Allocation parent) {
-        this(rs, type, usage, parent, null);
-    }
-
-    private Allocation(RenderScript rs, Type type, int usage, Allocation parent, FrameSource shared) {
+    /** Takes no memory yet. */
+    Allocation(RenderScript rs, Type type, int usage) {
         super(rs);
         if (type == null || (usage & ~0xff) != 0) {
             throw new RSIllegalArgumentException("An allocation needs a type, and a usage of USAGE_ flags");
         }
+        if ((usage & USAGE_IO_INPUT) != 0 && (usage & ~INPUT_USAGE) != 0) {
+            throw new RSIllegalArgumentException("USAGE_IO_INPUT goes only with USAGE_SCRIPT and USAGE_GRAPHICS_TEXTURE");
+        }
         type.validate();
         this.type = type;
         this.usage = usage;
-        this.parent = parent;
-        fields = type.fields();
-        if (parent != null && getBytesSize() > parent.getBytesSize()) {
-            throw new RSIllegalArgumentException(
-                    "An allocation of " + parent.getBytesSize() + " bytes is too small: " + getBytesSize() + " are needed");
-        }
+    }
+
+    /** {@code shared} is null unless it takes its frames from another allocation's surface. */
+    private static Allocation create(RenderScript rs, Type type, int usage, FrameSource shared) {
+        Allocation allocation = new Allocation(rs, type, usage);
         synchronized (Heap.LOCK) {
-            slot();
+            allocation.slot();
         }
-        source = shared != null ? shared.share() : (usage & USAGE_IO_INPUT) == 0 ? null : new FrameSource(type);
+        if ((usage & USAGE_IO_INPUT) != 0) {
+            allocation.source = shared == null ? new FrameSource(type) : shared.share();
+        }
+        return allocation;
     }
 
     @Override
     Slot makeSlot() {
-        if (parent != null) {
-            Heap.setAddress(fields, parent.slot().data.address);
-            return Heap.add(new Slot(fields, null), this);
-        }
         Heap.makeRoom();
-        Slot slot = getElement().describe(fields, true, this);
+        Slot slot = getElement().allocate(type.fields(), this);
         slot.holdsHandles = getElement().holdsObjects();
         return slot;
     }
 
-    /** The same bytes as another type, for launches only. It must be discarded before this is destroyed. */
-    Allocation viewAs(Type other) {
-        return new Allocation(rs, other, USAGE_SCRIPT, this);
+    /** The allocation whose memory this uses. */
+    Allocation owner() {
+        return this;
+    }
+
+    /** The sizes that copies and launches go by. As on Android, an adapter's {@link #getType} is that of its base. */
+    Type shape() {
+        return type;
+    }
+
+    /** Where the cells that copies and launches reach lie in {@link #memory}. */
+    Extent extent() {
+        return type.extent(0, 0);
+    }
+
+    /** Valid only while {@link Heap#LOCK} is held. */
+    final Memory memory() {
+        validate();
+        return owner().slot().data;
+    }
+
+    /** The descriptor of these cells, seen as another type with as many rows. */
+    final int[] fieldsAs(Type other) {
+        int[] fields = other.fields();
+        extent().describeRows(fields);
+        Heap.setAddress(fields, memory().address + extent().firstByte);
+        return fields;
+    }
+
+    /** A script may come to hold the adapter, and through it this memory. */
+    final void prepareForAdapter() {
+        expose(this);
+        hasAdapters = true;
     }
 
     /** Frees an allocation that only an intrinsic has seen. */
-    void discard() {
+    final void discard() {
         rs.slots.remove(slot());
         Heap.free(slot());
     }
 
     public static Allocation createTyped(RenderScript rs, Type type, MipmapControl mips, int usage) {
-        return new Allocation(rs, type, usage, null);
+        return create(rs, type, usage, null);
     }
 
     public static Allocation createTyped(RenderScript rs, Type type, int usage) {
-        return new Allocation(rs, type, usage, null);
+        return create(rs, type, usage, null);
     }
 
     public static Allocation createTyped(RenderScript rs, Type type) {
@@ -106,13 +130,13 @@ public class Allocation extends BaseObj {
         }
         Allocation[] all = new Allocation[count];
         for (int i = 0; i < count; i++) {
-            all[i] = new Allocation(rs, type, usage, null, i == 0 ? null : all[0].source);
+            all[i] = create(rs, type, usage, i == 0 ? null : all[0].source);
         }
         return all;
     }
 
     public static Allocation createSized(RenderScript rs, Element element, int count, int usage) {
-        return createTyped(rs, Type.createX(rs, element, count), usage);
+        return createTyped(rs, new Type.Builder(rs, element).setX(count).create(), usage);
     }
 
     public static Allocation createSized(RenderScript rs, Element element, int count) {
@@ -120,9 +144,11 @@ public class Allocation extends BaseObj {
     }
 
     public static Allocation createFromBitmap(RenderScript rs, Bitmap bitmap, MipmapControl mips, int usage) {
-        Type type = Type.createXY(rs, Bitmaps.elementOf(rs, bitmap), bitmap.getWidth(), bitmap.getHeight());
-        Allocation allocation = createTyped(rs, type, usage);
+        Type.Builder type = new Type.Builder(rs, Bitmaps.elementOf(rs, bitmap));
+        type.setX(bitmap.getWidth()).setY(bitmap.getHeight()).setMipmaps(mips == MipmapControl.MIPMAP_FULL);
+        Allocation allocation = createTyped(rs, type.create(), usage);
         allocation.copyFrom(bitmap);
+        allocation.generateMipmaps();
         allocation.sharedBitmap = (usage & USAGE_SHARED) == 0 ? null : bitmap;
         return allocation;
     }
@@ -141,6 +167,24 @@ public class Allocation extends BaseObj {
 
     public static Allocation createFromBitmapResource(RenderScript rs, Resources resources, int id) {
         return createFromBitmapResource(rs, resources, id, MipmapControl.MIPMAP_NONE, BITMAP_USAGE);
+    }
+
+    public static Allocation createCubemapFromBitmap(RenderScript rs, Bitmap strip, MipmapControl mips, int usage) {
+        return Cubemaps.fromStrip(rs, strip, mips, usage);
+    }
+
+    public static Allocation createCubemapFromBitmap(RenderScript rs, Bitmap strip) {
+        return createCubemapFromBitmap(rs, strip, MipmapControl.MIPMAP_NONE, USAGE_GRAPHICS_TEXTURE);
+    }
+
+    public static Allocation createCubemapFromCubeFaces(RenderScript rs, Bitmap right, Bitmap left, Bitmap top, Bitmap bottom,
+            Bitmap front, Bitmap back, MipmapControl mips, int usage) {
+        return Cubemaps.fromFaces(rs, new Bitmap[] {right, left, top, bottom, front, back}, mips, usage);
+    }
+
+    public static Allocation createCubemapFromCubeFaces(RenderScript rs, Bitmap right, Bitmap left, Bitmap top, Bitmap bottom,
+            Bitmap front, Bitmap back) {
+        return createCubemapFromCubeFaces(rs, right, left, top, bottom, front, back, MipmapControl.MIPMAP_NONE, USAGE_GRAPHICS_TEXTURE);
     }
 
     public static Allocation createFromString(RenderScript rs, String text, int usage) {
@@ -163,25 +207,37 @@ public class Allocation extends BaseObj {
     }
 
     public int getBytesSize() {
-        return fields[Abi.FIELD_BYTES];
+        return type.fields()[Abi.FIELD_BYTES];
     }
 
     public long getStride() {
-        return fields[Abi.FIELD_ROW_BYTES];
+        return extent().rowBytes;
     }
 
     /** The cells themselves. Their memory is kept for as long as the buffer is. */
     public ByteBuffer getByteBuffer() {
         synchronized (Heap.LOCK) {
-            Slot slot = slot();
-            ByteBuffer lent = slot.lentBuffer == null ? null : slot.lentBuffer.get();
-            if (lent == null) {
-                lent = Native.view(slot.data.address, getBytesSize()).order(ByteOrder.LITTLE_ENDIAN);
-                slot.lentBuffer = new WeakReference<>(lent);
-            }
-            lent.clear();
-            return lent;
+            validate();
+            return owner().slot().lend(extent().firstByte);
         }
+    }
+
+    /** For an allocation of one dimension. The cells that remain keep their values, and new ones are zeros. */
+    public synchronized void resize(int count) {
+        if (type.getY() > 0 || type.hasMipmaps() || type.getYuv() != 0 || hasAdapters) {
+            throw new RSInvalidStateException("Only an allocation of one dimension, with no mipmaps or adapters, can be resized");
+        }
+        Type resized = new Type.Builder(rs, getElement()).setX(count).create();
+        synchronized (Heap.LOCK) {
+            int[] fields = resized.fields();
+            Heap.moveData(slot(), fields);
+            getElement().redescribe(slot(), fields);
+            type = resized;
+        }
+    }
+
+    public void generateMipmaps() {
+        Mipmaps.generate(this);
     }
 
     /** Whether arrays lack the fourth place that each vector of three has in an allocation. */
@@ -196,6 +252,9 @@ public class Allocation extends BaseObj {
     /** Copies from the side that is named to the other: the bitmap, or the scripts. */
     public void syncAll(int sourceUsage) {
         validate();
+        if (Integer.bitCount(sourceUsage) != 1) {
+            throw new RSIllegalArgumentException("The source must be exactly one USAGE_ flag");
+        }
         if (sharedBitmap != null && sourceUsage == USAGE_SCRIPT) {
             copyTo(sharedBitmap);
         } else if (sharedBitmap != null && sourceUsage == USAGE_SHARED) {
@@ -206,22 +265,53 @@ public class Allocation extends BaseObj {
     // @array copies
 
     public void copyFrom(BaseObj[] objects) {
-        if (!getElement().getDataType().isObject() || objects.length != type.getCount()) {
+        if (!getElement().getDataType().isObject() || objects.length != extent().cells()) {
             throw new RSIllegalArgumentException(
-                    objects.length + " objects do not match " + type.getCount() + " cells of " + getElement());
+                    objects.length + " objects do not match " + extent().cells() + " cells of " + getElement());
         }
+        int step = getElement().getBytesSize() / 4;
+        int[] handles = new int[step * objects.length];
         synchronized (Heap.LOCK) {
             for (int i = 0; i < objects.length; i++) {
-                slot().data.bytes.putInt(4 * i, expose(objects[i]));
+                handles[step * i] = expose(objects[i]);
             }
+            Box.whole(this).write(handles, false);
         }
     }
 
     public void copyFrom(Allocation other) {
-        if (!type.equals(other.type)) {
+        if (!shape().equals(other.shape())) {
             throw new RSIllegalArgumentException("The two allocations' types differ");
         }
-        Box.whole(this).copyFrom(Box.whole(other));
+        if (extent().isDense() && other.extent().isDense()) {
+            Box.whole(this).copyFrom(Box.whole(other));
+        } else {
+            Box.rows(this).copyFrom(Box.rows(other));
+        }
+    }
+
+    /** Writes as many whole cells as have been packed. */
+    public void setFromFieldPacker(int first, FieldPacker packer) {
+        int cellBytes = getElement().getBytesSize();
+        if (packer.getPos() % cellBytes != 0) {
+            throw new RSIllegalArgumentException(packer.getPos() + " bytes are not whole cells of " + getElement());
+        }
+        Box.line(this, first, packer.getPos() / cellBytes).writeBytes(packer.getData());
+    }
+
+    public void setFromFieldPacker(int x, int member, FieldPacker packer) {
+        setFromFieldPacker(Box.line(this, x, 1), member, packer);
+    }
+
+    public void setFromFieldPacker(int x, int y, int z, int member, FieldPacker packer) {
+        setFromFieldPacker(Box.of(this, x, y, z, 1, 1, 1), member, packer);
+    }
+
+    private void setFromFieldPacker(Box cell, int member, FieldPacker packer) {
+        int offset = getElement().offsetOfPacked(member, packer.getPos());
+        synchronized (Heap.LOCK) {
+            Memory.part(cell.run(0), offset, packer.getPos()).put(packer.getData(), 0, packer.getPos());
+        }
     }
 
     public void copy1DRangeFrom(int first, int count, Allocation other, int otherFirst) {
@@ -266,30 +356,38 @@ public class Allocation extends BaseObj {
     }
 
     public void ioReceive() {
+        if (source == null) {
+            throw new RSIllegalArgumentException("The allocation was made without USAGE_IO_INPUT");
+        }
         synchronized (Heap.LOCK) {
-            source().receive(slot());
+            source.receive(slot());
         }
     }
 
-    private void checkIsOutput() {
+    /** The surface's frames get the allocation's size and RGBA_8888. */
+    public void setSurface(Surface surface) {
         validate();
         if ((usage & USAGE_IO_OUTPUT) == 0) {
             throw new RSInvalidStateException("The allocation was made without USAGE_IO_OUTPUT");
         }
-    }
-
-    public void setSurface(Surface surface) {
-        checkIsOutput();
-        sink = surface == null ? null : new FrameSink(surface, type);
+        sink = surface == null ? null : new FrameSink(surface, shape());
     }
 
     /** Does nothing while there is no surface. */
     public void ioSend() {
-        checkIsOutput();
+        validate();
+        if ((usage & USAGE_IO_OUTPUT) == 0) {
+            throw new RSIllegalArgumentException("The allocation was made without USAGE_IO_OUTPUT");
+        }
         FrameSink own = sink;
         if (own != null) {
             own.send(this);
         }
+    }
+
+    /** The support library's other name for {@link #ioSend}. */
+    public void ioSendOutput() {
+        ioSend();
     }
 
     @Override

@@ -1,6 +1,6 @@
 package lanewise.renderscript;
 
-/** Anything that a script can hold. */
+/** Anything that belongs to a context. */
 public abstract class BaseObj {
     final RenderScript rs;
 
@@ -17,7 +17,13 @@ public abstract class BaseObj {
     }
 
     /** Called once, when the object is first needed. */
-    abstract Slot makeSlot();
+    Slot makeSlot() {
+        throw new RSIllegalArgumentException("A script cannot hold a " + getClass().getSimpleName());
+    }
+
+    final boolean hasSlot() {
+        return slot != null;
+    }
 
     void validate() {
         rs.validate();
@@ -48,6 +54,9 @@ public abstract class BaseObj {
     }
 
     public void setName(String name) {
+        if (name == null || name.isEmpty() || this.name != null) {
+            throw new RSIllegalArgumentException("An object gets its name once, and that is not empty");
+        }
         this.name = name;
     }
 

@@ -23,7 +23,7 @@ final class Bitmaps {
     }
 
     static void checkSize(Allocation allocation, Bitmap bitmap) {
-        Type type = allocation.getType();
+        Type type = allocation.shape();
         if (type.getX() != bitmap.getWidth() || type.length(1) != bitmap.getHeight() || type.length(2) != 1) {
             throw new RSIllegalArgumentException("The bitmap is " + bitmap.getWidth() + " x " + bitmap.getHeight()
                     + ", but the allocation is " + type.getX() + " x " + type.getY());
@@ -48,10 +48,10 @@ final class Bitmaps {
         }
         Box box = Box.of(allocation, x, y, 0, bitmap.getWidth(), bitmap.getHeight(), 1);
         int stride = bitmap.getRowBytes();
-        boolean isDirect = y == 0 && stride == box.runBytes && stride == allocation.getStride();
+        boolean isDirect = stride == box.runBytes && stride == allocation.getStride();
         synchronized (Heap.LOCK) {
             int bytes = stride * box.runCount;
-            ByteBuffer pixels = isDirect ? allocation.slot().data.part(0, bytes) : ByteBuffer.allocate(bytes);
+            ByteBuffer pixels = isDirect ? allocation.memory().part(allocation.extent().offset(x, y, 0), bytes) : ByteBuffer.allocate(bytes);
             if (!toBitmap) {
                 bitmap.copyPixelsToBuffer(pixels.duplicate());
             }

@@ -11,42 +11,52 @@ final class Box {
     private final Allocation allocation;
     private final int firstByte;
     private final int rowsPerSlice;
-    private final int rowBytes;
-    private final int sliceBytes;
+    private final Extent extent;
 
     private Box(Allocation allocation, int firstByte, int runBytes, int height, int depth) {
-        Type type = allocation.getType();
         this.allocation = allocation;
         this.firstByte = firstByte;
         this.runBytes = runBytes;
         runCount = height * depth;
         rowsPerSlice = height;
-        rowBytes = type.getX() * type.getElement().getBytesSize();
-        sliceBytes = rowBytes * type.length(1);
+        extent = allocation.extent();
     }
 
+    /** The first level of the first face, or an adapter's window. With YUV, all the planes. */
     static Box whole(Allocation allocation) {
-        return new Box(allocation, 0, allocation.getBytesSize(), 1, 1);
+        return allocation.extent().isDense() ? line(allocation, 0, cellsInLine(allocation)) : rows(allocation);
     }
 
-    /** Counts cells row after row. */
+    static Box rows(Allocation allocation) {
+        Extent extent = allocation.extent();
+        return of(allocation, 0, 0, 0, extent.length(0), extent.length(1), extent.length(2));
+    }
+
+    private static int cellsInLine(Allocation allocation) {
+        Extent extent = allocation.extent();
+        return allocation.shape().getYuv() != 0 ? allocation.getBytesSize() : extent.isDense() ? extent.cells() : extent.length(0);
+    }
+
+    /** Counts cells row after row, as far as they follow each other in memory. */
     static Box line(Allocation allocation, int first, int count) {
-        int bytes = allocation.getElement().getBytesSize();
-        checkRange("cells", first, count, allocation.getBytesSize() / Math.max(bytes, 1));
-        return new Box(allocation, first * bytes, count * bytes, 1, 1);
+        Extent extent = allocation.extent();
+        if (count == 0) {
+            throw new RSIllegalArgumentException("Cannot copy 0 cells");
+        }
+        checkRange("cells", first, count, cellsInLine(allocation));
+        return new Box(allocation, extent.offset(first, 0, 0), count * extent.cellBytes, 1, 1);
     }
 
     static Box of(Allocation allocation, int x, int y, int z, int width, int height, int depth) {
-        Type type = allocation.getType();
-        checkRange("columns", x, width, type.length(0));
-        checkRange("rows", y, height, type.length(1));
-        checkRange("slices", z, depth, type.length(2));
-        int bytes = type.getElement().getBytesSize();
-        return new Box(allocation, ((z * type.length(1) + y) * type.getX() + x) * bytes, width * bytes, height, depth);
+        Extent extent = allocation.extent();
+        checkRange("columns", x, width, extent.length(0));
+        checkRange("rows", y, height, extent.length(1));
+        checkRange("slices", z, depth, extent.length(2));
+        return new Box(allocation, extent.offset(x, y, z), width * extent.cellBytes, height, depth);
     }
 
     private static void checkRange(String what, int first, int count, int length) {
-        if (first < 0 || count < 1 || count > length - first) {
+        if (first < 0 || count < 0 || count > length - first) {
             throw new RSIllegalArgumentException(
                     "Cannot copy " + count + " " + what + " from number " + first + " on: there are " + length);
         }
@@ -54,17 +64,17 @@ final class Box {
 
     /** Valid only while {@link Heap#LOCK} is held. */
     ByteBuffer run(int index) {
-        int offset = firstByte + index / rowsPerSlice * sliceBytes + index % rowsPerSlice * rowBytes;
-        return allocation.slot().data.part(offset, runBytes);
+        int offset = firstByte + index / rowsPerSlice * extent.sliceBytes + index % rowsPerSlice * extent.rowBytes;
+        return allocation.memory().part(offset, runBytes);
     }
 
     /** The two have the same shape, and may overlap. */
     void copyFrom(Box source) {
-        if (!allocation.getElement().isCompatible(source.allocation.getElement())) {
+        if (!allocation.getElement().hasLayoutOf(source.allocation.getElement())) {
             throw new RSIllegalArgumentException(
                     "Cannot copy cells of " + source.allocation.getElement() + " to " + allocation.getElement());
         }
-        if (source.allocation == allocation) {
+        if (source.allocation.owner() == allocation.owner()) {
             byte[] saved = new byte[runCount * runBytes];
             source.copy(saved, true, false);
             copy(saved, false, false);
@@ -83,6 +93,11 @@ final class Box {
 
     void write(Object array, boolean checksType) {
         copy(checked(array, checksType), false, allocation.padsVectors());
+    }
+
+    /** The bytes have their padding already. */
+    void writeBytes(byte[] bytes) {
+        copy(bytes, false, false);
     }
 
     private Object checked(Object array, boolean checksType) {

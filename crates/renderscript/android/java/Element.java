@@ -13,7 +13,10 @@ public class Element extends BaseObj {
         UNSIGNED_8(8, 1), UNSIGNED_16(9, 2), UNSIGNED_32(10, 4), UNSIGNED_64(11, 8), BOOLEAN(12, 1),
         UNSIGNED_5_6_5(13, 2), UNSIGNED_5_5_5_1(14, 2), UNSIGNED_4_4_4_4(15, 2),
         MATRIX_4X4(16, 64), MATRIX_3X3(17, 36), MATRIX_2X2(18, 16),
-        RS_ELEMENT(1000, 4), RS_TYPE(1001, 4), RS_ALLOCATION(1002, 4), RS_SAMPLER(1003, 4), RS_SCRIPT(1004, 4);
+        RS_ELEMENT(1000, 4), RS_TYPE(1001, 4), RS_ALLOCATION(1002, 4), RS_SAMPLER(1003, 4), RS_SCRIPT(1004, 4),
+        /** The objects of the graphics API do not exist, so such cells stay null. */
+        RS_MESH(1005, 4), RS_PROGRAM_FRAGMENT(1006, 4), RS_PROGRAM_VERTEX(1007, 4), RS_PROGRAM_RASTER(1008, 4),
+        RS_PROGRAM_STORE(1009, 4), RS_FONT(1010, 4);
 
         final int id;
         final int bytes;
@@ -61,6 +64,17 @@ public class Element extends BaseObj {
             this.count = count;
             this.offset = offset;
         }
+
+        @Override
+        public boolean equals(Object object) {
+            Member other = (Member) object;
+            return element.equals(other.element) && name.equals(other.name) && count == other.count;
+        }
+
+        @Override
+        public int hashCode() {
+            return name.hashCode();
+        }
     }
 
     /** Makes a struct, with each member right after the one before. A name that starts with # is padding. */
@@ -85,10 +99,10 @@ public class Element extends BaseObj {
             // The SDK's classes name the fourth place of such a vector, which its size already counts.
             boolean isCounted = followsVectorOfThree && name.startsWith("#padding_");
             followsVectorOfThree = !isCounted && element.vectorSize == 3;
-            if (!name.startsWith("#")) {
+            if (!isCounted) {
                 members.add(new Member(element, name, arraySize, bytes));
+                bytes += element.bytes * arraySize;
             }
-            bytes += isCounted ? 0 : element.bytes * arraySize;
             return this;
         }
 
@@ -97,28 +111,54 @@ public class Element extends BaseObj {
         }
     }
 
+    /** The size of an object in 64-bit bitcode. Its handle is in the first four bytes. */
+    static final int WIDE_OBJECT_BYTES = 32;
+
     private final DataType type;
     private final DataKind kind;
     private final int vectorSize;
     private final int bytes;
-    private final List<Member> members;
+    private final List<Member> membersAndPadding;
+    private final List<Member> members = new ArrayList<>(0);
 
-    private Element(RenderScript rs, DataType type, DataKind kind, int vectorSize, int bytes, List<Member> members) {
+    private Element(RenderScript rs, DataType type, DataKind kind, int vectorSize, int bytes, List<Member> membersAndPadding) {
         super(rs);
         this.type = type;
         this.kind = kind;
         this.vectorSize = vectorSize;
         this.bytes = bytes;
-        this.members = members;
+        this.membersAndPadding = membersAndPadding;
+        for (Member member : membersAndPadding) {
+            if (!member.name.startsWith("#")) {
+                members.add(member);
+            }
+        }
+    }
+
+    /** A context has one of each, so apps may compare them with {@code ==}. */
+    private static Element cached(RenderScript rs, DataType type, DataKind kind, int vectorSize, int bytes) {
+        Element made = new Element(rs, type, kind, vectorSize, bytes, Collections.emptyList());
+        Element earlier = rs.elements.putIfAbsent(made, made);
+        return earlier == null ? made : earlier;
     }
 
     private static Element plain(RenderScript rs, DataType type, DataKind kind, int vectorSize) {
         int places = type.isPacked() ? 1 : vectorSize == 3 ? 4 : vectorSize;
-        return new Element(rs, type, kind, vectorSize, places * type.bytes, Collections.emptyList());
+        return cached(rs, type, kind, vectorSize, places * type.bytes);
     }
 
     static Element of(RenderScript rs, DataType type, int vectorSize) {
         return plain(rs, type, DataKind.USER, vectorSize);
+    }
+
+    /** `lanewise android` sends a library's calls to the methods that end in 64 if its scripts are 64-bit bitcode. */
+    private static Element wideObject(RenderScript rs, DataType type) {
+        return cached(rs, type, DataKind.USER, 1, WIDE_OBJECT_BYTES);
+    }
+
+    /** A cell of which only the size is known. */
+    static Element opaque(RenderScript rs, int bytes) {
+        return cached(rs, DataType.NONE, DataKind.USER, 1, bytes);
     }
 
     public static Element createVector(RenderScript rs, DataType type, int size) {
@@ -194,21 +234,40 @@ public class Element extends BaseObj {
         return member(index).offset;
     }
 
-    /** Whether the two have the same layout. Kinds and the names of members do not matter. */
+    /** Where {@code packedBytes} for a member go. Here padding has numbers too, as the SDK's classes count it. */
+    int offsetOfPacked(int number, int packedBytes) {
+        if (number < 0 || number >= membersAndPadding.size()) {
+            throw new RSIllegalArgumentException(this + " has no member " + number);
+        }
+        Member member = membersAndPadding.get(number);
+        int size = member.element.bytes * member.count;
+        int unusedPlace = member.element.vectorSize == 3 ? member.element.type.bytes : 0;
+        if (packedBytes != size && packedBytes != size - unusedPlace) {
+            throw new RSIllegalArgumentException("The member " + member.name + " has " + size + " bytes, not " + packedBytes);
+        }
+        return member.offset;
+    }
+
+    /** Kinds do not matter, except within structs, which must be equal. */
     public boolean isCompatible(Element other) {
+        return type == DataType.NONE ? equals(other) : hasLayoutOf(other);
+    }
+
+    /** Kinds and the names of members do not matter. */
+    boolean hasLayoutOf(Element other) {
         boolean isAlike = bytes == other.bytes && type == other.type && vectorSize == other.vectorSize
                 && members.size() == other.members.size();
         for (int i = 0; isAlike && i < members.size(); i++) {
             Member own = members.get(i);
             Member theirs = other.members.get(i);
-            isAlike = own.offset == theirs.offset && own.count == theirs.count && own.element.isCompatible(theirs.element);
+            isAlike = own.offset == theirs.offset && own.count == theirs.count && own.element.hasLayoutOf(theirs.element);
         }
         return isAlike;
     }
 
     /** As the cell of a kernel. One that is all padding, such as a union, takes whatever has its size. */
     boolean accepts(Element given) {
-        return type == DataType.NONE && members.isEmpty() ? bytes == given.bytes : isCompatible(given);
+        return type == DataType.NONE && members.isEmpty() ? bytes == given.bytes : hasLayoutOf(given);
     }
 
     boolean holdsObjects() {
@@ -221,8 +280,12 @@ public class Element extends BaseObj {
     }
 
     @Override
-    public boolean equals(Object other) {
-        return other instanceof Element && kind == ((Element) other).kind && isCompatible((Element) other);
+    public boolean equals(Object object) {
+        if (!(object instanceof Element)) {
+            return false;
+        }
+        Element other = (Element) object;
+        return kind == other.kind && hasLayoutOf(other) && members.equals(other.members);
     }
 
     @Override
@@ -241,23 +304,45 @@ public class Element extends BaseObj {
 
     @Override
     Slot makeSlot() {
-        return describe(Slot.blankFields(), false, this);
+        return describe(Slot.blankFields(), this);
     }
 
-    /** Adds this element's part to the fields of an element, a type or an allocation, and gives them a handle. */
-    Slot describe(int[] fields, boolean hasData, Object owner) {
-        Slot next = null;
-        for (int i = members.size() - 1; i >= 0; i--) {
-            next = describeMember(members.get(i), next);
-        }
+    /** Adds this element's part to the fields of an element, a type or an adapter, and gives them a handle. */
+    Slot describe(int[] fields, Object owner) {
+        return addMembers(Heap.add(new Slot(withOwnFields(fields), null), owner));
+    }
+
+    /** The same for an allocation, which also gets its memory. */
+    Slot allocate(int[] fields, Object owner) {
+        return addMembers(Heap.allocate(withOwnFields(fields), owner));
+    }
+
+    /** Gives a slot of this element other sizes and another address. */
+    void redescribe(Slot slot, int[] fields) {
+        fields[Abi.FIELD_FIRST_MEMBER] = slot.fields[Abi.FIELD_FIRST_MEMBER];
+        System.arraycopy(withOwnFields(fields), 0, slot.fields, 0, fields.length);
+        Heap.describe(slot);
+    }
+
+    private int[] withOwnFields(int[] fields) {
         fields[Abi.FIELD_ELEMENT_BYTES] = bytes;
         fields[Abi.FIELD_DATA_TYPE] = type.id;
         fields[Abi.FIELD_DATA_KIND] = kind.id;
         fields[Abi.FIELD_VECTOR_SIZE] = vectorSize;
         fields[Abi.FIELD_MEMBER_COUNT] = members.size();
-        fields[Abi.FIELD_FIRST_MEMBER] = next == null ? 0 : next.handle;
-        Slot slot = hasData ? Heap.allocate(fields, owner) : Heap.add(new Slot(fields, null), owner);
-        slot.links.add(next);
+        return fields;
+    }
+
+    private Slot addMembers(Slot slot) {
+        Slot next = null;
+        for (int i = members.size() - 1; i >= 0; i--) {
+            next = describeMember(members.get(i), next);
+        }
+        if (next != null) {
+            slot.links.add(next);
+            slot.fields[Abi.FIELD_FIRST_MEMBER] = next.handle;
+            Heap.describe(slot);
+        }
         return slot;
     }
 
@@ -270,7 +355,7 @@ public class Element extends BaseObj {
         fields[Abi.FIELD_MEMBER_OFFSET] = member.offset;
         fields[Abi.FIELD_MEMBER_ARRAY_SIZE] = member.count;
         fields[Abi.FIELD_MEMBER_NAME] = name.handle;
-        Slot slot = member.element.describe(fields, false, null);
+        Slot slot = member.element.describe(fields, null);
         slot.isExposed = true;
         Collections.addAll(slot.links, name, next);
         return slot;

@@ -16,6 +16,7 @@ final class FrameSink {
     FrameSink(Surface surface, Type type) {
         this.surface = surface;
         frame = Bitmap.createBitmap(type.getX(), type.length(1), Bitmap.Config.ARGB_8888);
+        NativeWindow.setGeometry(surface, frame.getWidth(), frame.getHeight());
     }
 
     synchronized void send(Allocation allocation) {

@@ -27,6 +27,7 @@ final class Heap {
     static final Memory TABLE = new Memory(HANDLE_COUNT * Abi.DESCRIPTOR_BYTES);
 
     private static final List<Slot> SLOTS = new ArrayList<>();
+    private static final Slot[] BY_SHORT_HANDLE = new Slot[1 << 31 - Abi.SHORT_OFFSET_BITS];
     private static final BitSet USED = new BitSet();
     private static long liveBytes;
     private static long nextCollection = LEAST_BYTES_BETWEEN_COLLECTIONS;
@@ -36,9 +37,62 @@ final class Heap {
     /** With zeros for as many bytes as the fields say. */
     static Slot allocate(int[] fields, Object owner) {
         checkRoom();
-        Memory data = new Memory(fields[Abi.FIELD_BYTES]);
+        return add(new Slot(fields, memoryFor(fields)), owner);
+    }
+
+    /** An adapter's window may start anywhere, and code takes its last row to be whole words and as long as any. */
+    private static Memory memoryFor(int[] fields) {
+        int spareBytes = 4 + (fields[Abi.FIELD_ROWS] > 1 ? fields[Abi.FIELD_ROW_BYTES] : 0);
+        Memory data = new Memory(fields[Abi.FIELD_BYTES] + spareBytes);
         setAddress(fields, data.address);
-        return add(new Slot(fields, data), owner);
+        return data;
+    }
+
+    /** Gives a slot new memory for {@code fields}, which get its address, and copies as much as fits. */
+    static void moveData(Slot slot, int[] fields) {
+        checkRoom();
+        Slot old = new Slot(Slot.blankFields(), slot.data);
+        int kept = Math.min(fields[Abi.FIELD_BYTES], slot.fields[Abi.FIELD_BYTES]);
+        slot.data = memoryFor(fields);
+        slot.data.part(0, kept).put(old.data.part(0, kept));
+        liveBytes += slot.data.size - old.data.size;
+        old.lentBuffers.putAll(slot.lentBuffers);
+        slot.lentBuffers.clear();
+        release(add(old, null));
+    }
+
+    /** After its fields have changed. */
+    static void describe(Slot slot) {
+        describe(slot.handle, slot.fields);
+        if (slot.shortHandle != 0) {
+            describe(slot.shortHandle, slot.fields);
+        }
+    }
+
+    /** For a pointer in 32-bit bitcode. Such a handle does not keep its object alive. */
+    static int shortHandle(Slot slot) {
+        if (slot.shortHandle == 0) {
+            if (freeShortHandle() == 0) {
+                Runtime.getRuntime().gc();
+                collect();
+            }
+            slot.shortHandle = freeShortHandle();
+            if (slot.shortHandle == 0) {
+                throw new RSRuntimeException("Too many allocations have been bound to pointers of 32-bit bitcode");
+            }
+            BY_SHORT_HANDLE[slot.shortHandle] = slot;
+            describe(slot);
+        }
+        return slot.shortHandle;
+    }
+
+    private static int freeShortHandle() {
+        for (int handle = Abi.FIRST_FREE_HANDLE; handle < BY_SHORT_HANDLE.length; handle++) {
+            if (BY_SHORT_HANDLE[handle] == null) {
+                return handle;
+            }
+        }
+        return 0;
     }
 
     static Slot add(Slot slot, Object owner) {
@@ -77,6 +131,10 @@ final class Heap {
 
     /** Null if the number is no object's handle. */
     static Slot find(int handle) {
+        return handle >= 0 && handle < BY_SHORT_HANDLE.length ? BY_SHORT_HANDLE[handle] : findLong(handle);
+    }
+
+    private static Slot findLong(int handle) {
         return handle >= FIRST_HANDLE && handle - FIRST_HANDLE < SLOTS.size() ? SLOTS.get(handle - FIRST_HANDLE) : null;
     }
 
@@ -100,6 +158,10 @@ final class Heap {
     /** At once, for an object that no script uses again. */
     static void free(Slot slot) {
         describe(slot.handle, Slot.blankFields());
+        if (slot.shortHandle != 0) {
+            describe(slot.shortHandle, Slot.blankFields());
+            BY_SHORT_HANDLE[slot.shortHandle] = null;
+        }
         SLOTS.set(slot.handle - FIRST_HANDLE, null);
         USED.clear(slot.handle - FIRST_HANDLE);
         liveBytes -= weight(slot);
@@ -131,7 +193,7 @@ final class Heap {
             }
             ByteBuffer bytes = slot.holdsHandles ? slot.data.bytes : null;
             for (int at = 0; bytes != null && at < slot.data.size; at += 4) {
-                Slot found = find(bytes.getInt(at));
+                Slot found = findLong(bytes.getInt(at));
                 mark(found != null && found.isExposed ? found : null, pending);
             }
         }

@@ -38,12 +38,21 @@ final class Launch {
         }
     }
 
-    /** A script's own launch may be empty, but not one from Java. */
-    Launch withCells() {
-        if (cells() == 0) {
-            throw new RSIllegalArgumentException("A range from " + Arrays.toString(start) + " lies outside " + Arrays.toString(dims));
+    /** From Java, where it may not be empty. The options, and any allocation that the kernel can do without, may be null. */
+    static Launch of(Kernel kernel, Allocation[] inputs, Allocation output, Script.LaunchOptions options) {
+        if (inputs.length > Abi.MAX_INPUTS) {
+            throw new RSIllegalArgumentException("A launch has at most " + Abi.MAX_INPUTS + " inputs");
         }
-        return this;
+        Slot[] slots = new Slot[Math.max(inputs.length, kernel.inputs.length)];
+        for (int i = 0; i < inputs.length; i++) {
+            slots[i] = inputs[i] == null ? null : inputs[i].slot();
+        }
+        Launch launch = new Launch(kernel, slots, output == null ? null : output.slot(), Script.rangeOf(options));
+        if (launch.cells() == 0) {
+            throw new RSIllegalArgumentException(
+                    "A range from " + Arrays.toString(launch.start) + " lies outside " + Arrays.toString(launch.dims));
+        }
+        return launch;
     }
 
     private void takeDims(Kernel kernel, Slot allocation) {

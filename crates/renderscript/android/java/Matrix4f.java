@@ -31,6 +31,15 @@ public class Matrix4f extends Matrix {
         loadOrtho(0, width, height, 0, -1, 1);
     }
 
+    /** A view from 2 units away, in which the shorter side of the window spans -1 to 1 where z is 0. */
+    public void loadProjectionNormalized(int width, int height) {
+        float x = Math.max((float) width / height, 1);
+        float y = Math.max((float) height / width, 1);
+        loadFrustum(-x, x, -y, y, 1, 100);
+        scale(2, 2, -1);
+        translate(0, 0, 2);
+    }
+
     public void loadFrustum(float left, float right, float bottom, float top, float near, float far) {
         float width = right - left;
         float height = top - bottom;

@@ -4,11 +4,16 @@ import java.nio.ByteBuffer;
 
 /** All that the library exports. Everything else is done in Java. */
 final class Native {
-    static {
-        System.loadLibrary(Abi.LIBRARY);
-    }
-
     private Native() {}
+
+    /** Throws what the support library throws, since apps catch that and fall back on other code. */
+    static void load() {
+        try {
+            System.loadLibrary(Abi.LIBRARY);
+        } catch (UnsatisfiedLinkError error) {
+            throw new RSRuntimeException("Cannot load lib" + Abi.LIBRARY + ".so, which exists only for 64-bit processes: " + error);
+        }
+    }
 
     /** The address of the table of scripts, from which all its offsets count. */
     static native long table();

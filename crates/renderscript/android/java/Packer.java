@@ -10,10 +10,15 @@ public final class Packer {
     public final ByteBuffer bytes;
 
     /** Keeps the objects alive until their handles have arrived. */
-    private final List<BaseObj> objects = new ArrayList<>(0);
+    private final List<BaseObj> objects;
 
     public Packer(int size) {
-        bytes = ByteBuffer.allocate(size).order(ByteOrder.LITTLE_ENDIAN);
+        this(new byte[size], new ArrayList<>(0));
+    }
+
+    Packer(byte[] packed, List<BaseObj> objects) {
+        bytes = ByteBuffer.wrap(packed).order(ByteOrder.LITTLE_ENDIAN);
+        this.objects = objects;
     }
 
     public void putObject(int offset, BaseObj object) {
@@ -47,7 +52,7 @@ public final class Packer {
     /** Writes over an allocation's bytes, from an offset in one of its cells on. */
     public void copyTo(Allocation allocation, int cell, int offset) {
         synchronized (Heap.LOCK) {
-            copyTo(allocation.slot().data, cell * allocation.getElement().getBytesSize() + offset);
+            copyTo(allocation.memory(), allocation.extent().offset(cell, 0, 0) + offset);
         }
     }
 }

@@ -11,7 +11,7 @@ import java.util.TimeZone;
 /** One instance of a compiled script: its state, its entries, and the serving of what they ask for. */
 final class Program {
     private static final int TABLE_HEADER_BYTES = 8;
-    private static final int SCRIPT_ROW_BYTES = 28;
+    private static final int SCRIPT_ROW_BYTES = 36;
     private static final int[] ONE_ITEM = {1, 1, 1};
     /** A reduction's rows depend on its size alone, so that a sum of floats is the same as `lanewise run` gives. */
     private static final int CELLS_PER_ACCUMULATOR_BYTE = 256;
@@ -28,6 +28,10 @@ final class Program {
 
     /** The state of a new instance, less the zeros at its end. */
     private final ByteBuffer firstBytes;
+    private final ByteBuffer exportWords;
+    /** What each pointer of 32 bits is bound to, by its offset. */
+    private final Map<Integer, Slot> bound = new HashMap<>();
+    private Exports exports;
 
     /** The fingerprint covers all that the generated class assumes of the code. */
     Program(RenderScript rs, String name, long fingerprint, Object owner) {
@@ -35,7 +39,7 @@ final class Program {
         ByteBuffer row = findRow(table, fingerprint);
         if (row == null) {
             throw new RSRuntimeException("lib" + Abi.LIBRARY + ".so lacks this version of the script " + name
-                    + ": the library and the classes must come from one run of `lanewise android`");
+                    + ": one run of `lanewise android` must get all of the app's scripts and libraries");
         }
         this.rs = rs;
         state = Heap.allocate(Slot.fieldsOfBytes(row.getInt()), owner);
@@ -49,6 +53,32 @@ final class Program {
         for (int i = 0; i < entries.length; i++) {
             entries[i] = new Entry(table, rows);
         }
+        exportWords = view(table + row.getInt(), row.getInt());
+    }
+
+    Exports exports() {
+        if (exports == null) {
+            exports = new Exports(rs, exportWords.asIntBuffer(), entries);
+        }
+        return exports;
+    }
+
+    /** {@code allocation} may be null. */
+    void bind(int offset, int pointerBytes, Allocation allocation) {
+        int handle = BaseObj.expose(allocation);
+        if (pointerBytes == 8) {
+            state.data.bytes.putLong(offset, (long) handle << 32);
+            return;
+        }
+        Slot slot = Heap.find(handle);
+        state.data.bytes.putInt(offset, slot == null ? 0 : Heap.shortHandle(slot) << Abi.SHORT_OFFSET_BITS);
+        state.links.remove(bound.put(offset, slot));
+        state.links.add(slot);
+    }
+
+    /** The entry that this context runs. */
+    private Entry chosen(Entry entry) {
+        return rs.type == RenderScript.ContextType.DEBUG ? entries[entry.checkedTwin] : entry;
     }
 
     ByteBuffer initialBytes(int offset, int size) {
@@ -81,7 +111,7 @@ final class Program {
         Heap.describe(Abi.STATE_HANDLE, state.fields);
         Workers.run(entry, size, new long[] {state.data.address, Heap.TABLE.address, call.address, ScriptLog.address()});
         if (entry.usesLog) {
-            ScriptLog.drain(rs);
+            ScriptLog.drain(rs, entry);
         }
     }
 
@@ -95,20 +125,41 @@ final class Program {
 
     void forEach(Kernel kernel, Launch launch) {
         if (launch.cells() > 0) {
-            prepareKernelCall(kernel.entry, launch);
-            run(kernel.entry, launch.size, kernelCall);
+            prepareKernelCall(chosen(kernel.entry), launch);
+            run(chosen(kernel.entry), launch.size, kernelCall);
         }
     }
 
-    /** {@code finish} writes {@code resultBytes}, which are returned. */
-    ByteBuffer reduce(Kernel accumulate, Entry finish, int accumulatorBytes, int resultBytes, Launch launch) {
+    /** From Java. {@code userData} may be null. */
+    void forEach(Kernel kernel, Launch launch, Packer userData) {
+        Slot held = userData == null ? null : Heap.allocate(Slot.fieldsOfBytes(userData.bytes.capacity()), null);
+        try {
+            if (held != null) {
+                userData.copyTo(held.data, 0);
+                launch.userData[1] = held.handle;
+            }
+            forEach(kernel, launch);
+        } catch (ScriptFault fault) {
+            rs.report(fault);
+        } finally {
+            if (held != null) {
+                Heap.free(held);
+            }
+        }
+    }
+
+    /** Gives the bytes of the result. */
+    ByteBuffer reduce(Exports.Reduction reduction, Launch launch) {
+        int accumulatorBytes = reduction.accumulatorBytes;
+        int resultBytes = reduction.resultBytes;
+        Entry finish = chosen(reduction.finish);
         long cellsPerRow = (long) CELLS_PER_ACCUMULATOR_BYTE * Math.max(accumulatorBytes, 1);
         int rows = (int) Math.max(1, Math.min(launch.cells() / cellsPerRow, MAX_ROWS));
         int count = rows * Abi.REDUCTION_LANES;
         Slot accumulators = Heap.allocate(Slot.fieldsOfCells(accumulatorBytes, count, 0, 0), null);
         Slot result = Heap.allocate(Slot.fieldsOfCells(resultBytes, 1, 0, 0), null);
         try {
-            for (Entry entry : new Entry[] {accumulate.entry, finish}) {
+            for (Entry entry : new Entry[] {chosen(reduction.accumulate.entry), finish}) {
                 IntBuffer call = prepareKernelCall(entry, launch).put(Abi.CALL_OUTPUT, result.handle);
                 call.put(Abi.CALL_ACCUMULATORS, accumulators.handle).put(Abi.CALL_ACCUMULATOR_COUNT, count);
                 describeFrame(kernelCall);
@@ -130,6 +181,14 @@ final class Program {
 
     /** Runs {@code init} or an invokable to its end. */
     void invoke(Entry entry, Packer arguments) {
+        try {
+            runAndServe(chosen(entry), arguments);
+        } catch (RSRuntimeException error) {
+            rs.report(error);
+        }
+    }
+
+    private void runAndServe(Entry entry, Packer arguments) {
         Slot frame = Heap.allocate(Slot.fieldsOfBytes(entry.callBytes), null);
         frame.holdsHandles = true;
         frame.pins++;

@@ -16,7 +16,7 @@ public class Sampler extends BaseObj {
 
         private void set(int index, Value value, boolean isAllowed) {
             if (!isAllowed) {
-                throw new RSIllegalArgumentException(value + " does not apply here");
+                throw new IllegalArgumentException(value + " does not apply here");
             }
             values[index] = value;
         }
@@ -43,7 +43,7 @@ public class Sampler extends BaseObj {
 
         public void setAnisotropy(float value) {
             if (!(value >= 0)) {
-                throw new RSIllegalArgumentException("The anisotropy is below 0");
+                throw new IllegalArgumentException("The anisotropy is below 0");
             }
             anisotropy = value;
         }

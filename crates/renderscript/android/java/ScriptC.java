@@ -1,12 +1,25 @@
 package lanewise.renderscript;
 
+import android.content.res.Resources;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** What the {@code ScriptC_} classes share. Its protected methods are for them alone. */
+/** What the {@code ScriptC_} classes share. Its protected methods are for those that Lanewise writes. */
 public abstract class ScriptC extends Script {
     private final Program program;
+
+    /** For a class from the SDK whose bitcode is a raw resource. */
+    protected ScriptC(RenderScript rs, Resources resources, int id) {
+        this(rs, "in resource " + id, Bitcode.fingerprint(resources, id));
+        startBitcode();
+    }
+
+    /** For a class from the SDK that holds its bitcode. */
+    protected ScriptC(RenderScript rs, String name, byte[] bitcode32, byte[] bitcode64) {
+        this(rs, name, Bitcode.fingerprint(bitcode64));
+        startBitcode();
+    }
 
     protected ScriptC(RenderScript rs, String name, long fingerprint) {
         super(rs);
@@ -14,6 +27,18 @@ public abstract class ScriptC extends Script {
             Heap.makeRoom();
             program = new Program(rs, name, fingerprint, this);
             slot();
+        }
+    }
+
+    private void startBitcode() {
+        synchronized (Heap.LOCK) {
+            Exports exports = program.exports();
+            for (int slot = 0; slot < exports.kernels.size(); slot++) {
+                program.kernels.put(slot, exports.kernels.get(slot));
+            }
+            if (exports.init != null) {
+                program.invoke(exports.init, new Packer(0));
+            }
         }
     }
 
@@ -31,7 +56,7 @@ public abstract class ScriptC extends Script {
     }
 
     protected static Element opaque(RenderScript rs, int bytes) {
-        return new Element.Builder(rs).add(Element.U8(rs), "#", bytes).create();
+        return Element.opaque(rs, bytes);
     }
 
     protected final void declareKernel(int slot, int entry, String name, Element[] inputs, Element[] outputs, boolean takesPointers) {
@@ -49,11 +74,11 @@ public abstract class ScriptC extends Script {
     }
 
     protected final InvokeID invokeId(int parameterCount, Action call) {
-        return new InvokeID(parameterCount, call);
+        return new InvokeID(this, parameterCount, call);
     }
 
-    protected final FieldID fieldId(Action set) {
-        return new FieldID(this, set);
+    protected final FieldID fieldId(int slot, Action set) {
+        return new FieldID(this, slot, set);
     }
 
     protected final ByteBuffer initialBytes(int offset, int size) {
@@ -67,19 +92,14 @@ public abstract class ScriptC extends Script {
     }
 
     protected final void bindPointer(int offset, Allocation allocation) {
-        Packer pointer = new Packer(8);
-        pointer.putObject(4, allocation);
-        setVariable(offset, pointer);
+        synchronized (Heap.LOCK) {
+            program().bind(offset, 8, allocation);
+        }
     }
 
     protected final void call(int entry, Packer arguments) {
         synchronized (Heap.LOCK) {
-            validate();
-            try {
-                program.invoke(program.entries[entry], arguments);
-            } catch (RSRuntimeException error) {
-                rs.report(error);
-            }
+            program().invoke(program.entries[entry], arguments);
         }
     }
 
@@ -87,29 +107,13 @@ public abstract class ScriptC extends Script {
         validate();
         kernel.checkTypes(kernel.inputs, inputs);
         kernel.checkTypes(kernel.outputs, new Allocation[] {output});
-        Slot[] slots = new Slot[inputs.length];
-        for (int i = 0; i < inputs.length; i++) {
-            slots[i] = inputs[i].slot();
-        }
-        return new Launch(kernel, slots, output == null ? null : output.slot(), rangeOf(options)).withCells();
+        return Launch.of(kernel, inputs, output, options);
     }
 
     protected final void launch(int slot, LaunchOptions options, Packer userData, Allocation output, Allocation... inputs) {
         synchronized (Heap.LOCK) {
             Kernel kernel = program.kernels.get(slot);
-            Launch launch = prepare(kernel, options, output, inputs);
-            Slot held = userData == null ? null : Heap.allocate(Slot.fieldsOfBytes(userData.bytes.capacity()), null);
-            try {
-                if (held != null) {
-                    userData.copyTo(held.data, 0);
-                    launch.userData[1] = held.handle;
-                }
-                program.forEach(kernel, launch);
-            } finally {
-                if (held != null) {
-                    Heap.free(held);
-                }
-            }
+            program.forEach(kernel, prepare(kernel, options, output, inputs), userData);
         }
     }
 
@@ -127,7 +131,7 @@ public abstract class ScriptC extends Script {
                     allocations[i] = isArray ? allocationOf(inputs[i], cells[i]) : (Allocation) inputs[i];
                 }
                 Launch launch = prepare(kernel, options, null, allocations);
-                return program.reduce(kernel, program.entries[entry + 1], sizes[0], sizes[1], launch);
+                return program.reduce(new Exports.Reduction(kernel, program.entries[entry + 1], sizes[0], sizes[1]), launch);
             } finally {
                 for (int i = 0; i < inputs.length; i++) {
                     if (allocations[i] != null && allocations[i] != inputs[i]) {

@@ -1,16 +1,17 @@
 package lanewise.renderscript;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /** Launches and calls that feed each other. They run one after another, and are not fused. */
-public final class ScriptGroup {
+public final class ScriptGroup extends BaseObj {
     /** A value that is known only when the group runs. */
     public static final class Future {
         private Object value;
+        /** Set if it stands for a variable that its closure does not bind, and whose value only the script knows. */
+        private Script.FieldID unknownVariable;
 
         private Future() {}
     }
@@ -42,20 +43,34 @@ public final class ScriptGroup {
     }
 
     /** One launch or call, with its arguments. */
-    public static final class Closure {
+    public static final class Closure extends BaseObj {
         private final Script.Action action;
         /** For a kernel, the last is its output. */
         private final Object[] arguments;
         private final List<Binding> bindings = new ArrayList<>();
         private final Future result = new Future();
 
-        private Closure(Script.Action action, int argumentCount) {
+        private Closure(RenderScript rs, Script.Action action, int argumentCount) {
+            super(rs);
             this.action = action;
             arguments = new Object[argumentCount];
         }
 
         public Future getReturn() {
             return result;
+        }
+
+        /** What this closure binds the variable to. If it does not, the future serves only to bind that same variable. */
+        public Future getGlobal(Script.FieldID field) {
+            Future future = new Future();
+            future.unknownVariable = field;
+            for (Binding binding : bindings) {
+                if (binding.field.equals(field)) {
+                    future.unknownVariable = null;
+                    future.value = binding.value;
+                }
+            }
+            return future;
         }
 
         private void run() {
@@ -73,26 +88,27 @@ public final class ScriptGroup {
     /** Builds a group from closures, which run in the order in which they were added. */
     public static final class Builder2 {
         private final RenderScript rs;
-        private final ScriptGroup group = new ScriptGroup();
+        private final List<Closure> closures = new ArrayList<>();
+        private final List<Input> inputs = new ArrayList<>();
 
         public Builder2(RenderScript rs) {
             this.rs = rs;
         }
 
         public Input addInput() {
-            group.inputs.add(new Input());
-            return group.inputs.get(group.inputs.size() - 1);
+            inputs.add(new Input());
+            return inputs.get(inputs.size() - 1);
         }
 
         public Closure addKernel(Script.KernelID kernel, Type returnType, Object... argumentsAndBindings) {
-            Closure closure = add(new Closure(kernel.launch, kernel.inputCount + 1), kernel.inputCount, argumentsAndBindings);
-            closure.result.value = kernel.hasOutput ? Allocation.createTyped(rs, returnType) : null;
+            Closure closure = add(new Closure(rs, kernel.launch, kernel.inputCount + 1), kernel.inputCount, argumentsAndBindings);
+            closure.result.value = kernel.hasOutput || returnType != null ? Allocation.createTyped(rs, returnType) : null;
             closure.arguments[kernel.inputCount] = closure.result;
             return closure;
         }
 
         public Closure addInvoke(Script.InvokeID invokable, Object... argumentsAndBindings) {
-            return add(new Closure(invokable.call, invokable.parameterCount), invokable.parameterCount, argumentsAndBindings);
+            return add(new Closure(rs, invokable.call, invokable.parameterCount), invokable.parameterCount, argumentsAndBindings);
         }
 
         private Closure add(Closure closure, int count, Object[] given) {
@@ -100,75 +116,87 @@ public final class ScriptGroup {
                 if (i >= given.length || given[i] instanceof Binding != i >= count) {
                     throw new RSIllegalArgumentException(count + " arguments must come first, and then only bindings");
                 } else if (i < count) {
-                    closure.arguments[i] = given[i];
-                } else {
-                    closure.bindings.add((Binding) given[i]);
+                    closure.arguments[i] = known(given[i]);
+                } else if (!keepsItsValue((Binding) given[i])) {
+                    closure.bindings.add(new Binding(((Binding) given[i]).field, known(((Binding) given[i]).value)));
                 }
             }
-            group.closures.add(closure);
+            closures.add(closure);
             return closure;
         }
 
+        private static boolean keepsItsValue(Binding binding) {
+            return binding.value instanceof Future && binding.field.equals(((Future) binding.value).unknownVariable);
+        }
+
+        private static Object known(Object value) {
+            if (value instanceof Future && ((Future) value).unknownVariable != null) {
+                throw new RSIllegalArgumentException("getGlobal gave no value, as its closure does not bind that variable");
+            }
+            return value;
+        }
+
         public ScriptGroup create(String name, Future... outputs) {
-            group.outputs.addAll(Arrays.asList(outputs));
+            if (name == null || !name.matches("[a-zA-Z0-9_-]{1,100}")) {
+                throw new RSIllegalArgumentException("A group's name is 1 to 100 letters, digits, hyphens and underscores");
+            }
+            ScriptGroup group = new ScriptGroup(rs);
+            group.closures.addAll(closures);
+            group.inputs.addAll(inputs);
+            for (Future output : outputs) {
+                group.outputs.add((Future) known(output));
+            }
             return group;
         }
     }
 
-    /** Builds a group from kernels and connections, which must form no cycle. */
+    /** Builds a group from kernels and connections, which must join all its scripts and form no cycle. */
     public static final class Builder {
         private final RenderScript rs;
-        private final ScriptGroup group = new ScriptGroup();
-        private final List<Script.KernelID> kernels = new ArrayList<>();
-        /** Pairs of a kernel and one that must run after it. */
-        private final List<List<Script.KernelID>> edges = new ArrayList<>();
+        private final KernelGraph graph = new KernelGraph();
 
         public Builder(RenderScript rs) {
             this.rs = rs;
         }
 
         public Builder addKernel(Script.KernelID kernel) {
-            if (!kernels.contains(kernel)) {
-                kernels.add(kernel);
-                group.byKernel.put(kernel, new Closure(kernel.launch, kernel.inputCount + 1));
-            }
+            graph.add(kernel);
             return this;
         }
 
-        private Object outputOf(Script.KernelID kernel, Type type) {
-            Closure closure = group.closureOf(kernel);
-            closure.result.value = closure.result.value == null ? Allocation.createTyped(rs, type) : closure.result.value;
-            closure.arguments[kernel.inputCount] = closure.result;
-            return closure.result;
-        }
-
         public Builder addConnection(Type type, Script.KernelID from, Script.KernelID to) {
-            group.inputsOf(to)[0] = outputOf(from, type);
-            edges.add(Arrays.asList(from, to));
+            graph.connect(new KernelGraph.Connection(type, from, to, null));
             return this;
         }
 
         public Builder addConnection(Type type, Script.KernelID from, Script.FieldID to) {
-            for (Script.KernelID kernel : kernels) {
-                if (kernel.script == to.script && !kernel.equals(from)) {
-                    group.closureOf(kernel).bindings.add(new Binding(to, outputOf(from, type)));
-                    edges.add(Arrays.asList(from, kernel));
-                }
+            for (Script.KernelID kernel : graph.readersOf(to, from)) {
+                graph.connect(new KernelGraph.Connection(type, from, kernel, to));
             }
             return this;
         }
 
         public ScriptGroup create() {
-            for (List<Script.KernelID> left = new ArrayList<>(kernels); !left.isEmpty(); ) {
-                List<Script.KernelID> ready = new ArrayList<>(left);
-                for (List<Script.KernelID> edge : edges) {
-                    ready.remove(left.contains(edge.get(0)) ? edge.get(1) : null);
+            ScriptGroup group = new ScriptGroup(rs);
+            for (Script.KernelID kernel : graph.ordered()) {
+                Closure closure = new Closure(rs, kernel.launch, kernel.inputCount + 1);
+                group.closures.add(closure);
+                group.openInputs.put(kernel, closure);
+                group.openOutputs.put(kernel, closure);
+            }
+            Map<Script.KernelID, Closure> closures = new HashMap<>(group.openInputs);
+            for (KernelGraph.Connection connection : graph.connections) {
+                Object[] source = closures.get(connection.from).arguments;
+                if (group.openOutputs.remove(connection.from) != null) {
+                    source[connection.from.inputCount] = Allocation.createTyped(rs, connection.type);
                 }
-                if (ready.isEmpty()) {
-                    throw new RSInvalidStateException("The connections form a cycle");
+                Object passed = source[connection.from.inputCount];
+                if (connection.field != null) {
+                    closures.get(connection.to).bindings.add(new Binding(connection.field, passed));
+                } else {
+                    closures.get(connection.to).arguments[0] = passed;
+                    group.openInputs.remove(connection.to);
                 }
-                left.remove(ready.get(0));
-                group.closures.add(group.closureOf(ready.get(0)));
             }
             return group;
         }
@@ -177,64 +205,62 @@ public final class ScriptGroup {
     private final List<Closure> closures = new ArrayList<>();
     private final List<Input> inputs = new ArrayList<>();
     private final List<Future> outputs = new ArrayList<>();
-    private final Map<Script.KernelID, Closure> byKernel = new HashMap<>();
-    private boolean isDestroyed;
+    /** The kernels whose input, or output, no connection serves. */
+    private final Map<Script.KernelID, Closure> openInputs = new HashMap<>();
+    private final Map<Script.KernelID, Closure> openOutputs = new HashMap<>();
 
-    private ScriptGroup() {}
+    private ScriptGroup(RenderScript rs) {
+        super(rs);
+    }
 
     private static Object resolve(Object value) {
-        return value instanceof Future ? ((Future) value).value : value instanceof Input ? ((Input) value).value : value;
+        return value instanceof Future ? resolve(((Future) value).value) : value instanceof Input ? ((Input) value).value : value;
     }
 
-    private Closure closureOf(Script.KernelID kernel) {
-        if (!byKernel.containsKey(kernel)) {
-            throw new RSIllegalArgumentException("The kernel " + kernel.name + " is not in the group");
+    private static Object[] argumentsOf(Map<Script.KernelID, Closure> open, Script.KernelID kernel) {
+        if (!open.containsKey(kernel)) {
+            throw new RSIllegalArgumentException("The kernel " + kernel.name + " is not in the group, or is connected there");
         }
-        return byKernel.get(kernel);
+        return open.get(kernel).arguments;
     }
 
-    private Object[] inputsOf(Script.KernelID kernel) {
-        if (kernel.inputCount == 0) {
-            throw new RSIllegalArgumentException("The kernel " + kernel.name + " has no input");
-        }
-        return closureOf(kernel).arguments;
-    }
-
+    /** A kernel that takes no input ignores it. */
     public void setInput(Script.KernelID kernel, Allocation allocation) {
-        inputsOf(kernel)[0] = allocation;
+        Object[] arguments = argumentsOf(openInputs, kernel);
+        if (kernel.inputCount > 0) {
+            arguments[0] = allocation;
+        }
     }
 
     public void setOutput(Script.KernelID kernel, Allocation allocation) {
-        closureOf(kernel).arguments[kernel.inputCount] = allocation;
+        argumentsOf(openOutputs, kernel)[kernel.inputCount] = allocation;
     }
 
     public void execute() {
         execute(new Object[0]);
     }
 
+    /** As on Android, values after those of the inputs are ignored. */
     public Object[] execute(Object... values) {
-        if (isDestroyed) {
-            throw new RSInvalidStateException("This ScriptGroup was destroyed");
-        }
-        if (values.length != inputs.size()) {
+        if (values.length < inputs.size()) {
             throw new RSIllegalArgumentException("The group takes " + inputs.size() + " inputs, not " + values.length);
         }
         synchronized (Heap.LOCK) {
-            for (int i = 0; i < values.length; i++) {
+            validate();
+            for (int i = 0; i < inputs.size(); i++) {
+                if (values[i] instanceof Future || values[i] instanceof Input) {
+                    throw new RSIllegalArgumentException("Input " + i + " of the group is no value yet");
+                }
                 inputs.get(i).value = values[i];
             }
             for (Closure closure : closures) {
                 closure.run();
             }
+            Object[] results = new Object[outputs.size()];
+            for (int i = 0; i < results.length; i++) {
+                results[i] = resolve(outputs.get(i));
+            }
+            return results;
         }
-        Object[] results = new Object[outputs.size()];
-        for (int i = 0; i < results.length; i++) {
-            results[i] = outputs.get(i).value;
-        }
-        return results;
-    }
-
-    public void destroy() {
-        isDestroyed = true;
     }
 }

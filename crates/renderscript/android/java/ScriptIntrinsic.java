@@ -14,11 +14,6 @@ public abstract class ScriptIntrinsic extends Script {
     }
 
     @Override
-    Slot makeSlot() {
-        throw new RSIllegalArgumentException("Scripts cannot use an intrinsic");
-    }
-
-    @Override
     public void destroy() {
         super.destroy();
         script.destroy();
@@ -54,20 +49,16 @@ public abstract class ScriptIntrinsic extends Script {
     }
 
     static void checkIsFlat(Allocation allocation) {
-        if (allocation.getType().length(2) > 1) {
+        if (allocation.shape().length(2) > 1) {
             throw new RSIllegalArgumentException("This intrinsic does not take allocations of three dimensions");
         }
     }
 
     /** The starts and ends of a launch in which all the allocations have one size. */
     final int[] range(LaunchOptions options, Allocation output, Allocation... inputs) {
-        Slot[] slots = new Slot[inputs.length];
-        for (int i = 0; i < inputs.length; i++) {
-            slots[i] = inputs[i].slot();
-        }
         Kernel any = new Kernel(getClass().getSimpleName(), null, new Element[0], new Element[0], false);
         int[] range = rangeOf(options);
-        int[] size = new Launch(any, slots, output.slot(), range).withCells().size;
+        int[] size = Launch.of(any, inputs, output, options).size;
         for (int axis = 0; axis < 3; axis++) {
             range[3 + axis] = range[axis] + size[axis];
         }

@@ -17,7 +17,7 @@ public final class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
 
     public void setLUT(Allocation allocation) {
         checkElement(checkUsable(allocation, "table").getElement(), Element.U8_4(rs));
-        if (allocation.getType().getZ() == 0) {
+        if (allocation.shape().getZ() == 0) {
             throw new RSIllegalArgumentException("The table needs three dimensions");
         }
         cube = allocation;

@@ -42,7 +42,7 @@ public final class ScriptIntrinsicBlur extends WindowFilter {
     @Override
     void checkShape(Allocation allocation) {
         super.checkShape(allocation);
-        if (allocation.getType().getY() == 0) {
+        if (allocation.shape().getY() == 0) {
             throw new RSIllegalArgumentException("A blur needs allocations of two dimensions");
         }
     }

@@ -22,7 +22,7 @@ public final class ScriptIntrinsicHistogram extends ScriptIntrinsic {
     public void setOutput(Allocation allocation) {
         Element.DataType type = checkUsable(allocation, "output").getElement().getDataType();
         boolean isInt = type == Element.DataType.SIGNED_32 || type == Element.DataType.UNSIGNED_32;
-        if (!isInt || allocation.getType().getX() != VALUES || allocation.getType().getCount() != VALUES) {
+        if (!isInt || allocation.shape().getX() != VALUES || allocation.shape().getCount() != VALUES) {
             throw new RSIllegalArgumentException("The output must be 256 cells of 32-bit integers");
         }
         output = allocation;
@@ -76,11 +76,16 @@ public final class ScriptIntrinsicHistogram extends ScriptIntrinsic {
             for (int at = 0; at < cells.length; at++) {
                 cells[at] = at % step < wanted ? (int) counts[at % step * VALUES + at / step] : 0;
             }
-            output.slot().data.bytes.asIntBuffer().put(cells);
+            Box.whole(output).run(0).asIntBuffer().put(cells);
         }
     }
 
     public KernelID getKernelID_Separate() {
         return new KernelID(this, "count", 1, false, values -> forEach((Allocation) values[0]));
+    }
+
+    /** As on Android, this names the allocation that {@link #setOutput} sets. */
+    public FieldID getFieldID_Input() {
+        return new FieldID(this, 0, values -> setOutput((Allocation) values[0]));
     }
 }

@@ -28,8 +28,8 @@ public final class ScriptIntrinsicResize extends ScriptIntrinsic {
         synchronized (Heap.LOCK) {
             checkElement(checkUsable(output, "output").getElement(), checkUsable(input, "input").getElement());
             checkIsFlat(output);
-            Type from = input.getType();
-            Type to = output.getType();
+            Type from = input.shape();
+            Type to = output.shape();
             int[] range = range(options, output);
             int step = Temporaries.step(input);
             int rows = Temporaries.stripRows(step * from.getX(), range[4] - range[1]);
@@ -62,6 +62,6 @@ public final class ScriptIntrinsicResize extends ScriptIntrinsic {
     }
 
     public FieldID getFieldID_Input() {
-        return new FieldID(this, values -> setInput((Allocation) values[0]));
+        return new FieldID(this, 0, values -> setInput((Allocation) values[0]));
     }
 }

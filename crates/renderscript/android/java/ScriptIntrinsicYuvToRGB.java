@@ -24,8 +24,8 @@ public final class ScriptIntrinsicYuvToRGB extends ScriptIntrinsic {
         synchronized (Heap.LOCK) {
             checkElement(checkUsable(output, "output").getElement(), Element.U8_4(rs));
             checkIsFlat(output);
-            Type from = checkUsable(input, "input").getType();
-            Type to = output.getType();
+            Type from = checkUsable(input, "input").shape();
+            Type to = output.shape();
             if (from.getYuv() == 0) {
                 int rowBytes = from.getY() > 0 ? (int) input.getStride() : to.getX();
                 from = new Type.Builder(rs, Element.YUV(rs)).setX(rowBytes).setY(to.length(1)).setYuvFormat(ImageFormat.NV21).create();
@@ -45,6 +45,6 @@ public final class ScriptIntrinsicYuvToRGB extends ScriptIntrinsic {
     }
 
     public FieldID getFieldID_Input() {
-        return new FieldID(this, values -> setInput((Allocation) values[0]));
+        return new FieldID(this, 0, values -> setInput((Allocation) values[0]));
     }
 }

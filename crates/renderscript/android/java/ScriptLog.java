@@ -11,8 +11,6 @@ final class ScriptLog {
 
     private static final int ROOM = 4 << 20;
     private static final int MAX_TEXT_BYTES = 1024;
-    /** In the record of an array that is too long, after its number and its cell. */
-    private static final int LINE_OFFSET = 16;
     private static final Memory BLOCK = new Memory(Abi.LOG_HEADER_BYTES + ROOM);
 
     static {
@@ -25,7 +23,8 @@ final class ScriptLog {
         return BLOCK.address;
     }
 
-    static void drain(RenderScript rs) {
+    /** Throws for the first fault. */
+    static void drain(RenderScript rs, Entry entry) {
         String fault = null;
         long claimed = BLOCK.bytes.getInt(0) & 0xffff_ffffL;
         ByteBuffer records = BLOCK.part(Abi.LOG_HEADER_BYTES, (int) Math.min(claimed, ROOM));
@@ -38,18 +37,18 @@ final class ScriptLog {
                 byte[] bytes = new byte[record.getInt()];
                 record.get(bytes);
                 rs.deliver(id, bytes);
-            } else if (records.getInt(at) == Abi.RECORD_TOO_LONG) {
-                fault = "The array of variable length in line " + record.getInt(LINE_OFFSET)
-                        + " of the script is over its limit of " + record.getInt(LINE_OFFSET + 4) + " bytes";
+            } else if (fault == null) {
+                String message = entry.fault(record.getInt());
+                fault = message.replace("{cell}", "(" + record.getInt() + ", " + record.getInt() + ", " + record.getInt() + ")");
             }
         }
         BLOCK.clear(Abi.LOG_HEADER_BYTES + records.limit());
         BLOCK.bytes.putInt(4, ROOM);
-        if (claimed > ROOM) {
+        if (claimed > ROOM && fault == null) {
             Log.w(TAG, "One launch wrote over 4 MiB of rsDebug lines and messages, and the rest were lost");
         }
         if (fault != null) {
-            throw new RSRuntimeException(fault);
+            throw new ScriptFault(fault);
         }
     }
 

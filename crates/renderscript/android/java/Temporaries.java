@@ -26,28 +26,39 @@ final class Temporaries implements AutoCloseable {
     }
 
     Allocation view(Allocation allocation, Type type) {
-        return keep(allocation.viewAs(type));
+        return keep(new View(allocation, type));
     }
 
     /** A view with a cell for each component, so that one kernel serves every size of vector. */
     Allocation flat(Allocation allocation) {
-        Type type = allocation.getType();
+        Type type = allocation.shape();
         Element component = Element.of(allocation.rs, allocation.getElement().getDataType(), 1);
         return view(allocation, Type.createXYZ(allocation.rs, component, type.getX() * step(allocation), type.length(1), type.length(2)));
     }
 
+    /** A view of the components from the first cell to the last, with any gaps between them, in one dimension. */
+    Allocation line(Allocation allocation) {
+        Extent extent = allocation.extent();
+        Element component = Element.of(allocation.rs, allocation.getElement().getDataType(), 1);
+        return view(allocation, Type.createX(allocation.rs, component, extent.spannedBytes() / component.getBytesSize()));
+    }
+
     /** A flat view of {@code input} that writing to {@code output} leaves as it is. */
     Allocation flatInput(Allocation input, Allocation output) {
-        if (input != output) {
+        if (input.owner() != output.owner()) {
             return flat(input);
         }
-        Allocation copy = keep(Allocation.createTyped(input.rs, input.getType()));
+        Allocation copy = keep(Allocation.createTyped(input.rs, input.shape()));
         copy.copyFrom(input);
         return flat(copy);
     }
 
     Allocation floats(RenderScript rs, int width, int height) {
-        return keep(Allocation.createTyped(rs, Type.createXY(rs, Element.F32(rs), width, height)));
+        return matrix(Element.F32(rs), width, height);
+    }
+
+    Allocation matrix(Element element, int width, int height) {
+        return keep(Allocation.createTyped(element.rs, Type.createXY(element.rs, element, width, height)));
     }
 
     @Override

@@ -5,11 +5,24 @@ import java.util.Arrays;
 
 /** An element and up to three sizes. A size of 0 stands for an axis that is missing. */
 public class Type extends BaseObj {
+    public enum CubemapFace {
+        POSITIVE_X(0), NEGATIVE_X(1), POSITIVE_Y(2), NEGATIVE_Y(3), POSITIVE_Z(4), NEGATIVE_Z(5),
+        /** Android has these three misspellings too. */
+        POSITVE_X(0), POSITVE_Y(2), POSITVE_Z(4);
+
+        final int id;
+
+        CubemapFace(int id) {
+            this.id = id;
+        }
+    }
+
     public static class Builder {
         private final RenderScript rs;
         private final Element element;
         private final int[] size = {1, 0, 0};
         private boolean hasMipmaps;
+        private boolean hasFaces;
         private int yuv;
 
         public Builder(RenderScript rs, Element element) {
@@ -37,16 +50,13 @@ public class Type extends BaseObj {
             return set(2, value);
         }
 
-        /** Only the first level exists. */
         public Builder setMipmaps(boolean value) {
             hasMipmaps = value;
             return this;
         }
 
         public Builder setFaces(boolean value) {
-            if (value) {
-                throw new RSIllegalArgumentException("Lanewise does not support cube maps");
-            }
+            hasFaces = value;
             return this;
         }
 
@@ -62,16 +72,22 @@ public class Type extends BaseObj {
             if (size[2] > 0 && size[1] == 0) {
                 throw new RSInvalidStateException("A type with a size in z needs one in y");
             }
-            if (yuv != 0 && (size[2] > 0 || element.getBytesSize() != 1)) {
-                throw new RSInvalidStateException("A YUV type has cells of one byte, and no size in z");
+            if (hasFaces && (size[1] == 0 || size[2] > 0)) {
+                throw new RSInvalidStateException("A cube map has sizes in x and y, and none in z");
+            }
+            if (yuv != 0 && (size[2] > 0 || hasFaces || hasMipmaps)) {
+                throw new RSInvalidStateException("A YUV type has no size in z, faces or mipmaps");
             }
             return new Type(this);
         }
     }
 
+    static final int FACES = 6;
+
     private final Element element;
     private final int[] size;
     private final boolean hasMipmaps;
+    private final boolean hasFaces;
     private final int yuv;
 
     private Type(Builder builder) {
@@ -79,19 +95,36 @@ public class Type extends BaseObj {
         element = builder.element;
         size = builder.size.clone();
         hasMipmaps = builder.hasMipmaps;
+        hasFaces = builder.hasFaces;
         yuv = builder.yuv;
     }
 
+    private static Type sized(RenderScript rs, Element element, int... size) {
+        Builder builder = new Builder(rs, element);
+        for (int axis = 0; axis < size.length; axis++) {
+            if (size[axis] < 1) {
+                throw new RSInvalidStateException("One of the sizes " + Arrays.toString(size) + " is below 1");
+            }
+            builder.size[axis] = size[axis];
+        }
+        return builder.create();
+    }
+
     public static Type createX(RenderScript rs, Element element, int x) {
-        return new Builder(rs, element).setX(x).create();
+        return sized(rs, element, x);
     }
 
     public static Type createXY(RenderScript rs, Element element, int x, int y) {
-        return new Builder(rs, element).setX(x).setY(y).create();
+        return sized(rs, element, x, y);
     }
 
     public static Type createXYZ(RenderScript rs, Element element, int x, int y, int z) {
-        return new Builder(rs, element).setX(x).setY(y).setZ(z).create();
+        return sized(rs, element, x, y, z);
+    }
+
+    /** With this element, and three sizes of which the last may be 0. */
+    Type withSize(int[] other) {
+        return sized(rs, element, Arrays.copyOf(other, other[1] == 0 ? 1 : other[2] == 0 ? 2 : 3));
     }
 
     public Element getElement() {
@@ -119,11 +152,47 @@ public class Type extends BaseObj {
     }
 
     public boolean hasFaces() {
-        return false;
+        return hasFaces;
     }
 
+    /** Of all levels and faces. */
     public int getCount() {
-        return length(0) * length(1) * length(2);
+        return (int) (faceCount() * cellsBefore(levelCount()));
+    }
+
+    int faceCount() {
+        return hasFaces ? FACES : 1;
+    }
+
+    int levelCount() {
+        return hasMipmaps ? 32 - Integer.numberOfLeadingZeros(size[0] | size[1] | size[2]) : 1;
+    }
+
+    private int[] sizeAt(int level) {
+        int[] halved = new int[3];
+        for (int axis = 0; axis < 3; axis++) {
+            halved[axis] = Math.max(size[axis] >> level, Math.min(size[axis], 1));
+        }
+        return halved;
+    }
+
+    /** In one face. A double does not overflow, and is exact for any size that can be allocated. */
+    private double cellsBefore(int level) {
+        double cells = 0;
+        for (int earlier = 0; earlier < level; earlier++) {
+            int[] own = sizeAt(earlier);
+            cells += (double) own[0] * Math.max(own[1], 1) * Math.max(own[2], 1);
+        }
+        return cells;
+    }
+
+    Extent extent(int level, int face) {
+        int cellsAhead = (int) (face * cellsBefore(levelCount()) + cellsBefore(level));
+        return Extent.dense(sizeAt(level), element.getBytesSize(), cellsAhead * element.getBytesSize());
+    }
+
+    int size(int axis) {
+        return size[axis];
     }
 
     int length(int axis) {
@@ -136,7 +205,11 @@ public class Type extends BaseObj {
      */
     int[] fields() {
         int[] fields = Slot.fieldsOfCells(element.getBytesSize(), size[0], size[1], size[2]);
+        double bytes = faceCount() * cellsBefore(levelCount()) * element.getBytesSize();
         if (yuv != 0) {
+            if (element.getBytesSize() != 1) {
+                throw new RSIllegalArgumentException("A YUV allocation has cells of one byte, not " + element);
+            }
             boolean isPlanar = yuv == ImageFormat.YV12;
             int rowBytes = isPlanar ? (size[0] + 1) / 2 : size[0] + 1 & ~1;
             int planeBytes = rowBytes * ((length(1) + 1) / 2);
@@ -144,19 +217,27 @@ public class Type extends BaseObj {
             fields[Abi.FIELD_PLANE_U] = fields[Abi.FIELD_BYTES] + (isPlanar ? 0 : 1);
             fields[Abi.FIELD_CHROMA_ROW_BYTES] = rowBytes;
             fields[Abi.FIELD_CHROMA_STEP] = isPlanar ? 1 : 2;
-            long bytes = fields[Abi.FIELD_BYTES] + (long) planeBytes * (isPlanar ? 2 : 1);
-            if (bytes > Abi.MAX_ALLOCATION_BYTES) {
-                throw new RSIllegalArgumentException("An allocation of " + bytes + " bytes is over 1 GiB");
-            }
-            fields[Abi.FIELD_BYTES] = (int) bytes;
+            bytes += (double) planeBytes * (isPlanar ? 2 : 1);
         }
+        fields[Abi.FIELD_BYTES] = Slot.checkedSize(bytes);
+        describeShape(fields);
         return fields;
     }
 
+    private void describeShape(int[] fields) {
+        System.arraycopy(size, 0, fields, Abi.FIELD_DIM_X, 3);
+        fields[Abi.FIELD_HAS_MIPMAPS] = hasMipmaps ? 1 : 0;
+        fields[Abi.FIELD_HAS_FACES] = hasFaces ? 1 : 0;
+    }
+
     @Override
-    public boolean equals(Object other) {
-        return other instanceof Type && element.equals(((Type) other).element)
-                && Arrays.equals(size, ((Type) other).size) && yuv == ((Type) other).yuv;
+    public boolean equals(Object object) {
+        if (!(object instanceof Type)) {
+            return false;
+        }
+        Type other = (Type) object;
+        return element.equals(other.element) && Arrays.equals(size, other.size) && yuv == other.yuv
+                && hasMipmaps == other.hasMipmaps && hasFaces == other.hasFaces;
     }
 
     @Override
@@ -171,7 +252,7 @@ public class Type extends BaseObj {
     @Override
     Slot makeSlot() {
         int[] fields = Slot.blankFields();
-        System.arraycopy(size, 0, fields, Abi.FIELD_DIM_X, 3);
-        return element.describe(fields, false, this);
+        describeShape(fields);
+        return element.describe(fields, this);
     }
 }

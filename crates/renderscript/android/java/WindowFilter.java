@@ -45,7 +45,7 @@ abstract class WindowFilter extends ScriptIntrinsic {
             checkShape(output);
             int[] range = range(options, output, checkUsable(input, "input"));
             int step = Temporaries.step(output);
-            int width = step * output.getType().getX();
+            int width = step * output.shape().getX();
             int margin = tapsX / 2 * step;
             int rows = Temporaries.stripRows(width, range[4] - range[1]);
             try (Temporaries temporaries = new Temporaries()) {
@@ -79,6 +79,6 @@ abstract class WindowFilter extends ScriptIntrinsic {
     }
 
     final FieldID inputId() {
-        return new FieldID(this, values -> takeInput((Allocation) values[0]));
+        return new FieldID(this, 0, values -> takeInput((Allocation) values[0]));
     }
 }

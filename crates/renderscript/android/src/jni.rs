@@ -9,6 +9,20 @@ pub const TABLE_DISTANCE: u8 = 64;
 const NEW_BUFFER: u32 = 229;
 const READ_AND_WRITE: u8 = 3;
 const PRIVATE_AND_ANONYMOUS: u8 = 0x22;
+pub const BR_X16: u32 = 0xd61f_0200;
+
+fn x86_prefix(register: u8, operand: u8) -> u8 {
+    0x48 | register >> 3 << 2 | operand >> 3
+}
+
+/// From one register to another.
+pub fn x86_copy(to: u8, from: u8) -> Vec<u8> {
+    vec![x86_prefix(from, to), 0x89, 0xc0 | (from & 7) << 3 | to & 7]
+}
+
+pub fn aarch64_copy(to: u32, from: u32) -> u32 {
+    0xaa00_03e0 | from << 16 | to
+}
 
 /// `table` comes first.
 pub fn functions(processor: Processor) -> Vec<(&'static str, Vec<u8>)> {
@@ -20,9 +34,8 @@ fn x86_64() -> [Vec<u8>; 5] {
     const MMAP: u8 = 9;
     const MUNMAP: u8 = 11;
     let [rax, rcx, rdx, rsi, rdi, r8, r9, r10] = [0, 1, 2, 6, 7, 8, 9, 10u8];
-    let prefix = |register: u8, operand: u8| 0x48 | register >> 3 << 2 | operand >> 3;
-    let copy = |to, from| vec![prefix(from, to), 0x89, 0xc0 | (from & 7) << 3 | to & 7];
-    let set = |to, number: i32| [[prefix(0, to), 0xc7, 0xc0 | to & 7].as_slice(), &number.to_le_bytes()].concat();
+    let copy = x86_copy;
+    let set = |to, number: i32| [[x86_prefix(0, to), 0xc7, 0xc0 | to & 7].as_slice(), &number.to_le_bytes()].concat();
     let call_system = |number: u8| [set(rax, number.into()), vec![0x0f, 0x05, 0xc3]].concat();
     let lea_rax_and_return = vec![0x48, 0x8d, 0x05, TABLE_DISTANCE - 7, 0, 0, 0, 0xc3];
     let load_rax_from_rdi = vec![0x48, 0x8b, 0x07];
@@ -46,9 +59,8 @@ fn aarch64() -> [Vec<u8>; 5] {
     const MUNMAP: u8 = 215;
     const SVC: u32 = 0xd400_0001;
     const RET: u32 = 0xd65f_03c0;
-    const BR_X16: u32 = 0xd61f_0200;
     const SET_X4_TO_MINUS_ONE: u32 = 0x9280_0004;
-    let copy = |to: u32, from: u32| 0xaa00_03e0 | from << 16 | to;
+    let copy = aarch64_copy;
     let set = |to: u32, number: u8| 0xd280_0000 | u32::from(number) << 5 | to;
     let load = |to: u32, from: u32, index: u32| 0xf940_0000 | index << 10 | from << 5 | to;
     let adr_x0 = 0x1000_0000 | u32::from(TABLE_DISTANCE / 4) << 5;

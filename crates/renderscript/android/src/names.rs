@@ -35,7 +35,7 @@ pub fn identifier(name: &str) -> String {
     suffix(name) + if is_keyword(name) { "$" } else { "" }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Package(String);
 
 impl FromStr for Package {
@@ -57,11 +57,6 @@ impl fmt::Display for Package {
 }
 
 impl Package {
-    /// What `System.loadLibrary` takes.
-    pub fn library(&self) -> String {
-        self.0.replace('.', "_")
-    }
-
     pub(crate) fn jni_name(&self, class: &str, method: &str) -> String {
         format!("Java_{}_{class}_{method}", self.0.replace('_', "_1").replace('.', "_"))
     }

@@ -1,18 +1,22 @@
 //! The classes of the run time: the files in `java/`, with their `// @` lines filled in, and the wholly regular ones.
 
+use lanewise_renderscript::abi::{self, Field};
 use lanewise_renderscript::{ObjectKind, Scalar};
 
+use crate::compile::Checks;
 use crate::values::{block, capitalized, element_name, method};
-use crate::{Package, library};
+use crate::{Plan, blas, field_packer, library};
 
 macro_rules! files {
     ($($name:ident)*) => { &[$((stringify!($name), include_str!(concat!("../java/", stringify!($name), ".java")))),*] };
 }
 const FILES: &[(&str, &str)] = files! {
-    Allocation BaseObj Bitmaps Box Element Entry FrameSink FrameSource Heap Kernel Launch Matrix Matrix2f Matrix3f Matrix4f
-    Memory Native Packer Program RenderScript Sampler Script ScriptC ScriptGroup ScriptIntrinsic ScriptIntrinsic3DLUT
-    ScriptIntrinsicBlend ScriptIntrinsicBlur ScriptIntrinsicColorMatrix ScriptIntrinsicHistogram ScriptIntrinsicLUT
-    ScriptIntrinsicResize ScriptIntrinsicYuvToRGB ScriptLog Slot Temporaries Type WindowFilter Workers
+    Algebra Allocation AllocationAdapter BaseObj Bitcode Bitmaps Box Cubemaps Element Entry Exports Extent FieldPacker
+    FrameSink FrameSource Heap Kernel KernelGraph Launch Matrix Matrix2f Matrix3f Matrix4f Memory Mipmaps Native
+    NativeWindow Operand Packer Program RenderScript Sampler Script ScriptC ScriptFault ScriptGroup ScriptIntrinsic
+    ScriptIntrinsic3DLUT ScriptIntrinsicBLAS ScriptIntrinsicBlend ScriptIntrinsicBlur ScriptIntrinsicColorMatrix
+    ScriptIntrinsicHistogram ScriptIntrinsicLUT ScriptIntrinsicResize ScriptIntrinsicYuvToRGB ScriptLog Slot Temporaries
+    Type View WindowFilter Workers
 };
 
 const PRIMITIVES: [&str; 6] = ["byte", "short", "int", "long", "float", "double"];
@@ -20,33 +24,50 @@ const BLEND_MODES: &str =
     "Clear Src Dst SrcOver DstOver SrcIn DstIn SrcOut DstOut SrcAtop DstAtop Xor Multiply Add Subtract";
 
 /// Each class's name, and its text after the line of its package.
-pub fn classes(package: &Package) -> Vec<(String, String)> {
-    let filled = |&(name, text): &(&str, &str)| {
-        let line =
-            |line: &str| line.trim().strip_prefix("// @").map_or(line.to_owned(), |mark| members(mark)[1..].to_owned());
-        (name.to_owned(), text.split_inclusive('\n').skip(2).map(line).collect())
+pub fn classes(plan: &Plan) -> Vec<(String, String)> {
+    let line = |line: &str| match line.trim().strip_prefix("// @") {
+        Some(mark) => members(mark, plan)[1..].to_owned(),
+        None => line.to_owned(),
     };
-    let vectors = PRIMITIVES.into_iter().flat_map(|primitive| (2..=4).map(move |count| vector(primitive, count)));
-    let exceptions = ["Runtime", "IllegalArgument", "InvalidState", "Driver"].map(exception);
-    FILES
-        .iter()
-        .map(filled)
-        .chain(vectors)
-        .chain(exceptions)
-        .chain([3, 5].map(convolution))
-        .chain([constants(package)])
-        .collect()
+    let filled =
+        |&(name, text): &(&str, &str)| (name.to_owned(), text.split_inclusive('\n').skip(2).map(line).collect());
+    FILES.iter().map(filled).chain(regular_classes()).chain([constants(plan)]).collect()
 }
 
-fn members(mark: &str) -> String {
+fn regular_classes() -> impl Iterator<Item = (String, String)> {
+    let vectors = PRIMITIVES.into_iter().flat_map(|primitive| (2..=4).map(move |count| vector(primitive, count)));
+    let exceptions = ["Runtime", "IllegalArgument", "InvalidState", "Driver"].map(exception);
+    vectors.chain(exceptions).chain([3, 5].map(convolution))
+}
+
+pub fn has_class(name: &[u8]) -> bool {
+    FILES.iter().any(|(own, _)| own.as_bytes() == name) || regular_classes().any(|(own, _)| own.as_bytes() == name)
+}
+
+fn members(mark: &str, plan: &Plan) -> String {
     match mark {
         "elements" => elements(),
         "samplers" => samplers(),
         "array copies" => array_copies(),
+        "blas routines" => blas::routines(),
         "blend modes" => BLEND_MODES.split(' ').map(blend_mode).collect(),
+        "packed numbers" => field_packer::numbers(),
+        "packed objects" => field_packer::objects(),
+        "raw resource" => raw_resource(plan),
+        "variables by slot" => field_packer::variables_by_slot(),
         "window filter" => window_filter(),
         _ => matrix(mark.strip_prefix("matrix ").expect("there is no other mark")),
     }
+}
+
+fn raw_resource(plan: &Plan) -> String {
+    let statement = match plan.has_bitcode {
+        true => "return resources.openRawResource(id);",
+        false => {
+            "throw new RSRuntimeException(\"`lanewise android` saw no bitcode: give it the app's libraries too\");"
+        }
+    };
+    block(1, "private static InputStream open(Resources resources, int id)", &[statement.to_owned()])
 }
 
 fn elements() -> String {
@@ -61,9 +82,15 @@ fn elements() -> String {
     };
     let scalars = [Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
     let numbers = scalars.into_iter().flat_map(|scalar| (1..=4).map(move |count| (scalar, count))).map(number);
-    let objects =
-        ObjectKind::ALL.map(|kind| kind.name().to_uppercase()).map(|name| plain(&name["RS_".len()..], &name, 1));
+    let object = |name: &str| {
+        let wide = factory(&format!("{name}64"), format!("wideObject(rs, DataType.RS_{name})"));
+        plain(name, &format!("RS_{name}"), 1) + &wide
+    };
+    let objects = ObjectKind::ALL.map(|kind| object(&kind.name()["rs_".len()..].to_uppercase()));
+    let graphics = ["MESH", "PROGRAM_FRAGMENT", "PROGRAM_VERTEX", "PROGRAM_RASTER", "PROGRAM_STORE", "FONT"]
+        .map(|name| plain(name, &format!("RS_{name}"), 1));
     let others = ["BOOLEAN", "MATRIX_2X2", "MATRIX_3X3", "MATRIX_4X4"].map(|name| plain(name, name, 1));
+    let second_name = [plain("MATRIX4X4", "MATRIX_4X4", 1)];
     let pixels = [
         ("A_8", "8", "A"),
         ("RGB_565", "5_6_5", "RGB"),
@@ -75,7 +102,7 @@ fn elements() -> String {
     ];
     let pixel =
         |(name, ty, kind)| factory(name, format!("createPixel(rs, DataType.UNSIGNED_{ty}, DataKind.PIXEL_{kind})"));
-    numbers.chain(objects).chain(others).chain(pixels.map(pixel)).collect()
+    numbers.chain(objects).chain(graphics).chain(others).chain(second_name).chain(pixels.map(pixel)).collect()
 }
 
 fn samplers() -> String {
@@ -206,17 +233,26 @@ fn exception(kind: &str) -> (String, String) {
     (name.clone(), format!("public class {name} extends {base} {{\n{version}{made}}}\n"))
 }
 
-fn constants(package: &Package) -> (String, String) {
+fn constants(plan: &Plan) -> (String, String) {
     let own = [
         ("TABLE_VERSION", library::TABLE_VERSION as usize),
         ("FIRST_ARGUMENT", lanewise_vectorize::abi::FIRST_ARGUMENT),
+        ("FIRST_FREE_HANDLE", abi::FIRST_FREE_HANDLE as usize),
+        ("SHORT_OFFSET_BITS", abi::offset_bits(4) as usize),
+        ("FIELD_HAS_MIPMAPS", Field::HasMipmaps as usize),
+        ("FIELD_SLICE_ROWS", Field::SliceRows as usize),
+        ("FIELD_HAS_FACES", Field::HasFaces as usize),
     ];
-    let all = own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(lanewise_rs_c_host::host_constants());
-    let lines: String = all.map(|(name, value)| format!("    static final int {name} = {value};\n")).collect();
-    let library = package.library();
-    let head = "/** The numbers that compiled scripts and the run time agree on. */\nfinal class Abi {";
-    (
-        "Abi".into(),
-        format!("{head}\n    static final String LIBRARY = \"{library}\";\n{lines}\n    private Abi() {{}}\n}}\n"),
-    )
+    let numbers =
+        own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(lanewise_rs_c_host::host_constants());
+    let declarations = [
+        format!("String LIBRARY = \"{}\"", plan.library),
+        format!("String WINDOW_LIBRARY = \"{}\"", plan.window_library()),
+        format!("boolean HAS_WINDOW_LIBRARY = {}", plan.has_window_library),
+        format!("boolean HAS_DEBUG_CHECKS = {}", plan.checks == Checks::AlsoReported),
+    ];
+    let declarations = declarations.into_iter().chain(numbers.map(|(name, value)| format!("int {name} = {value}")));
+    let lines: String = declarations.map(|declaration| format!("    static final {declaration};\n")).collect();
+    let head = "/** What the native libraries and the run time agree on. */\nfinal class Abi {";
+    ("Abi".into(), format!("{head}\n{lines}\n    private Abi() {{}}\n}}\n"))
 }

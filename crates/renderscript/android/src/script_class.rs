@@ -7,7 +7,7 @@ use lanewise_renderscript::{DataType, ForEach, Invokable, KernelSignature, Reduc
 use lanewise_rs_entries::Part;
 
 use crate::Gap;
-use crate::compile::Compiled;
+use crate::compile::{Compiled, Origin};
 use crate::names::suffix;
 use crate::values::{Site, block, cast, element, field_class, java_type, literal, method, packed, stored};
 
@@ -21,9 +21,11 @@ pub fn class(script: &Compiled, gaps: &mut Vec<Gap>) -> (String, String) {
         gaps.extend(text.is_none().then(|| Gap { place, text: format!("`{name}` has no method: {why} {what}") }));
         text.unwrap_or_default()
     };
-    let mut start = vec![format!("super(rs, \"{}\", {:#x}L);", script.name, script.fingerprint())];
-    let mut members: String =
-        reflection.variables.iter().map(|x| or_gap(variable(x, &reflection.state), "its type", &x.name)).collect();
+    let mut start = vec![format!("super(rs, \"{}\", {:#x}L);", script.name, script.fingerprint)];
+    let mut members = String::new();
+    for (slot, own) in reflection.variables.iter().enumerate() {
+        members += &or_gap(variable(own, slot, &reflection.state), "its type", &own.name);
+    }
     for (index, kernel) in reflection.kernels.iter().enumerate() {
         let entry = script.entry_of(Part::Kernel(index));
         let inputs = cells(&kernel.inputs);
@@ -46,7 +48,7 @@ pub fn class(script: &Compiled, gaps: &mut Vec<Gap>) -> (String, String) {
     start.extend(reflection.has_init.then(|| format!("call({}, new Packer(0));", script.entry_of(Part::Init))));
     let constructors = block(1, &format!("public {name}(RenderScript rs)"), &start)
         + &method(&format!("{name}(RenderScript rs, android.content.res.Resources unused, int unusedId)"), "this(rs)");
-    let access = if script.is_intrinsic { "" } else { "public " };
+    let access = if script.origin == Origin::Intrinsic { "" } else { "public " };
     let results = results.into_values().collect::<String>();
     let text = format!("{access}class {name} extends ScriptC {{{constructors}{members}{results}}}\n");
     (name, text)
@@ -60,7 +62,7 @@ fn cells(types: &[DataType]) -> String {
     format!("cells({})", types.iter().map(cell).collect::<Vec<_>>().join(", "))
 }
 
-fn variable(variable: &Variable, state: &[u8]) -> Option<String> {
+fn variable(variable: &Variable, slot: usize, state: &[u8]) -> Option<String> {
     let name = suffix(&variable.name);
     let ty = &variable.ty;
     let offset = variable.offset;
@@ -91,7 +93,7 @@ fn variable(variable: &Variable, state: &[u8]) -> Option<String> {
     Some(
         text + &method(
             &format!("Script.FieldID getFieldID_{name}()"),
-            &format!("return fieldId(values -> {head}_{name}({value}))"),
+            &format!("return fieldId({slot}, values -> {head}_{name}({value}))"),
         ),
     )
 }

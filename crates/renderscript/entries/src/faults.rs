@@ -66,6 +66,11 @@ pub fn log_faults(func: &mut Function, script: &Script, part: Part) -> Vec<Fault
 }
 
 impl Entry {
+    /// By their numbers in the log, for a host that cannot call [`Entry::fault`]. `{cell}` stands for the cell's position.
+    pub fn possible_faults(&self) -> impl Iterator<Item = Diagnostic> {
+        self.fault_sites.iter().map(|site| Diagnostic::invalid(&site.message).at(self.kernel.module.place(site.span)))
+    }
+
     /// What the words of a [`Record::Fault`] or a [`Record::TooLong`] mean.
     pub fn fault(&self, words: &[u32]) -> Option<Diagnostic> {
         let &[number, x, y, z, ..] = words else { return None };

@@ -34,7 +34,8 @@ pub const REDUCTION_LANES: u32 = 16;
 /// The indices of a descriptor's `u32`s. What does not apply is zero. A descriptor never changes while it is in use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Field {
-    /// The address of the data, in two words. It is aligned to 4, and padded to a multiple of 4 bytes.
+    /// The address of the data, in two words. It is aligned to 4, and padded to a multiple of 4 bytes. On a CPU,
+    /// a window on a larger allocation may start at any cell.
     Data = 0,
     Bytes = 2,
     ElementBytes,
@@ -43,7 +44,7 @@ pub enum Field {
     DimY,
     /// Zero in one or two dimensions.
     DimZ,
-    /// `DimX * ElementBytes`
+    /// `DimX * ElementBytes`, or more in a window on a larger allocation.
     RowBytes,
     /// In all slices together, so at least 1 for an allocation. `Rows * RowBytes` is at most `Bytes`.
     Rows,
@@ -58,6 +59,7 @@ pub enum Field {
     /// An `rs_data_kind`.
     DataKind,
     VectorSize,
+    /// The levels of a face follow each other, and then those of the next face. `Bytes` counts them all.
     HasMipmaps,
     HasFaces,
     /// The number of a struct's members.
@@ -76,6 +78,8 @@ pub enum Field {
     WrapT,
     /// An `f32`.
     Anisotropy,
+    /// In a window on a larger allocation, the rows from one slice to the next.
+    SliceRows,
 }
 
 /// The indices of the call block's `u32`s.

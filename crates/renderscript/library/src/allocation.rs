@@ -5,13 +5,14 @@ use lanewise_kir::{Flags, Heat, Type};
 use lanewise_library::Num;
 use lanewise_renderscript::abi::Field;
 
+use crate::levels::Level;
 use crate::{Machine, Primitive, Results, Use, letter, load, store, type_of_scalar};
 
 impl<'a> Machine<'a> {
     /// The row of a position's y and z, among those of all slices.
     fn row(self, handle: Num<'a>, position: &[Num<'a>]) -> Num<'a> {
         match *position {
-            [_, y, z] => z * self.field(handle, Field::DimY).umax(1) + y,
+            [_, y, z] => z * self.field(handle, Field::DimY).umax(self.field(handle, Field::SliceRows)).umax(1) + y,
             [_, y] => y,
             _ => self.int(0),
         }
@@ -81,18 +82,29 @@ impl<'a> Machine<'a> {
         self.for_each(count, |index| to.offset(index).store(from.offset(index).load(Type::I8, Flags::NONE)));
     }
 
-    /// Only the first face and the first level of detail exist, so any other has no cells to copy.
-    fn copy_rectangle(self, [to, from]: [[Num<'a>; 4]; 2], width: Num<'a>, height: Num<'a>) {
-        let room = |[handle, x, y, level]: [Num<'a>; 4], axis, start: usize| {
-            self.field(handle, axis).binary(lanewise_kir::Op::USubSat, [x, y][start]).unless(level.ne(0), 0)
-        };
-        let width = width.umin(room(to, Field::DimX, 0)).umin(room(from, Field::DimX, 0));
-        let height = height.umin(room(to, Field::Rows, 1)).umin(room(from, Field::Rows, 1));
+    /// What lies outside either level is left out.
+    fn copy_rectangle(self, to: Corner<'a>, from: Corner<'a>, width: Num<'a>, height: Num<'a>) {
+        let left = |all: Num<'a>, start: Num<'a>| all.binary(lanewise_kir::Op::USubSat, start);
+        let width = width.umin(left(to.level.width, to.x)).umin(left(from.level.width, from.x));
+        let height = height.umin(left(to.level.rows, to.y)).umin(left(from.level.rows, from.y));
+        let cell_bytes = |corner: Corner<'a>| self.field(corner.handle, Field::ElementBytes);
         self.for_each(height, |row| {
-            let [target, source] = [to, from].map(|[handle, x, y, _]| self.any_cell(handle, &[x, y + row]));
-            self.copy_bytes(target, source, width * self.field(to[0], Field::ElementBytes));
+            let [target, source] = [to, from].map(|corner| {
+                let start = corner.level.offset + (corner.y + row) * corner.level.row_bytes;
+                self.pointer(corner.handle, start + corner.x * cell_bytes(corner))
+            });
+            self.copy_bytes(target, source, width * cell_bytes(to));
         });
     }
+}
+
+/// Where a copy starts.
+#[derive(Clone, Copy)]
+struct Corner<'a> {
+    handle: Num<'a>,
+    x: Num<'a>,
+    y: Num<'a>,
+    level: Level<'a>,
 }
 
 fn typed_access<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
@@ -137,11 +149,13 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
             return Some(m.read_cell((handle, offset, is_inside), Type::I8, 1));
         }
         ("rsAllocationCopy1DRange", "oiiioii", &[to, to_x, to_level, count, from, from_x, from_level]) => {
-            m.copy_rectangle([[to, to_x, m.int(0), to_level], [from, from_x, m.int(0), from_level]], count, m.int(1));
+            let corner = |handle, x, level| Corner { handle, x, y: m.int(0), level: m.level(handle, level, m.int(0)) };
+            m.copy_rectangle(corner(to, to_x, to_level), corner(from, from_x, from_level), count, m.int(1));
         }
         ("rsAllocationCopy2DRange", "oiiiiiioiiii", args) => {
-            let corner = |at: &[Num<'a>]| [at[0], at[1], at[2], at[3] | at[4]];
-            m.copy_rectangle([corner(args), corner(&args[7..])], args[5], args[6]);
+            let corner =
+                |at: &[Num<'a>]| Corner { handle: at[0], x: at[1], y: at[2], level: m.level(at[0], at[3], at[4]) };
+            m.copy_rectangle(corner(args), corner(&args[7..]), args[5], args[6]);
         }
         _ => return typed_access(m, call),
     }

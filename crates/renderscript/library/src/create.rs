@@ -5,6 +5,7 @@ use lanewise_kir::{Op, Type};
 use lanewise_library::Num;
 use lanewise_renderscript::abi::{self, Call, DESCRIPTOR_BYTES, Field, Request};
 
+use crate::levels::{FACES, cells_before, level_count};
 use crate::{Machine, Results, Use};
 
 const UNSIGNED_8: u32 = 8;
@@ -100,7 +101,13 @@ impl<'a> Draft<'a> {
         let row = long(Field::DimX).umax(1) * long(Field::ElementBytes);
         let rows = y.umax(1) * long(Field::DimZ).umax(1);
         let chroma = (long(Field::ChromaRowBytes) * ((y + 1) >> 1)) << long(Field::ChromaStep).eq(1).to(Type::I64);
-        let bytes = row.umin(limit + 1) * rows.umin(limit + 1) + chroma.umin(limit);
+        let first_level = row.umin(limit + 1) * rows.umin(limit + 1);
+        let size = [Field::DimX, Field::DimY, Field::DimZ].map(|axis| self.words[axis as usize]);
+        let levels = level_count(size, self.words[Field::HasMipmaps as usize]);
+        let faces = long(Field::HasFaces) * u64::from(FACES - 1) + 1;
+        // With a first level that fits, this cannot overflow.
+        let all_levels = cells_before(size, levels) * faces * long(Field::ElementBytes);
+        let bytes = first_level.ult(limit + 1).select(all_levels, first_level) + chroma.umin(limit);
         let sizes = [(Field::RowBytes, row), (Field::Rows, rows), (Field::Bytes, bytes)];
         let draft = self.only_if(bytes.ult(limit + 1));
         sizes.into_iter().fold(draft, |draft, (field, size)| draft.with(field, size.resize(Type::I32, false)))

@@ -8,6 +8,7 @@
 mod allocation;
 mod create;
 mod host;
+mod levels;
 mod matrix;
 mod numeric;
 mod object;

@@ -1,13 +1,16 @@
-//! `rsSample`, for allocations of bytes. It reads the first level of detail, which is the only one.
+//! `rsSample`, for allocations of bytes.
 
 use lanewise_kir::{Flags, Op, Type};
 use lanewise_library::Num;
 use lanewise_renderscript::abi::Field;
 
+use crate::levels::Level;
 use crate::{Machine, Results, Use};
 
 const NEAREST: u32 = 0;
+const LINEAR_MIP_LINEAR: u32 = 2;
 const WRAP: u32 = 3;
+const LINEAR_MIP_NEAREST: u32 = 5;
 const MIRRORED_REPEAT: u32 = 6;
 const KIND_ALPHA: u32 = 8;
 
@@ -23,30 +26,51 @@ fn neighbours<'a>(place: Num<'a>, size: Num<'a>, wrap: Num<'a>, is_nearest: Num<
     ([wrapped(first), wrapped(first + 1)], (position - position.floor()).unless(is_nearest, 0.0))
 }
 
-pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
-    (call.name == "rsSample" && matches!(call.shape, "oof" | "ooff" | "oof2" | "oof2f")).then_some(())?;
+/// The four channels within one level.
+fn sample_level<'a>(m: Machine<'a>, call: &Use<'_, 'a>, level: Level<'a>, filter: Num<'a>) -> [Num<'a>; 4] {
     let picture = call.firsts[0];
     let sampler = call.firsts[1];
-    let zero = m.site.float(Type::F32, 0.0);
-    let is_shrunk = call.firsts.get(3).unwrap_or(&zero).gt(0.0);
-    let filter = is_shrunk.select(m.field(sampler, Field::Minification), m.field(sampler, Field::Magnification));
     let [(columns, across), (rows, down)] =
-        [(0, Field::DimX, Field::WrapS), (1, Field::DimY, Field::WrapT)].map(|(axis, size, wrap)| {
-            let place = call.args[2].get(axis).copied().unwrap_or(zero);
-            neighbours(place, m.field(picture, size).umax(1), m.field(sampler, wrap), filter.eq(NEAREST))
+        [(0, level.width, Field::WrapS), (1, level.rows, Field::WrapT)].map(|(axis, size, wrap)| {
+            let place = call.args[2].get(axis).copied().unwrap_or(m.site.float(Type::F32, 0.0));
+            neighbours(place, size.umax(1), m.field(sampler, wrap), filter.eq(NEAREST))
         });
     let count = m.field(picture, Field::VectorSize);
     let is_alpha = m.field(picture, Field::DataKind).eq(KIND_ALPHA);
-    let channel = |index: u32| {
+    [0, 1, 2, 3].map(|index: u32| {
         // One or two bytes are a grey level, with an alpha after it.
         let byte = count.ult(3).select(if index == 3 { count - 1 } else { m.int(0) }, m.int(index).umin(count - 1));
-        let level = |x, y| {
-            let cell = m.cell_offset(picture, &[x, y], m.field(picture, Field::ElementBytes));
+        let stored = |x: Num<'a>, y: Num<'a>| {
+            let cell = level.offset + y * level.row_bytes + x * m.field(picture, Field::ElementBytes);
             m.pointer(picture, cell + byte).load(Type::I8, Flags::NONE).resize(Type::I32, false).to(Type::F32)
         };
-        let mix = |[a, b]: [Num<'a>; 2], share| a + (b - a) * share;
-        let value = mix(rows.map(|y| mix(columns.map(|x| level(x, y)), across)), down) * (1.0 / 255.0);
+        let value = mix(rows.map(|y| mix(columns.map(|x| stored(x, y)), across)), down) * (1.0 / 255.0);
         if index == 3 { value.unless((count & 1).ne(0) & !is_alpha, 1.0) } else { value.unless(is_alpha, 0.0) }
+    })
+}
+
+fn mix<'a>([a, b]: [Num<'a>; 2], share: Num<'a>) -> Num<'a> {
+    a + (b - a) * share
+}
+
+pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
+    (call.name == "rsSample" && matches!(call.shape, "oof" | "ooff" | "oof2" | "oof2f")).then_some(())?;
+    let picture = call.firsts[0];
+    let magnification = m.field(call.firsts[1], Field::Magnification);
+    let Some(&detail) = call.firsts.get(3) else {
+        return Some(sample_level(m, call, m.first_level(picture), magnification).into());
     };
-    Some((0..4).map(channel).collect())
+    let filter = detail.gt(0.0).select(m.field(call.firsts[1], Field::Minification), magnification);
+    let detail = detail.min((m.level_count(picture) - 1).to(Type::F32));
+    let nearest = (detail + 0.5).floor();
+    let chosen = filter.eq(LINEAR_MIP_LINEAR).select(detail, filter.eq(LINEAR_MIP_NEAREST).select(nearest, 0.0));
+    let finer = chosen.floor().cast(Op::FToSSat, Type::I32);
+    let share = chosen - chosen.floor();
+    let at_level = |number| sample_level(m, call, m.level(picture, number, m.int(0)), filter);
+    let first = at_level(finer);
+    let mixed = share.gt(0.0).then(first, || {
+        let second = at_level(finer + 1);
+        std::array::from_fn(|channel| mix([first[channel], second[channel]], share))
+    });
+    Some(mixed.into())
 }

@@ -26,13 +26,14 @@ fn field_of(handle: Num, field: u64) -> Option<Num> {
     };
     let row = || size(0) * size(1);
     let rows = || size(2).umax(1) * size(3).umax(1);
-    let fields: [(Field, &dyn Fn() -> _); 11] = [
+    let fields: [(Field, &dyn Fn() -> _); 12] = [
         (Field::ElementBytes, &|| size(0)),
         (Field::DimX, &|| size(1)),
         (Field::DimY, &|| size(2)),
         (Field::DimZ, &|| size(3)),
         (Field::RowBytes, &row),
         (Field::Rows, &rows),
+        (Field::SliceRows, &|| handle.like(0)),
         (Field::Bytes, &|| row() * rows()),
         (Field::PlaneV, &|| row() * rows()),
         (Field::PlaneU, &|| row() * rows() + 1),

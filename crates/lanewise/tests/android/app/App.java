@@ -31,6 +31,9 @@ public final class App {
         groups();
         surfaces();
         new Intrinsics(rs).checkAll();
+        new Shapes(rs).checkAll();
+        Blas.checkAll(rs);
+        contexts();
         mistakes();
         memoryComesBack();
         RenderScript.releaseAllContexts();
@@ -130,7 +133,7 @@ public final class App {
         script.forEach_root(ints(1, 2), numbers = ints(0, 0), 30);
         equal("user data", intsOf(numbers), new int[] {31, 32});
         script.set_width(5000);
-        fails(RSRuntimeException.class, "line 61", () -> script.forEach_last_of_many(counts));
+        fails(RSRuntimeException.class, "photo.rs:61", () -> script.forEach_last_of_many(counts));
         script.set_width(4096);
         script.forEach_last_of_many(counts);
         equal("variable length", intsOf(counts), new int[] {4095, 0});
@@ -180,6 +183,8 @@ public final class App {
         inverse.inverse();
         matrix.multiply(inverse);
         near("inverse", numbers(matrix), numbers(new Matrix4f()), 1e-5);
+        matrix.loadProjectionNormalized(200, 100);
+        near("projection", numbers(matrix), new double[] {1, 0, 0, 0, 0, 2, 0, 0, 0, 0, 101 / 99.0, 1, 0, 0, 2 / 99.0, 2}, 1e-6);
     }
 
     private static void groups() {
@@ -190,7 +195,7 @@ public final class App {
         ScriptGroup.Future squares = builder.addKernel(sums.getKernelID_square(), type, builder.addInput()).getReturn();
         builder.addInvoke(photo.getInvokeID_keep(), ints(1000));
         ScriptGroup.Binding table = new ScriptGroup.Binding(photo.getFieldID_table(), squares);
-        ScriptGroup group = builder.create("", builder.addKernel(photo.getKernelID_look_up(), type, table).getReturn());
+        ScriptGroup group = builder.create("look_up", builder.addKernel(photo.getKernelID_look_up(), type, table).getReturn());
         equal("closures", intsOf((Allocation) group.execute(ints(2, 3))[0]), new int[] {1011, 1016});
 
         group = new ScriptGroup.Builder(rs).addKernel(photo.getKernelID_look_up()).addKernel(sums.getKernelID_square())
@@ -200,6 +205,52 @@ public final class App {
         group.setOutput(photo.getKernelID_look_up(), out);
         group.execute();
         equal("connections", intsOf(out), new int[] {1023, 1032});
+
+        builder = new ScriptGroup.Builder2(rs);
+        table = new ScriptGroup.Binding(photo.getFieldID_table(), builder.addInput());
+        ScriptGroup.Closure first = builder.addKernel(photo.getKernelID_look_up(), type, table);
+        equal("global", builder.create("global", first.getGlobal(photo.getFieldID_table())).execute(out)[0] == out, true);
+
+        Class<?> state = RSInvalidStateException.class;
+        Script.KernelID square = sums.getKernelID_square();
+        Script.KernelID second = new ScriptC_sums(rs).getKernelID_square();
+        ScriptGroup.Builder pair = new ScriptGroup.Builder(rs).addKernel(square).addKernel(second);
+        fails(state, "join all", pair::create);
+        pair.addConnection(type, square, second);
+        fails(state, "cycle", () -> pair.addConnection(type, second, square));
+        fails(state, "before any connection", () -> pair.addKernel(photo.getKernelID_look_up()));
+        fails(RSIllegalArgumentException.class, "connected there", () -> pair.create().setInput(second, out));
+        fails(RSIllegalArgumentException.class, "name", () -> new ScriptGroup.Builder2(rs).create("two words"));
+    }
+
+    private static void contexts() throws Exception {
+        fails(RSIllegalArgumentException.class, "flags", () -> RenderScript.create(new Context(), RenderScript.ContextType.NORMAL, 1));
+        RenderScript debug = RenderScript.create(new Context(), RenderScript.ContextType.DEBUG, RenderScript.CREATE_FLAG_LOW_POWER);
+        ScriptC_photo script = new ScriptC_photo(debug);
+        Allocation one = Allocation.createSized(debug, Element.I32(debug), 1);
+        script.set_table(one);
+        script.invoke_keep(one);
+        script.forEach_look_up(one);
+        Allocation two = Allocation.createSized(debug, Element.I32(debug), 2);
+        CompletableFuture<String> error = new CompletableFuture<>();
+        debug.setErrorHandler(new RenderScript.RSErrorHandler() {
+            @Override
+            public void run() {
+                error.complete(mErrorMessage);
+            }
+        });
+        script.forEach_look_up(two);
+        equal("debug", error.get(100, TimeUnit.SECONDS), "photo.rs:34:20: in `look_up`, cell (1, 0, 0): a read is outside `table`");
+
+        CompletableFuture<int[]> message = new CompletableFuture<>();
+        debug.setMessageHandler(new RenderScript.RSMessageHandler() {
+            @Override
+            public void run() {
+                message.complete(new int[] {mID, mLength, mData[0]});
+            }
+        });
+        new ScriptC_shapes(debug).invoke_send_nothing();
+        equal("empty message", message.get(100, TimeUnit.SECONDS), new int[] {9, 0, 0});
     }
 
     private static Image.Plane plane(int pixelStride, int rowStride, byte[] bytes) {
@@ -235,6 +286,7 @@ public final class App {
         screen.copyFrom(received);
         screen.ioSend();
         equal("screen", surface.shown, received);
+        fails(RSIllegalArgumentException.class, "USAGE_IO_OUTPUT", camera::ioSend);
     }
 
     private static void mistakes() {

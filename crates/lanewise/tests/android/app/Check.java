@@ -1,5 +1,6 @@
 package com.example.photo;
 
+import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.Random;
@@ -34,7 +35,9 @@ final class Check {
         try {
             action.run();
         } catch (RuntimeException error) {
-            if (error.getClass() == kind && error.getMessage().contains(words)) {
+            // The run time's own kinds of exception pass for the public one that they extend.
+            Class<?> own = error.getClass();
+            if ((Modifier.isPublic(own.getModifiers()) ? own : own.getSuperclass()) == kind && error.getMessage().contains(words)) {
                 return;
             }
             throw error;

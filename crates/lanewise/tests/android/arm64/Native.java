@@ -43,6 +43,8 @@ final class Native {
         }
     }
 
+    static void load() {}
+
     static long table() {
         return ask(0, TABLE).getLong();
     }

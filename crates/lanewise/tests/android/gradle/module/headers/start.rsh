@@ -1,0 +1,2 @@
+#pragma version(1)
+#pragma rs java_package_name(com.example.module)

@@ -1,0 +1,3 @@
+#include "start.rsh"
+
+const int answer = ANSWER;
