@@ -92,10 +92,10 @@ pub extern "C" fn transfer<const WRITES: bool>(
         let host = host.buffer(size)?;
         if WRITES {
             buffer.require_host_write()?;
-            enqueue.submit_using(CL_COMMAND_WRITE_BUFFER, buffer, move || data.copy_from(&host))
+            enqueue.submit_copying(CL_COMMAND_WRITE_BUFFER, buffer, move || data.try_copy_from(&host))
         } else {
             buffer.require_host_read()?;
-            enqueue.submit_reading(CL_COMMAND_READ_BUFFER, buffer, (), move || host.copy_from(&data))
+            enqueue.submit_copying(CL_COMMAND_READ_BUFFER, buffer, move || host.try_copy_from(&data))
         }
     })
 }
@@ -126,10 +126,10 @@ pub extern "C" fn transfer_rectangle<const WRITES: bool>(
         let host = Rectangle::in_host(host, triple(host_origin)?, region, host_pitches)?;
         if WRITES {
             buffer.require_host_write()?;
-            enqueue.submit_using(CL_COMMAND_WRITE_BUFFER_RECT, buffer, move || data.copy_from(&host))
+            enqueue.submit_copying(CL_COMMAND_WRITE_BUFFER_RECT, buffer, move || data.try_copy_from(&host))
         } else {
             buffer.require_host_read()?;
-            enqueue.submit_reading(CL_COMMAND_READ_BUFFER_RECT, buffer, (), move || host.copy_from(&data))
+            enqueue.submit_copying(CL_COMMAND_READ_BUFFER_RECT, buffer, move || host.try_copy_from(&data))
         }
     })
 }
@@ -152,7 +152,7 @@ pub extern "C" fn copy(
         let from = part(&source, source_offset, size)?;
         let to = part(&target, target_offset, size)?;
         require(!from.overlaps(&to), CL_MEM_COPY_OVERLAP)?;
-        enqueue.submit_reading(CL_COMMAND_COPY_BUFFER, source, target, move || to.copy_from(&from))
+        enqueue.submit_copying(CL_COMMAND_COPY_BUFFER, (source, target), move || to.try_copy_from(&from))
     })
 }
 
@@ -183,7 +183,7 @@ pub extern "C" fn copy_rectangle(
         let from = Rectangle::new(&source.data, triple(source_origin)?, region, from_pitches)?;
         let to = Rectangle::new(&target.data, triple(target_origin)?, region, to_pitches)?;
         require(!from.overlaps(&to), CL_MEM_COPY_OVERLAP)?;
-        enqueue.submit_reading(CL_COMMAND_COPY_BUFFER_RECT, source, target, move || to.copy_from(&from))
+        enqueue.submit_copying(CL_COMMAND_COPY_BUFFER_RECT, (source, target), move || to.try_copy_from(&from))
     })
 }
 

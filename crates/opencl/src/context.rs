@@ -32,6 +32,12 @@ impl Context {
             _ => eprintln!("lanewise: {error}"),
         }
     }
+
+    /// Reports the error of a command, and returns its code.
+    pub fn fail(&self, error: &Diagnostic) -> cl_int {
+        self.report(error);
+        CL_OUT_OF_RESOURCES
+    }
 }
 
 pub fn require_same(a: &Ref<Context>, b: &Ref<Context>) -> Result<()> {

@@ -52,10 +52,18 @@ impl Event {
         lock(&self.state).status
     }
 
+    pub fn is_profiled(&self) -> bool {
+        self.queue.as_ref().is_some_and(|queue| queue.properties & CL_QUEUE_PROFILING_ENABLE != 0)
+    }
+
+    pub fn shares_queue_with(&self, other: &Event) -> bool {
+        self.queue.as_ref().zip(other.queue.as_ref()).is_some_and(|(own, theirs)| Ref::ptr_eq(own, theirs))
+    }
+
     /// Returns the final status. A thread that waits for a command runs its queue meanwhile.
     pub fn wait(&self) -> cl_int {
         match &self.queue {
-            Some(queue) => queue.scheduler.run_until(|| self.status() <= CL_COMPLETE),
+            Some(queue) => queue.scheduler.run_through(self),
             None => {
                 let waited = self.user_event_ended.wait_while(lock(&self.state), |state| state.status > CL_COMPLETE);
                 drop(waited.unwrap_or_else(PoisonError::into_inner));
@@ -172,8 +180,7 @@ pub extern "C" fn get_profile(event: Handle<Event>, name: u32, room: usize, to: 
             CL_PROFILING_COMMAND_END => CL_COMPLETE,
             _ => return Err(CL_INVALID_VALUE),
         };
-        let profiles = event.queue.as_ref().is_some_and(|queue| queue.properties & CL_QUEUE_PROFILING_ENABLE != 0);
-        require(profiles && event.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE)?;
+        require(event.is_profiled() && event.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE)?;
         Ok(Info::of(lock(&event.state).nanoseconds[stage as usize]))
     })
 }

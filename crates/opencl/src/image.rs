@@ -137,7 +137,9 @@ fn new_image(
         let (whole, data) = layout.allocate().or(Err(CL_MEM_OBJECT_ALLOCATION_FAILURE))?;
         if flags & CL_MEM_COPY_HOST_PTR != 0 {
             let source = Rectangle::in_host(host, [0; 3], region, host_pitches)?;
-            Rectangle::new(&data, [0; 3], region, layout.pitches)?.copy_from(&source);
+            Rectangle::new(&data, [0; 3], region, layout.pitches)?
+                .try_copy_from(&source)
+                .or(Err(CL_OUT_OF_RESOURCES))?;
         }
         Memory::new(context, flags, data, image(Some(whole)), None)
     };
@@ -257,10 +259,10 @@ pub extern "C" fn transfer<const WRITES: bool>(
         let host = Rectangle::in_host(host, [0; 3], region, pitches)?;
         if WRITES {
             image.require_host_write()?;
-            enqueue.submit_using(CL_COMMAND_WRITE_IMAGE, image, move || data.copy_from(&host))
+            enqueue.submit_copying(CL_COMMAND_WRITE_IMAGE, image, move || data.try_copy_from(&host))
         } else {
             image.require_host_read()?;
-            enqueue.submit_reading(CL_COMMAND_READ_IMAGE, image, (), move || host.copy_from(&data))
+            enqueue.submit_copying(CL_COMMAND_READ_IMAGE, image, move || host.try_copy_from(&data))
         }
     })
 }
@@ -284,7 +286,7 @@ pub extern "C" fn copy(
         let from = pixels(&source, source_origin, region)?.0;
         let to = pixels(&target, target_origin, region)?.0;
         require(!from.overlaps(&to), CL_MEM_COPY_OVERLAP)?;
-        enqueue.submit_reading(CL_COMMAND_COPY_IMAGE, source, target, move || to.copy_from(&from))
+        enqueue.submit_copying(CL_COMMAND_COPY_IMAGE, (source, target), move || to.try_copy_from(&from))
     })
 }
 
@@ -314,7 +316,7 @@ pub extern "C" fn copy_to_buffer(
         let enqueue = Enqueue::new(queue, count, waits, event)?;
         let objects = (enqueue.memory(image)?, enqueue.buffer(buffer)?);
         let (pixels, bytes) = pixels_and_bytes(&objects, origin, region, offset)?;
-        enqueue.submit_reading(CL_COMMAND_COPY_IMAGE_TO_BUFFER, objects.0, objects.1, move || bytes.copy_from(&pixels))
+        enqueue.submit_copying(CL_COMMAND_COPY_IMAGE_TO_BUFFER, objects, move || bytes.try_copy_from(&pixels))
     })
 }
 
@@ -333,7 +335,7 @@ pub extern "C" fn copy_from_buffer(
         let enqueue = Enqueue::new(queue, count, waits, event)?;
         let objects = (enqueue.memory(image)?, enqueue.buffer(buffer)?);
         let (pixels, bytes) = pixels_and_bytes(&objects, origin, region, offset)?;
-        enqueue.submit_reading(CL_COMMAND_COPY_BUFFER_TO_IMAGE, objects.1, objects.0, move || pixels.copy_from(&bytes))
+        enqueue.submit_copying(CL_COMMAND_COPY_BUFFER_TO_IMAGE, objects, move || pixels.try_copy_from(&bytes))
     })
 }
 

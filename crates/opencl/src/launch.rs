@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
-use lanewise_runtime::{Argument, Buffer, Range};
+use lanewise_runtime::{Argument, Buffer, Range, Started};
 use opencl_sys::*;
 
-use crate::context;
+use crate::command::Ending;
+use crate::context::{self, Context};
 use crate::ffi::{In, Result, lock, require, status};
 use crate::kernel::{Kernel, Setting};
 use crate::memory::Memory;
@@ -48,28 +49,34 @@ fn enqueue(enqueue: Enqueue, command: cl_command_type, kernel: Ref<Kernel>, rang
     let mut used = Vec::new();
     let arguments =
         lock(&kernel.arguments).iter().map(|setting| argument(setting, &mut used)).collect::<Result<Vec<_>>>()?;
-    let failed = move |error| {
-        context.report(&error);
-        CL_OUT_OF_RESOURCES
-    };
-    let launch = kernel.code.bind(&range, &arguments).map_err(&failed)?;
-    enqueue.submit(command, move || {
+    let launch = kernel.code.bind(&range, &arguments).map_err(|error| context.fail(&error))?;
+    enqueue.submit_with_ending(command, move || {
         let staged = || used.iter().filter_map(|used| Some((&used.memory, used.staged.as_ref()?)));
         staged().for_each(|(image, copy)| copy.copy_from(&image.data));
-        let mut printed = Vec::new();
-        let outcome = launch.run_with_lossy_printf(&mut printed);
+        let started = launch.start();
         staged()
             .filter(|(image, _)| image.flags & CL_MEM_READ_ONLY == 0)
             .for_each(|(image, copy)| image.data.copy_from(copy));
-        if !printed.is_empty() {
-            // As with C's printf, output that cannot be written is no failure of the program.
-            _ = std::io::stdout().write_all(&printed).and_then(|()| std::io::stdout().flush());
-        }
-        if let Some(loss) = outcome.map_err(failed)? {
-            kernel.program.context.report(&loss);
-        }
-        Ok(())
+        let ending: Ending = Box::new(move || {
+            let outcome = finish(started, &context);
+            drop((used, kernel));
+            outcome
+        });
+        Ok(Some(ending))
     })
+}
+
+fn finish(launch: Started, context: &Context) -> Result<()> {
+    let mut printed = Vec::new();
+    let outcome = launch.finish(&mut printed);
+    if !printed.is_empty() {
+        // As with C's printf, output that cannot be written is no failure of the program.
+        _ = std::io::stdout().write_all(&printed).and_then(|()| std::io::stdout().flush());
+    }
+    if let Some(loss) = outcome.map_err(|error| context.fail(&error))? {
+        context.report(&loss);
+    }
+    Ok(())
 }
 
 pub extern "C" fn range(

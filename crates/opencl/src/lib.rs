@@ -6,6 +6,7 @@
 
 mod binary;
 mod buffer;
+mod command;
 mod context;
 mod device;
 mod dispatch;

@@ -106,7 +106,8 @@ impl Memory {
             this.require_host_write()?;
         }
         let visit = part.visit();
-        enqueue.submit_reading(command, this.clone(), (), || ())?;
+        let mapped = this.clone();
+        enqueue.submit_copying(command, (), move || mapped.data.fetch())?;
         let address = HostPointer::of(&visit);
         lock(&this.mappings).push(visit);
         Ok(address)

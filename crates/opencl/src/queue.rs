@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
 
+use crate::command::{Command, Ending};
 use crate::context::{self, Context};
 use crate::device::Device;
 use crate::event::Event;
 use crate::ffi::{In, Info, Out, Result, answer, created, lock, require, status};
 use crate::memory::Memory;
 use crate::object::{Handle, Kind, Ref};
-use crate::scheduler::{Command, Scheduler};
+use crate::scheduler::Scheduler;
 use crate::unordered::{Unordered, push_when_ready};
 
 pub const PROPERTIES: cl_command_queue_properties = CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
@@ -67,6 +68,14 @@ impl Enqueue {
     }
 
     pub fn submit(self, kind: cl_command_type, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        self.submit_with_ending(kind, || job().map(|()| None))
+    }
+
+    pub fn submit_with_ending(
+        self,
+        kind: cl_command_type,
+        job: impl FnOnce() -> Result<Option<Ending>> + Send + 'static,
+    ) -> Result<()> {
         let event = Event::new(self.queue.context.clone(), Some(self.queue.clone()), kind);
         let mut command = Command { event: event.clone(), waits_for: self.waits_for, job: Box::new(job) };
         match &self.queue.unordered {
@@ -100,18 +109,18 @@ impl Enqueue {
         })
     }
 
-    /// For work that reads `source`, whose bytes may be lost with the device.
-    pub fn submit_reading(
+    /// For work that needs bytes which may be lost with the device.
+    pub fn submit_copying(
         self,
         command: cl_command_type,
-        source: Ref<Memory>,
         uses: impl Send + 'static,
-        job: impl FnOnce() + Send + 'static,
+        job: impl FnOnce() -> lanewise_base::Result<()> + Send + 'static,
     ) -> Result<()> {
+        let context = self.queue.context.clone();
         self.submit(command, move || {
-            let outcome = source.data.fetch().inspect_err(|error| source.context.report(error)).map(|()| job());
+            let outcome = job().map_err(|error| context.fail(&error));
             drop(uses);
-            outcome.or(Err(CL_OUT_OF_RESOURCES))
+            outcome
         })
     }
 }

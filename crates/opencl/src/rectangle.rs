@@ -45,6 +45,11 @@ impl Rectangle {
         Rectangle::new(&host.buffer(end.ok_or(CL_INVALID_VALUE)?)?, origin, region, given)
     }
 
+    /// One without gaps takes one command of a device, not one for each row.
+    fn is_dense(&self) -> bool {
+        self.span.len() == self.region.iter().product::<usize>()
+    }
+
     /// In rising order of address.
     fn rows(&self) -> impl Iterator<Item = Buffer> {
         let [width, height, depth] = self.region;
@@ -63,11 +68,14 @@ impl Rectangle {
         })
     }
 
-    pub fn copy_from(&self, source: &Rectangle) {
-        self.rows().zip(source.rows()).for_each(|(to, from)| to.copy_from(&from));
+    pub fn try_copy_from(&self, source: &Rectangle) -> lanewise_base::Result<()> {
+        if self.is_dense() && source.is_dense() {
+            return self.span.try_copy_from(&source.span);
+        }
+        self.rows().zip(source.rows()).try_for_each(|(to, from)| to.try_copy_from(&from))
     }
 
     pub fn fill(&self, pattern: &[u8]) {
-        self.rows().for_each(|row| row.fill(pattern));
+        if self.is_dense() { self.span.fill(pattern) } else { self.rows().for_each(|row| row.fill(pattern)) }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! A thread that waits for a command runs the queue itself, so the usual enqueue-then-finish costs no thread switch
 //! and leaves every core to the kernel. A background thread takes over on a flush, or when commands lie unattended.
+//!
+//! One thread at a time has a turn. It starts commands for as long as the device has earlier ones to run, and ends
+//! them all before it stops or waits for an event. So between turns no command is half done.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -9,18 +12,12 @@ use std::time::Duration;
 
 use opencl_sys::*;
 
+use crate::command::Command;
 use crate::event::Event;
-use crate::ffi::{Result, caught, lock};
-use crate::object::Ref;
+use crate::ffi::{Result, lock};
 
 /// How long commands that were not flushed may lie before the background thread starts them.
 const PATIENCE: Duration = Duration::from_millis(2);
-
-pub struct Command {
-    pub event: Ref<Event>,
-    pub waits_for: Vec<Ref<Event>>,
-    pub job: Box<dyn FnOnce() -> Result<()> + Send>,
-}
 
 #[derive(Default)]
 pub struct Scheduler {
@@ -45,21 +42,35 @@ struct State {
     failure: Option<cl_int>,
 }
 
-impl Command {
-    /// Returns the error of the command's own work.
-    fn run(self) -> Option<cl_int> {
-        let Command { event, waits_for, job } = self;
-        event.advance(CL_SUBMITTED);
-        if waits_for.into_iter().any(|earlier| earlier.wait() < CL_COMPLETE) {
-            event.advance(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-            return None;
+/// The last command that a thread wants to have run.
+#[derive(Clone, Copy)]
+enum Goal<'a> {
+    Count(u64),
+    Flushed,
+    Event(&'a Event),
+}
+
+impl Goal<'_> {
+    fn has_started(self, state: &State) -> bool {
+        let started = state.enqueued - state.pending.len() as u64;
+        self.is_passed(state, started, CL_RUNNING)
+    }
+
+    fn has_ended(self, state: &State) -> bool {
+        self.is_passed(state, state.ended, CL_COMPLETE)
+    }
+
+    /// `count` commands have reached `status`.
+    fn is_passed(self, state: &State, count: u64, status: cl_int) -> bool {
+        match self {
+            Goal::Count(goal) => count >= goal,
+            Goal::Flushed => count >= state.flushed,
+            Goal::Event(event) => event.status() <= status,
         }
-        event.advance(CL_RUNNING);
-        let failure = caught(job).err();
-        event.advance(failure.unwrap_or(CL_COMPLETE));
-        failure
     }
 }
+
+type Locked<'a> = MutexGuard<'a, State>;
 
 impl Scheduler {
     pub fn start() -> Result<Arc<Scheduler>> {
@@ -95,36 +106,60 @@ impl Scheduler {
 
     pub fn finish(&self) -> Result<()> {
         let state = lock(&self.state);
-        let goal = state.enqueued;
-        self.run(state, |state| state.ended >= goal).failure.take().map_or(Ok(()), Err)
+        let goal = Goal::Count(state.enqueued);
+        self.run(state, goal).failure.take().map_or(Ok(()), Err)
     }
 
-    /// `done` must become true by the end of some command that is in the queue.
-    pub fn run_until(&self, done: impl Fn() -> bool) {
-        drop(self.run(lock(&self.state), |_| done()));
+    /// `event` is that of one of the queue's commands.
+    pub fn run_through(&self, event: &Event) {
+        drop(self.run(lock(&self.state), Goal::Event(event)));
     }
 
-    fn run<'a>(&'a self, mut state: MutexGuard<'a, State>, done: impl Fn(&State) -> bool) -> MutexGuard<'a, State> {
-        while !done(&state) {
-            let next = if state.is_running { None } else { state.pending.pop_front() };
-            let Some(command) = next else {
+    fn run<'a>(&'a self, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
+        while !goal.has_ended(&state) {
+            if state.is_running || state.pending.is_empty() {
                 state.waiters += 1;
                 state = self.command_ended.wait(state).unwrap_or_else(PoisonError::into_inner);
                 state.waiters -= 1;
-                continue;
-            };
-            state.is_running = true;
-            drop(state);
-            let failure = command.run();
-            state = lock(&self.state);
-            state.is_running = false;
+            } else {
+                state = self.take_turn(state, goal);
+            }
+        }
+        state
+    }
+
+    fn take_turn<'a>(&'a self, mut state: Locked<'a>, goal: Goal) -> Locked<'a> {
+        let first = state.pending.pop_front().expect("a turn has a command");
+        state.is_running = true;
+        drop(state);
+        let mut oldest = first.start();
+        let mut later = VecDeque::new();
+        loop {
+            while !oldest.is_due()
+                && let Some(command) = self.next_ready(goal)
+            {
+                later.push_back(command.start());
+            }
+            let failure = oldest.end();
+            let mut state = lock(&self.state);
             state.ended += 1;
             state.failure = state.failure.or(failure);
             if state.waiters > 0 {
                 self.command_ended.notify_all();
             }
+            let Some(next) = later.pop_front() else {
+                state.is_running = false;
+                return state;
+            };
+            oldest = next;
         }
-        state
+    }
+
+    /// The next command, if the goal needs it and it can start at once.
+    fn next_ready(&self, goal: Goal) -> Option<Command> {
+        let mut state = lock(&self.state);
+        let can_start = !goal.has_started(&state) && state.pending.front().is_some_and(Command::is_ready);
+        if can_start { state.pending.pop_front() } else { None }
     }
 
     fn serve(&self) {
@@ -132,7 +167,7 @@ impl Scheduler {
         let mut seen = 0;
         while !state.closed {
             if state.ended < state.flushed {
-                state = self.run(state, |state| state.ended >= state.flushed);
+                state = self.run(state, Goal::Flushed);
             } else if state.pending.is_empty() && state.enqueued == seen {
                 state.background_sleeps = true;
                 state = self.background_has_work.wait(state).unwrap_or_else(PoisonError::into_inner);

@@ -5,9 +5,10 @@ use std::sync::{Arc, Weak};
 
 use opencl_sys::*;
 
+use crate::command::Command;
 use crate::event::Event;
 use crate::object::{Object, Ref};
-use crate::scheduler::{Command, Scheduler};
+use crate::scheduler::Scheduler;
 
 /// Weak, since an event keeps its queue alive.
 #[derive(Default)]

@@ -122,6 +122,53 @@ static void events(void) {
     CHECK(clWaitForEvents(1, &doomed) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && at(buffer, 0) == 3);
 }
 
+// Commands that are all ready at once, on buffers that the host does not look at in between.
+static void batches(void) {
+    cl_mem sums = ints(16), copy = ints(16);
+    cl_kernel kernel = kernel_of("kernel void k(global int *p, int n) { p[get_global_id(0)] += n; }", "", sums);
+    cl_event gate = clCreateUserEvent(context, NULL), last = gate;
+    for (int round = 1; round <= 200; round++) {
+        cl_event earlier = last;
+        OK(clSetKernelArg(kernel, 1, sizeof round, &round));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, SIZES(16), NULL, 1, &earlier, &last));
+        OK(round == 50 ? clEnqueueCopyBuffer(queue, sums, copy, 0, 0, 64, NO_EVENTS) : 0);
+        OK(round == 100 ? clEnqueueFillBuffer(queue, sums, &(int){7}, 4, 4, 4, NO_EVENTS) : 0);
+        static const int nine = 9;
+        OK(round == 150 ? clEnqueueWriteBuffer(queue, sums, CL_FALSE, 8, 4, &nine, NO_EVENTS) : 0);
+    }
+    OK(clFlush(queue));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(at(sums, 0) == 20100 && status_of(last) == CL_COMPLETE);
+    CHECK(at(sums, 1) == 7 + 20100 - 5050 && at(sums, 2) == 9 + 20100 - 11325 && at(copy, 15) == 1275);
+}
+
+// A launch that fails among others that are ready at once fails its own event and those that wait for it, and no more.
+static void blame(const char *source, const char *options, int harmless, int harmful, const char *message) {
+    cl_kernel kernel = kernel_of(source, options, ints(4));
+    cl_event gate = clCreateUserEvent(context, NULL), second_gate = clCreateUserEvent(context, NULL), done[5];
+    cl_event *awaited[5] = {&gate, NULL, NULL, &done[1], &second_gate};
+    for (int index = 0; index < 5; index++) {
+        OK(clSetKernelArg(kernel, 1, sizeof(int), index == 1 ? &harmful : &harmless));
+        OK(clEnqueueTask(queue, kernel, awaited[index] != NULL, awaited[index], &done[index]));
+    }
+    OK(clFlush(queue));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    // The commands before one that is blocked end all the same.
+    CHECK(clWaitForEvents(1, &done[3]) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    CHECK(status_of(done[0]) == CL_COMPLETE && status_of(done[2]) == CL_COMPLETE && status_of(done[4]) > CL_RUNNING);
+    CHECK(status_of(done[1]) == CL_OUT_OF_RESOURCES && strstr(reported, message));
+    OK(clSetUserEventStatus(second_gate, CL_COMPLETE));
+    CHECK(clFinish(queue) == CL_OUT_OF_RESOURCES && status_of(done[4]) == CL_COMPLETE);
+}
+
+static void late_faults(void) {
+    blame("kernel void k(global int *p, int n) { p[n] = 1; }", "-lanewise-bounds=report", 3, 4, "work-item (0, 0, 0)");
+}
+
+static void cut_loops(void) {
+    blame("kernel void k(volatile global int *p, int n) { while (n--) ++*p; }", "", 10, 10000000, "cut the loops");
+}
+
 static void unordered(void) {
     cl_mem buffer = ints(1);
     cl_kernel kernel = kernel_of("kernel void k(global int *p, int digit) { *p = 10 * *p + digit; }", "", buffer);
@@ -323,5 +370,6 @@ int main(int count, char **words) {
     SCENARIO(buffers) SCENARIO(images) SCENARIO(events) SCENARIO(unordered)
     SCENARIO(programs) SCENARIO(spirv) SCENARIO(children) SCENARIO(printing)
     SCENARIO(rebuilds) SCENARIO(faults) SCENARIO(threads) SCENARIO(leaks)
+    SCENARIO(batches) SCENARIO(late_faults) SCENARIO(cut_loops)
     return 2;
 }

@@ -12,21 +12,50 @@ static HOST: LazyLock<PathBuf> = LazyLock::new(|| {
     program
 });
 
-fn scenario(name: &str) {
+/// Returns the trace of its submissions to Vulkan.
+fn scenario(device: &str, name: &str) -> String {
     let driver = std::env::current_exe().unwrap().with_file_name("liblanewise_opencl.so");
     let mut command = Command::new("timeout");
     command.arg("300").arg(&*HOST).arg(name).env("OCL_ICD_VENDORS", driver);
-    let done = command.env_remove("LANEWISE_DEVICE").output().unwrap();
-    assert!(done.status.success(), "{}: {}", done.status, String::from_utf8_lossy(&done.stderr));
+    let done = command.env("LANEWISE_DEVICE", device).env("LANEWISE_TRACE", "print=submit").output().unwrap();
+    let trace = String::from_utf8_lossy(&done.stderr);
+    assert!(done.status.success(), "{}: {trace}", done.status);
+    trace.into_owned()
 }
 
 macro_rules! scenarios {
-    ($($name:ident)*) => {$(
+    ($device:literal: $($name:ident)*) => {$(
         #[test]
         fn $name() {
-            scenario(stringify!($name));
+            scenario($device, stringify!($name));
         }
     )*};
 }
 
-scenarios!(buffers images events unordered programs spirv children printing rebuilds faults threads leaks);
+scenarios!("cpu": buffers images events unordered programs spirv children printing rebuilds faults threads leaks);
+scenarios!("cpu": batches late_faults);
+
+mod vulkan {
+    use super::scenario;
+
+    scenarios!("vulkan": buffers images events unordered printing late_faults);
+
+    #[test]
+    fn cut_loops() {
+        // No other driver cuts them.
+        if lanewise_runtime::open_device("vulkan").unwrap().info().description.contains("llvmpipe") {
+            scenario("vulkan", "cut_loops");
+        }
+    }
+
+    #[test]
+    fn commands_share_submissions_and_small_buffers_stay_on_the_device() {
+        let trace = scenario("vulkan", "batches");
+        let numbers = |line: &str| line.split(' ').filter_map(|word| word.parse().ok()).collect::<Vec<u64>>();
+        let submissions: Vec<_> = trace.lines().filter(|line| line.starts_with("; submitted")).map(numbers).collect();
+        let totals = [0, 1, 2].map(|column| submissions.iter().map(|numbers| numbers[column]).sum::<u64>());
+        // 200 launches, a copy, a fill, a write and two reads. One buffer and the written word go up, and both come down.
+        assert_eq!(totals, [205, 64 + 4, 2 * 64], "{trace}");
+        assert!(submissions.len() <= 6, "{trace}");
+    }
+}

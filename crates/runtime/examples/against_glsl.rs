@@ -104,7 +104,7 @@ impl Case {
         let words: Vec<u32> =
             std::fs::read(&compiled)?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         std::fs::remove_file(compiled)?;
-        let bound = |(buffer, index)| Bound { buffer, is_written: index == 0 };
+        let bound = |(buffer, index)| Bound::new(buffer, index == 0);
         let pushed = self.values.iter().flat_map(|value| value.to_le_bytes()).collect();
         Ok(Dispatch {
             pipeline: Pipeline::with_sets(gpu, &words, "main", &[], self.sets())?.into(),

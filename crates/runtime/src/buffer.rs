@@ -154,18 +154,27 @@ impl Buffer {
     }
 
     fn visit_to(&self, access: Access) -> Visit {
-        if let Some(owner) = &self.owner {
+        self.try_visit_to(access).0
+    }
+
+    /// The outcome is that of bringing the bytes to the host.
+    fn try_visit_to(&self, access: Access) -> (Visit, Result<()>) {
+        let outcome = self.owner.as_ref().map_or(Ok(()), |owner| {
             let mut residence = owner.residence();
             residence.visitors += 1;
-            _ = residence.fetch(&owner.home, access);
-        }
-        Visit(self.clone())
+            residence.fetch(&owner.home, access)
+        });
+        (Visit(self.clone()), outcome)
     }
 
     /// For writing `len` bytes at the start.
-    fn visit_to_write(&self, len: usize) -> Visit {
+    fn access_to_write(&self, len: usize) -> Access {
         let is_whole = self.owner.as_ref().is_some_and(|owner| owner.home.len == len);
-        self.visit_to(if is_whole { Access::Replace } else { Access::Change })
+        if is_whole { Access::Replace } else { Access::Change }
+    }
+
+    fn visit_to_write(&self, len: usize) -> Visit {
+        self.visit_to(self.access_to_write(len))
     }
 
     pub(crate) fn allocation(&self) -> Option<&Allocation> {
@@ -194,14 +203,24 @@ impl Buffer {
 
     /// Copies as many bytes as both have. They may overlap.
     pub fn copy_from(&self, source: &Buffer) {
+        _ = self.try_copy_from(source);
+    }
+
+    /// Like [`Buffer::fetch`], this tells of a lost device. It brings no bytes to the host that the copy can do without.
+    pub fn try_copy_from(&self, source: &Buffer) -> Result<()> {
         let len = self.len.min(source.len);
-        if transfer::copy(&Buffer { len, ..source.clone() }, &Buffer { len, ..self.clone() }) {
-            return;
+        let (source, target) = (Buffer { len, ..source.clone() }, Buffer { len, ..self.clone() });
+        if transfer::copy(&source, &target) {
+            return Ok(());
         }
-        let from = source.visit_to(Access::Read);
-        let to = self.visit_to_write(len);
+        let (from, fetched) = source.try_visit_to(Access::Read);
+        fetched?;
+        if transfer::write(&source, &target) {
+            return Ok(());
+        }
+        let (to, fetched) = target.try_visit_to(target.access_to_write(len));
         // SAFETY: both ranges are valid.
-        unsafe { to.as_ptr().copy_from(from.as_ptr(), len) }
+        fetched.map(|()| unsafe { to.as_ptr().copy_from(from.as_ptr(), len) })
     }
 
     /// Writes as many bytes as fit, at the start.

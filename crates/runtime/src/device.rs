@@ -9,6 +9,7 @@ use lanewise_kir::Grid;
 use lanewise_library::image_unit::ImageAccess;
 use lanewise_llvm as llvm;
 
+use crate::vulkan::Running;
 use crate::{Buffer, host};
 
 #[derive(Clone, Debug)]
@@ -106,6 +107,12 @@ pub trait Executable: Send + Sync {
     /// Returns when every work-item has run and the buffers hold the results. Any thread may call it at any time.
     /// The grid is not empty, and its groups and their local memory are within the device's limits.
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()>;
+
+    /// Like `launch`, but a device that works on its own may return early. What comes later, on the device or the host,
+    /// sees the results all the same. Only the buffers for `printf` and faults must be left alone until a wait.
+    fn start(&self, grid: &Grid, params: &[Binding]) -> Result<Option<Running>> {
+        self.launch(grid, params).map(|()| None)
+    }
 
     /// Like `launch`, once each link's place holds the address that its target has for the kernel.
     fn launch_linked(&self, _grid: &Grid, _params: &[Binding], _links: &[Link]) -> Result<()> {

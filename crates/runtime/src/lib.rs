@@ -27,5 +27,5 @@ pub use host::{host_cache_bytes, host_megahertz, host_memory_bytes};
 pub use image::{ImageFormat, ImageLayout};
 pub use interp::checking_device;
 pub use lanewise_kir::PRINT_BUFFER_BYTES;
-pub use program::{Argument, Kernel, Launch, Program, Range};
+pub use program::{Argument, Kernel, Launch, Program, Range, Started};
 pub use stack::on_large_stack;

@@ -1,5 +1,6 @@
 //! Programs, kernels and launches, in the terms of the source.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use lanewise_base::{Diagnostic, Result};
@@ -8,6 +9,7 @@ use lanewise_kir::{ArgumentKind, Grid, Interface, PRINT_BUFFER_BYTES, Param, Spa
 use lanewise_llvm as llvm;
 
 use crate::device::Loaded;
+use crate::vulkan::Running;
 use crate::{Binding, Buffer, Device, Executable, print};
 
 pub struct Program {
@@ -47,6 +49,12 @@ pub struct Launch {
     executable: Arc<dyn Executable>,
     grid: Grid,
     params: Vec<Binding>,
+}
+
+/// A launch whose results later launches and the host will see. Its errors and what it printed come with its end.
+pub struct Started {
+    launch: Launch,
+    running: Result<Option<Running>>,
 }
 
 impl Program {
@@ -248,19 +256,37 @@ impl Launch {
 
     /// Runs the kernel to its end, and appends what it printed to `printed`. It is an error if some of that was lost.
     pub fn run(self, printed: &mut Vec<u8>) -> Result<()> {
-        self.run_with_lossy_printf(printed)?.map_or(Ok(()), Err)
+        let loss = crate::in_default_float_mode(|| {
+            let outcome = if self.is_empty() { Ok(()) } else { self.executable.launch(&self.grid, &self.params) };
+            self.report(outcome, printed)
+        })?;
+        loss.map_or(Ok(()), Err)
     }
 
-    /// For OpenCL, where a full `printf` buffer does not fail a launch. Returns what was lost.
-    pub fn run_with_lossy_printf(self, printed: &mut Vec<u8>) -> Result<Option<Diagnostic>> {
-        crate::in_default_float_mode(|| self.execute(printed))
-    }
-
-    fn execute(&self, printed: &mut Vec<u8>) -> Result<Option<Diagnostic>> {
-        if self.grid.global_size.contains(&0) {
-            return Ok(None);
+    /// Like `run` for each, without a wait between them. Some may have run after the one whose error this returns.
+    pub fn run_all(launches: impl Iterator<Item = Result<Launch>>, printed: &mut Vec<u8>) -> Result<()> {
+        let mut finish = |launch: Started| launch.finish(printed)?.map_or(Ok(()), Err);
+        let mut started = VecDeque::new();
+        for launch in launches {
+            started.push_back(launch?.start());
+            let ended = started.iter().take_while(|launch| launch.has_ended()).count();
+            started.drain(..ended).try_for_each(&mut finish)?;
         }
-        let outcome = self.executable.launch(&self.grid, &self.params);
+        started.into_iter().try_for_each(finish)
+    }
+
+    pub fn start(self) -> Started {
+        let start = || self.executable.start(&self.grid, &self.params);
+        let running = if self.is_empty() { Ok(None) } else { crate::in_default_float_mode(start) };
+        Started { launch: self, running }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.grid.global_size.contains(&0)
+    }
+
+    /// After the launch has ended with this outcome. Returns what was lost of the printed text.
+    fn report(&self, outcome: Result<()>, printed: &mut Vec<u8>) -> Result<Option<Diagnostic>> {
         let mut loss = None;
         if let Some(buffer) = self.own_buffer(Param::PrintBuffer) {
             buffer.fetch()?;
@@ -271,5 +297,20 @@ impl Launch {
         }
         let fault = self.own_buffer(Param::FaultBuffer).and_then(|buffer| self.kernel.source.fault(&buffer.to_vec()));
         fault.map_or(outcome, Err).map(|()| loss).map_err(|error| self.kernel.located(error))
+    }
+}
+
+impl Started {
+    fn has_ended(&self) -> bool {
+        self.running.as_ref().ok().and_then(Option::as_ref).is_none_or(Running::has_ended)
+    }
+
+    /// Waits, and appends what the kernel printed to `printed`. Returns what was lost of that, which fails no launch in
+    /// OpenCL.
+    pub fn finish(self, printed: &mut Vec<u8>) -> Result<Option<Diagnostic>> {
+        crate::in_default_float_mode(|| {
+            let outcome = self.running.and_then(|running| running.map_or(Ok(()), Running::wait));
+            self.launch.report(outcome, printed)
+        })
     }
 }

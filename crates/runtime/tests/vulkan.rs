@@ -154,7 +154,7 @@ fn a_script_runs_with_its_variables_and_allocations() {
             ScriptInterface::Rsov => Region { groups: [5, 3, 1], pushed: Vec::new() },
             ScriptInterface::Sized => Region { groups: [1; 3], pushed: [5u32, 3, 1].map(u32::to_le_bytes).concat() },
         };
-        let bound = buffers.iter().map(|buffer| Bound { buffer: buffer.clone(), is_written: true }).collect();
+        let bound = buffers.iter().map(|buffer| Bound::new(buffer.clone(), true)).collect();
         Dispatch { pipeline, buffers: bound, regions: vec![region] }.run().unwrap();
         assert_eq!(buffers[2].to_vec(), floats(&expected).to_vec());
     }

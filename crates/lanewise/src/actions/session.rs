@@ -309,9 +309,8 @@ impl Session<'_> {
         }
         let dimensions = size.dimensions.max(launch.group.map_or(1, |group| group.dimensions)) as u32;
         let range = Range { dimensions, size: size.axes, offset: [0; 3], group: launch.group.map(|group| group.axes) };
-        for _ in 0..launch.repeat.unwrap_or(1) {
-            kernel.bind(&range, &given)?.run(self.printed)?;
-        }
+        let launches = (0..launch.repeat.unwrap_or(1)).map(|_| kernel.bind(&range, &given));
+        lanewise_runtime::Launch::run_all(launches, self.printed)?;
         images.iter().for_each(|(allocation, pixels)| allocation.buffer.copy_from(pixels));
         self.outcome.uses_floats |= usage.uses_floats;
         Ok(())

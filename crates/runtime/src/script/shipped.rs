@@ -12,7 +12,7 @@ use lanewise_renderscript::abi::{Call, Field};
 use lanewise_rs_entries::Script;
 use lanewise_rsov::Needs;
 use lanewise_vulkan::script_binding::{FIRST_ALLOCATION, FIRST_INPUT, OUTPUT, SIZES, VARIABLES};
-use lanewise_vulkan::{EntryPoint, LoopWatch, Place};
+use lanewise_vulkan::{EntryPoint, Place};
 
 use super::{Descriptor, Objects, words_of, write_words};
 use crate::Buffer;
@@ -156,7 +156,7 @@ impl ShippedModule {
             return Err(cannot("the launch has more groups than one dispatch may"));
         }
 
-        let unused = |_| Ok(Bound { buffer: Buffer::zeroed(0)?, is_written: false });
+        let unused = |_| Ok(Bound::new(Buffer::zeroed(0)?, false));
         let mut buffers: Vec<Bound> =
             (0..FIRST_ALLOCATION as usize + allocations.len()).map(unused).collect::<Result<_>>()?;
         for (input, &bytes) in needs.input_bytes.iter().enumerate() {
@@ -174,10 +174,10 @@ impl ShippedModule {
         let block = Buffer::zeroed(entry.value_buffer.map_or(0, |(_, bytes)| bytes as usize))?;
         let variables = launch.variables(entry, &block);
         variables.iter().for_each(|(in_block, in_state)| in_block.copy_from(in_state));
-        buffers[VARIABLES as usize] = Bound { buffer: block, is_written: needs.writes_variables };
+        buffers[VARIABLES as usize] = Bound::private(block, needs.writes_variables);
         let written = if needs.writes_variables { variables } else { Vec::new() };
         if entry.watches_loops {
-            buffers.push(Bound { buffer: Buffer::from_bytes(&LoopWatch::INITIAL_BYTES)?, is_written: true });
+            buffers.push(Bound::loop_watch()?);
         }
 
         let pipeline = self.pipeline(index, group, buffers.len())?;

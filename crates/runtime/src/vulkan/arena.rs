@@ -1,11 +1,16 @@
 //! One Vulkan buffer with its memory.
 
+use std::sync::Arc;
+
 use ash::vk;
 use ash::vk::MemoryPropertyFlags as Memory;
 use lanewise_base::Result;
 
 use super::gpu::{Gpu, failed};
 use crate::Buffer;
+
+/// The largest alignment that a device may ask of a binding.
+pub const BINDING_ALIGN: u64 = 256;
 
 pub struct Arena {
     device: ash::Device,
@@ -14,6 +19,23 @@ pub struct Arena {
     pub size: u64,
     /// Of an arena on the host's side.
     mapped: Option<Buffer>,
+}
+
+/// An arena's bytes from an offset on.
+#[derive(Clone)]
+pub struct Span {
+    pub arena: Arc<Arena>,
+    pub offset: u64,
+}
+
+impl Span {
+    pub fn whole(arena: Arc<Arena>) -> Span {
+        Span { arena, offset: 0 }
+    }
+
+    pub fn at(&self, offset: u64) -> Span {
+        Span { arena: self.arena.clone(), offset: self.offset + offset }
+    }
 }
 
 impl Arena {
@@ -55,7 +77,7 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        // SAFETY: no launch is running, and null handles are ignored.
+        // SAFETY: a batch that used it would hold it, and null handles are ignored.
         unsafe {
             self.device.destroy_buffer(self.buffer, None);
             self.device.free_memory(self.memory, None);

@@ -1,28 +1,36 @@
 //! Runs a pipeline over buffers. One that may stay in the device's memory is copied there only if the host changed it.
-//! The others are copied into a scratch arena, and back if the kernel may have written them.
+//! The others pass through a scratch arena, and are copied back if the kernel may have written them.
 
 use std::sync::{Arc, MutexGuard};
 
-use ash::vk;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::ImageHeader;
 
-use super::arena::Arena;
-use super::pipeline::{Pipeline, Region, Slot};
+use super::arena::{BINDING_ALIGN, Span};
+use super::pipeline::{Pipeline, Region, Resource, Slot};
+use super::queue::{Checkpoint, Queue};
 use super::resident::Resident;
+use super::staging::Staged;
 use super::texture::Texture;
 use crate::Buffer;
 use crate::residence::{Access, Newest, Residence};
 
-/// The largest alignment that a device may ask of a binding.
-const BINDING_ALIGN: u64 = 256;
-
 pub struct Bound {
     pub buffer: Buffer,
     pub is_written: bool,
+    /// It was made for this launch, and nothing else touches it before the launch has been waited for.
+    is_private: bool,
 }
 
 impl Bound {
+    pub fn new(buffer: Buffer, is_written: bool) -> Bound {
+        Bound { buffer, is_written, is_private: false }
+    }
+
+    pub(crate) fn private(buffer: Buffer, is_written: bool) -> Bound {
+        Bound { buffer, is_written, is_private: true }
+    }
+
     /// Kernels use whole words, and a binding cannot be empty.
     fn range(&self) -> u64 {
         (self.buffer.len() as u64).next_multiple_of(8).max(8)
@@ -36,47 +44,52 @@ pub struct Dispatch {
     pub regions: Vec<Region>,
 }
 
-/// An allocation that the launch uses, locked until it ends.
+/// An allocation that the launch uses, locked until it is recorded or has ended.
 struct Held<'a> {
-    home: Buffer,
+    home: &'a Buffer,
     residence: MutexGuard<'a, Residence>,
     stays: bool,
+    is_written: bool,
 }
 
 impl Held<'_> {
-    fn arena(&self) -> &Arena {
-        &self.residence.copy.as_ref().expect("it stays on the device").arena
+    fn copy(&self) -> &Resident {
+        self.residence.copy.as_ref().expect("it stays on the device")
     }
 
-    fn needs_upload(&self) -> bool {
-        self.stays && self.residence.newest == Newest::Host
+    /// Whether a launch that is waited for should bring it back, and spare the host a second wait.
+    fn is_expected(&self) -> bool {
+        self.is_written && self.residence.is_watched && self.copy().is_small()
     }
+}
+
+/// The copies before and after a launch.
+#[derive(Default)]
+struct Transfers {
+    uploads: Vec<(Staged, Span)>,
+    downloads: Vec<(Staged, Span)>,
 }
 
 impl Dispatch {
     /// Locks the allocations in the order of their addresses, and decides which stay on the device.
     fn hold(&self) -> Result<Vec<Held<'_>>> {
         let gpu = &self.pipeline.gpu;
-        let mut allocations: Vec<_> = self.buffers.iter().filter_map(|bound| bound.buffer.allocation()).collect();
+        let shared = || self.buffers.iter().filter(|bound| !bound.is_private);
+        let mut allocations: Vec<_> = shared().filter_map(|bound| bound.buffer.allocation()).collect();
         allocations.sort_by_key(|allocation| allocation.home.address());
         allocations.dedup_by_key(|allocation| allocation.home.address());
         let mut all = Vec::new();
         for allocation in allocations {
-            let home = allocation.home.clone();
+            let home = &allocation.home;
             let mut residence = allocation.residence();
-            let parts = || self.buffers.iter().filter(|bound| bound.buffer.overlaps(&home));
+            let parts = || shared().filter(|bound| bound.buffer.overlaps(home));
             let align = gpu.properties.limits.min_storage_buffer_offset_alignment as usize;
-            let may_stay = residence.may_leave_host()
-                && parts().all(|bound| (bound.buffer.address() - home.address()).is_multiple_of(align));
-            if may_stay && !residence.copy.as_ref().is_some_and(|copy| Arc::ptr_eq(&copy.gpu, gpu)) {
-                residence.fetch(&home, Access::Change)?;
-                residence.copy = Resident::new(gpu, home.len());
-            }
-            let stays = may_stay && residence.copy.is_some();
+            let can_bind = parts().all(|bound| (bound.buffer.address() - home.address()).is_multiple_of(align));
+            let stays = can_bind && residence.move_in(gpu, home)?;
             if !stays {
-                residence.fetch(&home, Access::Change)?;
+                residence.fetch(home, Access::Change)?;
             }
-            all.push(Held { home, residence, stays });
+            all.push(Held { home, residence, stays, is_written: parts().any(|bound| bound.is_written) });
         }
         Ok(all)
     }
@@ -107,80 +120,97 @@ impl Dispatch {
     }
 
     /// One for each buffer, if it holds an image that the shader uses.
-    fn textures(&self) -> Result<Vec<Option<Texture>>> {
+    fn textures(&self) -> Result<Vec<Option<Arc<Texture>>>> {
         let texture = |((slot, _), bound): ((Slot, u32), &Bound)| {
             let Slot::Image(usage, Some(shape)) = slot else { return Ok(None) };
             let header = bound.buffer.slice(0, ImageHeader::BYTES);
             let header = header.ok_or_else(|| Diagnostic::invalid("a buffer was given in place of an image"))?;
             // SAFETY: `header` outlives the copy. No launch changes a header, so the host's is never out of date.
             let header = unsafe { header.unguarded() }.to_vec();
-            Texture::new(&self.pipeline.gpu, header, shape, usage).map(Some)
+            Texture::new(&self.pipeline.gpu, header, shape, usage).map(|texture| Some(Arc::new(texture)))
         };
         self.pipeline.open_slots().zip(&self.buffers).map(texture).collect()
     }
 
-    pub fn run(&self) -> Result<()> {
-        let gpu = &self.pipeline.gpu;
-        let most = gpu.properties.limits.max_storage_buffer_range;
-        if let Some(size) =
-            self.buffers.iter().find(|bound| bound.range() > most.into()).map(|bound| bound.buffer.len())
-        {
-            let fault = format!("a buffer has {size} bytes, and this Vulkan device binds at most {most}");
-            return Err(Diagnostic::limit(fault));
-        }
-        let textures = self.textures()?;
-        let mut held = self.hold()?;
-        let holder = |bound: &Bound| held.iter().find(|held| held.stays && held.home.overlaps(&bound.buffer));
-        let (passing, size) = self.lay_out(self.buffers.iter().filter(|bound| holder(bound).is_none()).collect())?;
-        let written = || passing.iter().filter(|(bound, _)| bound.is_written);
-        let mut staged = size;
-        let mut stage = |held: &Held| {
-            staged += (held.home.len() as u64).next_multiple_of(BINDING_ALIGN);
-            staged - (held.home.len() as u64).next_multiple_of(BINDING_ALIGN)
-        };
-        let uploads: Vec<_> = held.iter().filter(|held| held.needs_upload()).map(|held| (held, stage(held))).collect();
+    fn check_sizes(&self) -> Result<()> {
+        let most = self.pipeline.gpu.properties.limits.max_storage_buffer_range;
+        let Some(bound) = self.buffers.iter().find(|bound| bound.range() > most.into()) else { return Ok(()) };
+        let size = bound.buffer.len();
+        Err(Diagnostic::limit(format!("a buffer has {size} bytes, and this Vulkan device binds at most {most}")))
+    }
 
-        let mut queue = gpu.queue();
-        let staging = queue.take_staging(gpu, staged)?;
-        let scratch = queue.take_scratch(gpu, size)?;
-        // SAFETY: `self` keeps the memory, and `held` keeps its allocation's bytes on the host.
-        let on_host = |bound: &Bound| unsafe { bound.buffer.unguarded() };
-        passing.iter().for_each(|(bound, at)| staging.part(*at, bound.buffer.len()).copy_from(&on_host(bound)));
-        uploads.iter().for_each(|(held, at)| staging.part(*at, held.home.len()).copy_from(&held.home));
-        let range = |bound: &Bound| {
-            let (buffer, offset) = match (holder(bound), passing.iter().find(|other| std::ptr::eq(other.0, bound))) {
-                (Some(held), _) => (held.arena().buffer, (bound.buffer.address() - held.home.address()) as u64),
-                (None, place) => (scratch.buffer, place.expect("it was laid out").1),
-            };
-            vk::DescriptorBufferInfo { buffer, offset, range: bound.range() }
-        };
-        let ranges: Vec<_> = self.buffers.iter().map(range).collect();
-        // SAFETY: the queue is held, and every range was laid out inside its arena.
-        unsafe {
-            queue.submit(gpu, |commands| {
-                commands.copy((&staging, 0), (&scratch, 0), size);
-                for (held, at) in &uploads {
-                    commands.copy((&staging, *at), (held.arena(), 0), held.home.len() as u64);
-                }
-                commands.barrier();
-                self.pipeline.record(commands, &ranges, &textures, &self.regions);
-                for &(bound, at) in written() {
-                    commands.copy((&scratch, at), (&staging, at), bound.range());
-                    commands.barrier();
-                }
-            })?;
+    /// `passing` are the buffers that do not stay on the device, each with its place there.
+    fn transfers(
+        &self,
+        queue: &mut Queue,
+        staying: &[Held],
+        passing: &[(&Bound, Span)],
+        waits: bool,
+    ) -> Result<Transfers> {
+        let mut stage = |host: &Buffer| queue.staging.stage(&self.pipeline.gpu, host);
+        let mut transfers = Transfers::default();
+        for (bound, span) in passing.iter().filter(|(bound, _)| !bound.buffer.is_empty()) {
+            let transfer = (stage(&bound.buffer)?, span.clone());
+            transfers.downloads.extend(bound.is_written.then(|| transfer.clone()));
+            transfers.uploads.push(transfer);
         }
-        written().for_each(|(bound, at)| on_host(bound).copy_from(&staging.part(*at, bound.buffer.len())));
-        queue.staging = Some(staging);
-        queue.scratch = Some(scratch);
-
-        for Held { home, residence, .. } in held.iter_mut().filter(|held| held.stays) {
-            if self.buffers.iter().any(|bound| bound.is_written && bound.buffer.overlaps(home)) {
-                residence.newest = Newest::Device;
-            } else if residence.newest == Newest::Host {
-                residence.newest = Newest::Both;
+        for held in staying {
+            if held.residence.newest == Newest::Host {
+                transfers.uploads.push((stage(held.home)?, held.copy().span.clone()));
+            }
+            if waits && held.is_expected() {
+                transfers.downloads.push((stage(held.home)?, held.copy().span.clone()));
             }
         }
-        Ok(())
+        Ok(transfers)
+    }
+
+    /// Returns when the launch has ended.
+    pub fn run(&self) -> Result<()> {
+        self.record(true)
+    }
+
+    /// Later commands and the host see the launch's results, but those in private buffers only after a wait.
+    pub fn start(&self) -> Result<Checkpoint> {
+        self.record(false).map(|()| Checkpoint::now(&self.pipeline.gpu))
+    }
+
+    fn record(&self, is_awaited: bool) -> Result<()> {
+        let gpu = &self.pipeline.gpu;
+        self.check_sizes()?;
+        let textures = self.textures()?;
+        let (mut staying, _locked_on_host): (Vec<_>, Vec<_>) = self.hold()?.into_iter().partition(|held| held.stays);
+        let holder = |bound: &Bound| staying.iter().find(|held| held.home.overlaps(&bound.buffer));
+        let (passing, size) = self.lay_out(self.buffers.iter().filter(|bound| holder(bound).is_none()).collect())?;
+        // The host may look at such a buffer without asking where its newest bytes are.
+        let writes_host = |bound: &Bound| bound.is_written && !bound.is_private && !bound.buffer.is_empty();
+        let waits = is_awaited || passing.iter().any(|(bound, _)| writes_host(bound));
+
+        let mut queue = gpu.queue();
+        let scratch = queue.scratch(gpu, size)?;
+        let passing: Vec<_> = passing.into_iter().map(|(bound, offset)| (bound, scratch.at(offset))).collect();
+        let span = |bound: &Bound| match holder(bound) {
+            Some(held) => held.copy().span_of(held.home, &bound.buffer),
+            None => passing.iter().find(|other| std::ptr::eq(other.0, bound)).expect("it was laid out").1.clone(),
+        };
+        let resource = |(bound, texture): (&Bound, _)| Resource { span: span(bound), size: bound.range(), texture };
+        let resources = self.buffers.iter().zip(textures).map(resource).collect();
+        let Transfers { uploads, downloads } = self.transfers(&mut queue, &staying, &passing, waits)?;
+        let table = self.pipeline.free_table()?;
+        // SAFETY: every span was laid out for its bytes. A download is waited for below, or its buffer is private.
+        queue.record(|batch| unsafe {
+            uploads.iter().for_each(|(staged, span)| batch.upload(staged, span));
+            self.pipeline.record(batch, table, resources, &self.regions);
+            downloads.into_iter().for_each(|(staged, span)| batch.download(&span, staged));
+        })?;
+        let outcome = if waits { queue.wait() } else { Ok(()) };
+
+        for held in &mut staying {
+            let has_returned = waits && outcome.is_ok() && held.is_expected();
+            let is_ahead = held.is_written || held.residence.newest == Newest::Device;
+            held.residence.newest = if is_ahead && !has_returned { Newest::Device } else { Newest::Both };
+            held.residence.is_watched = false;
+        }
+        outcome
     }
 }

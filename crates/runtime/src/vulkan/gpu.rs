@@ -1,6 +1,5 @@
 //! Finds and opens the best Vulkan device.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ash::vk;
@@ -8,6 +7,7 @@ use lanewise_base::{Diagnostic, Result};
 use lanewise_vulkan::{Capability, Driver, Features, Shader};
 
 use super::queue::Queue;
+use super::resident::Stock;
 
 /// Best first.
 const KINDS: [vk::PhysicalDeviceType; 4] = [
@@ -39,9 +39,8 @@ pub struct Gpu {
     /// The widths of the floats whose NaNs, infinities and signed zeros it can preserve.
     preserved_widths: Vec<u32>,
     pub(super) fuses_fma: OnceLock<bool>,
-    /// One launch runs at a time.
     queue: Mutex<Queue>,
-    pub(super) resident_bytes: AtomicU64,
+    stock: Mutex<Stock>,
     instance: Instance,
 }
 
@@ -59,13 +58,10 @@ impl Drop for Instance {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let queue = self.queue.get_mut().unwrap_or_else(PoisonError::into_inner);
-        (queue.staging, queue.scratch) = (None, None);
-        // SAFETY: every launch has ended, and each pipeline held this device until it was destroyed.
-        unsafe {
-            self.device.destroy_command_pool(queue.pool, None);
-            self.device.destroy_device(None);
-        }
+        self.queue().clear();
+        *self.stock() = Stock::default();
+        // SAFETY: every command has ended, and each pipeline and resident held this device until it was dropped.
+        unsafe { self.device.destroy_device(None) }
     }
 }
 
@@ -202,9 +198,6 @@ impl Gpu {
                 info = info.push_next(&mut layout);
             }
             let device = instance.handle.create_device(physical, &info, None)?;
-            let pool =
-                device.create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None);
-            let pool = pool.inspect_err(|_| device.destroy_device(None))?;
             Ok(Gpu {
                 properties: instance.handle.get_physical_device_properties(physical),
                 memory: instance.handle.get_physical_device_memory_properties(physical),
@@ -214,13 +207,8 @@ impl Gpu {
                 has_scalar_layout,
                 capabilities: capabilities.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
                 preserved_widths: preserved.into_iter().filter(|has| has.0 == vk::TRUE).map(|has| has.1).collect(),
-                queue: Mutex::new(Queue {
-                    handle: device.get_device_queue(family, 0),
-                    pool,
-                    staging: None,
-                    scratch: None,
-                }),
-                resident_bytes: AtomicU64::new(0),
+                queue: Mutex::new(Queue::new(&device, family)),
+                stock: Mutex::default(),
                 device,
                 instance,
             })
@@ -229,6 +217,10 @@ impl Gpu {
 
     pub(super) fn queue(&self) -> MutexGuard<'_, Queue> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn stock(&self) -> MutexGuard<'_, Stock> {
+        self.stock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn name(&self) -> String {

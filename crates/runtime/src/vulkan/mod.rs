@@ -1,12 +1,14 @@
 //! The `vulkan` device.
 
 mod arena;
+mod batch;
 mod dispatch;
 mod fma;
 mod gpu;
 mod pipeline;
 mod queue;
 mod resident;
+mod staging;
 mod texture;
 pub(crate) mod transfer;
 
@@ -14,7 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kernel::Kernel;
-use lanewise_kir::{Grid, Op};
+use lanewise_kir::{Grid, Op, Param};
 use lanewise_library::image_unit::ImageAccess;
 use lanewise_vulkan::{EntryPoint, Features, ImageUse, LoopWatch, Place, Shader, WORK_DIM_SPEC_ID};
 
@@ -22,6 +24,7 @@ use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
 pub use dispatch::{Bound, Dispatch};
 pub use gpu::Gpu;
 pub use pipeline::{Pipeline, Region, Sets, Slot};
+pub use queue::Checkpoint;
 pub(crate) use resident::Resident;
 
 /// More rarely helps, and many devices allow no more.
@@ -109,6 +112,7 @@ struct Variant {
 pub struct Loaded {
     gpu: Arc<Gpu>,
     shader: Shader,
+    params: Vec<Param>,
     pipelines: Mutex<Vec<(Variant, Arc<Pipeline>)>>,
 }
 
@@ -118,7 +122,7 @@ impl Loaded {
         let compile = || lanewise_driver::compile_kernels_for_vulkan(kernels, features, gpu.driver());
         let shader = crate::on_large_stack(compile)?;
         gpu.require_all(&shader)?;
-        Ok(Loaded { gpu: gpu.clone(), shader, pipelines: Mutex::default() })
+        Ok(Loaded { gpu: gpu.clone(), shader, params: kernel.interface.params.clone(), pipelines: Mutex::default() })
     }
 
     fn entry(&self) -> &EntryPoint {
@@ -178,7 +182,7 @@ impl Loaded {
         let mut slots = Vec::new();
         let mut buffers = Vec::new();
         let mut addressed = Vec::new();
-        for (&place, param) in entry.params.iter().zip(params) {
+        for ((&place, param), role) in entry.params.iter().zip(params).zip(&self.params) {
             match (place, param) {
                 (Place::Value { offset, size }, Binding::Bits(bits)) => {
                     values[offset as usize..][..size as usize].copy_from_slice(&bits.to_le_bytes()[..size as usize]);
@@ -191,11 +195,16 @@ impl Loaded {
                     addressed
                         .extend(address.map(|address| (address, buffer.clone(), matches!(param, Binding::Buffer(_)))));
                     slots.push(Slot::Buffer);
-                    buffers.push(Bound { buffer, is_written });
+                    let is_report = matches!(role, Param::PrintBuffer | Param::FaultBuffer);
+                    buffers.push(if is_report {
+                        Bound::private(buffer, is_written)
+                    } else {
+                        Bound::new(buffer, is_written)
+                    });
                 }
                 (Place::Image { usage, shape, .. }, Binding::Buffer(buffer)) => {
                     slots.push(Slot::Image(usage, shape));
-                    buffers.push(Bound { buffer: buffer.clone(), is_written: usage == ImageUse::Storage });
+                    buffers.push(Bound::new(buffer.clone(), usage == ImageUse::Storage));
                 }
                 (Place::Sampler { .. }, &Binding::Bits(bits)) => slots.push(Slot::Sampler(bits as u32)),
                 _ => unreachable!("a parameter's place and its value are of one kind"),
@@ -211,12 +220,12 @@ impl Loaded {
         }
         if entry.value_buffer.is_some() {
             slots.push(Slot::Buffer);
-            buffers.push(Bound { buffer: Buffer::from_bytes(&values)?, is_written: false });
+            buffers.push(Bound::private(Buffer::from_bytes(&values)?, false));
             values = vec![0; entry.push_constant_bytes as usize];
         }
         if entry.watches_loops {
             slots.push(Slot::Buffer);
-            buffers.push(Bound { buffer: Buffer::from_bytes(&LoopWatch::INITIAL_BYTES)?, is_written: true });
+            buffers.push(Bound::loop_watch()?);
         }
         let regions = self.regions(grid, &values)?;
         Ok(Dispatch { pipeline: self.pipeline(constants, slots)?, buffers, regions })
@@ -240,16 +249,54 @@ impl Executable for Loaded {
         dispatch.run()?;
         dispatch.check_loops(self.entry(), &self.entry().name)
     }
+
+    fn start(&self, grid: &Grid, params: &[Binding]) -> Result<Option<Running>> {
+        let dispatch = self.dispatch(grid, params)?;
+        let watch = dispatch.loop_watch(self.entry()).map(|watch| (watch.clone(), self.entry().name.clone()));
+        Ok(Some(Running { end: dispatch.start()?, watch }))
+    }
+}
+
+/// A launch that has been recorded.
+pub struct Running {
+    end: Checkpoint,
+    /// Its loop watch, and the kernel's name.
+    watch: Option<(Buffer, String)>,
+}
+
+impl Running {
+    pub(crate) fn has_ended(&self) -> bool {
+        self.end.is_reached()
+    }
+
+    pub(crate) fn wait(self) -> Result<()> {
+        self.end.wait()?;
+        self.watch.map_or(Ok(()), |(watch, name)| check_loops(&watch, &name))
+    }
+}
+
+impl Bound {
+    pub(crate) fn loop_watch() -> Result<Bound> {
+        Ok(Bound::private(Buffer::from_bytes(&LoopWatch::INITIAL_BYTES)?, true))
+    }
 }
 
 impl Dispatch {
-    /// After a run of `entry`, whose loop watch, if it has one, is the last buffer. Messages call it `name`.
-    pub(crate) fn check_loops(&self, entry: &EntryPoint, name: &str) -> Result<()> {
-        let watch = self.buffers.last().filter(|_| entry.watches_loops);
-        if watch.is_some_and(|watch| LoopWatch::saw_a_cut(&watch.buffer.to_vec())) {
-            let fault = format!("lavapipe cut the loops of `{name}` short: together they may run about 65,000 rounds");
-            return Err(Diagnostic::limit(fault).help("use the `cpu` device, or give each work-item less to do"));
-        }
-        Ok(())
+    /// If `entry` has one, it is the last buffer.
+    fn loop_watch(&self, entry: &EntryPoint) -> Option<&Buffer> {
+        self.buffers.last().filter(|_| entry.watches_loops).map(|watch| &watch.buffer)
     }
+
+    /// After a run of `entry`. Messages call it `name`.
+    pub(crate) fn check_loops(&self, entry: &EntryPoint, name: &str) -> Result<()> {
+        self.loop_watch(entry).map_or(Ok(()), |watch| check_loops(watch, name))
+    }
+}
+
+fn check_loops(watch: &Buffer, name: &str) -> Result<()> {
+    if LoopWatch::saw_a_cut(&watch.to_vec()) {
+        let fault = format!("lavapipe cut the loops of `{name}` short: together they may run about 65,000 rounds");
+        return Err(Diagnostic::limit(fault).help("use the `cpu` device, or give each work-item less to do"));
+    }
+    Ok(())
 }

@@ -7,8 +7,8 @@ use lanewise_library::image::{ADDRESSING, CLAMP_TO_BORDER, LINEAR, MIRRORED_REPE
 use lanewise_library::image_unit::Shape;
 use lanewise_vulkan::ImageUse;
 
+use super::batch::Batch;
 use super::gpu::{Gpu, failed};
-use super::queue::Commands;
 
 const ORDERS: [i32; 3] = [0x10b0, 0x10b2, 0x10b5];
 const BGRA: i32 = 0x10b6;
@@ -174,7 +174,7 @@ impl Texture {
 
     /// # Safety
     /// `range` holds the image that this stands for, and both outlive the commands.
-    pub unsafe fn load(&self, commands: &Commands, range: vk::DescriptorBufferInfo) {
+    pub unsafe fn load(&self, batch: &Batch, range: vk::DescriptorBufferInfo) {
         let layout = vk::ImageLayout::GENERAL;
         let change = vk::ImageMemoryBarrier::default()
             .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE)
@@ -186,39 +186,33 @@ impl Texture {
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
         // SAFETY: as the caller promises.
         unsafe {
-            self.device.cmd_pipeline_barrier(commands.handle, all, all, Default::default(), &[], &[], &[change]);
+            self.device.cmd_pipeline_barrier(batch.handle, all, all, Default::default(), &[], &[], &[change]);
             self.device.cmd_copy_buffer_to_image(
-                commands.handle,
+                batch.handle,
                 range.buffer,
                 self.image,
                 layout,
                 &self.region_in(range),
             );
         }
-        commands.barrier();
+        batch.barrier();
     }
 
     /// # Safety
     /// As for [`Texture::load`], which came before.
-    pub unsafe fn save(&self, commands: &Commands, range: vk::DescriptorBufferInfo) {
+    pub unsafe fn save(&self, batch: &Batch, range: vk::DescriptorBufferInfo) {
         let layout = vk::ImageLayout::GENERAL;
         // SAFETY: as the caller promises.
         unsafe {
-            self.device.cmd_copy_image_to_buffer(
-                commands.handle,
-                self.image,
-                layout,
-                range.buffer,
-                &self.region_in(range),
-            )
+            self.device.cmd_copy_image_to_buffer(batch.handle, self.image, layout, range.buffer, &self.region_in(range))
         };
-        commands.barrier();
+        batch.barrier();
     }
 }
 
 impl Drop for Texture {
     fn drop(&mut self) {
-        // SAFETY: its launch has ended, and null handles are ignored.
+        // SAFETY: a batch that used it would hold it, and null handles are ignored.
         unsafe {
             self.device.destroy_image_view(self.view, None);
             self.device.destroy_image(self.image, None);
