@@ -6,6 +6,7 @@
 
 mod allocate;
 mod branches;
+mod by_reference;
 mod features;
 mod finish;
 mod flow;
@@ -60,6 +61,7 @@ fn prepare(module: &Module, entry: &mut Entry, target: &Target) -> Result<Functi
     let mut func = Trace::get().timed("inline", || opt::inline_calls(module, entry.function))?;
     intrinsics::normalize(&mut func, module, entry, target)?;
     if entry.convention == Convention::Kernel {
+        opt::run_pass("by_reference", &mut func, |func| by_reference::point_at_arguments(func, entry, target.abi));
         spaces::make_parameters_global(&mut func);
     }
     // Once so that the optimiser can tell the memories apart, and once for the pointers that it has found in variables.

@@ -257,16 +257,17 @@ impl Entry {
         }
     }
 
-    /// Where each parameter lies among a kernel's arguments, and where the last one ends.
+    /// Where each parameter lies among a kernel's arguments, and where the last one ends. Selection refuses a kernel
+    /// whose numbers saturate.
     pub(crate) fn argument_offsets(&self, abi: Abi) -> (Vec<u32>, u32) {
         let start = if abi == Abi::Bare { 36 } else { 0 };
         let mut end = 0u32;
         let place = |parameter: &Parameter| {
-            let offset = end.next_multiple_of(parameter.align.max(1));
-            end = offset + parameter.size;
-            start + offset
+            let offset = end.checked_next_multiple_of(parameter.align.max(1)).unwrap_or(u32::MAX);
+            end = offset.saturating_add(parameter.size);
+            offset.saturating_add(start)
         };
-        (self.parameters.iter().map(place).collect(), start + end)
+        (self.parameters.iter().map(place).collect(), end.saturating_add(start))
     }
 
     /// Where the arguments that the runtime adds begin.
