@@ -29,10 +29,11 @@ pub fn is_ignored(symbol: &str) -> bool {
     symbol.strip_prefix("llvm.").is_some_and(|name| names.iter().any(|ignored| name.starts_with(ignored)))
 }
 
-/// The name without suffixes such as `.v4f32` and `.p0`.
+/// The name without suffixes such as `.v4f32` and `.p0`. LLVM takes the types from the call, whatever the suffix says,
+/// so tinygrad gets by with `.float`.
 fn stem(mut name: &str) -> &str {
     let is_type = |word: &str| {
-        word == "bf16"
+        matches!(word, "bf16" | "half" | "bfloat" | "float" | "double")
             || word
                 .strip_prefix(['i', 'f', 'v', 'p'])
                 .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
