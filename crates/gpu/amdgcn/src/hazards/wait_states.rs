@@ -137,11 +137,10 @@ impl Recent {
             Cause::DotProduct(earlier) if earlier == op => 3 * u8::from(touches(&inst.src[..2])),
             Cause::DotProduct(_) if reads || touches(&inst.dst) => 3,
             Cause::MatrixSum(earlier) => self.after_matrix_product(earlier, register, inst),
-            Cause::ClauseRead(clause) if clause_of(format) == Some(clause) => inst.dst[0].overlaps(register).into(),
             Cause::ClauseWrite(clause) if clause_of(format) == Some(clause) => {
-                // A store could change what the replay loads, and any member could spoil an address.
+                // A store could change what the replay loads, and any load could spoil the operands of a member.
                 let spoils = |&(cause, read, _): &(Cause, Operand, u8)| {
-                    cause == Cause::ClauseRead(clause) && read.overlaps(register)
+                    cause == Cause::ClauseRead(clause) && (read.overlaps(register) || read.overlaps(inst.dst[0]))
                 };
                 let spoils_own = inst.src.iter().any(|source| source.overlaps(inst.dst[0]));
                 let stores = clause == Clause::Vector && inst.src[1].is_some();
@@ -224,7 +223,7 @@ impl Guard for Recent {
         if isa.has(Hardware::WaitStates) {
             self.note_writes(inst);
         }
-        if let Some(clause) = clause.filter(|_| self.replays && inst.dst[0].is_some()) {
+        if let Some(clause) = clause.filter(|_| self.replays) {
             self.note_all(Cause::ClauseRead(clause), &inst.src);
             self.note_all(Cause::ClauseWrite(clause), &inst.dst);
         }
@@ -232,5 +231,30 @@ impl Guard for Recent {
 
     fn join(&mut self, other: &Recent) -> bool {
         other.events.iter().filter(|&&(cause, register, age)| self.note(cause, register, age)).count() > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Abi;
+
+    fn load_into(number: u16) -> Inst {
+        let mut load = Inst::new(flat_load_dword);
+        (load.dst[0], load.src[0]) = (Operand::vgpr(number, 1), Operand::vgpr(0, 2));
+        load
+    }
+
+    #[test]
+    fn a_run_of_loads_that_may_be_replayed_keeps_the_operands_of_a_store_before_it() {
+        let mut store = Inst::new(flat_store_dword);
+        (store.src[0], store.src[1]) = (Operand::vgpr(0, 2), Operand::vgpr(2, 1));
+        let needs_nop = |processor, first, second| {
+            let mut recent = Recent::new(&Target::new(processor, Abi::Hsa).unwrap());
+            [store, load_into(first)].iter().for_each(|inst| recent.pass(inst));
+            recent.needed_before(&load_into(second)).is_some()
+        };
+        assert!(needs_nop("gfx942", 2, 3) && needs_nop("gfx942", 3, 2));
+        assert!(!needs_nop("gfx942", 3, 4) && !needs_nop("gfx942:xnack-", 2, 3));
     }
 }
