@@ -74,16 +74,25 @@ fn compiled_libraries_run_on_our_run_time_and_a_failure_leaves_the_output_whole(
     let before = everything();
     let whole = folder.read("libs/old.aar");
     folder.write("cut/old.aar", &whole[..whole.len() / 2]);
-    folder.fails("android libs/wide.jar cut -o made", &["cut/old.aar", "the archive is damaged"]);
+    folder.fails("android libs/wide.jar cut -o made", &["cut/old.aar", "the archive is damaged", "cut off"]);
+
+    // The damage is in a file that is only copied.
+    folder.tool("jar --create --no-compress --file flipped.aar -C aar .");
+    let mut flipped = folder.read("flipped.aar");
+    let own_text = flipped.windows(9).position(|bytes| bytes == b"library's").unwrap();
+    flipped[own_text] ^= 1;
+    folder.write("flipped.aar", flipped);
+    folder.fails("android flipped.aar -o made", &["flipped.aar!/jni/arm64-v8a/libown.so", "damaged"]);
 
     folder.write("aar/classes.jar", "not a JAR");
     folder.tool("jar --create --file inner.aar -C aar .");
-    folder.fails("android inner.aar -o made", &["inner.aar!/classes.jar", "damaged"]);
+    folder.fails("android inner.aar -o made", &["inner.aar!/classes.jar", "it is not a ZIP file"]);
 
     folder.write("other/res/raw/scale.bc", folder.read("total.bc"));
     folder.tool("jar --create --file other.aar -C other .");
     let parts = ["other.aar!/res/raw/scale.bc", "`libs/old.aar!/res/raw/scale.bc` has another script"];
     folder.fails("android libs other.aar -o made", &parts);
+    folder.fails("android libs other.aar -o made --emit libraries", &parts);
 
     folder.write("other/res/raw/scale.bc", &folder.read("total.bc")[..200]);
     folder.tool("jar --create --file other.aar -C other .");

@@ -16,6 +16,7 @@ use crate::{embedded, runtime, seal};
 /// Android runs an app in 32 bits if any of its files ends in `.bc`. A resource's name does not include its suffix.
 pub const BITCODE_SUFFIX: &str = "bitcode";
 
+const ZIP_MAGIC: &[u8] = b"PK";
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// What the SDK's support mode adds to a library, besides `librs.NAME.so` for each script.
 const SUPPORT_LIBRARIES: [&str; 5] =
@@ -103,7 +104,13 @@ fn within(archive: &Path, name: &str) -> PathBuf {
 
 impl<'a> Zip<'a> {
     fn open(path: &Path, bytes: &'a [u8]) -> Result<Self> {
-        let files = ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(path, error))?;
+        // The list of files comes last, so it is what an interrupted download lacks.
+        let why = if bytes.starts_with(ZIP_MAGIC) {
+            "its list of files is cut off or garbled"
+        } else {
+            "it is not a ZIP file"
+        };
+        let files = ZipArchive::new(Cursor::new(bytes)).map_err(|_| damaged(path, why))?;
         Ok(Zip { path: path.to_owned(), files })
     }
 
@@ -123,7 +130,7 @@ impl<'a> Zip<'a> {
         let file = self.files.by_index(index).map_err(|error| damaged(&path, error))?;
         file.take(*room + 1).read_to_end(&mut bytes).map_err(|error| damaged(&path, error))?;
         let too_large =
-            || Diagnostic::limit("the code unpacks to over 1 GiB").in_file(&self.path.display().to_string());
+            || Diagnostic::limit("the archive unpacks to over 1 GiB").in_file(&self.path.display().to_string());
         *room = room.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
         Ok(Input { path, bytes })
     }
@@ -236,7 +243,11 @@ impl Archive {
                     let renamed = format!("{}{BITCODE_SUFFIX}", name.trim_end_matches("bc"));
                     (Format::of(&bytes) == Format::Bitcode).then_some((renamed, bytes))
                 }
-                Role::Jar | Role::Other => None,
+                Role::Jar | Role::Other => {
+                    // Only reading tests the checksum, and the copy must not pass a damaged file on.
+                    zip.read(index, &name, room)?;
+                    None
+                }
             };
             let Some((name, bytes)) = replacement else {
                 writer.raw_copy_file(zip.files.by_index_raw(index).map_err(failure)?).map_err(failure)?;
@@ -276,10 +287,10 @@ fn wide_twin(class: &[u8], method: &[u8]) -> Option<Vec<u8>> {
     methods.iter().any(|name| name.as_bytes() == method).then(|| [method, b"64"].concat())
 }
 
-/// Each script once. Android keeps only one of two resources or classes of one name, so a library would get the other's.
-pub fn distinct(scripts: Vec<Bitcode>) -> Result<Vec<Input>> {
+/// Android keeps only one of two resources or classes of one name, so a library would get the other's script.
+pub fn refuse_clashes<'a>(scripts: impl Iterator<Item = &'a Bitcode>) -> Result<()> {
     let mut by_holder: BTreeMap<&str, &Input> = BTreeMap::new();
-    for Bitcode { input, holder } in &scripts {
+    for Bitcode { input, holder } in scripts {
         let first = by_holder.entry(holder).or_insert(input);
         if first.bytes != input.bytes {
             let error = Diagnostic::invalid(format!("`{}` has another script as {holder}", first.name()));
@@ -288,11 +299,16 @@ pub fn distinct(scripts: Vec<Bitcode>) -> Result<Vec<Input>> {
                 .help("an app can hold only one: drop a library, or rename its script"));
         }
     }
+    Ok(())
+}
+
+/// Each script once.
+pub fn distinct(scripts: Vec<Bitcode>) -> Vec<Input> {
     let mut inputs: Vec<Input> = Vec::new();
     for Bitcode { input, .. } in scripts {
         if inputs.iter().all(|earlier| earlier.bytes != input.bytes) {
             inputs.push(input);
         }
     }
-    Ok(inputs)
+    inputs
 }

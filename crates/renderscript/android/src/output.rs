@@ -106,8 +106,7 @@ pub fn build(
 ) -> std::result::Result<Output, Vec<Diagnostic>> {
     let Survey { scripts, mut archives, mut bitcode, .. } = survey;
     archives.iter_mut().for_each(|archive| bitcode.append(&mut archive.scripts));
-    let bitcode = archive::distinct(bitcode).map_err(|error| vec![error])?;
-    let scripts = compile::all(scripts, bitcode, plan.checks, options, progress)?;
+    let scripts = compile::all(scripts, archive::distinct(bitcode), plan.checks, options, progress)?;
     assemble(&scripts, &archives, plan).map_err(|error| vec![error])
 }
 

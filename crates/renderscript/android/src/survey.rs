@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lanewise_base::{Diagnostic, Place, Result};
 use lanewise_input::{Format, Input};
 
-use crate::archive::{Archive, BITCODE_SUFFIX, Bitcode};
+use crate::archive::{Archive, BITCODE_SUFFIX, Bitcode, refuse_clashes};
 use crate::references::{Api, Naming, Needs};
 use crate::{Gap, seal};
 
@@ -91,6 +91,7 @@ pub fn survey(paths: &[PathBuf]) -> Result<Survey> {
     for path in with_suffix(&ARCHIVE_SUFFIXES) {
         found.add_archive(Input::read(path)?)?;
     }
+    refuse_clashes(found.bitcode.iter().chain(found.archives.iter().flat_map(|archive| &archive.scripts)))?;
     for input in classes_in(paths)? {
         let text = text_of(&input);
         found.classes.push(Class {

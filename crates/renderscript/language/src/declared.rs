@@ -176,7 +176,8 @@ mod tests {
 
         assert_eq!(declared.variables.keys().collect::<Vec<_>>(), ["boxes"]);
         let TypeKind::Struct(body) = &declared.variables["boxes"].inner_struct().unwrap().kind else { panic!() };
-        let members: Vec<_> = body.members.iter().map(|one| format!("{} {} {}", one.offset, one.ty, one.name)).collect();
+        let members: Vec<_> =
+            body.members.iter().map(|one| format!("{} {} {}", one.offset, one.ty, one.name)).collect();
         assert_eq!(members, ["0 uchar low", "16 uint3[2] high", "48 rs_allocation cells", "52 4 bytes either"]);
         let parameters = declared.functions["fill"].parameters.iter().map(|(name, ty)| format!("{ty} {name}"));
         assert_eq!(parameters.collect::<Vec<_>>(), ["ushort level", "rs_matrix2x2 turn"]);
