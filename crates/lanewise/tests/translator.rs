@@ -241,3 +241,45 @@ fn debug_information_passes_the_validator() {
         assert!(folder.tool("llvm-dis-22 back.bc -o -").contains("DW_TAG_member, name: \"next\""), "{level}");
     }
 }
+
+#[test]
+fn release_7_writes_no_untyped_pointers_and_reads_those_of_others() {
+    let body = "define spir_kernel void @k(ptr addrspace(1) %data) {
+          %pair = alloca [2 x i32]
+          %second = getelementptr [2 x i32], ptr %pair, i32 0, i32 1
+          store volatile i32 42, ptr %second
+          %value = load volatile i32, ptr %second
+          store i32 %value, ptr addrspace(1) %data
+          ret void
+        }";
+    let folder = folder("k.ll", &format!("{HEAD}{body}"));
+    let is_untyped = || folder.tool("bin/llvm-spirv -to-text k.spv -o -").contains("TypeUntypedPointerKHR");
+    folder.tool("bin/llvm-as k.ll");
+    folder.tool("env LANEWISE_LLVM=7 bin/llvm-spirv k.bc");
+    assert!(!is_untyped());
+
+    folder.tool("bin/llvm-spirv --spirv-ext=+SPV_KHR_untyped_pointers k.bc");
+    assert!(is_untyped());
+    folder.tool("env LANEWISE_LLVM=7 bin/llvm-spirv -r k.spv -o back.bc");
+    assert!(folder.tool("llvm-dis-14 back.bc -o -").contains("addrspace(1)*"));
+    assert_eq!(results(&folder.read("back.bc"), &[0]), [42]);
+}
+
+#[test]
+fn a_generic_variable_is_a_private_one() {
+    let body = "define spir_kernel void @k(ptr addrspace(1) %data) {
+          %variable = alloca i32, addrspace(4)
+          store volatile i32 42, ptr addrspace(4) %variable
+          %value = load volatile i32, ptr addrspace(4) %variable
+          store i32 %value, ptr addrspace(1) %data
+          ret void
+        }";
+    let folder = folder("k.ll", &format!("{HEAD}{body}"));
+    folder.tool("bin/llvm-as k.ll");
+    folder.tool("bin/llvm-spirv k.bc");
+    folder.tool("spirv-val k.spv");
+    gives(&folder, &[0], &[42]);
+    folder.succeeds("compile k.ll --target spirv -o k.spv");
+    folder.tool("spirv-val k.spv");
+    gives(&folder, &[0], &[42]);
+}

@@ -78,7 +78,7 @@ quirks! {
     OmitsFloat16: Release7 | Release22,
     /// An `available_externally` variable keeps its initializer, which no import may have.
     InitializesImports: Release7 | Release22,
-    /// An `alloca` outside the private address space, or a global in the generic one, is not refused.
+    /// An `alloca` outside the private and generic address spaces, or a global in the generic one, is not refused.
     AllocatesInAnySpace: Release7 | Release22,
 
     /// The memory model is the one that `spirv.MemoryModel` states, though kernels have only OpenCL's.
@@ -89,7 +89,7 @@ quirks! {
     LooseDebugInfo: Release7 | Release22,
 
     // Towards SPIR-V: what a release does not know
-    /// The extensions for `fma`, `expect`, `assume`, `optnone`, `linkonce_odr` and long vectors go unused.
+    /// The extensions for `fma`, `expect`, `assume`, `optnone`, `linkonce_odr`, long vectors and untyped pointers go unused.
     IgnoresNewerExtensions: Release7,
     /// `nsw`, `nuw` and fast-math flags give no decorations.
     DropsInstructionFlags: Release7,

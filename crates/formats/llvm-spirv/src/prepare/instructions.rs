@@ -1,7 +1,7 @@
 //! Instructions that SPIR-V lacks, or has only for other types.
 //!
 //! Runs after the calls have been rewritten. Leaves no arithmetic on truth values, no atomic instruction of LLVM's, no
-//! `freeze`, and no ordering of pointers.
+//! `freeze`, no generic variable, and no ordering of pointers.
 
 use super::*;
 use crate::options::untranslatable;
@@ -20,6 +20,7 @@ pub fn needs_rewriting(builder: &Builder, instruction: &Instruction) -> bool {
         Op::Cast(_) => types.scalar(instruction.ty) == Type::I1 || first() == Type::I1,
         Op::ICmp(_) => first() == Type::I1 || types.is_pointer(first()),
         Op::FCmp(predicate) => matches!(predicate, FloatPredicate::True | FloatPredicate::False),
+        Op::Alloca { .. } => types.address_space(instruction.ty) == Some(space::GENERIC),
         Op::Select => types.lanes(instruction.ty).is_some(),
         Op::Load(access) | Op::Store(access) => access.ordering != Ordering::NotAtomic,
         Op::Freeze | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) => true,
@@ -52,6 +53,11 @@ impl Rewriter<'_, '_> {
                     Some(_) => self.b.module.zero(ty).into(),
                     None => operands[0],
                 }
+            }
+            Op::Alloca { allocated, .. } => {
+                let private = self.b.module.pointer_to(allocated, space::PRIVATE);
+                let variable = self.b.typed(op, private, &operands);
+                self.b.cast(CastOp::AddrSpaceCast, variable, ty)
             }
             Op::FCmp(predicate) => self.b.int(ty, (predicate == FloatPredicate::True).into()),
             Op::Select

@@ -134,7 +134,7 @@ pub fn type_pointers(module: &mut Module, options: &Options) -> Result<()> {
             && parameter.is_some_and(|parameter| module.types.is_pointer(parameter.ty))
     };
     let has_objects = stated.iter().any(stands_for_object) | type_pipe_storage(module);
-    if options.allows(UNTYPED_POINTERS) && !has_objects {
+    if options.allows(UNTYPED_POINTERS) && !options.has(Quirk::IgnoresNewerExtensions) && !has_objects {
         return Ok(());
     }
     lanewise_llvm_io::make_typed(module, &stated, true)

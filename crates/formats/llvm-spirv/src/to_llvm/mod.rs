@@ -140,13 +140,20 @@ pub fn specialization_constants(words: &[u32]) -> Result<Vec<(u32, u32, String)>
         .collect())
 }
 
+/// Untyped pointers give no pointees to keep. Those are inferred if the module is written for an old release.
+fn style_for(binary: &Binary, options: &Options) -> Style {
+    let style = options.style.unwrap_or(Style::of_generator(binary.generator));
+    let has_untyped_pointers = || binary.instructions.iter().any(|own| own.opcode == Spv::TypeUntypedPointerKHR);
+    if style.has(Quirk::TypedPointers) && has_untyped_pointers() { Style::Release22 } else { style }
+}
+
 pub fn to_llvm(words: &[u32], options: &Options) -> Result<Module> {
     let binary = Binary::parse(words)?;
     check_support(&binary, options)?;
     let mut reader = Reader {
         binary: &binary,
         options,
-        style: options.style.unwrap_or(Style::of_generator(binary.generator)),
+        style: style_for(&binary, options),
         environment: options.environment.unwrap_or(Environment::OpenCl12),
         module: Module::default(),
         size_type: Type::I64,
