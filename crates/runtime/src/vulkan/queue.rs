@@ -92,8 +92,11 @@ impl Queue {
 
     /// Frees all that the queue holds. Commands that were not submitted never run.
     pub fn clear(&mut self) {
-        // SAFETY: the queue is borrowed mutably. A lost device, the one likely failure, runs nothing any more.
-        _ = unsafe { self.device.queue_wait_idle(self.handle) };
+        // Mesa's AMD driver without a GPU compiles pipelines, but crashes in a wait.
+        if !self.running.is_empty() {
+            // SAFETY: the queue is borrowed mutably. A lost device, the one likely failure, runs nothing any more.
+            _ = unsafe { self.device.queue_wait_idle(self.handle) };
+        }
         (self.open, self.running, self.idle, self.staging, self.scratch) = Default::default();
     }
 
