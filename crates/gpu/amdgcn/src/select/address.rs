@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_gcn_isa::{Feature, Flags as Modifiers, Form, Format, Inst, Op::*, Operand};
-use lanewise_kir::{Block, InstData, Op, Slot, Space, Value};
+use lanewise_kir::{Block, Function, InstData, Op, Slot, Space, Type, Value};
 use lanewise_opt::{root_of, split_offset};
 
 use super::operands::Key;
@@ -60,7 +60,7 @@ impl Selector<'_> {
         // One of unknown size takes what the launch adds, so it comes last.
         variables.sort_by_key(|&id| (module.globals[id].size == 0, std::cmp::Reverse(module.globals[id].align), id));
         variables.dedup();
-        let mut end = 0u64;
+        let mut end = self.first_offset(Space::Local);
         for id in variables {
             let global = &module.globals[id];
             if self.job.entry.is_called_within {
@@ -110,13 +110,19 @@ impl Selector<'_> {
         self.code.is_callable && self.func.slots[slot].align.bytes() > 16
     }
 
+    /// No object may lie where null points.
+    fn first_offset(&self, space: Space) -> u64 {
+        if self.nullable.contains(&space) { 4 } else { 0 }
+    }
+
     fn slot_offset(&mut self, slot: Slot) -> Result<u32> {
         if let Some(offset) = self.slots[slot] {
             return Ok(offset);
         }
         self.scratch_resource();
         let data = self.func.slots[slot];
-        let start = u64::from(self.code.frame.bytes).next_multiple_of(data.align.bytes().max(4));
+        let start = u64::from(self.code.frame.bytes).max(self.first_offset(Space::Private));
+        let start = start.next_multiple_of(data.align.bytes().max(4));
         let end = start.saturating_add(data.size).saturating_add(if self.is_overaligned(slot) {
             data.align.bytes()
         } else {
@@ -176,10 +182,11 @@ impl Selector<'_> {
             (true, false) => {
                 self.uses_flat_scratch |= space == Space::Private;
                 let flat = Val::pair(val.lo, self.aperture(space)?);
-                if !may_be_null || from.bits() == 64 {
+                let is_wide = from.bits() == 64;
+                if !may_be_null || (is_wide && !self.nullable.contains(&space)) {
                     return Ok(flat);
                 }
-                let valid = self.valu(v_cmp_ne_u32, [ONES, val.lo]);
+                let valid = self.valu(v_cmp_ne_u32, [if is_wide { ZERO } else { ONES }, val.lo]);
                 Val::pair(
                     self.valu(v_cndmask_b32, [ZERO, flat.lo, valid]),
                     self.valu(v_cndmask_b32, [ZERO, flat.hi, valid]),
@@ -416,4 +423,15 @@ impl Selector<'_> {
         };
         Ok(Address::new(Format::Flat, form, offset, self.vgpr(vector), self.tuple(File::Scalar, &[start.lo, start.hi])))
     }
+}
+
+/// The segments of which the code may meet a null pointer of 64 bits. Only SPIR has those, and they are zero.
+pub(super) fn nullable_segments(func: &Function, blocks: &[Block]) -> Vec<Space> {
+    let may_be_null = |value: &Value| match func.producer(*value) {
+        Some(data) => data.op.is_access() || matches!(data.op, Op::Bitcast | Op::SpaceCast),
+        None => func.as_const(*value).is_some(),
+    };
+    let types = || blocks.iter().flat_map(|&block| func.uses_in(block)).filter(may_be_null).map(|value| func.ty(value));
+    let has = |ty: Type| func.values().any(|value| func.ty(value) == ty) && types().any(|used| used == ty);
+    [Space::Local, Space::Private].into_iter().filter(|&space| has(Type::ptr64(space))).collect()
 }

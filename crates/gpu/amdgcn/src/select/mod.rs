@@ -104,6 +104,7 @@ struct Selector<'a> {
     kernel_arguments: FxHashMap<u32, Arg>,
     slots: SecondaryMap<Slot, Option<u32>>,
     lds: FxHashMap<GlobalId, u32>,
+    nullable: Vec<Space>,
     /// The lanes of a pixel shader that are neither killed nor helpers, if that can differ from EXEC.
     live_lanes: Option<Arg>,
     whole_quads: bool,
@@ -141,6 +142,7 @@ pub fn select(job: &Job, needs_scratch: bool) -> Result<(Code, Interface)> {
         kernel_arguments: FxHashMap::default(),
         slots: SecondaryMap::new(),
         lds: FxHashMap::default(),
+        nullable: address::nullable_segments(func, &blocks),
         live_lanes: None,
         whole_quads: false,
         writes_memory: func.insts_in(&blocks).any(|data| memory::writes_global(func, data)),
