@@ -52,6 +52,7 @@ def main() -> int:
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one seed on one device")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no seed after this long")
     parser.add_argument("--keep", type=Path, help="a folder for the source of each failing seed")
+    parser.add_argument("--subgroups", type=int, metavar="WIDTH", help="add the functions of sub-groups of this width")
     args = parser.parse_args()
     if "LANEWISE_BUILD" not in os.environ:
         parser.error("set LANEWISE_BUILD to the folder that holds liblanewise_opencl.so")
@@ -66,7 +67,9 @@ def main() -> int:
         for seed in seeds:
             if time.monotonic() > deadline:
                 break
-            case = Generator(seed, longest_table).case()
+            case = Generator(seed, longest_table, args.subgroups).case()
+            if args.subgroups and not case.group:
+                continue  # each device would choose groups of its own
             is_too_large = max(case.offset) >= 2**32 - 1000 or math.prod(case.group or [1]) > 128
             if is_too_large and has_vulkan:
                 continue  # beyond that device's documented limits, and not counted

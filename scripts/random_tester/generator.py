@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import floats, locks, tables
+from . import floats, locks, subgroups, tables
 from .accesses import MAX_POOL, MAX_TOUCHES, Accesses
 from .case import Case, Far
 from .expressions import BYTES, Expr, Mask, Reject, binary, cast
@@ -19,8 +19,9 @@ MAX_FAR_BYTES = 5 << 30
 
 
 class Generator(Accesses):
-    def __init__(self, seed: int, longest_table: int) -> None:
+    def __init__(self, seed: int, longest_table: int, subgroup_width: int | None) -> None:
         super().__init__(seed)
+        self.subgroup_width = subgroup_width
         self.longest_table = longest_table
 
     def nested(self, mask: Mask, count: int, depth: int) -> None:
@@ -81,9 +82,11 @@ class Generator(Accesses):
         for _ in range(6 * count):
             kinds: list[Callable[[], None]] = [self.access] * 9 + [self.atomic] * 2 + [self.walk]
             kinds += [lambda: self.branch(depth), lambda: self.loop(depth)] * (3 - depth)
-            kinds += [lambda: tables.read(self, self.longest_table), lambda: floats.compute(self)] * 2 + [
-                lambda: locks.add_under_lock(self)
-            ]
+            kinds += [lambda: tables.read(self, self.longest_table), lambda: floats.compute(self)] * 2
+            if self.subgroup_width:
+                kinds += [lambda: subgroups.use(self)] * 9
+            else:  # in a loop that needs its lanes together, they cannot take turns at a lock
+                kinds += [lambda: locks.add_under_lock(self)]
             if self.grouped and depth == 0:
                 kinds += [self.barrier] * 4 + [lambda: self.loop(depth, True)] * 2
             saved = len(self.lines), list(self.indices), [copy.copy(pool) for pool in self.pools]
@@ -132,6 +135,8 @@ class Generator(Accesses):
             head += f"typedef struct {{ {' '.join(f'{s} f{i};' for i, (s, _) in enumerate(STRUCTS[name]))} }} {name};\n"
         head += "static uint fold(ulong x) { return (uint)x ^ (uint)(x >> 32); }\n"
         head += floats.DEFINITIONS + "".join(f"{line}\n" for line in self.definitions)
+        if self.subgroup_width:
+            head += f"__attribute__((intel_reqd_sub_group_size({self.subgroup_width})))\n"
         params = [
             "global uint *hashes",
             *(f"{'const ' * (not a.writable)}global {a.type} *{a.name}" for a in self.buffers),

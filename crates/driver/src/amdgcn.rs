@@ -61,7 +61,7 @@ pub(crate) fn plain_kernels(module: &Module, file: &str, options: &BuildOptions)
 pub fn compile_kernel_for_amdgcn(kernel: &Kernel, target: &Target) -> Result<Program> {
     let entry = kernel_entry(&kernel.interface, kernel.function());
     let mut module = kernel.module.clone();
-    // Linked programs may have private variables of one name.
+    // A variable may have no name, or the kernel's.
     for (id, global) in module.globals.iter_mut() {
         global.name = format!("{}.{id}", global.name);
     }

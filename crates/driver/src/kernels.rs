@@ -1,7 +1,7 @@
 //! From LLVM modules to one optimised `kir` function for each kernel: the passes that all targets share.
 
 use lanewise_base::{Result, Trace};
-use lanewise_kernel::{Kernel, Optimization, use_64_bit_pointers};
+use lanewise_kernel::{Kernel, Optimization, name_variables_apart, use_64_bit_pointers};
 use lanewise_kir::{self as kir, FuncId, Function, Interface};
 use lanewise_library::image_unit::ImageAccess;
 use lanewise_llvm as llvm;
@@ -39,7 +39,8 @@ pub fn kernels_with_images(
         return crate::amdgcn::plain_kernels(module, file, options);
     }
     let lowering = lanewise_lower::Options { file, images, ..Default::default() };
-    let lowered = Trace::get().timed("lower", || lanewise_lower::lower_kernels(modules, &lowering))?;
+    let mut lowered = Trace::get().timed("lower", || lanewise_lower::lower_kernels(modules, &lowering))?;
+    name_variables_apart(&mut lowered.module);
     lowered.kernels.into_iter().map(|interface| kernel_from_kir(&lowered.module, interface, options)).collect()
 }
 
@@ -58,6 +59,7 @@ pub(crate) fn finish_kernel(
     checkpoint("lower", &mut func);
     use_64_bit_pointers(&mut func, module, &interface)?;
     let mut kernel = Kernel::isolate(func, module, interface, options.optimization);
+    kernel.answer_space_queries();
     kernel.check_bounds(options.bounds);
     Ok(kernel)
 }
@@ -65,6 +67,15 @@ pub(crate) fn finish_kernel(
 /// A copy that is ready for a back end.
 pub fn optimized(kernel: &Kernel) -> Kernel {
     kernel.changed(|func, module| optimize(func, module, kernel.optimization))
+}
+
+/// A copy for a device that has sub-groups of up to `widest` work-items, and no ids for them.
+pub fn with_subgroups(kernel: &Kernel, widest: u8) -> Result<Kernel> {
+    let mut kernel = kernel.clone();
+    let place = kernel.module.place(kernel.function().span);
+    let func = &mut kernel.module.functions[kernel.interface.function];
+    opt::settle_subgroups(func, widest, opt::SubgroupIds::Computed).map_err(|error| error.at(place))?;
+    Ok(kernel)
 }
 
 pub(crate) fn inline(module: &kir::Module, function: FuncId) -> Result<Function> {

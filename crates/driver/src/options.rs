@@ -1,4 +1,4 @@
-//! OpenCL's build options (section 5.6.4 of the 1.2 specification), and ours.
+//! OpenCL's build options (section 5.8.6 of the 3.0 specification), and ours.
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_c::SourceOptions;
@@ -9,6 +9,8 @@ pub struct BuildOptions {
     pub source: SourceOptions,
     pub optimization: Optimization,
     pub bounds: Bounds,
+    /// Every range will be a multiple of its groups, as it must be before OpenCL C 2.0.
+    pub promises_whole_groups: bool,
 }
 
 /// Permissions that we have no use for, and requests for what is always there.
@@ -17,7 +19,7 @@ const WITHOUT_EFFECT: [&str; 6] = [
     "-cl-mad-enable",
     "-cl-strict-aliasing",
     "-cl-kernel-arg-info",
-    "-cl-uniform-work-group-size",
+    "-cl-no-subgroup-ifp",
     "-g",
 ];
 
@@ -41,6 +43,8 @@ impl BuildOptions {
                 options.source.include_folders.push(operand(joined)?.into());
             } else if let Some(mode) = word.strip_prefix("-lanewise-bounds=") {
                 options.bounds = mode.parse()?;
+            } else if word == "-cl-uniform-work-group-size" {
+                options.promises_whole_groups = true;
             } else if word == "-cl-opt-disable" {
                 options.optimization = Optimization::Minimal;
             } else if !options.source.take_flag(&word) && !WITHOUT_EFFECT.contains(&word.as_str()) {

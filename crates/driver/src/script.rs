@@ -16,6 +16,7 @@ pub const SCRIPT_ASSUMPTIONS: Assumptions = Assumptions {
     distinct_buffers: true,
     exceeds_cache: false,
     long_axes: [true, false, false],
+    whole_gangs: [false; 3],
 };
 
 /// `file` is what messages call the module.

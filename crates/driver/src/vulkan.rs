@@ -12,12 +12,18 @@ use lanewise_rsov::{
 use lanewise_vulkan::{Driver, Features, Options, ScriptInterface, Shader, SpecialValues};
 
 use crate::kernels::{inline, optimize};
-use crate::optimized;
+use crate::{optimized, with_subgroups};
+
+/// Vulkan 1.1 promises neither the width of its sub-groups nor which work-items they hold, and OpenCL's host must know.
+pub const VULKAN_SUBGROUP_WIDTH: u8 = 1;
 
 /// The module has clspv's interface. The kernels are not optimised yet.
 pub fn compile_kernels_for_vulkan(kernels: &[Kernel], features: Features, driver: Driver) -> Result<Shader> {
     let special_values = SpecialValues::needed_by(kernels.iter().map(Kernel::function));
-    let kernels: Vec<Kernel> = kernels.iter().map(optimized).collect();
+    let kernels: Vec<Kernel> = kernels
+        .iter()
+        .map(|kernel| Ok(optimized(&with_subgroups(kernel, VULKAN_SUBGROUP_WIDTH)?)))
+        .collect::<Result<_>>()?;
     let parts: Vec<_> = kernels.iter().map(|kernel| (&kernel.module, &kernel.interface)).collect();
     lanewise_vulkan::compile_kernels(&parts, Options { features, special_values, driver })
 }

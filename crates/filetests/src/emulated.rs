@@ -53,7 +53,8 @@ impl Emulated {
         if !succeeds(Command::new("clang-22").args(flags).current_dir(folder.path())) {
             return Err(missing("build for AArch64 with clang-22 and lld"));
         }
-        Ok(Emulated(DeviceInfo::of_host("aarch64", "AArch64 under QEMU".into()), Arc::new(folder)))
+        let host = DeviceInfo::of_host("aarch64", "AArch64 under QEMU".into());
+        Ok(Emulated(DeviceInfo { subgroup_width: Processor::AArch64.vectors().lanes, ..host }, Arc::new(folder)))
     }
 }
 

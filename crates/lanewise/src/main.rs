@@ -11,6 +11,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// It asks for huge pages. Without them, page faults take a third of the time of a translation.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Only the pages that are touched cost anything.
 const STACK_BYTES: usize = 256 << 20;
 

@@ -71,3 +71,18 @@ fn devices_are_listed() {
     let listing = Folder::with(&[]).succeeds("devices");
     assert!(listing.starts_with("cpu ") && listing.contains("\ninterp "), "{listing}");
 }
+
+#[test]
+fn a_subgroups_barrier_orders_only_its_own_work_items() {
+    let source = "kernel void k(global int *to, int reach) {
+        local int shared[128];
+        shared[get_local_id(0)] = get_sub_group_id();
+        sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+        to[get_global_id(0)] = shared[get_local_id(0) ^ (get_max_sub_group_size() * reach - 1)];
+    }";
+    let folder = Folder::with(&[("k.cl", source)]);
+    // Each device has a width of its own, on which the results depend.
+    let report = folder.succeeds("check k.cl --set to=int:128 --set reach=1 --launch k --group 128 --save to=to.raw");
+    assert!(report.contains("amdgcn-sim:gfx1100: the same results"), "{report}");
+    folder.fails("check k.cl --set to=int:128 --set reach=2 --launch k --group 128 --save to=out.raw", &["data race"]);
+}

@@ -1,5 +1,7 @@
 //! Buffers: making them and moving their bytes.
 
+use std::sync::Arc;
+
 use lanewise_runtime::{BUFFER_ALIGNMENT, Buffer};
 use opencl_sys::*;
 
@@ -9,6 +11,7 @@ use crate::memory::{self, Memory};
 use crate::object::{Handle, Ref};
 use crate::queue::{Enqueue, EventOut, Queue, WaitList};
 use crate::rectangle::{self, Rectangle};
+use crate::shared::Block;
 
 pub type Triple = In<[usize; 3]>;
 
@@ -39,11 +42,24 @@ pub extern "C" fn create(
     host: HostPointer,
     code: Out<cl_int>,
 ) -> Handle<Memory> {
+    create_with_properties(context, In::NULL, flags, size, host, code)
+}
+
+pub extern "C" fn create_with_properties(
+    context: Handle<Context>,
+    properties: In<u64>,
+    flags: cl_mem_flags,
+    size: usize,
+    host: HostPointer,
+    code: Out<cl_int>,
+) -> Handle<Memory> {
     created(code, || {
         let context = context.get()?;
         memory::check_flags(flags)?;
         require(size > 0 && size as u64 <= context.device.info().max_buffer, CL_INVALID_BUFFER_SIZE)?;
         memory::check_host_pointer(flags, host)?;
+        let holds_all = |block: Arc<Block>| host.address() - block.bytes.address() + size <= block.bytes.len();
+        require(context.shared.find(host.address()).is_none_or(holds_all), CL_INVALID_BUFFER_SIZE)?;
         let data = match flags & CL_MEM_USE_HOST_PTR {
             0 => Buffer::zeroed(size).or(Err(CL_MEM_OBJECT_ALLOCATION_FAILURE))?,
             _ => host.buffer(size)?,
@@ -51,7 +67,7 @@ pub extern "C" fn create(
         if flags & CL_MEM_COPY_HOST_PTR != 0 {
             data.copy_from(&host.buffer(size)?);
         }
-        Ok(Handle::create(Memory::new(context, flags, data, None, None)))
+        Memory::new(context, flags, data, None, None).with_properties(properties).map(Handle::create)
     })
 }
 
@@ -187,6 +203,13 @@ pub extern "C" fn copy_rectangle(
     })
 }
 
+/// For filling `size` bytes from the offset or address `start`.
+pub fn checked_pattern(pattern: In<u8>, pattern_size: usize, start: usize, size: usize) -> Result<Vec<u8>> {
+    require(!pattern.is_null() && pattern_size.is_power_of_two() && pattern_size <= 128, CL_INVALID_VALUE)?;
+    require((start | size).is_multiple_of(pattern_size), CL_INVALID_VALUE)?;
+    Ok(pattern.first(pattern_size))
+}
+
 pub extern "C" fn fill(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
@@ -201,10 +224,8 @@ pub extern "C" fn fill(
     status(|| {
         let enqueue = Enqueue::new(queue, count, waits, event)?;
         let buffer = enqueue.buffer(buffer)?;
-        require(!pattern.is_null() && pattern_size.is_power_of_two() && pattern_size <= 128, CL_INVALID_VALUE)?;
-        require((offset | size).is_multiple_of(pattern_size), CL_INVALID_VALUE)?;
+        let pattern = checked_pattern(pattern, pattern_size, offset, size)?;
         let data = buffer.data.slice(offset, size).ok_or(CL_INVALID_VALUE)?;
-        let pattern = pattern.first(pattern_size);
         enqueue.submit_using(CL_COMMAND_FILL_BUFFER, buffer, move || data.fill(&pattern))
     })
 }

@@ -1,14 +1,17 @@
 //! Contexts.
 
 use std::ffi::{CString, c_char};
+use std::sync::{Mutex, Weak};
 
 use lanewise_base::Diagnostic;
 use opencl_sys::*;
 
 use crate::device::{self, Device};
-use crate::ffi::{HostPointer, In, Info, Out, Result, answer, created, require};
-use crate::object::{Handle, Kind, Ref};
+use crate::ffi::{HostPointer, In, Info, Out, Result, answer, created, pairs, require, status};
+use crate::object::{Destructor, Destructors, Handle, Kind, Object, Ref};
 use crate::platform::Platform;
+use crate::queue::Queue;
+use crate::shared::SharedMemory;
 
 type Notify = Option<extern "C" fn(*const c_char, HostPointer, usize, HostPointer)>;
 
@@ -18,6 +21,10 @@ pub struct Context {
     properties: Vec<isize>,
     notify: Notify,
     user_data: HostPointer,
+    pub shared: SharedMemory,
+    /// Some may be gone.
+    pub queues: Mutex<Vec<Weak<Object<Queue>>>>,
+    destructors: Destructors<Context>,
 }
 
 impl Kind for Context {
@@ -25,6 +32,12 @@ impl Kind for Context {
 }
 
 impl Context {
+    fn create(device: Ref<Device>, properties: Vec<isize>, notify: Notify, user_data: HostPointer) -> Handle<Context> {
+        let shared = SharedMemory::default();
+        let destructors = Destructors::new();
+        Handle::create(Context { device, properties, notify, user_data, shared, queues: Mutex::default(), destructors })
+    }
+
     /// Tells the host what an error code cannot: through its callback, else on standard error.
     pub fn report(&self, error: &Diagnostic) {
         match (self.notify, CString::new(error.to_string())) {
@@ -45,18 +58,14 @@ pub fn require_same(a: &Ref<Context>, b: &Ref<Context>) -> Result<()> {
 }
 
 fn read_properties(list: In<isize>) -> Result<Vec<isize>> {
-    let mut properties = Vec::new();
-    while let Some(key) = list.at(properties.len()).filter(|&key| key != 0) {
-        require(!properties.iter().step_by(2).any(|&known| known == key), CL_INVALID_PROPERTY)?;
-        let value = list.at(properties.len() + 1).unwrap_or_default();
+    let properties = list.properties(CL_INVALID_PROPERTY)?;
+    for [key, value] in pairs(&properties) {
         if key == CL_CONTEXT_PLATFORM {
             Handle::<Platform>::from_address(value as usize).get()?;
         } else {
             require(key == CL_CONTEXT_INTEROP_USER_SYNC && matches!(value, 0 | 1), CL_INVALID_PROPERTY)?;
         }
-        properties.extend([key, value]);
     }
-    properties.extend((!list.is_null()).then_some(0));
     Ok(properties)
 }
 
@@ -73,7 +82,7 @@ pub extern "C" fn create(
         require(notify.is_some() || user_data.is_null(), CL_INVALID_VALUE)?;
         device::check_list(count, devices)?;
         let device = devices.get().ok_or(CL_INVALID_VALUE)?.get()?;
-        Ok(Handle::create(Context { device, properties, notify, user_data }))
+        Ok(Context::create(device, properties, notify, user_data))
     })
 }
 
@@ -87,8 +96,16 @@ pub extern "C" fn create_from_type(
     created(code, || {
         let properties = read_properties(properties)?;
         require(notify.is_some() || user_data.is_null(), CL_INVALID_VALUE)?;
-        Ok(Handle::create(Context { device: device::of_type(kinds)?, properties, notify, user_data }))
+        Ok(Context::create(device::of_type(kinds)?, properties, notify, user_data))
     })
+}
+
+pub extern "C" fn set_destructor(
+    context: Handle<Context>,
+    callback: Option<Destructor<Context>>,
+    user_data: HostPointer,
+) -> cl_int {
+    status(|| context.get()?.destructors.add(callback, context, user_data))
 }
 
 pub extern "C" fn get_info(context: Handle<Context>, name: u32, room: usize, to: Out<u8>, size: Out<usize>) -> cl_int {

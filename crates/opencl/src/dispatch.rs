@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
-use opencl_sys::{CL_INVALID_OPERATION, cl_int};
+use opencl_sys::{CL_COMMAND_SVM_MEMCPY, CL_COMMAND_SVM_MEMFILL, CL_INVALID_OPERATION, cl_int};
 
 use crate::context::Context;
 use crate::event::Event;
@@ -14,7 +14,7 @@ use crate::object::{release, retain};
 use crate::program::Program;
 use crate::queue::Queue;
 use crate::sampler::Sampler;
-use crate::{buffer, context, device, event, image, kernel, launch, memory, platform, program, queue, sampler};
+use crate::{buffer, context, device, event, image, kernel, launch, memory, platform, program, queue, sampler, svm};
 
 type Slot = *const ();
 const SLOTS: usize = size_of::<cl_icd_dispatch>() / size_of::<Slot>();
@@ -25,14 +25,10 @@ pub struct Table([Slot; SLOTS]);
 // SAFETY: the pointers are those of functions, and never change.
 unsafe impl Sync for Table {}
 
-/// For calls beyond OpenCL 1.2 and for extensions that we lack. C callers clean up their own arguments, so one
+/// For the optional features and the extensions that we lack. C callers clean up their own arguments, so one
 /// function can stand for all that return a status.
 extern "C" fn refuse() -> cl_int {
     CL_INVALID_OPERATION
-}
-
-extern "C" fn nothing() -> usize {
-    0
 }
 
 /// For those that return an object and store their status through their last argument. Each argument takes a word.
@@ -46,12 +42,10 @@ macro_rules! refusals {
 }
 
 refusals! {
-    refuse_after_1(_);
     refuse_after_2(_ _);
     refuse_after_3(_ _ _);
     refuse_after_4(_ _ _ _);
     refuse_after_5(_ _ _ _ _);
-    refuse_after_6(_ _ _ _ _ _);
 }
 
 macro_rules! table {
@@ -74,11 +68,14 @@ pub static TABLE: Table = table! {
     clGetDeviceInfo => device::get_info,
     clCreateSubDevices => device::create_sub_devices,
     clRetainDevice | clReleaseDevice => device::retain_or_release,
+    clGetDeviceAndHostTimer => device::get_timers,
+    clGetHostTimer => device::get_host_timer,
 
     clCreateContext => context::create,
     clCreateContextFromType => context::create_from_type,
     clRetainContext => retain::<Context>,
     clReleaseContext => release::<Context>,
+    clSetContextDestructorCallback => context::set_destructor,
     clGetContextInfo => context::get_info,
 
     clCreateCommandQueue => queue::create,
@@ -98,10 +95,12 @@ pub static TABLE: Table = table! {
     clReleaseMemObject => release::<Memory>,
     clGetMemObjectInfo => memory::get_info,
     clSetMemObjectDestructorCallback => memory::set_destructor,
+    clGetPipeInfo => memory::get_pipe_info,
     clEnqueueUnmapMemObject => memory::unmap,
     clEnqueueMigrateMemObjects => memory::migrate,
 
     clCreateBuffer => buffer::create,
+    clCreateBufferWithProperties => buffer::create_with_properties,
     clCreateSubBuffer => buffer::create_sub_buffer,
     clEnqueueReadBuffer => buffer::transfer::<false>,
     clEnqueueWriteBuffer => buffer::transfer::<true>,
@@ -113,6 +112,7 @@ pub static TABLE: Table = table! {
     clEnqueueMapBuffer => buffer::map,
 
     clCreateImage => image::create,
+    clCreateImageWithProperties => image::create_with_properties,
     clCreateImage2D => image::create_2d,
     clCreateImage3D => image::create_3d,
     clGetSupportedImageFormats => image::get_formats,
@@ -126,6 +126,7 @@ pub static TABLE: Table = table! {
     clEnqueueMapImage => image::map,
 
     clCreateSampler => sampler::create,
+    clCreateSamplerWithProperties => sampler::create_with_properties,
     clRetainSampler => retain::<Sampler>,
     clReleaseSampler => release::<Sampler>,
     clGetSamplerInfo => sampler::get_info,
@@ -134,6 +135,7 @@ pub static TABLE: Table = table! {
     clCreateProgramWithBinary => program::create_with_binary,
     clCreateProgramWithIL => program::create_with_il,
     clCreateProgramWithBuiltInKernels => program::create_with_built_in_kernels,
+    clSetProgramSpecializationConstant => program::set_specialization_constant,
     clRetainProgram => retain::<Program>,
     clReleaseProgram => release::<Program>,
     clBuildProgram => program::build,
@@ -144,9 +146,13 @@ pub static TABLE: Table = table! {
 
     clCreateKernel => kernel::create,
     clCreateKernelsInProgram => kernel::create_all,
+    clCloneKernel => kernel::clone,
     clRetainKernel => retain::<Kernel>,
     clReleaseKernel => release::<Kernel>,
     clSetKernelArg => kernel::set_argument,
+    clSetKernelArgSVMPointer => kernel::set_pointer,
+    clSetKernelExecInfo => kernel::set_execution_info,
+    clGetKernelSubGroupInfo | clGetKernelSubGroupInfoKHR => kernel::get_subgroup_info,
     clGetKernelInfo => kernel::get_info,
     clGetKernelArgInfo => kernel::get_argument_info,
     clGetKernelWorkGroupInfo => kernel::get_group_info,
@@ -162,15 +168,20 @@ pub static TABLE: Table = table! {
     clGetEventInfo => event::get_info,
     clGetEventProfilingInfo => event::get_profile,
 
-    clSVMAlloc | clSVMFree => nothing,
-    clCloneKernel => refuse_after_1,
-    clCreateEventFromGLsyncKHR | clCreateSamplerWithProperties => refuse_after_2,
+    clSVMAlloc => svm::allocate,
+    clSVMFree => svm::free,
+    clEnqueueSVMFree => svm::free_later,
+    clEnqueueSVMMemcpy => svm::copy::<CL_COMMAND_SVM_MEMCPY>,
+    clEnqueueSVMMemFill => svm::fill::<CL_COMMAND_SVM_MEMFILL>,
+    clEnqueueSVMMap => svm::map,
+    clEnqueueSVMUnmap => svm::unmap,
+    clEnqueueSVMMigrateMem => svm::migrate,
+
+    clCreateEventFromGLsyncKHR => refuse_after_2,
     clCreateFromGLBuffer | clCreateFromGLRenderbuffer | clCreateEventFromEGLSyncKHR => refuse_after_3,
     clCreateFromD3D10BufferKHR | clCreateFromD3D11BufferKHR => refuse_after_3,
     clCreateFromD3D10Texture2DKHR | clCreateFromD3D10Texture3DKHR => refuse_after_4,
     clCreateFromD3D11Texture2DKHR | clCreateFromD3D11Texture3DKHR => refuse_after_4,
     clCreateFromGLTexture | clCreateFromGLTexture2D | clCreateFromGLTexture3D => refuse_after_5,
     clCreateFromDX9MediaSurfaceKHR | clCreateFromEGLImageKHR | clCreatePipe => refuse_after_5,
-    clCreateBufferWithProperties => refuse_after_5,
-    clCreateImageWithProperties => refuse_after_6,
 };

@@ -36,7 +36,8 @@ impl Kind for Event {
     const INVALID: cl_int = CL_INVALID_EVENT;
 }
 
-fn now() -> u64 {
+/// In nanoseconds.
+pub fn now() -> u64 {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     START.elapsed().as_nanos() as u64 + 1
 }
@@ -177,7 +178,7 @@ pub extern "C" fn get_profile(event: Handle<Event>, name: u32, room: usize, to: 
             CL_PROFILING_COMMAND_QUEUED => CL_QUEUED,
             CL_PROFILING_COMMAND_SUBMIT => CL_SUBMITTED,
             CL_PROFILING_COMMAND_START => CL_RUNNING,
-            CL_PROFILING_COMMAND_END => CL_COMPLETE,
+            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => CL_COMPLETE,
             _ => return Err(CL_INVALID_VALUE),
         };
         require(event.is_profiled() && event.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE)?;

@@ -69,6 +69,20 @@ impl<T: Copy> In<T> {
         Ok(self.first(count as usize))
     }
 
+    /// Pairs of a name and a value with their closing zero, as a query gives them back. Empty if the pointer is null.
+    pub fn properties(&self, repeated: cl_int) -> Result<Vec<T>>
+    where
+        T: Default + PartialEq,
+    {
+        let mut list: Vec<T> = Vec::new();
+        while let Some(name) = self.at(list.len()).filter(|name| *name != T::default()) {
+            require(!list.iter().step_by(2).any(|known| *known == name), repeated)?;
+            list.extend([name, self.at(list.len() + 1).unwrap_or_default()]);
+        }
+        list.extend((!self.is_null()).then(T::default));
+        Ok(list)
+    }
+
     pub fn cast<U>(self) -> In<U> {
         In(self.0.cast())
     }
@@ -84,6 +98,11 @@ impl In<u8> {
     pub fn text(&self) -> String {
         String::from_utf8_lossy(self.c_bytes()).into_owned()
     }
+}
+
+/// The names and values in what [`In::properties`] gave.
+pub fn pairs<T: Copy>(properties: &[T]) -> impl Iterator<Item = [T; 2]> {
+    properties.as_chunks().0.iter().copied()
 }
 
 /// A place for results. Null means that the caller does not want them.
@@ -180,6 +199,16 @@ impl Info {
 
     pub fn flag(value: bool) -> Info {
         Info::of(cl_bool::from(value))
+    }
+
+    /// A list of `cl_name_version`.
+    pub fn versioned<'a>(names: impl IntoIterator<Item = (&'a str, u32)>) -> Info {
+        let entry = |(name, version): (&str, u32)| {
+            let mut bytes = [&version.to_ne_bytes(), name.as_bytes()].concat();
+            bytes.resize(size_of::<cl_name_version>(), 0);
+            bytes
+        };
+        Info(names.into_iter().flat_map(entry).collect())
     }
 
     pub fn text(text: impl AsRef<[u8]>) -> Info {

@@ -93,7 +93,7 @@ fn checked_size(description: &Description) -> Result<[usize; 3]> {
 
 fn checked_format(format: In<[u32; 2]>) -> Result<ImageFormat> {
     let [order, channel] = format.get().ok_or(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
-    let is_known = (CL_R..=CL_RGBx).contains(&order) && (CL_SNORM_INT8..=CL_FLOAT).contains(&channel);
+    let is_known = (CL_R..=CL_ABGR).contains(&order) && (CL_SNORM_INT8..=CL_UNORM_INT_101010_2).contains(&channel);
     let error = if is_known { CL_IMAGE_FORMAT_NOT_SUPPORTED } else { CL_INVALID_IMAGE_FORMAT_DESCRIPTOR };
     ImageFormat::all().find(|format| [format.order, format.channel] == [order, channel]).ok_or(error)
 }
@@ -104,7 +104,7 @@ fn new_image(
     format: In<[u32; 2]>,
     description: Option<Description>,
     host: HostPointer,
-) -> Result<Handle<Memory>> {
+) -> Result<Memory> {
     let context = context.get()?;
     memory::check_flags(flags)?;
     let format = checked_format(format)?;
@@ -112,6 +112,7 @@ fn new_image(
     let kind = description.kind;
     let size = checked_size(&description)?;
     memory::check_host_pointer(flags, host)?;
+    require(description.buffer.is_null() || kind != CL_MEM_OBJECT_IMAGE2D, CL_INVALID_OPERATION)?;
     require(description.buffer.is_null() != (kind == CL_MEM_OBJECT_IMAGE1D_BUFFER), CL_INVALID_IMAGE_DESCRIPTOR)?;
 
     let region = [size[0] * format.pixel_bytes(), size[1], size[2]];
@@ -143,7 +144,7 @@ fn new_image(
         }
         Memory::new(context, flags, data, image(Some(whole)), None)
     };
-    Ok(Handle::create(memory))
+    Ok(memory)
 }
 
 pub extern "C" fn create(
@@ -154,7 +155,20 @@ pub extern "C" fn create(
     host: HostPointer,
     code: Out<cl_int>,
 ) -> Handle<Memory> {
-    created(code, || new_image(context, flags, format, description.get(), host))
+    create_with_properties(context, In::NULL, flags, format, description, host, code)
+}
+
+pub extern "C" fn create_with_properties(
+    context: Handle<Context>,
+    properties: In<u64>,
+    flags: cl_mem_flags,
+    format: In<[u32; 2]>,
+    description: In<Description>,
+    host: HostPointer,
+    code: Out<cl_int>,
+) -> Handle<Memory> {
+    let image = || new_image(context, flags, format, description.get(), host);
+    created(code, || image()?.with_properties(properties).map(Handle::create))
 }
 
 fn described(kind: cl_mem_object_type, size: [usize; 3], pitches: [usize; 2]) -> Option<Description> {
@@ -172,7 +186,7 @@ pub extern "C" fn create_2d(
     code: Out<cl_int>,
 ) -> Handle<Memory> {
     let description = described(CL_MEM_OBJECT_IMAGE2D, [width, height, 1], [row_pitch, 0]);
-    created(code, || new_image(context, flags, format, description, host))
+    created(code, || new_image(context, flags, format, description, host).map(Handle::create))
 }
 
 pub extern "C" fn create_3d(
@@ -188,7 +202,7 @@ pub extern "C" fn create_3d(
     code: Out<cl_int>,
 ) -> Handle<Memory> {
     let description = described(CL_MEM_OBJECT_IMAGE3D, [width, height, depth], [row_pitch, slice_pitch]);
-    created(code, || new_image(context, flags, format, description, host))
+    created(code, || new_image(context, flags, format, description, host).map(Handle::create))
 }
 
 pub extern "C" fn get_formats(
@@ -201,7 +215,7 @@ pub extern "C" fn get_formats(
 ) -> cl_int {
     status(|| {
         context.get()?;
-        memory::check_flags(flags)?;
+        memory::check_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
         let is_image = (CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER).contains(&kind);
         require(is_image && (room > 0 || formats.is_null()), CL_INVALID_VALUE)?;
         formats.set_all(ImageFormat::all().take(room as usize).map(|format| [format.order, format.channel]));

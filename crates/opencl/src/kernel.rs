@@ -7,7 +7,7 @@ use lanewise_runtime as runtime;
 use opencl_sys::*;
 
 use crate::device::Device;
-use crate::ffi::{In, Info, Out, Result, answer, created, lock, require, status};
+use crate::ffi::{HostPointer, In, Info, Out, Result, answer, created, lock, require, status};
 use crate::memory::Memory;
 use crate::object::{Handle, Kind, Object, Ref};
 use crate::program::Program;
@@ -18,13 +18,16 @@ pub struct Kernel {
     pub code: Arc<runtime::Kernel>,
     pub arguments: Mutex<Vec<Option<Setting>>>,
     /// Tells the program that it has kernels.
-    _executable: Arc<runtime::Program>,
+    executable: Arc<runtime::Program>,
 }
 
+#[derive(Clone)]
 pub enum Setting {
     Plain(runtime::Argument),
     /// A kernel does not keep its arguments alive.
     Memory(Weak<Object<Memory>>),
+    /// Of shared memory, or of any other of the host's.
+    Address(usize),
 }
 
 impl Kind for Kernel {
@@ -37,7 +40,7 @@ fn new_kernel(
     code: &Arc<runtime::Kernel>,
 ) -> Handle<Kernel> {
     let arguments = Mutex::new(code.interface().arguments.iter().map(|_| None).collect());
-    Handle::create(Kernel { program: program.clone(), code: code.clone(), arguments, _executable: executable.clone() })
+    Handle::create(Kernel { program: program.clone(), code: code.clone(), arguments, executable: executable.clone() })
 }
 
 pub extern "C" fn create(program: Handle<Program>, name: In<u8>, code: Out<cl_int>) -> Handle<Kernel> {
@@ -67,6 +70,15 @@ pub extern "C" fn create_all(
     })
 }
 
+pub extern "C" fn clone(kernel: Handle<Kernel>, code: Out<cl_int>) -> Handle<Kernel> {
+    created(code, || {
+        let original = kernel.get()?;
+        let copy = new_kernel(&original.program, &original.executable, &original.code);
+        *lock(&copy.get()?.arguments) = lock(&original.arguments).clone();
+        Ok(copy)
+    })
+}
+
 fn setting(declared: &lanewise_kir::Argument, size: usize, value: In<u8>) -> Result<Setting> {
     let has_size = |wanted: u64| require(size as u64 == wanted, CL_INVALID_ARG_SIZE);
     let has_handle = || has_size(size_of::<usize>() as u64);
@@ -81,7 +93,7 @@ fn setting(declared: &lanewise_kir::Argument, size: usize, value: In<u8>) -> Res
         }
         ArgumentKind::Sampler => {
             has_handle()?;
-            let sampler = value.cast::<Handle<Sampler>>().get().ok_or(CL_INVALID_ARG_VALUE)?.get()?;
+            let sampler = value.cast::<Handle<Sampler>>().get().ok_or(CL_INVALID_SAMPLER)?.get()?;
             runtime::Argument::Bytes(sampler.bits().to_le_bytes().into())
         }
         ArgumentKind::Global | ArgumentKind::Constant => {
@@ -113,6 +125,35 @@ pub extern "C" fn set_argument(kernel: Handle<Kernel>, index: cl_uint, size: usi
         let declared = kernel.code.interface().arguments.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
         lock(&kernel.arguments)[index as usize] = Some(setting(declared, size, value)?);
         Ok(())
+    })
+}
+
+pub extern "C" fn set_pointer(kernel: Handle<Kernel>, index: cl_uint, pointer: HostPointer) -> cl_int {
+    status(|| {
+        let kernel = kernel.get()?;
+        kernel.program.context.require_shared_addresses()?;
+        let declared = kernel.code.interface().arguments.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
+        require(matches!(declared.kind, ArgumentKind::Global | ArgumentKind::Constant), CL_INVALID_ARG_VALUE)?;
+        lock(&kernel.arguments)[index as usize] = Some(Setting::Address(pointer.address()));
+        Ok(())
+    })
+}
+
+/// A kernel can reach all shared memory without being told of it.
+pub extern "C" fn set_execution_info(kernel: Handle<Kernel>, name: u32, size: usize, value: In<u8>) -> cl_int {
+    status(|| {
+        kernel.get()?.program.context.require_shared_addresses()?;
+        let fits = match name {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+                size.is_multiple_of(size_of::<usize>())
+            }
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+            | CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+                size == size_of::<cl_bool>()
+            }
+            _ => false,
+        };
+        require(fits && (size == 0 || !value.is_null()), CL_INVALID_VALUE)
     })
 }
 
@@ -197,7 +238,47 @@ pub extern "C" fn get_group_info(
                     arguments.iter().flatten().map(local_size).fold(kernel.code.local_memory(), u64::saturating_add),
                 )
             }
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::of(0u64),
             CL_KERNEL_PRIVATE_MEM_SIZE => Info::of(kernel.code.private_memory()),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    })
+}
+
+pub extern "C" fn get_subgroup_info(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    name: u32,
+    given_size: usize,
+    given: In<usize>,
+    room: usize,
+    to: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    answer(room, to, size, || {
+        let kernel = kernel.get()?;
+        let device = if device.is_null() { kernel.program.context.device.clone() } else { device.get()? };
+        let largest_group = device.info().max_group_size;
+        let width = kernel.code.subgroup_width() as usize;
+        let words = |bytes: usize| Some(bytes / size_of::<usize>()).filter(|words| (1..=3).contains(words));
+        let product = || {
+            let count = words(given_size).filter(|_| !given.is_null() && given_size.is_multiple_of(size_of::<usize>()));
+            Ok::<_, cl_int>(given.first(count.ok_or(CL_INVALID_VALUE)?).into_iter().fold(1, usize::saturating_mul))
+        };
+        Ok(match name {
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => product().map(|_| Info::of(width))?,
+            CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => Info::of(product()?.div_ceil(width)),
+            CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+                require(given_size == size_of::<usize>(), CL_INVALID_VALUE)?;
+                let items = product()?.saturating_mul(width);
+                let group = if (1..=largest_group).contains(&items) { [items, 1, 1] } else { [0; 3] };
+                Info::list(group.into_iter().take(words(room).unwrap_or(3)))
+            }
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => Info::of(largest_group / width),
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Info::of(0usize),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+                Info::of(kernel.code.source().function().subgroup_width.unwrap_or(0) as usize)
+            }
             _ => return Err(CL_INVALID_VALUE),
         })
     })

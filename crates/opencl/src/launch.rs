@@ -1,6 +1,7 @@
 //! Enqueuing kernels.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use lanewise_runtime::{Argument, Buffer, Range, Started};
 use opencl_sys::*;
@@ -12,6 +13,7 @@ use crate::kernel::{Kernel, Setting};
 use crate::memory::Memory;
 use crate::object::{Handle, Ref};
 use crate::queue::{Enqueue, EventOut, Queue, WaitList};
+use crate::shared::Block;
 
 /// A memory object that a launch keeps alive.
 struct Used {
@@ -20,9 +22,23 @@ struct Used {
     staged: Option<Buffer>,
 }
 
-fn argument(setting: &Option<Setting>, used: &mut Vec<Used>) -> Result<Argument> {
+/// At the start of a block, the launch may assume of it all that it would of a buffer.
+fn address_argument(address: usize, context: &Context, blocks: &mut Vec<Arc<Block>>) -> Argument {
+    let block = context.shared.find(address);
+    let whole = block.as_ref().map(|block| block.bytes.clone()).filter(|bytes| bytes.address() == address);
+    blocks.extend(block);
+    if address == 0 || whole.is_some() { Argument::Buffer(whole) } else { Argument::Address(address as u64) }
+}
+
+fn argument(
+    setting: &Option<Setting>,
+    context: &Context,
+    used: &mut Vec<Used>,
+    blocks: &mut Vec<Arc<Block>>,
+) -> Result<Argument> {
     let memory = match setting.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
         Setting::Plain(argument) => return Ok(argument.clone()),
+        &Setting::Address(address) => return Ok(address_argument(address, context, blocks)),
         Setting::Memory(memory) => memory.upgrade().ok_or(CL_INVALID_KERNEL_ARGS)?,
     };
     let (buffer, staged) = match &memory.image {
@@ -47,8 +63,9 @@ fn enqueue(enqueue: Enqueue, command: cl_command_type, kernel: Ref<Kernel>, rang
     require(range.group.is_none_or(|group| group.iter().all(|&size| size <= limit)), CL_INVALID_WORK_ITEM_SIZE)?;
     kernel.code.fixed_group(&range).or(Err(CL_INVALID_WORK_GROUP_SIZE))?;
     let mut used = Vec::new();
-    let arguments =
-        lock(&kernel.arguments).iter().map(|setting| argument(setting, &mut used)).collect::<Result<Vec<_>>>()?;
+    let mut blocks = Vec::new();
+    let argument = |setting| argument(setting, &context, &mut used, &mut blocks);
+    let arguments = lock(&kernel.arguments).iter().map(argument).collect::<Result<Vec<_>>>()?;
     let launch = kernel.code.bind(&range, &arguments).map_err(|error| context.fail(&error))?;
     enqueue.submit_with_ending(command, move || {
         let staged = || used.iter().filter_map(|used| Some((&used.memory, used.staged.as_ref()?)));
@@ -59,7 +76,7 @@ fn enqueue(enqueue: Enqueue, command: cl_command_type, kernel: Ref<Kernel>, rang
             .for_each(|(image, copy)| image.data.copy_from(copy));
         let ending: Ending = Box::new(move || {
             let outcome = finish(started, &context);
-            drop((used, kernel));
+            drop((used, blocks, kernel));
             outcome
         });
         Ok(Some(ending))
@@ -98,9 +115,8 @@ pub extern "C" fn range(
             let given = |axis: usize| (axis < dimensions as usize).then(|| values.at(axis)).flatten();
             (!values.is_null()).then(|| [0, 1, 2].map(|axis| given(axis).map_or(unused, |value| value as u64)))
         };
-        let size =
-            triple(size, 1).filter(|size| size.iter().try_fold(1u64, |all, &one| all.checked_mul(one)).is_some());
-        let size = size.filter(|size| !size.contains(&0)).ok_or(CL_INVALID_GLOBAL_WORK_SIZE)?;
+        let size = triple(size, 1).unwrap_or_default();
+        size.iter().try_fold(1u64, |all, &one| all.checked_mul(one)).ok_or(CL_INVALID_GLOBAL_WORK_SIZE)?;
         let offset = triple(offset, 0).unwrap_or_default();
         require((0..3).all(|axis| size[axis].checked_add(offset[axis]).is_some()), CL_INVALID_GLOBAL_OFFSET)?;
         enqueue(command, CL_COMMAND_NDRANGE_KERNEL, kernel, Range { dimensions, size, offset, group: triple(group, 1) })

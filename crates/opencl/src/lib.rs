@@ -1,4 +1,4 @@
-//! The OpenCL 1.2 driver, an installable client driver for the OpenCL loader. Its interface is the OpenCL API.
+//! The OpenCL 3.0 driver, an installable client driver for the OpenCL loader. Its interface is the OpenCL API.
 //!
 //! Entry points are safe functions: their parameters have the wrapper types of [`ffi`] and [`object`], which hold
 //! all that we must take on trust from the caller.
@@ -6,6 +6,7 @@
 
 mod binary;
 mod buffer;
+mod capabilities;
 mod command;
 mod context;
 mod device;
@@ -23,4 +24,7 @@ mod queue;
 mod rectangle;
 mod sampler;
 mod scheduler;
+mod shared;
+mod svm;
 mod unordered;
+mod usm;

@@ -8,14 +8,12 @@ use opencl_sys::*;
 use crate::context::Context;
 use crate::ffi::{HostPointer, In, Info, Out, Result, answer, lock, require, status};
 use crate::image::Image;
-use crate::object::{Handle, Kind, Ref};
+use crate::object::{Destructor, Destructors, Handle, Kind, Ref};
 use crate::queue::{Enqueue, EventOut, Queue, WaitList};
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS;
 const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
-
-type Destructor = extern "C" fn(Handle<Memory>, HostPointer);
 
 pub struct Memory {
     pub context: Ref<Context>,
@@ -24,19 +22,12 @@ pub struct Memory {
     pub data: Buffer,
     pub image: Option<Image>,
     /// Dropped before `parent`, whose callbacks may free the host's memory.
-    destructors: Destructors,
+    destructors: Destructors<Memory>,
     /// The buffer that `data` is part of, and where.
     pub parent: Option<(Ref<Memory>, usize)>,
     mappings: Mutex<Vec<Visit>>,
-}
-
-#[derive(Default)]
-struct Destructors(Mutex<Vec<(Destructor, Handle<Memory>, HostPointer)>>);
-
-impl Drop for Destructors {
-    fn drop(&mut self) {
-        lock(&self.0).drain(..).rev().for_each(|(callback, memory, user_data)| callback(memory, user_data));
-    }
+    /// It was made with a list of properties, which can only have been empty.
+    has_properties: bool,
 }
 
 impl Kind for Memory {
@@ -48,6 +39,14 @@ pub fn check_flags(flags: cl_mem_flags) -> Result<()> {
     let known = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER) == 0;
     let one_home = flags & CL_MEM_USE_HOST_PTR == 0 || at_most_one(HOST_POINTER);
     require(known && at_most_one(KERNEL_ACCESS) && at_most_one(HOST_ACCESS) && one_home, CL_INVALID_VALUE)
+}
+
+pub fn check_map_flags(flags: cl_map_flags) -> Result<()> {
+    require(flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION, CL_INVALID_VALUE)
+}
+
+pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
+    require(flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0, CL_INVALID_VALUE)
 }
 
 pub fn check_host_pointer(flags: cl_mem_flags, host: HostPointer) -> Result<()> {
@@ -62,7 +61,23 @@ impl Memory {
         image: Option<Image>,
         parent: Option<(Ref<Memory>, usize)>,
     ) -> Memory {
-        Memory { context, flags, data, image, parent, destructors: Destructors::default(), mappings: Mutex::default() }
+        Memory {
+            context,
+            flags,
+            data,
+            image,
+            parent,
+            destructors: Destructors::new(),
+            mappings: Mutex::default(),
+            has_properties: false,
+        }
+    }
+
+    /// OpenCL itself has no properties for memory objects.
+    pub fn with_properties(mut self, properties: In<u64>) -> Result<Memory> {
+        require(properties.get().is_none_or(|first| first == 0), CL_INVALID_PROPERTY)?;
+        self.has_properties = !properties.is_null();
+        Ok(self)
     }
 
     /// The flags of a sub-buffer or image made from this buffer, which may narrow its access but not widen it.
@@ -95,10 +110,7 @@ impl Memory {
         flags: cl_map_flags,
         part: &Buffer,
     ) -> Result<HostPointer> {
-        require(
-            flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION,
-            CL_INVALID_VALUE,
-        )?;
+        check_map_flags(flags)?;
         if flags & CL_MAP_READ != 0 {
             this.require_host_read()?;
         }
@@ -144,8 +156,7 @@ pub extern "C" fn migrate(
 ) -> cl_int {
     status(|| {
         let enqueue = Enqueue::new(queue, count, waits, event)?;
-        let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-        require(object_count > 0 && flags & !known == 0, CL_INVALID_VALUE)?;
+        require(object_count > 0, CL_INVALID_VALUE).and(check_migration_flags(flags))?;
         objects.list(object_count, CL_INVALID_VALUE)?.into_iter().try_for_each(|one| enqueue.memory(one).map(drop))?;
         enqueue.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, || Ok(()))
     })
@@ -153,14 +164,15 @@ pub extern "C" fn migrate(
 
 pub extern "C" fn set_destructor(
     memory: Handle<Memory>,
-    callback: Option<Destructor>,
+    callback: Option<Destructor<Memory>>,
     user_data: HostPointer,
 ) -> cl_int {
-    status(|| {
-        let object = memory.get()?;
-        lock(&object.destructors.0).push((callback.ok_or(CL_INVALID_VALUE)?, memory, user_data));
-        Ok(())
-    })
+    status(|| memory.get()?.destructors.add(callback, memory, user_data))
+}
+
+/// No memory object is a pipe.
+pub extern "C" fn get_pipe_info() -> cl_int {
+    CL_INVALID_MEM_OBJECT
 }
 
 pub extern "C" fn get_info(memory: Handle<Memory>, name: u32, room: usize, to: Out<u8>, size: Out<usize>) -> cl_int {
@@ -177,6 +189,8 @@ pub extern "C" fn get_info(memory: Handle<Memory>, name: u32, room: usize, to: O
             CL_MEM_REFERENCE_COUNT => Info::of(memory.reference_count()),
             CL_MEM_CONTEXT => Info::of(memory.context.handle()),
             CL_MEM_ASSOCIATED_MEMOBJECT => Info::of(parent),
+            CL_MEM_PROPERTIES => Info::list(memory.has_properties.then_some(0u64)),
+            CL_MEM_USES_SVM_POINTER => Info::flag(memory.context.shared.find(memory.data.address()).is_some()),
             CL_MEM_OFFSET => Info::of(offset),
             _ => return Err(CL_INVALID_VALUE),
         })

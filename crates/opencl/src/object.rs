@@ -6,11 +6,11 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock, Mutex, Weak};
 
-use opencl_sys::{cl_int, cl_uint};
+use opencl_sys::{CL_INVALID_VALUE, cl_int, cl_uint};
 use rustc_hash::FxHashMap;
 
 use crate::dispatch::{TABLE, Table};
-use crate::ffi::{Number, Result, lock, status};
+use crate::ffi::{HostPointer, Number, Result, lock, status};
 
 pub trait Kind: Send + Sync + 'static {
     /// The error for a handle that is not a live object of this kind.
@@ -78,7 +78,7 @@ impl<T> Drop for Object<T> {
 }
 
 #[repr(transparent)]
-pub struct Handle<T>(usize, PhantomData<T>);
+pub struct Handle<T>(usize, PhantomData<fn() -> T>);
 
 impl<T> Clone for Handle<T> {
     fn clone(&self) -> Self {
@@ -118,6 +118,29 @@ impl<T: Kind> Handle<T> {
     pub fn get(self) -> Result<Ref<T>> {
         let object = lock(&LIVE).get(&self.0).and_then(|registration| registration.object.upgrade());
         object.and_then(|object| object.downcast().ok()).ok_or(T::INVALID)
+    }
+}
+
+pub type Destructor<T> = extern "C" fn(Handle<T>, HostPointer);
+type Call<T> = (Destructor<T>, Handle<T>, HostPointer);
+
+/// The host's callbacks for the end of the object that holds them. The latest runs first.
+pub struct Destructors<T>(Mutex<Vec<Call<T>>>);
+
+impl<T> Destructors<T> {
+    pub fn new() -> Self {
+        Destructors(Mutex::default())
+    }
+
+    pub fn add(&self, callback: Option<Destructor<T>>, object: Handle<T>, user_data: HostPointer) -> Result<()> {
+        lock(&self.0).push((callback.ok_or(CL_INVALID_VALUE)?, object, user_data));
+        Ok(())
+    }
+}
+
+impl<T> Drop for Destructors<T> {
+    fn drop(&mut self) {
+        lock(&self.0).drain(..).rev().for_each(|(callback, object, user_data)| callback(object, user_data));
     }
 }
 

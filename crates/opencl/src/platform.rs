@@ -3,14 +3,13 @@
 use std::ffi::c_void;
 use std::sync::LazyLock;
 
-use lanewise_c::EXTENSIONS;
 use opencl_sys::*;
 
 use crate::ffi::{In, Info, Out, Result, answer, require, status};
 use crate::object::{Handle, Kind, Object, Ref};
+use crate::{capabilities, kernel, program, queue, svm, usm};
 
 pub const NAME: &str = "Lanewise";
-pub const VERSION: &str = concat!("OpenCL 1.2 Lanewise ", env!("CARGO_PKG_VERSION"));
 
 pub struct Platform;
 
@@ -23,10 +22,6 @@ pub static PLATFORM: LazyLock<Ref<Platform>> = LazyLock::new(|| Object::new(Plat
 /// Null stands for the only platform.
 pub fn check(platform: Handle<Platform>) -> Result<()> {
     if platform.is_null() { Ok(()) } else { platform.get().map(drop) }
-}
-
-pub fn extensions() -> String {
-    format!("cl_khr_icd cl_khr_il_program {}", EXTENSIONS.join(" "))
 }
 
 pub extern "C" fn get_ids(room: cl_uint, platforms: Out<Handle<Platform>>, count: Out<cl_uint>) -> cl_int {
@@ -49,9 +44,12 @@ pub extern "C" fn get_info(
         check(platform)?;
         Ok(match name {
             CL_PLATFORM_PROFILE => Info::text("FULL_PROFILE"),
-            CL_PLATFORM_VERSION => Info::text(VERSION),
+            CL_PLATFORM_VERSION => Info::text(capabilities::VERSION),
+            CL_PLATFORM_NUMERIC_VERSION => Info::of(capabilities::NUMERIC_VERSION),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Info::text(NAME),
-            CL_PLATFORM_EXTENSIONS => Info::text(extensions()),
+            CL_PLATFORM_EXTENSIONS => capabilities::extensions(None),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => capabilities::versioned_extensions(None),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => Info::of(1u64),
             CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("LW"),
             _ => return Err(CL_INVALID_VALUE),
         })
@@ -71,7 +69,21 @@ pub extern "C" fn extension_function(name: In<u8>) -> *const c_void {
     match name.c_bytes() {
         b"clIcdGetPlatformIDsKHR" => get_ids as _,
         b"clGetPlatformInfo" => get_info as _,
-        b"clCreateProgramWithILKHR" => crate::program::create_with_il as _,
+        b"clCreateProgramWithILKHR" => program::create_with_il as _,
+        b"clCreateCommandQueueWithPropertiesKHR" => queue::create_with_properties as _,
+        b"clGetKernelSubGroupInfoKHR" => kernel::get_subgroup_info as _,
+        b"clHostMemAllocINTEL" => usm::allocate_for_host as _,
+        b"clDeviceMemAllocINTEL" => usm::allocate::<{ CL_MEM_TYPE_DEVICE_INTEL }> as _,
+        b"clSharedMemAllocINTEL" => usm::allocate::<{ CL_MEM_TYPE_SHARED_INTEL }> as _,
+        b"clMemFreeINTEL" => usm::free::<false> as _,
+        b"clMemBlockingFreeINTEL" => usm::free::<true> as _,
+        b"clGetMemAllocInfoINTEL" => usm::get_info as _,
+        b"clSetKernelArgMemPointerINTEL" => kernel::set_pointer as _,
+        b"clEnqueueMemFillINTEL" => svm::fill::<{ CL_COMMAND_MEMFILL_INTEL }> as _,
+        b"clEnqueueMemcpyINTEL" => svm::copy::<{ CL_COMMAND_MEMCPY_INTEL }> as _,
+        b"clEnqueueMemsetINTEL" => usm::set as _,
+        b"clEnqueueMigrateMemINTEL" => usm::migrate as _,
+        b"clEnqueueMemAdviseINTEL" => usm::advise as _,
         _ => std::ptr::null(),
     }
 }

@@ -9,6 +9,7 @@ use lanewise_input::{Format, read_ir};
 use lanewise_llvm::Module;
 use lanewise_llvm_io::Form;
 use lanewise_runtime as runtime;
+use lanewise_spirv::Misfit;
 use opencl_sys::*;
 
 use crate::binary::Binary;
@@ -21,7 +22,8 @@ type Notify = Option<extern "C" fn(Handle<Program>, HostPointer)>;
 
 enum Origin {
     Source(Vec<u8>),
-    Spirv(Arc<[u8]>),
+    /// The module as it was given, and with the host's values for its specialisation constants.
+    Spirv(Vec<u8>, Mutex<Vec<u32>>),
     Binary(Binary),
     Link,
 }
@@ -83,7 +85,7 @@ impl Program {
                 let module = compile_opencl_c(&Source { headers, ..Source::text(text) }, &options.source, log)?;
                 vec![Unit::Parsed(module.into())]
             }
-            Origin::Spirv(module) => vec![Unit::Stored(module.clone())],
+            Origin::Spirv(_, specialized) => vec![Unit::Stored(lanewise_spirv::to_bytes(&lock(specialized)).into())],
             Origin::Binary(binary) => Unit::stored(&binary.modules),
             Origin::Link => return Err(Diagnostic::invalid("a linked program cannot be built again")),
         })
@@ -128,8 +130,13 @@ impl Program {
 
     /// Needs the large stack.
     fn link(&self, units: Vec<Unit>, options: &BuildOptions) -> lanewise_base::Result<Arc<runtime::Program>> {
+        let mut options = options.clone();
+        // SPIR-V has no `-cl-std`, and its groups need not divide the range.
+        if units.iter().all(|unit| matches!(unit, Unit::Stored(bytes) if Format::of(bytes) == Format::Spirv)) {
+            options.source.standard = 300;
+        }
         let modules = units.into_iter().map(Unit::into_module).collect::<lanewise_base::Result<Vec<_>>>()?;
-        runtime::Program::new(self.context.device.0.clone(), &modules, "<binary>", options).map(Arc::new)
+        runtime::Program::new(self.context.device.0.clone(), &modules, "<binary>", &options).map(Arc::new)
     }
 }
 
@@ -219,7 +226,25 @@ pub extern "C" fn create_with_il(
         let context = context.get()?;
         let module = il.first(size);
         require(Format::of(&module) == Format::Spirv, CL_INVALID_VALUE)?;
-        Ok(Handle::create(Program::new(context, Origin::Spirv(module.into()))))
+        let words = lanewise_spirv::from_bytes(&module).or(Err(CL_INVALID_VALUE))?;
+        Ok(Handle::create(Program::new(context, Origin::Spirv(module, words.into()))))
+    })
+}
+
+pub extern "C" fn set_specialization_constant(
+    program: Handle<Program>,
+    id: cl_uint,
+    size: usize,
+    value: In<u8>,
+) -> cl_int {
+    status(|| {
+        let program = program.get()?;
+        let Origin::Spirv(_, specialized) = &program.origin else { return Err(CL_INVALID_PROGRAM) };
+        require(!value.is_null() && size <= size_of::<u64>(), CL_INVALID_VALUE)?;
+        lanewise_spirv::specialize(&mut lock(specialized), id, &value.first(size)).map_err(|misfit| match misfit {
+            Misfit::UnknownId => CL_INVALID_SPEC_ID,
+            Misfit::Size => CL_INVALID_VALUE,
+        })
     })
 }
 
@@ -313,7 +338,7 @@ pub extern "C" fn compile(
         };
         let headers = headers.list(header_count, CL_INVALID_VALUE)?.into_iter().zip(names).map(header);
         let headers = headers.collect::<Result<Vec<_>>>()?;
-        require(matches!(program.origin, Origin::Source(_) | Origin::Spirv(_)), CL_INVALID_OPERATION)?;
+        require(matches!(program.origin, Origin::Source(_) | Origin::Spirv(..)), CL_INVALID_OPERATION)?;
         notifying(handle, notify, user_data, || {
             let failures = [CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE];
             let units = |options: &BuildOptions, log: &mut String| program.units(options, &headers, log);
@@ -375,8 +400,9 @@ pub extern "C" fn get_info(program: Handle<Program>, name: u32, room: usize, to:
             (CL_PROGRAM_DEVICES, _) => Info::of(program.context.device.handle()),
             (CL_PROGRAM_SOURCE, Origin::Source(text)) => Info::text(text),
             (CL_PROGRAM_SOURCE, _) => Info::text(""),
-            (CL_PROGRAM_IL_KHR, Origin::Spirv(module)) => Info(module.to_vec()),
-            (CL_PROGRAM_IL_KHR, _) => Info(Vec::new()),
+            (CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, _) => Info::flag(false),
+            (CL_PROGRAM_IL, Origin::Spirv(module, _)) => Info(module.clone()),
+            (CL_PROGRAM_IL, _) => Info(Vec::new()),
             (CL_PROGRAM_BINARY_SIZES, _) => Info::of(binary().len()),
             (CL_PROGRAM_BINARIES, _) => {
                 // The host passes a pointer to its own storage in the place of the answer, which stays as it is.
@@ -411,6 +437,9 @@ pub extern "C" fn get_build_info(
             CL_PROGRAM_BUILD_STATUS => Info::of(build.status),
             CL_PROGRAM_BUILD_OPTIONS => Info::text(&build.options),
             CL_PROGRAM_BUILD_LOG => Info::text(&build.log),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                Info::of(build.executable.as_ref().map_or(0, |executable| executable.variables_size()))
+            }
             CL_PROGRAM_BINARY_TYPE => Info::of(build.binary.as_ref().map_or(CL_PROGRAM_BINARY_TYPE_NONE, |b| b.kind)),
             _ => return Err(CL_INVALID_VALUE),
         })

@@ -8,9 +8,9 @@ use crate::command::{Command, Ending};
 use crate::context::{self, Context};
 use crate::device::Device;
 use crate::event::Event;
-use crate::ffi::{In, Info, Out, Result, answer, created, lock, require, status};
+use crate::ffi::{In, Info, Out, Result, answer, created, lock, pairs, require, status};
 use crate::memory::Memory;
-use crate::object::{Handle, Kind, Ref};
+use crate::object::{Handle, Kind, Object, Ref};
 use crate::scheduler::Scheduler;
 use crate::unordered::{Unordered, push_when_ready};
 
@@ -19,12 +19,22 @@ pub const PROPERTIES: cl_command_queue_properties = CL_QUEUE_PROFILING_ENABLE | 
 pub struct Queue {
     pub context: Ref<Context>,
     pub properties: cl_command_queue_properties,
+    /// As given to `clCreateCommandQueueWithProperties`.
+    property_list: Vec<u64>,
     pub scheduler: Arc<Scheduler>,
     unordered: Option<Mutex<Unordered>>,
 }
 
 impl Kind for Queue {
     const INVALID: cl_int = CL_INVALID_COMMAND_QUEUE;
+}
+
+impl Queue {
+    /// Every command has ended.
+    pub fn is_idle(&self) -> bool {
+        let holds_none = |unordered: &Mutex<Unordered>| lock(unordered).outstanding().is_empty();
+        self.unordered.as_ref().is_none_or(holds_none) && self.scheduler.is_idle()
+    }
 }
 
 /// Each command's event keeps its queue alive, so none is left by now.
@@ -125,12 +135,22 @@ impl Enqueue {
     }
 }
 
-fn new_queue(context: Handle<Context>, device: Handle<Device>, properties: u64) -> Result<Handle<Queue>> {
+fn new_queue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: u64,
+    property_list: Vec<u64>,
+) -> Result<Handle<Queue>> {
     let context = context.get()?;
     device.get()?;
-    require(properties & !PROPERTIES == 0, CL_INVALID_VALUE)?;
+    require(properties & !(PROPERTIES | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT) == 0, CL_INVALID_VALUE)?;
+    require(properties & !PROPERTIES == 0, CL_INVALID_QUEUE_PROPERTIES)?;
     let unordered = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0).then(Mutex::default);
-    Ok(Handle::create(Queue { context, properties, scheduler: Scheduler::start()?, unordered }))
+    let queue = Object::new(Queue { context, properties, property_list, scheduler: Scheduler::start()?, unordered });
+    let mut queues = lock(&queue.context.queues);
+    queues.retain(|other| other.strong_count() > 0);
+    queues.push(Arc::downgrade(&queue));
+    Ok(queue.retained())
 }
 
 pub extern "C" fn create(
@@ -139,22 +159,23 @@ pub extern "C" fn create(
     properties: cl_command_queue_properties,
     code: Out<cl_int>,
 ) -> Handle<Queue> {
-    created(code, || new_queue(context, device, properties))
+    created(code, || new_queue(context, device, properties, Vec::new()))
 }
 
-/// From OpenCL 2.0. Many programs call it without asking for the version.
 pub extern "C" fn create_with_properties(
     context: Handle<Context>,
     device: Handle<Device>,
     list: In<u64>,
     code: Out<cl_int>,
 ) -> Handle<Queue> {
-    created(code, || match list.get() {
-        None | Some(0) => new_queue(context, device, 0),
-        Some(key) => {
-            require(key == u64::from(CL_QUEUE_PROPERTIES) && list.at(2) == Some(0), CL_INVALID_VALUE)?;
-            new_queue(context, device, list.at(1).unwrap_or_default())
-        }
+    created(code, || {
+        let list = list.properties(CL_INVALID_VALUE)?;
+        let bits = pairs(&list).find(|&[name, _]| name == u64::from(CL_QUEUE_PROPERTIES)).map_or(0, |[_, bits]| bits);
+        let is_known = |name| {
+            name == u64::from(CL_QUEUE_PROPERTIES) || name == u64::from(CL_QUEUE_SIZE) && bits & CL_QUEUE_ON_DEVICE != 0
+        };
+        require(pairs(&list).all(|[name, _]| is_known(name)), CL_INVALID_VALUE)?;
+        new_queue(context, device, bits, list)
     })
 }
 
@@ -166,6 +187,9 @@ pub extern "C" fn get_info(queue: Handle<Queue>, name: u32, room: usize, to: Out
             CL_QUEUE_DEVICE => Info::of(queue.context.device.handle()),
             CL_QUEUE_REFERENCE_COUNT => Info::of(queue.reference_count()),
             CL_QUEUE_PROPERTIES => Info::of(queue.properties),
+            CL_QUEUE_PROPERTIES_ARRAY => Info::list(queue.property_list.clone()),
+            CL_QUEUE_DEVICE_DEFAULT => Info::of(Handle::<Queue>::default()),
+            CL_QUEUE_SIZE => return Err(CL_INVALID_COMMAND_QUEUE),
             _ => return Err(CL_INVALID_VALUE),
         })
     })

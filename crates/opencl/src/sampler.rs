@@ -3,7 +3,7 @@
 use opencl_sys::*;
 
 use crate::context::Context;
-use crate::ffi::{Info, Out, answer, created, require};
+use crate::ffi::{In, Info, Out, Result, answer, created, pairs, require};
 use crate::object::{Handle, Kind, Ref};
 
 pub struct Sampler {
@@ -11,6 +11,8 @@ pub struct Sampler {
     normalized: bool,
     addressing: cl_addressing_mode,
     filter: cl_filter_mode,
+    /// As given to `clCreateSamplerWithProperties`.
+    properties: Vec<u64>,
 }
 
 impl Kind for Sampler {
@@ -24,6 +26,14 @@ impl Sampler {
     }
 }
 
+fn new_sampler(context: Handle<Context>, settings: [u32; 3], properties: Vec<u64>) -> Result<Handle<Sampler>> {
+    let context = context.get()?;
+    let [normalized, addressing, filter] = settings;
+    require((CL_ADDRESS_NONE..=CL_ADDRESS_MIRRORED_REPEAT).contains(&addressing), CL_INVALID_VALUE)?;
+    require(normalized <= CL_TRUE && matches!(filter, CL_FILTER_NEAREST | CL_FILTER_LINEAR), CL_INVALID_VALUE)?;
+    Ok(Handle::create(Sampler { context, normalized: normalized == CL_TRUE, addressing, filter, properties }))
+}
+
 pub extern "C" fn create(
     context: Handle<Context>,
     normalized: cl_bool,
@@ -31,11 +41,23 @@ pub extern "C" fn create(
     filter: cl_filter_mode,
     code: Out<cl_int>,
 ) -> Handle<Sampler> {
+    created(code, || new_sampler(context, [normalized, addressing, filter], Vec::new()))
+}
+
+pub extern "C" fn create_with_properties(
+    context: Handle<Context>,
+    list: In<u64>,
+    code: Out<cl_int>,
+) -> Handle<Sampler> {
     created(code, || {
-        let context = context.get()?;
-        require((CL_ADDRESS_NONE..=CL_ADDRESS_MIRRORED_REPEAT).contains(&addressing), CL_INVALID_VALUE)?;
-        require(normalized <= CL_TRUE && matches!(filter, CL_FILTER_NEAREST | CL_FILTER_LINEAR), CL_INVALID_VALUE)?;
-        Ok(Handle::create(Sampler { context, normalized: normalized == CL_TRUE, addressing, filter }))
+        let properties = list.properties(CL_INVALID_VALUE)?;
+        let names = [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE];
+        let mut settings = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST];
+        for [name, value] in pairs(&properties) {
+            let index = names.iter().position(|&known| name == u64::from(known)).ok_or(CL_INVALID_VALUE)?;
+            settings[index] = value.try_into().or(Err(CL_INVALID_VALUE))?;
+        }
+        new_sampler(context, settings, properties)
     })
 }
 
@@ -48,6 +70,7 @@ pub extern "C" fn get_info(sampler: Handle<Sampler>, name: u32, room: usize, to:
             CL_SAMPLER_NORMALIZED_COORDS => Info::flag(sampler.normalized),
             CL_SAMPLER_ADDRESSING_MODE => Info::of(sampler.addressing),
             CL_SAMPLER_FILTER_MODE => Info::of(sampler.filter),
+            CL_SAMPLER_PROPERTIES => Info::list(sampler.properties.clone()),
             _ => return Err(CL_INVALID_VALUE),
         })
     })

@@ -96,6 +96,11 @@ impl Scheduler {
         }
     }
 
+    pub fn is_idle(&self) -> bool {
+        let state = lock(&self.state);
+        state.ended == state.enqueued
+    }
+
     pub fn flush(&self) {
         let mut state = lock(&self.state);
         if state.flushed < state.enqueued && !state.pending.is_empty() {

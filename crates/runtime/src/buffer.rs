@@ -110,6 +110,15 @@ impl Buffer {
         Ok(Buffer { start, len, owner: Some(Arc::new(owner)) })
     }
 
+    /// Zeros at a multiple of `align`, a power of two.
+    pub fn aligned(len: usize, align: usize) -> Result<Buffer> {
+        if align <= BUFFER_ALIGNMENT {
+            return Buffer::zeroed(len);
+        }
+        let padded = Buffer::zeroed(len.saturating_add(align))?;
+        Ok(padded.slice(padded.start.align_offset(align), len).expect("there is room to align it"))
+    }
+
     pub fn from_bytes(bytes: &[u8]) -> Result<Buffer> {
         Buffer::zeroed(bytes.len()).inspect(|buffer| buffer.write(bytes))
     }

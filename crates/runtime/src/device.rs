@@ -23,6 +23,10 @@ pub struct DeviceInfo {
     pub max_group_size: usize,
     /// The multiple of work-items that fills the device's lanes.
     pub group_multiple: usize,
+    /// That of a kernel which requires none. It also has the smaller powers of two.
+    pub subgroup_width: u8,
+    /// A kernel's pointers are the host's.
+    pub shares_addresses: bool,
     /// Bytes for each work-group.
     pub local_memory: u64,
     pub memory: u64,
@@ -41,6 +45,8 @@ impl DeviceInfo {
             compute_units: 1,
             max_group_size: 1024,
             group_multiple: 1,
+            subgroup_width: 1,
+            shares_addresses: false,
             local_memory: 1 << 18,
             memory,
             max_buffer: memory / 2,
@@ -78,7 +84,7 @@ pub struct Loaded {
 /// The value of one `kir` parameter.
 #[derive(Clone, Debug)]
 pub enum Binding {
-    /// A scalar, zero-extended; or a null pointer.
+    /// A scalar, zero-extended; or a pointer that is null or, if the device shares them, any address of the host.
     Bits(u64),
     /// Buffers may overlap, or be the same.
     Buffer(Buffer),

@@ -7,6 +7,8 @@ use lanewise_base::Result;
 use lanewise_interp::Memory;
 use lanewise_kernel::Kernel;
 use lanewise_kir::{FuncId, Grid, Module, Param};
+use lanewise_native::Processor;
+use lanewise_opt::{prepare, structurize, uses_subgroups};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable, Link};
 
@@ -19,9 +21,17 @@ pub fn checking_device() -> Arc<dyn Device> {
     Arc::new(Interpreter(Interpreter::new().0, lanewise_interp::check))
 }
 
+/// The interpreter, with sub-groups as wide as another device's.
+pub fn reference_device(subgroup_width: u8) -> Arc<dyn Device> {
+    Arc::new(Interpreter(DeviceInfo { subgroup_width, ..Interpreter::new().0 }, lanewise_interp::run))
+}
+
 impl Interpreter {
     pub fn new() -> Interpreter {
-        Interpreter(DeviceInfo::of_host("interp", "Lanewise reference interpreter".into()), lanewise_interp::run)
+        // As wide as on `cpu`, whose results it is compared with.
+        let subgroup_width = crate::cpu::host_processor().unwrap_or(Processor::X86V2).vectors().lanes;
+        let host = DeviceInfo::of_host("interp", "Lanewise reference interpreter".into());
+        Interpreter(DeviceInfo { subgroup_width, ..host }, lanewise_interp::run)
     }
 }
 
@@ -31,7 +41,12 @@ impl Device for Interpreter {
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(Interpreted(kernel.changed(|func, _| lanewise_opt::prepare(func)), self.1)))
+        let mut kernel =
+            lanewise_driver::with_subgroups(kernel, self.0.subgroup_width)?.changed(|func, _| prepare(func));
+        if uses_subgroups(kernel.function()) {
+            kernel.module.functions[kernel.interface.function] = structurize(kernel.function())?.func;
+        }
+        Ok(Box::new(Interpreted(kernel, self.1)))
     }
 }
 

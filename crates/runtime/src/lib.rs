@@ -8,6 +8,7 @@ mod buffer;
 mod cpu;
 mod device;
 mod float_mode;
+mod hidden;
 mod host;
 mod image;
 mod interp;
@@ -25,7 +26,7 @@ pub use device::{Binding, Device, DeviceInfo, Executable, Link, default_device_n
 use float_mode::in_default_float_mode;
 pub use host::{host_cache_bytes, host_megahertz, host_memory_bytes};
 pub use image::{ImageFormat, ImageLayout};
-pub use interp::checking_device;
+pub use interp::{checking_device, reference_device};
 pub use lanewise_kir::PRINT_BUFFER_BYTES;
 pub use program::{Argument, Kernel, Launch, Program, Range, Started};
 pub use stack::on_large_stack;

@@ -9,18 +9,25 @@ use lanewise_kir::{ArgumentKind, Grid, Interface, PRINT_BUFFER_BYTES, Param, Spa
 use lanewise_llvm as llvm;
 
 use crate::device::Loaded;
+use crate::hidden::{self, ProgramVariables};
 use crate::vulkan::Running;
 use crate::{Binding, Buffer, Device, Executable, print};
 
 pub struct Program {
     kernels: Vec<Arc<Kernel>>,
+    variables: Option<Arc<ProgramVariables>>,
 }
+
+type Compiled = OnceLock<Result<Arc<dyn Executable>>>;
 
 /// Compiled for its device when it is first launched, since programs often hold many more kernels than they run.
 pub struct Kernel {
     device: Arc<dyn Device>,
     source: lanewise_kernel::Kernel,
-    executable: OnceLock<Result<Arc<dyn Executable>>>,
+    variables: Option<Arc<ProgramVariables>>,
+    executable: Compiled,
+    /// For ranges that are no multiple of their groups. `None` if the kernel takes no such range.
+    for_short_groups: Option<Compiled>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +36,8 @@ pub enum Argument {
     Bytes(Vec<u8>),
     /// A buffer or an image; `None` is a null pointer.
     Buffer(Option<Buffer>),
+    /// A pointer to anywhere in the host's memory, for a device that shares its addresses.
+    Address(u64),
     /// This many bytes of local memory.
     Local(u64),
 }
@@ -74,12 +83,29 @@ impl Program {
             let ready = |Loaded { source, executable }| {
                 Kernel::new(device.clone(), source).inspect(|kernel| _ = kernel.executable.set(Ok(executable)))
             };
-            return Ok(Program { kernels: loaded.into_iter().map(ready).collect::<Result<_>>()? });
+            return Ok(Program { kernels: loaded.into_iter().map(ready).collect::<Result<_>>()?, variables: None });
         }
         let modules: Vec<_> = modules.iter().collect();
         let sources = driver::kernels_with_images(&modules, file, options, device.image_access())?;
-        let kernels = sources.into_iter().map(|source| Kernel::new(device.clone(), source));
-        Ok(Program { kernels: kernels.collect::<Result<_>>()? })
+        let variables = ProgramVariables::new(&sources, &*device)?.map(Arc::new);
+        let takes_short_groups = options.source.standard >= 200 && !options.promises_whole_groups;
+        let kernel = |source| {
+            let for_short_groups = takes_short_groups.then(OnceLock::new);
+            let variables = variables.clone();
+            Arc::new(Kernel {
+                device: device.clone(),
+                source,
+                variables,
+                executable: OnceLock::new(),
+                for_short_groups,
+            })
+        };
+        Ok(Program { kernels: sources.into_iter().map(kernel).collect(), variables })
+    }
+
+    /// The bytes of the variables that keep their values between launches.
+    pub fn variables_size(&self) -> usize {
+        self.variables.as_ref().map_or(0, |variables| variables.size())
     }
 
     pub fn kernels(&self) -> &[Arc<Kernel>] {
@@ -107,14 +133,14 @@ fn spelled(sizes: &[u64]) -> String {
 }
 
 impl Kernel {
+    /// One that is a program by itself.
     pub fn new(device: Arc<dyn Device>, source: lanewise_kernel::Kernel) -> Result<Arc<Kernel>> {
-        let kernel = Kernel { device, source, executable: OnceLock::new() };
-        let globals = &kernel.source.module.globals;
-        if let Some(variable) = globals.values().find(|global| global.space == Space::Global && !global.read_only) {
-            let what = format!("the variable `{}`, which would keep its value between launches", variable.name);
-            return Err(kernel.located(Diagnostic::unsupported(what).help("pass a buffer in its place")));
-        }
-        Ok(Arc::new(kernel))
+        let variables = ProgramVariables::new(std::slice::from_ref(&source), &*device)?.map(Arc::new);
+        Ok(Arc::new(Kernel { device, source, variables, executable: OnceLock::new(), for_short_groups: None }))
+    }
+
+    pub fn subgroup_width(&self) -> u32 {
+        self.source.function().subgroup_width.unwrap_or(self.device.info().subgroup_width.into())
     }
 
     pub fn name(&self) -> &str {
@@ -156,9 +182,10 @@ impl Kernel {
         let Some(group) = range.group.or(required) else { return Ok(None) };
         let limit = self.device.info().max_group_size as u64;
         let shown = range.dimensions as usize;
+        let fits = |axis: usize| self.for_short_groups.is_some() || range.size[axis].is_multiple_of(group[axis]);
         let fault = if let Some(required) = required.filter(|&required| required != group) {
             format!("`{}` requires groups of {}", self.name(), spelled(&required))
-        } else if (0..3).any(|axis| group[axis] == 0 || !range.size[axis].is_multiple_of(group[axis])) {
+        } else if (0..3).any(|axis| group[axis] == 0 || !fits(axis)) {
             format!("groups of {} do not divide {}", spelled(&group[..shown]), spelled(&range.size[..shown]))
         } else if group.into_iter().fold(1, u64::saturating_mul) > limit {
             format!("groups of {} have more than the device's {limit} work-items", spelled(&group[..shown]))
@@ -178,12 +205,16 @@ impl Kernel {
                 arguments.len()
             )));
         }
+        // Bounds checks must know where a buffer starts and ends.
+        let is_checked = |param: &Param| matches!(*param, Param::Size { argument } if declared[argument].kind != ArgumentKind::Local);
+        let takes_addresses = self.device.info().shares_addresses && !self.interface().params.iter().any(is_checked);
         let mut local_memory = self.local_memory();
         for (declared, given) in declared.iter().zip(arguments) {
             let wanted = match (declared.kind, given) {
                 (ArgumentKind::Value, Argument::Bytes(bytes)) if bytes.len() as u64 == declared.size => continue,
                 (ArgumentKind::Sampler, Argument::Bytes(bytes)) if bytes.len() == 4 => continue,
                 (ArgumentKind::Global | ArgumentKind::Constant, Argument::Buffer(_)) => continue,
+                (ArgumentKind::Global | ArgumentKind::Constant, Argument::Address(_)) if takes_addresses => continue,
                 (ArgumentKind::Image { .. }, Argument::Buffer(Some(_))) => continue,
                 (ArgumentKind::Local, &Argument::Local(size)) => {
                     local_memory = local_memory.saturating_add(size);
@@ -206,13 +237,20 @@ impl Kernel {
         }
     }
 
+    fn compiled(&self, compiled: &Compiled, load: hidden::Load) -> Result<Arc<dyn Executable>> {
+        let load = || load(&*self.device, &self.source, self.variables.as_deref());
+        compiled.get_or_init(|| crate::on_large_stack(load)).clone().map_err(|error| self.located(error))
+    }
+
     /// Checks a launch, and compiles the kernel if this is its first.
     pub fn bind(self: &Arc<Self>, range: &Range, arguments: &[Argument]) -> Result<Launch> {
         self.check_arguments(arguments).map_err(|error| self.located(error))?;
         let group = self.fixed_group(range)?;
-        let executable =
-            self.executable.get_or_init(|| crate::on_large_stack(|| self.device.load(&self.source)).map(Arc::from));
-        let executable = executable.clone().map_err(|error| self.located(error))?;
+        let has_short_groups = group.is_some_and(|group| (0..3).any(|d| !range.size[d].is_multiple_of(group[d])));
+        let executable = match self.for_short_groups.as_ref().filter(|_| has_short_groups) {
+            Some(compiled) => self.compiled(compiled, hidden::load_for_short_groups)?,
+            None => self.compiled(&self.executable, hidden::load)?,
+        };
         let local_size = group.unwrap_or_else(|| executable.choose_group(range.size.map(|size| size.max(1))));
         let grid = Grid { dimensions: range.dimensions, global_size: range.size, local_size, offset: range.offset };
 
@@ -232,6 +270,7 @@ impl Kernel {
                 Param::Pointer { argument } => match &arguments[argument] {
                     Argument::Buffer(Some(buffer)) => Binding::Buffer(buffer.clone()),
                     &Argument::Local(size) => Binding::Local(size),
+                    &Argument::Address(address) => Binding::Bits(address),
                     _ => Binding::Bits(0),
                 },
                 Param::Size { argument } => Binding::Bits(match &arguments[argument] {

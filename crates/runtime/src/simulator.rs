@@ -31,6 +31,7 @@ impl Simulator {
         let info = DeviceInfo {
             is_gpu: true,
             group_multiple: target.isa.lanes() as usize,
+            subgroup_width: target.isa.lanes() as u8,
             local_memory: target.lds_bytes(),
             ..host
         };

@@ -89,6 +89,7 @@ impl CompiledKernel {
                 Param::Pointer { argument } => {
                     writeln!(packing, "    args[{word}] = (uintptr_t){};", self.argument_name(argument))
                 }
+                Param::Size { argument } => writeln!(packing, "    args[{word}] = {};", self.argument_name(argument)),
                 _ => unreachable!("the rest were refused"),
             };
         }

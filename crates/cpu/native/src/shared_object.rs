@@ -6,7 +6,7 @@
 use lanewise_base::{Diagnostic, Result};
 use lanewise_elf::{Binding, Object, Relocation, Section, SectionKind};
 use lanewise_kernel::Kernel;
-use lanewise_kir::{EntityRef, Global, Param, Space};
+use lanewise_kir::{ArgumentKind, EntityRef, Global, Param, Space};
 use lanewise_vectorize::{Assumptions, uses_groups};
 
 use crate::{CpuCode, Defined, Definition, Processor, define, empty_object, identifier, link, refuse_vast_variable};
@@ -36,7 +36,10 @@ pub fn code_symbol(kernel: &Kernel) -> String {
 /// The header's host prints nothing, knows no buffer's size and keeps nothing between launches.
 pub fn refuse_what_needs_a_runtime(kernel: &Kernel) -> Result<()> {
     let located = |error: Diagnostic| error.at(kernel.module.place(kernel.function().span));
-    let is_service = |param: &Param| matches!(param, Param::PrintBuffer | Param::FaultBuffer | Param::Size { .. });
+    let is_service = |param: &Param| match *param {
+        Param::Size { argument } => kernel.interface.arguments[argument].kind != ArgumentKind::Local,
+        _ => matches!(param, Param::PrintBuffer | Param::FaultBuffer),
+    };
     if kernel.interface.params.iter().any(is_service) {
         return Err(located(Diagnostic::unsupported("printf or bounds checks in a shared object")));
     }

@@ -1,7 +1,8 @@
 //! The CPU vectoriser: lanes are work-items. Internal to Lanewise: no stable interface.
 //!
 //! [`vectorize`] turns a kernel into one function that runs a box of work-items or groups (see [`abi`]):
-//! 1. `specialize` writes in what the launch is known to be, and the optimiser runs again.
+//! 1. `specialize` writes in what the launch is known to be, and the optimiser runs again. `subgroups` puts each
+//!    sub-group in one register.
 //! 2. `axis` chooses the dimension that lanes run along.
 //! 3. `place` gives private, local and global variables their addresses.
 //! 4. `barriers` cuts the kernel into pieces, each of which runs for a whole group before the next.
@@ -24,6 +25,7 @@ mod piece;
 mod place;
 mod single;
 mod specialize;
+mod subgroups;
 mod updates;
 mod walks;
 mod widen;
@@ -31,7 +33,7 @@ mod width;
 
 use lanewise_base::{Diagnostic, Result, Span};
 use lanewise_kir::{Cfg, Function, Module, Op, Query, Space};
-use lanewise_opt::{hoist, optimize, run_pass, simplify, thread_jumps};
+use lanewise_opt::{SubgroupIds, optimize, run_pass, settle_subgroups, simplify, thread_jumps, uses_subgroups};
 
 /// What the vectoriser must know of a processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,8 +65,12 @@ pub struct Assumptions {
     pub exceeds_cache: bool,
     /// The dimensions that have at least [`LONG_AXIS`] work-items. Only the speed depends on it.
     pub long_axes: [bool; 3],
+    /// The dimensions whose size is a multiple of [`WIDEST_GANG`], and which boxes cut only between gangs. Their rows
+    /// need no code for a last few work-items.
+    pub whole_gangs: [bool; 3],
 }
 
+pub const WIDEST_GANG: u64 = 64;
 pub const LONG_AXIS: u64 = 8;
 pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
 
@@ -94,7 +100,7 @@ pub fn uses_groups(kernel: &Function, module: &Module) -> bool {
     kernel.params().iter().any(is_local)
         || kernel.insts_in(&Cfg::new(kernel).order).any(|data| match data.op {
             Op::GlobalAddr(id) => module.globals[id].space == Space::Local,
-            op => matches!(op, Op::Barrier | Op::Query(Query::LocalId | Query::GroupId, _)),
+            op => op.concerns_subgroups() || matches!(op, Op::Barrier | Op::Query(Query::LocalId | Query::GroupId, _)),
         })
 }
 
@@ -106,13 +112,18 @@ pub fn vectorize(kernel: &Function, module: &Module, target: Target, assumed: &A
 
 fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assumptions) -> Result<Vectorized> {
     let no_size = || Diagnostic::invalid(format!("`{}` needs a work-group size", kernel.name));
-    let local_size = uses_groups(kernel, module).then(|| assumed.local_size.ok_or_else(no_size)).transpose()?;
+    let mut local_size = uses_groups(kernel, module).then(|| assumed.local_size.ok_or_else(no_size)).transpose()?;
     let mut func = kernel.clone();
     if assumed.distinct_buffers {
         specialize::mark_distinct_buffers(&mut func);
     }
-    if let Some(size) = local_size {
-        specialize::fix_local_size(&mut func, size);
+    settle_subgroups(&mut func, target.lanes, SubgroupIds::BackEnd)?;
+    let has_subgroups = uses_subgroups(&func);
+    if let Some(size) = &mut local_size {
+        specialize::fix_local_size(&mut func, *size);
+        if has_subgroups {
+            *size = subgroups::join_rows(&mut func, *size, target);
+        }
     }
     optimize(&mut func, module);
     if assumed.exceeds_cache && assumed.distinct_buffers {
@@ -120,10 +131,11 @@ fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assu
     }
     let defers = run_pass("mark_deferred", &mut func, deferred::mark);
 
-    let lane_axis = axis::choose(&func, local_size, target, assumed);
+    let lane_axis = if has_subgroups { 0 } else { axis::choose(&func, local_size, target, assumed) };
     axis::make_first(&mut func, lane_axis);
     let local_size = local_size.map(|size| [0, 1, 2].map(|d| size[usize::from(axis::swapped(d, lane_axis))]));
     let mut layout = place::place_memory(&mut func, module, target, local_size)?;
+    layout.single_register |= has_subgroups;
     let pieces = barriers::cut(func, &mut layout, target)?;
     let mut result = loops::emit(kernel, pieces, &layout, lane_axis, target, assumed)?;
 
@@ -131,9 +143,8 @@ fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assu
         run_pass("defer", &mut result.func, deferred::add_table);
     }
     simplify(&mut result.func);
+    // The back end hoists and simplifies again, once it has legalised.
     run_pass("thread", &mut result.func, thread_jumps);
-    run_pass("hoist", &mut result.func, hoist);
-    simplify(&mut result.func);
     Ok(result)
 }
 

@@ -4,13 +4,17 @@
 
 use lanewise_base::Result;
 use lanewise_kir::{Function, InstData, IntCond, Op, Query, Terminator, Value, ValueDef};
-use lanewise_opt::{Guessing, Node, Shape, Shapes, Structured, blocks_of, remove_dead_code, run_pass, structurize};
+use lanewise_opt::{
+    Guessing, Node, Shape, Shapes, Structured, blocks_of, remove_dead_code, run_pass, structurize, take_turns,
+    uses_subgroups,
+};
 
 use crate::{Assumptions, Target, addresses, grouping, updates, walks};
 
 /// The shapes of the ids: a gang runs along x.
 pub fn lane_source(data: &InstData) -> Option<Shape> {
-    matches!(data.op, Op::Query(Query::GlobalId | Query::LocalId, 0) | Op::LaneId).then_some(Shape::CONSECUTIVE)
+    let steps = matches!(data.op, Op::Query(Query::GlobalId | Query::LocalId | Query::SubgroupLane, 0) | Op::LaneId);
+    steps.then_some(Shape::CONSECUTIVE)
 }
 
 /// Each piece is widened in up to two forms.
@@ -29,6 +33,13 @@ pub fn shapes_of(code: &Structured, lanes: u32, form: Form) -> Shapes {
 pub fn prepare(func: &Function, target: Target, assumed: &Assumptions) -> Result<Structured> {
     let find_shapes = |code: &Structured| shapes_of(code, target.lanes.into(), Form::General);
     let mut code = structurize(func)?;
+    // Such a piece cannot run one work-item at a time.
+    if uses_subgroups(func) {
+        let mut in_turns = func.clone();
+        if take_turns(&mut in_turns) {
+            code = structurize(&in_turns)?;
+        }
+    }
     let mut shapes = find_shapes(&code);
     if let Some(batched) = walks::batch(&code, &shapes, target) {
         code = structurize(&batched)?;

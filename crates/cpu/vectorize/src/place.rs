@@ -35,7 +35,7 @@ pub struct Layout {
     pub row_pitch: Option<u64>,
     /// How many work-items have private memory at one time.
     pub items: u64,
-    /// Private memory is only one register wide.
+    /// A gang is one register: private memory is only that wide, or the kernel has sub-groups.
     pub single_register: bool,
 }
 

@@ -43,6 +43,9 @@ pub fn batch(code: &Structured, shapes: &Shapes, target: Target) -> Option<Funct
 fn plan(func: &Function, [before, block]: [Block; 2], shapes: &Shapes, target: Target) -> Option<(Counted, Vec<u64>)> {
     let counted = Counted::of(func, block)?;
     let blocks = [block];
+    if func.insts_in(&blocks).any(|data| data.op.is_convergent()) {
+        return None;
+    }
     let start = func.blocks[before].terminator.edges()[0].args[counted.counter()];
     // Rows whose ends come from memory differ in length, and lanes would wait for each other twice.
     if shapes.is_divergent(block) && [start, counted.limit].iter().any(|&end| is_data(func, shapes, end, MAX_DEPTH)) {

@@ -89,6 +89,8 @@ impl Options {
             style: Some(Style::Native),
             extensions: extensions.collect(),
             keeps_argument_types: true,
+            // The functions of 1.2 cannot say an atomic operation's order or scope.
+            environment: Some(Environment::OpenCl20),
             ..Options::default()
         }
     }

@@ -35,7 +35,7 @@ use lanewise_llvm::Module;
 
 pub use depfile::depfile;
 pub use emit::SCRIPT_TRIPLE;
-pub use library::{Dialect, EXTENSIONS, Language, Table};
+pub use library::{Dialect, EXTENSIONS, FEATURES, Language, Table};
 pub use options::{Keep, SourceOptions, Warnings};
 pub use sources::Position;
 pub use token::Symbol;

@@ -41,6 +41,10 @@ fn sizes(module: &Module, kernel: GlobalId, name: &str) -> Option<[u32; 3]> {
     Some([size(0), size(1), size(2)])
 }
 
+fn required_subgroup_width(module: &Module, kernel: GlobalId) -> Option<u32> {
+    sizes(module, kernel, "intel_reqd_sub_group_size").map(|sizes| sizes[0])
+}
+
 fn type_hint(module: &Module, kernel: GlobalId) -> Option<String> {
     let (list, first) = facts(module, kernel, "vec_type_hint")?;
     let ty = module.constants.ty(module.metadata.as_const(module.metadata.element(list, first)?)?);
@@ -67,7 +71,9 @@ impl Program<'_> {
     pub fn interface(&self, (unit, id): Symbol, function: FuncId) -> Interface {
         let module = self.units[unit].module;
         let spelled = |name| sizes(module, id, name).map(|[x, y, z]| format!("{name}({x},{y},{z})"));
-        let attributes = [spelled("reqd_work_group_size"), spelled("work_group_size_hint"), type_hint(module, id)];
+        let width = required_subgroup_width(module, id).map(|width| format!("intel_reqd_sub_group_size({width})"));
+        let attributes =
+            [spelled("reqd_work_group_size"), spelled("work_group_size_hint"), type_hint(module, id), width];
         Interface {
             name: module[id].name.to_string(),
             function,
@@ -128,6 +134,7 @@ impl<'m> Lowering<'_, 'm> {
     }
 
     pub fn kernel_parameters(&mut self, interface: &mut Interface) -> Result<()> {
+        self.b.func.subgroup_width = required_subgroup_width(self.module, self.symbol.1);
         for (argument, parameter) in self.source.parameters.iter().enumerate() {
             let [type_name, derived] = ["kernel_arg_type", "kernel_arg_base_type"]
                 .map(|fact| short_type_name(self.argument_fact(fact, argument)));

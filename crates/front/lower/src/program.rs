@@ -30,6 +30,8 @@ pub struct Output {
     pub rocm_formats: Vec<String>,
     pub variables: FxHashMap<Symbol, kir::GlobalId>,
     pub variables_to_fill: Vec<(Symbol, kir::GlobalId)>,
+    /// The local memory of the work-group functions, by the bytes of their values.
+    pub group_cells: FxHashMap<u64, kir::GlobalId>,
     functions: FxHashMap<Symbol, FuncId>,
     functions_to_lower: Vec<(Symbol, FuncId)>,
     file_of_scope: FxHashMap<(usize, llvm::Md), u32>,

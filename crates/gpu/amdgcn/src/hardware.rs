@@ -26,6 +26,10 @@ lanewise_gcn_isa::by_generation! {
         ShortProgramCounter: RDNA4,
         /// The cycle counter has 64 bits, in two hardware registers.
         WideCycleCounter: RDNA4,
+        /// It has `ds_bpermute_b32`.
+        PermutesLanes: GFX8..,
+        /// That reaches from one half of a wave of 64 to the other.
+        PermutesAcrossHalves: GFX8..=CDNA4,
         /// A group may spread over two compute units.
         WorkgroupProcessors: RDNA1..,
         /// The processor fetches on past the last instruction.

@@ -146,6 +146,9 @@ impl Normalizer<'_> {
             (Query::LocalSize, ..) => ("kernarg.segment.ptr", 24 + 4 * index, Type::I32),
             (Query::WorkDim, ..) => ("implicitarg.ptr", 0, Type::I32),
             (Query::GlobalOffset, ..) => ("implicitarg.ptr", 4 + 4 * index, Type::I32),
+            (Query::SubgroupId | Query::SubgroupLane | Query::SubgroupWidth | Query::EnqueuedLocalSize, ..) => {
+                unreachable!("{query:?} was not settled")
+            }
         };
         Self::field(b, table, offset, stored, ty)
     }
@@ -367,4 +370,20 @@ pub fn normalize(func: &mut Function, module: &Module, entry: &mut Entry, target
     run_pass("intrinsics", func, |func| rewrite(func, rule));
     entry.needs_whole_groups |= normalizer.reads_sizes.get();
     misfit.map_or(Ok(()), Err)
+}
+
+/// For the pointers whose memory is not known before the launch.
+pub fn ask_apertures(func: &mut Function) -> bool {
+    func.has_op(|op| matches!(op, Op::InSpace(_)))
+        && lanewise_opt::rewrite(func, |b, data| {
+            let Op::InSpace(space) = data.op else { return None };
+            let [is_local, is_private] = ["amdgcn.is.shared", "amdgcn.is.private"]
+                .map(|name| intrinsic(b, name, Effects::None, &data.args, &[Type::I1])[0]);
+            let is_either = b.or(is_local, is_private);
+            Some(Values::from_slice(&[match space {
+                Space::Local => is_local,
+                Space::Private => is_private,
+                _ => b.not(is_either),
+            }]))
+        })
 }

@@ -21,7 +21,7 @@ mod output;
 mod prune;
 mod schedule;
 mod select;
-mod spaces;
+mod subgroups;
 mod target;
 mod verify;
 mod waits;
@@ -59,19 +59,21 @@ pub fn compile(
 /// Leaves only operations that selection knows.
 fn prepare(module: &Module, entry: &mut Entry, target: &Target) -> Result<Function> {
     let mut func = Trace::get().timed("inline", || opt::inline_calls(module, entry.function))?;
+    opt::settle_subgroups(&mut func, target.isa.lanes() as u8, opt::SubgroupIds::Computed)?;
+    subgroups::expand(&mut func, target);
     intrinsics::normalize(&mut func, module, entry, target)?;
     if entry.convention == Convention::Kernel {
         opt::run_pass("by_reference", &mut func, |func| by_reference::point_at_arguments(func, entry, target.abi));
-        spaces::make_parameters_global(&mut func);
+        opt::make_parameters_global(&mut func);
     }
     // Once so that the optimiser can tell the memories apart, and once for the pointers that it has found in variables.
-    opt::run_pass("spaces", &mut func, spaces::infer_spaces);
+    opt::run_pass("spaces", &mut func, opt::infer_spaces);
     if target.optimize {
         opt::optimize(&mut func, module);
     } else {
         opt::prepare(&mut func);
     }
-    if opt::run_pass("spaces", &mut func, spaces::infer_spaces) {
+    if opt::run_pass("spaces", &mut func, opt::infer_spaces) | intrinsics::ask_apertures(&mut func) {
         opt::simplify(&mut func);
     }
     if opt::run_pass("turns", &mut func, opt::take_turns) {

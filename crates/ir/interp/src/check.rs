@@ -1,14 +1,16 @@
 //! Finds data races, and barriers that only some work-items of a group reach.
 //!
 //! Two accesses race if they come from different work-items with no barrier between them, one writes, and not both are
-//! atomic. No barrier lies between groups. Writing the value that another work-item wrote is let pass.
+//! atomic. A sub-group's barrier counts for those that meet at it, and no barrier lies between groups.
+//! Writing the value that another work-item wrote is let pass.
 
 use std::collections::HashMap;
 
 use lanewise_base::{Diagnostic, Result, Span};
-use lanewise_kir::{AtomicOp, FuncId, Grid, Module, Op, Query, Space};
+use lanewise_kir::{AtomicOp, FuncId, Grid, Module, Op, Space};
 
-use crate::item::{Item, Program};
+use crate::group::{Arrival, Group};
+use crate::item::Program;
 use crate::{Memory, ids};
 
 const PAGE: u64 = 64;
@@ -35,12 +37,11 @@ impl Kind {
     }
 }
 
-/// One work-item's run from one barrier to the next.
+/// One work-item's run from one stop to the next.
 struct Stretch {
     id: [u64; 3],
-    /// The numbers of the first stretch of its group, and of the first since the group's last barrier.
-    group_start: u32,
-    round_start: u32,
+    /// The work-item's linear id.
+    item: usize,
 }
 
 /// The earliest access of one kind to a byte that later ones may race with. Stretch 0 is none.
@@ -53,6 +54,11 @@ struct Mark {
 #[derive(Default)]
 pub struct Races {
     stretches: Vec<Stretch>,
+    /// The numbers of the first stretch of this group, and of the first since its last barrier.
+    group_start: u32,
+    round_start: u32,
+    /// For two work-items of this group, the first stretch since they last met at a sub-group's barrier.
+    met: HashMap<[usize; 2], u32>,
     places: Vec<Span>,
     place_numbers: HashMap<Span, u32>,
     pages: HashMap<u64, Box<[[Mark; 4]; PAGE as usize]>>,
@@ -68,6 +74,20 @@ pub struct Access<'a> {
 }
 
 impl Races {
+    fn next_stretch(&self) -> u32 {
+        self.stretches.len() as u32 + 1
+    }
+
+    pub fn resume(&mut self, item: usize, id: [u64; 3]) {
+        self.stretches.push(Stretch { id, item });
+    }
+
+    /// All that these work-items have done comes before all that they will do.
+    pub fn order(&mut self, items: &[usize]) {
+        let next = self.next_stretch();
+        self.met.extend(items.iter().flat_map(|&a| items.iter().map(move |&b| ([a, b], next))));
+    }
+
     /// The error names the other access. `locate` describes an address.
     pub fn record(
         &mut self,
@@ -90,8 +110,12 @@ impl Races {
         // Each group has its own local memory.
         let is_unordered = |mark: Mark| match mark.stretch {
             0 => false,
-            earlier if earlier < now.group_start => access.space != Space::Local,
-            earlier => earlier >= now.round_start && earlier != stretch,
+            earlier if earlier < self.group_start => access.space != Space::Local,
+            earlier if earlier < self.round_start => false,
+            earlier => {
+                let other = self.stretches[earlier as usize - 1].item;
+                other != now.item && self.met.get(&[other, now.item]).is_none_or(|&since| earlier >= since)
+            }
         };
         let changes = access.bytes[0] != access.bytes[1];
         for address in access.address..access.address + access.bytes[0].len() as u64 {
@@ -122,22 +146,17 @@ impl Races {
 pub fn check(module: &Module, kernel: FuncId, grid: &Grid, args: &[u64], memory: &mut Memory) -> Result<()> {
     let program = Program::new(module, memory)?;
     let mut races = Races::default();
-    for group in ids(grid.groups()) {
-        let id_of = |local| [0, 1, 2].map(|axis| grid.query(Query::GlobalId, axis, group, local));
-        let start = |local| (id_of(local), Item::new(&program, kernel, args, grid, group, local));
-        let mut items = ids(grid.local_size).map(start).collect::<Vec<_>>();
-        let group_start = races.stretches.len() as u32 + 1;
-        while !items.is_empty() {
-            let round_start = races.stretches.len() as u32 + 1;
-            let mut stops = Vec::new();
-            for (id, item) in std::mem::take(&mut items) {
-                races.stretches.push(Stretch { id, group_start, round_start });
-                let waiting = item.run_watched(memory, &mut races)?;
-                stops.push((id, waiting.as_ref().map(Item::barrier)));
-                items.extend(waiting.map(|item| (id, item)));
-            }
-            let Some(&(waiter, Some(barrier))) = stops.iter().find(|(_, stop)| stop.is_some()) else { continue };
-            if let Some(&([x, y, z], elsewhere)) = stops.iter().find(|(_, stop)| *stop != Some(barrier)) {
+    for id in ids(grid.groups()) {
+        let mut group = Group::new(&program, kernel, args, grid, id);
+        races.group_start = races.next_stretch();
+        while !group.has_ended() {
+            races.round_start = races.next_stretch();
+            group.round(memory, Some(&mut races))?;
+            let arrivals = group.arrivals();
+            let waiting = |arrival: &Arrival| Some((arrival.id, arrival.barrier?));
+            let Some((waiter, barrier)) = arrivals.iter().find_map(waiting) else { continue };
+            let stray = arrivals.iter().find(|arrival| arrival.barrier != Some(barrier));
+            if let Some(&Arrival { id: [x, y, z], barrier: elsewhere }) = stray {
                 let func = &module.functions[kernel];
                 let [a, b, c] = waiter;
                 let place = |barrier| module.place(func.insts[barrier].span);

@@ -2,8 +2,8 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
-    AtomicOp, Block, EntityRef, FuncId, Function, Grid, Inst, InstData, Module, Op, PrimaryMap, SecondaryMap, Slot,
-    Terminator, Type, Value, eval, eval_atomic,
+    AtomicOp, Block, Cfg, Dominators, EntityRef, FuncId, Function, Grid, Inst, InstData, Loops, Module, Op, PrimaryMap,
+    Query, SecondaryMap, Slot, Terminator, Type, Value, eval, eval_atomic,
 };
 use smallvec::SmallVec;
 
@@ -25,6 +25,28 @@ struct Layout {
     /// The registers at the start: the constants.
     initial: Vec<u64>,
     slots: SecondaryMap<Slot, Option<u64>>,
+    /// With sub-groups, each block's place in the order of the code.
+    positions: SecondaryMap<Block, u32>,
+    /// The last blocks of the loops that hold an operation of sub-groups.
+    ends_round: SecondaryMap<Block, bool>,
+}
+
+impl Layout {
+    fn find_meetings(&mut self, func: &Function) {
+        let is_collective = |op| matches!(op, Op::Collective(..));
+        if !func.has_op(is_collective) {
+            return;
+        }
+        let cfg = Cfg::new(func);
+        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        for &block in &cfg.order {
+            self.positions[block] = cfg.position(block);
+            if func.insts_in(&[block]).any(|data| is_collective(data.op)) {
+                let latches = loops.around(block).flat_map(|id| &loops.all[id].latches);
+                latches.for_each(|&latch| self.ends_round[latch] = true);
+            }
+        }
+    }
 }
 
 impl<'a> Program<'a> {
@@ -34,6 +56,7 @@ impl<'a> Program<'a> {
         let mut global_bits = SecondaryMap::with_default(64);
         for func in module.functions.values() {
             let mut layout = Layout::default();
+            layout.find_meetings(func);
             for value in func.values() {
                 layout.starts.push(layout.initial.len() as u32);
                 layout.initial.extend((0..func.ty(value).lanes).map(|_| func.as_const(value).unwrap_or(0)));
@@ -109,9 +132,23 @@ pub struct Item<'a> {
     grid: &'a Grid,
     group: [u64; 3],
     local: [u64; 3],
+    /// Held only from its first step to its end.
     private: Vec<u8>,
     frame: Frame<'a>,
     callers: Vec<Frame<'a>>,
+    results: Vec<u64>,
+}
+
+/// Why a work-item does not go on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stop {
+    /// It waits for its sub-group: at an operation, or at the end of a loop's round.
+    Meeting {
+        place: (u32, usize),
+        operation: Option<Inst>,
+    },
+    Barrier,
+    End,
 }
 
 type Step<T> = std::result::Result<T, String>;
@@ -125,9 +162,8 @@ impl<'a> Item<'a> {
         group: [u64; 3],
         local: [u64; 3],
     ) -> Self {
-        let private = vec![0; program.private_bytes];
         let frame = Self::frame(program, id, args);
-        Item { program, grid, group, local, private, frame, callers: Vec::new() }
+        Item { program, grid, group, local, private: Vec::new(), frame, callers: Vec::new(), results: Vec::new() }
     }
 
     fn frame(program: &'a Program, id: FuncId, args: &[u64]) -> Frame<'a> {
@@ -138,39 +174,57 @@ impl<'a> Item<'a> {
         frame
     }
 
-    /// Gives the item back if it waits at a barrier.
-    pub fn run_to_barrier(mut self, memory: &mut Memory) -> Result<Option<Self>> {
-        Ok(self.run(memory, None)?.is_none().then_some(self))
+    pub fn global_id(&self) -> [u64; 3] {
+        [0, 1, 2].map(|d| self.grid.query(Query::GlobalId, d, self.group, self.local))
     }
 
-    /// Like [`Item::run_to_barrier`], and tells `races` of each access to shared memory.
-    pub fn run_watched(mut self, memory: &mut Memory, races: &mut Races) -> Result<Option<Self>> {
-        Ok(self.run(memory, Some(races))?.is_none().then_some(self))
-    }
-
-    /// The barrier at which the item waits.
-    pub fn barrier(&self) -> Inst {
+    /// The instruction at which the item has stopped.
+    pub fn last_inst(&self) -> Inst {
         self.frame.func.blocks[self.frame.block].insts[self.frame.next - 1]
     }
 
-    pub fn run_to_end(mut self, memory: &mut Memory) -> Result<Vec<u64>> {
-        loop {
-            if let Some(results) = self.run(memory, None)? {
-                return Ok(results);
-            }
-        }
+    fn last_data(&self) -> &'a InstData {
+        &self.frame.func.insts[self.last_inst()]
     }
 
-    /// Gives the results, or `None` at a barrier.
-    fn run(&mut self, memory: &mut Memory, mut races: Option<&mut Races>) -> Result<Option<Vec<u64>>> {
+    /// With the type of its first operand.
+    pub fn last_op(&self) -> (Op, Type) {
+        let data = self.last_data();
+        (data.op, data.args.first().map_or(Type::I1, |&first| self.frame.func.ty(first)))
+    }
+
+    pub fn last_operand(&self, index: usize) -> u64 {
+        self.frame.lane(self.last_data().args[index], 0)
+    }
+
+    pub fn set_last_result(&mut self, bits: u64) {
+        self.frame.set(self.last_data().result(), 0, bits);
+    }
+
+    /// Gives the function's results.
+    pub fn run_to_end(mut self, memory: &mut Memory) -> Result<Vec<u64>> {
+        while self.run(memory, None)? != Stop::End {}
+        Ok(self.results)
+    }
+
+    /// Tells `races` of each access to shared memory.
+    pub fn run(&mut self, memory: &mut Memory, mut races: Option<&mut Races>) -> Result<Stop> {
+        if self.private.is_empty() {
+            self.private = vec![0; self.program.private_bytes];
+        }
         loop {
             let func = self.frame.func;
             let block = &func.blocks[self.frame.block];
             if let Some(&inst) = block.insts.get(self.frame.next) {
                 let data = &func.insts[inst];
                 self.frame.next += 1;
-                if data.op == Op::Barrier {
-                    return Ok(None);
+                match data.op {
+                    Op::Barrier => return Ok(Stop::Barrier),
+                    Op::Collective(..) => {
+                        let place = (self.frame.layout.positions[self.frame.block], self.frame.next);
+                        return Ok(Stop::Meeting { place, operation: Some(inst) });
+                    }
+                    _ => {}
                 }
                 let outcome = match races.as_deref_mut().filter(|_| data.op.is_access()) {
                     Some(races) => self.watched_step(data, memory, races),
@@ -178,6 +232,11 @@ impl<'a> Item<'a> {
                 };
                 outcome.map_err(|fault| self.error(fault).at(self.program.module.place(data.span)))?;
                 continue;
+            }
+            if self.frame.layout.ends_round[self.frame.block] && self.frame.next == block.insts.len() {
+                self.frame.next += 1;
+                let place = (self.frame.layout.positions[self.frame.block], self.frame.next);
+                return Ok(Stop::Meeting { place, operation: None });
             }
             let edge = match &block.terminator {
                 Terminator::Jump(edge) => edge,
@@ -188,7 +247,12 @@ impl<'a> Item<'a> {
                 }
                 Terminator::Return(values) => {
                     let results = self.frame.read_all(values);
-                    let Some(caller) = self.callers.pop() else { return Ok(Some(results.to_vec())) };
+                    let Some(caller) = self.callers.pop() else {
+                        self.results = results.to_vec();
+                        self.private = Vec::new();
+                        self.frame.registers = Vec::new();
+                        return Ok(Stop::End);
+                    };
                     let call = caller.func.blocks[caller.block].insts[caller.next - 1];
                     self.frame = caller;
                     self.frame.write_all(self.frame.func.insts[call].results(), &results);
@@ -203,7 +267,7 @@ impl<'a> Item<'a> {
     }
 
     fn error(&self, fault: String) -> Diagnostic {
-        let [x, y, z] = [0, 1, 2].map(|d| self.grid.query(lanewise_kir::Query::GlobalId, d, self.group, self.local));
+        let [x, y, z] = self.global_id();
         let kernel = &self.callers.first().unwrap_or(&self.frame).func.name;
         Diagnostic::invalid(format!("in `{kernel}`, work-item ({x}, {y}, {z}): {fault}"))
     }
@@ -314,6 +378,7 @@ impl<'a> Item<'a> {
             Op::Splat => arg(0, 0),
             Op::Lanes(table) => func.tables[table][lane],
             Op::Shuffle(table) => frame.read_all(&data.args)[func.tables[table][lane] as usize],
+            Op::Permute => arg(0, arg(1, lane) as usize % usize::from(ty.lanes)),
             Op::AnyLane => frame.read_all(&data.args).contains(&1).into(),
             Op::MaskBits => frame.read_all(&data.args).iter().rev().fold(0, |bits, bit| bits << 1 | bit),
             Op::LoadLanes | Op::Gather(_) if arg(data.args.len() - 1, lane) == 0 => 0,

@@ -2,9 +2,11 @@
 //! Internal to Lanewise: no stable interface.
 //!
 //! Groups run one after another, and so do a group's work-items, from one barrier to the next. Every access is checked.
+//! A kernel with sub-groups must have them settled, its calls inlined and its code structured.
 #![forbid(unsafe_code)]
 
 mod check;
+mod group;
 mod item;
 mod memory;
 
@@ -12,21 +14,17 @@ use lanewise_base::Result;
 use lanewise_kir::{FuncId, Grid, Module};
 
 pub use check::check;
+use group::Group;
 use item::{Item, Program};
 pub use memory::Memory;
 
 /// Runs a kernel on every work-item of `grid`. `args` are its parameters' bits.
 pub fn run(module: &Module, kernel: FuncId, grid: &Grid, args: &[u64], memory: &mut Memory) -> Result<()> {
     let program = Program::new(module, memory)?;
-    for group in ids(grid.groups()) {
-        let mut waiting = Vec::new();
-        for local in ids(grid.local_size) {
-            waiting.extend(Item::new(&program, kernel, args, grid, group, local).run_to_barrier(memory)?);
-        }
-        while !waiting.is_empty() {
-            for item in std::mem::take(&mut waiting) {
-                waiting.extend(item.run_to_barrier(memory)?);
-            }
+    for id in ids(grid.groups()) {
+        let mut group = Group::new(&program, kernel, args, grid, id);
+        while !group.has_ended() {
+            group.round(memory, None)?;
         }
     }
     Ok(())

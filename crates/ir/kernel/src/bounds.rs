@@ -252,7 +252,7 @@ impl Checker {
         let exit = func.add_block();
         let slot = func.add_slot(24, Align::of(8));
         // A work-item that left early would keep its group waiting at a barrier.
-        let may_leave = !func.insts_in(&cfg.order).any(|data| data.op == Op::Barrier);
+        let may_leave = !func.has_op(|op| matches!(op, Op::Barrier | Op::Collective(..)));
         self.early_exit = may_leave.then(|| EarlyExit { block: exit, steers: steering_values(func, &cfg) });
         for &block in &cfg.order {
             if let terminator @ Terminator::Return(_) = &mut func.blocks[block].terminator {

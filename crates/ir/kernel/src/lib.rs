@@ -3,15 +3,21 @@
 #![forbid(unsafe_code)]
 
 mod bounds;
+mod generic;
+mod partial_groups;
 mod pointer_size;
 mod usage;
+mod variables;
 
-use lanewise_kir::{self as kir, Cfg, EntityRef, FuncId, Function, GlobalId, Interface, Op};
+use lanewise_kir::{self as kir, Argument, ArgumentKind, Cfg, EntityRef, FuncId, Function, GlobalId, Interface, Op};
+use lanewise_kir::{Param, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 pub use bounds::{Bounds, FAULT_BUFFER_BYTES};
+pub use partial_groups::{Part, parts_of};
 pub use pointer_size::use_64_bit_pointers;
 pub use usage::Usage;
+pub use variables::{Variables, name_variables_apart};
 
 /// How much the optimiser does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +68,46 @@ impl Kernel {
         passes(&mut func, &self.module);
         let changed = Kernel::isolate(func, &self.module, self.interface.clone(), self.optimization);
         Kernel { sites: self.sites.clone(), ..changed }
+    }
+
+    /// Whether it may reach global memory through a pointer that is not made from one of its arguments or variables.
+    /// Optimise it first: a pointer that is read from a private variable counts too.
+    pub fn finds_pointers(&self) -> bool {
+        let func = self.function();
+        let is_global =
+            |value| matches!(func.ty(value).space(), Some(Space::Global | Space::Constant | Space::Generic));
+        let is_in_value = |(param, &value): (&Param, _)| matches!(param, Param::Field { .. }) && is_global(value);
+        let finds = |data: &kir::InstData| match data.op {
+            Op::Bitcast => func.ty(data.args[0]).is_int() && is_global(data.result()),
+            op => op.is_access() && data.results().any(is_global),
+        };
+        self.interface.params.iter().zip(func.params()).any(is_in_value)
+            || func.insts_in(&Cfg::new(func).order).any(finds)
+    }
+
+    /// One that the run time passes after the source's. Gives its index.
+    fn add_argument(&mut self, name: &str, kind: ArgumentKind, size: u64) -> usize {
+        let [type_name, base_type_name, qualifiers] = [(); 3].map(|()| String::new());
+        let argument = Argument { name: name.into(), type_name, base_type_name, qualifiers, kind, size, align: 8 };
+        self.interface.arguments.push(argument);
+        self.interface.arguments.len() - 1
+    }
+
+    /// It goes to [`Kernel::argument_param_count`].
+    fn add_param(&mut self, param: Param, ty: Type) -> Value {
+        let place = self.argument_param_count();
+        self.interface.params.insert(place, param);
+        let func = &mut self.module.functions[self.interface.function];
+        let value = func.add_param(Function::ENTRY, ty);
+        func.blocks[Function::ENTRY].params[place..].rotate_right(1);
+        func.param_attributes[place..].rotate_right(1);
+        value
+    }
+
+    /// The parameters that hold arguments come before those that the compiler adds.
+    pub fn argument_param_count(&self) -> usize {
+        let holds_argument = |param: &&Param| matches!(param, Param::Field { .. } | Param::Pointer { .. });
+        self.interface.params.iter().take_while(holds_argument).count()
     }
 }
 

@@ -5,7 +5,7 @@ use lanewise_base::Span;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Align, Effects, Flags, Op, Type, named};
+use crate::{Align, Cfg, Effects, Flags, Op, Type, named};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -190,6 +190,8 @@ pub struct ParamAttributes {
 pub struct Function {
     pub name: String,
     pub is_kernel: bool,
+    /// The width of sub-groups that a kernel requires.
+    pub subgroup_width: Option<u32>,
     pub span: Span,
     pub param_attributes: Vec<ParamAttributes>,
     pub result_types: Vec<Type>,
@@ -223,6 +225,7 @@ impl Function {
         let params: Vec<Type> = self.params().iter().map(|&param| self.ty(param)).collect();
         Function {
             is_kernel: self.is_kernel,
+            subgroup_width: self.subgroup_width,
             lowered: self.lowered,
             span: self.span,
             param_attributes: self.param_attributes.clone(),
@@ -374,6 +377,13 @@ impl Function {
     /// The instructions of `blocks`, in order.
     pub fn insts_in<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = &'a InstData> {
         blocks.iter().flat_map(|&block| &self.blocks[block].insts).map(|&inst| &self.insts[inst])
+    }
+
+    /// Whether some reachable instruction has such an operation.
+    pub fn has_op(&self, is_wanted: impl Fn(Op) -> bool) -> bool {
+        // The arena also has dropped instructions, but says no without a walk of the graph.
+        self.insts.values().any(|data| is_wanted(data.op))
+            && self.insts_in(&Cfg::new(self).order).any(|data| is_wanted(data.op))
     }
 
     /// Every use of a value in `block`, its terminator included.

@@ -20,7 +20,7 @@ impl Grid {
         [0, 1, 2].map(|d| self.global_size[d] / self.local_size[d])
     }
 
-    /// The answer for the work-item with id `local` in group `group`.
+    /// The answer for the work-item with id `local` in group `group`. A grid knows nothing of sub-groups.
     pub fn query(&self, query: Query, dimension: u8, group: [u64; 3], local: [u64; 3]) -> u64 {
         let d = usize::from(dimension);
         match query {
@@ -28,10 +28,11 @@ impl Grid {
             Query::LocalId => local[d],
             Query::GroupId => group[d],
             Query::GlobalSize => self.global_size[d],
-            Query::LocalSize => self.local_size[d],
+            Query::LocalSize | Query::EnqueuedLocalSize => self.local_size[d],
             Query::NumGroups => self.groups()[d],
             Query::GlobalOffset => self.offset[d],
             Query::WorkDim => self.dimensions.into(),
+            Query::SubgroupId | Query::SubgroupLane | Query::SubgroupWidth => unreachable!("{query:?} was not settled"),
         }
     }
 }

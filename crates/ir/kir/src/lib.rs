@@ -36,6 +36,7 @@
 
 mod builder;
 mod cfg;
+mod collective;
 mod eval;
 mod flags;
 mod fold;
@@ -54,6 +55,7 @@ mod verify;
 
 pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
+pub use collective::{Collective, Combiner, Extent, MAX_SUBGROUP_WIDTH};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use eval::{eval, eval_atomic, float_bits, float_value};
 pub use flags::Flags;

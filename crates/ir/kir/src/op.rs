@@ -1,6 +1,6 @@
 //! The operations: one row each.
 
-use crate::{FuncId, GlobalId, MathFn, Slot, Symbol, Table, named};
+use crate::{Collective, FuncId, GlobalId, MathFn, Slot, Space, Symbol, Table, named};
 
 named! {
     IntCond { Eq "eq", Ne "ne", Slt "slt", Sle "sle", Sgt "sgt", Sge "sge", Ult "ult", Ule "ule", Ugt "ugt", Uge "uge" }
@@ -51,8 +51,11 @@ named! {
         /// Includes the global offset.
         GlobalId "global_id", LocalId "local_id", GroupId "group_id", GlobalSize "global_size", LocalSize "local_size",
         NumGroups "num_groups", GlobalOffset "global_offset",
-        /// Its dimension is always 0.
+        /// This one and those of sub-groups have only the dimension 0.
         WorkDim "work_dim",
+        SubgroupId "subgroup_id", SubgroupLane "subgroup_lane", SubgroupWidth "subgroup_width",
+        /// The size of a whole group, also in one that the range's end cuts short.
+        EnqueuedLocalSize "enqueued_local_size",
     }
 }
 
@@ -149,6 +152,10 @@ macro_rules! ops {
             MemSet(Align),
             Atomic(AtomicOp, Ordering, Scope),
             Fence(Ordering, Scope),
+            /// The payload is the width of the sub-groups, a power of two.
+            Collective(Collective, u8),
+            /// Whether a generic pointer points into this memory. It may be either for null.
+            InSpace(Space),
             Call(FuncId),
             /// A target's operation, by its name in [`crate::Function::symbols`].
             Intrinsic(Symbol, Effects),
@@ -274,6 +281,8 @@ ops! {
     GangId "gang_id" Special;
     /// One value in every lane.
     Splat "splat" Special;
+    /// (`i32` lanes, `i32` lanes): lane `i` is that lane of the first which lane `i` of the second names, modulo their count.
+    Permute "permute" Special;
     /// `i1` lanes to an `i32` with a bit for each.
     MaskBits "mask_bits" Special;
     /// `i1` lanes to one `i1`.
@@ -309,6 +318,7 @@ impl Op {
                 | Op::Atomic(..)
                 | Op::Fence(..)
                 | Op::Barrier
+                | Op::Collective(..)
                 | Op::Call(_)
                 | Op::Intrinsic(_, Effects::Writes)
         )
@@ -316,7 +326,18 @@ impl Op {
 
     /// Depends on which work-items run it together, so control flow around it must not be copied.
     pub fn is_convergent(self) -> bool {
-        matches!(self, Op::Barrier | Op::Call(_) | Op::Intrinsic(_, Effects::Reads | Effects::Writes))
+        matches!(
+            self,
+            Op::Barrier | Op::Collective(..) | Op::Call(_) | Op::Intrinsic(_, Effects::Reads | Effects::Writes)
+        )
+    }
+
+    /// Lets a work-item tell which sub-group it is in, or how wide that is.
+    pub fn concerns_subgroups(self) -> bool {
+        matches!(
+            self,
+            Op::Collective(..) | Op::Query(Query::SubgroupId | Query::SubgroupLane | Query::SubgroupWidth, _)
+        )
     }
 
     /// A device may give other bits than [`crate::eval`], so it is never folded: a result must not depend on what

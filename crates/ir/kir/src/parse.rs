@@ -4,9 +4,9 @@ use lanewise_base::{Diagnostic, Place, Result, Span};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Align, AtomicOp, Block, Edge, Effects, EntityRef, Flags, FloatCond, FuncId, Function, Global, GlobalId, Heat,
-    IntCond, MathFn, Module, Op, Ordering, ParamAttributes, Query, Relocation, Scope, Slot, Space, Terminator, Type,
-    Value, Values, float_bits,
+    Align, AtomicOp, Block, Collective, Combiner, Edge, Effects, EntityRef, Extent, Flags, FloatCond, FuncId, Function,
+    Global, GlobalId, Heat, IntCond, MathFn, Module, Op, Ordering, ParamAttributes, Query, Relocation, Scope, Slot,
+    Space, Terminator, Type, Value, Values, float_bits,
 };
 
 /// Reads a module and verifies it.
@@ -281,6 +281,15 @@ impl<'a, 'n> FunctionParser<'a, 'n> {
             "memset" => Op::MemSet(line.align()?),
             "atomic" => Op::Atomic(line.take("an operation", AtomicOp::from_name)?, ordering(line)?, scope(line)?),
             "fence" => Op::Fence(ordering(line)?, scope(line)?),
+            "subgroup_barrier" => Op::Collective(Collective::Barrier, line.number()?),
+            "ballot" => Op::Collective(Collective::Ballot, line.number()?),
+            "subgroup_shuffle" => Op::Collective(Collective::Shuffle, line.number()?),
+            "combine" => {
+                let combiner = line.take("an operation", Combiner::from_name)?;
+                let extent = line.take("an extent", Extent::from_name)?;
+                Op::Collective(Collective::Combine(combiner, extent), line.number()?)
+            }
+            "in_space" => Op::InSpace(line.take("an address space", Space::from_name)?),
             "lanes" => Op::Lanes(table(line)?),
             "shuffle" => Op::Shuffle(table(line)?),
             "gather" => Op::Gather(line.number()?),

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Cfg, Edge, Flags, Function, Inst, Module, Op, Terminator, Value, ValueDef, float_value};
+use crate::{Cfg, Collective, Edge, Flags, Function, Inst, Module, Op, Terminator, Value, ValueDef, float_value};
 
 fn list<T>(
     f: &mut Formatter<'_>,
@@ -84,6 +84,13 @@ impl Printer<'_> {
             (Op::MemSet(align), _) => write!(f, "memset {}", align.bytes()),
             (Op::Atomic(op, order, scope), _) => write!(f, "atomic {} {} {}", op.name(), order.name(), scope.name()),
             (Op::Fence(order, scope), _) => write!(f, "fence {} {}", order.name(), scope.name()),
+            (Op::Collective(kind, width), _) => match kind {
+                Collective::Barrier => write!(f, "subgroup_barrier {width}"),
+                Collective::Ballot => write!(f, "ballot {width}"),
+                Collective::Shuffle => write!(f, "subgroup_shuffle {width}"),
+                Collective::Combine(by, extent) => write!(f, "combine {} {} {width}", by.name(), extent.name()),
+            },
+            (Op::InSpace(space), _) => write!(f, "in_space {}", space.name()),
             (Op::Intrinsic(symbol, effects), _) => {
                 write!(f, "intrinsic {} {}", name(&self.func.symbols[symbol]), effects.name())
             }

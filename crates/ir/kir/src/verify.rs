@@ -6,7 +6,8 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::{
-    AtomicOp, Block, Cfg, Dominators, Function, Inst, Module, Op, Signature, Terminator, Type, Value, ValueDef,
+    AtomicOp, Block, Cfg, Collective, Dominators, Function, Inst, Module, Op, Signature, Terminator, Type, Value,
+    ValueDef,
 };
 
 /// Also checks calls against their callees.
@@ -108,6 +109,9 @@ fn types_fit(func: &Function, inst: Inst) -> bool {
             address(pointer) && (operands.len(), results.len()) == counts && in_memory(&[operands, results].concat())
         }
         (Op::Fence(..) | Op::Barrier, [], []) | (Op::Call(_) | Op::Intrinsic(..), ..) => true,
+        (Op::Collective(kind, width), args, results) => width.is_power_of_two() && collective_fits(kind, args, results),
+        (Op::InSpace(_), &[pointer], [Type::I1]) => address(pointer),
+        (Op::Permute, _, &[ty]) => ty.is_wide() && ty.lane() == Type::I32 && all_are(2, ty),
         (Op::LaneId | Op::GangId, [], [Type::I32]) => true,
         (Op::Splat, &[from], &[ty]) => ty.is_wide() && from == ty.lane(),
         (Op::Lanes(table), [], &[ty]) => func.tables[table].len() == ty.lanes.into(),
@@ -125,6 +129,18 @@ fn types_fit(func: &Function, inst: Inst) -> bool {
             address(base) && index_fits && mask == mask_of(ty) && matches!(scale, 1 | 2 | 4 | 8)
         }
         (Op::Prefetch, &[pointer], []) => address(pointer),
+        _ => false,
+    }
+}
+
+fn collective_fits(kind: Collective, args: &[Type], results: &[Type]) -> bool {
+    match (kind, args, results) {
+        (Collective::Barrier, [], []) | (Collective::Ballot, [Type::I1], [Type::I64]) => true,
+        (Collective::Shuffle, [Type::I32, Type::I32], [Type::I32]) => true,
+        (Collective::Combine(by, _), &[from], &[ty]) => {
+            let is_number = if by.op().signature() == Signature::Float(2) { ty.is_float() } else { ty.is_int() };
+            from == ty && is_number && !ty.is_wide()
+        }
         _ => false,
     }
 }

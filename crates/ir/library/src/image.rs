@@ -54,6 +54,14 @@ impl<'a> Image<'a> {
         (offset, outside)
     }
 
+    /// The address of the nearest value of type `ty` to byte `x` of row `y`, and whether that is the very place.
+    pub fn locate_bytes(self, x: Num<'a>, y: Num<'a>, ty: Type) -> (Num<'a>, Num<'a>) {
+        let row_bytes = self.field(ImageHeader::Size, 0) * self.field(ImageHeader::Pitch, 0);
+        let within = x.min(row_bytes - ty.bytes()).max(0);
+        let (row, is_outside) = self.locate(&[x.like(0), y]);
+        (self.pointer.offset(row + within), within.eq(x) & !is_outside)
+    }
+
     fn fetch(self, position: &[Num<'a>], sampler: Num<'a>, texel: Texel) -> [Num<'a>; 4] {
         let (pixel, outside) = self.locate(position);
         let is_border = outside & (sampler & ADDRESSING).eq(CLAMP_TO_BORDER);

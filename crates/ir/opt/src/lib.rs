@@ -23,8 +23,10 @@ mod reducible;
 mod rotate;
 mod shapes;
 mod sink;
+mod spaces;
 mod ssa;
 mod structure;
+mod subgroups;
 mod thread;
 mod unroll;
 mod waits;
@@ -41,8 +43,10 @@ pub use pointers::{Roots, resolve_pointers};
 pub use promote::components;
 pub use shapes::{FirstLane, Guessing, Rule, Shape, Shapes};
 pub use sink::sink;
+pub use spaces::{infer_spaces, make_parameters_global};
 pub use ssa::repair as repair_ssa;
 pub use structure::{MAX_NESTING, Node, Structured, blocks_of, first_block, last_block, structurize};
+pub use subgroups::{SubgroupIds, linear_local_id, settle_subgroups, uses_subgroups};
 pub use thread::thread_jumps;
 pub use waits::{take_turns, waiting_loops};
 
@@ -94,6 +98,7 @@ pub struct Pass {
 }
 
 const PROMOTE: Pass = Pass { name: "promote", run: |func, _| promote::promote_slots(func) };
+const SPACES: Pass = Pass { name: "spaces", run: |func, _| infer_spaces(func) };
 const CONSTANT_LOADS: Pass = Pass { name: "constant_loads", run: loads::fold_constant_loads };
 const THREAD: Pass = Pass { name: "thread", run: |func, _| thread::thread_jumps_keeping_locks(func) };
 const ROTATE: Pass = Pass { name: "rotate", run: |func, _| rotate::rotate_loops(func) };
@@ -105,8 +110,20 @@ const HOIST: Pass = Pass { name: "hoist", run: |func, _| hoist(func) };
 const SINK: Pass = Pass { name: "sink", run: |func, _| sink(func) };
 const TURNS: Pass = Pass { name: "turns", run: |func, _| take_turns(func) };
 
-pub const PASSES: [Pass; 11] =
-    [PROMOTE, CONSTANT_LOADS, THREAD, ROTATE, UNROLL, COUNTERS, BLOCK_COPIES, INVARIANT_LOADS, HOIST, SINK, TURNS];
+pub const PASSES: [Pass; 12] = [
+    PROMOTE,
+    SPACES,
+    CONSTANT_LOADS,
+    THREAD,
+    ROTATE,
+    UNROLL,
+    COUNTERS,
+    BLOCK_COPIES,
+    INVARIANT_LOADS,
+    HOIST,
+    SINK,
+    TURNS,
+];
 
 /// Runs a pass, and simplifies what it changed.
 fn step(name: &str, func: &mut Function, pass: impl FnOnce(&mut Function) -> bool) -> bool {
@@ -125,7 +142,7 @@ pub fn optimize(func: &mut Function, module: &Module) {
     let growth_limit = unroll::growth_limit(func);
     for _ in 0..ROUNDS {
         let mut changed = false;
-        for pass in [PROMOTE, CONSTANT_LOADS, THREAD, ROTATE] {
+        for pass in [PROMOTE, SPACES, CONSTANT_LOADS, THREAD, ROTATE] {
             changed |= step(pass.name, func, |func| (pass.run)(func, module));
         }
         changed |= step(UNROLL.name, func, |func| unroll::unroll_loops(func, growth_limit));

@@ -1,6 +1,6 @@
 //! Finds the loads of memory that does not change.
 
-use lanewise_kir::{Cfg, Flags, Function, Module, Op, Space, Value};
+use lanewise_kir::{Cfg, Flags, Function, Module, Op, Ordering, Scope, Space, Value};
 use rustc_hash::FxHashSet;
 
 use crate::alias::roots_may_alias;
@@ -39,7 +39,9 @@ pub fn mark_invariant_loads(func: &mut Function) -> bool {
     let mut written = FxHashSet::<Value>::default();
     for data in func.insts_in(&order).filter(|data| data.op.has_effects()) {
         match data.op {
-            Op::Barrier | Op::Prefetch => {}
+            Op::Barrier | Op::Collective(..) | Op::Prefetch => {}
+            // The host may have written anything before it let the kernel go on.
+            Op::Atomic(_, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst, Scope::System) => return false,
             op if op.is_access() => _ = written.insert(root_of(func, data.args[0])),
             _ => return false,
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Args;
 use lanewise_base::{Diagnostic, Kind, Result};
 use lanewise_kernel::Bounds;
-use lanewise_runtime::{checking_device, device_names, open_device};
+use lanewise_runtime::{checking_device, device_names, open_device, reference_device};
 
 use super::run::Job;
 use crate::actions::{Allocation, Outcome};
@@ -76,13 +76,22 @@ impl Check {
         let loaded = self.job.load()?;
         // A script guards its own accesses, so the interpreter sees none that fails.
         let bounds = if loaded.is_script() { Bounds::Report } else { Bounds::Off };
-        let reference = loaded.execute_aloud(checking_device(), bounds)?;
+        let checker = checking_device();
+        let own_width = checker.info().subgroup_width;
+        let reference = loaded.execute_aloud(checker, bounds)?;
         say("interp: no access out of bounds, no data race, no missed barrier".into())?;
         let mut disagreeing = Vec::new();
         for device in devices {
             let name = device.info().name.clone();
+            let width = device.info().subgroup_width;
             let (line, agrees) = match loaded.execute(device, Bounds::Off, &mut Vec::new()) {
-                Ok(outcome) => verdict(&reference, &outcome),
+                Ok(outcome) => match verdict(&reference, &outcome) {
+                    // The results may rightly depend on the width of sub-groups.
+                    (_, false) if width != own_width => {
+                        verdict(&loaded.execute(reference_device(width), bounds, &mut Vec::new())?, &outcome)
+                    }
+                    verdict => verdict,
+                },
                 Err(error) => (format!("not run: {}", error.message()), error.kind() != Kind::Invalid),
             };
             say(format!("{name}: {line}"))?;

@@ -57,6 +57,7 @@ impl Inspect {
             distinct_buffers: true,
             exceeds_cache: false,
             long_axes: [true; 3],
+            whole_gangs: [false; 3],
         };
         for processor in [Processor::X86V4, Processor::X86V3] {
             let cpu = compile_for_cpu(&kernel, processor, &assumed)?;

@@ -15,9 +15,7 @@ impl Globals {
         let mut buffers = Vec::new();
         for global in module.globals.values() {
             let size = if global.space == Space::Local { 0 } else { global.size as usize };
-            let align = global.align.bytes() as usize;
-            let padded = Buffer::zeroed(size.saturating_add(align))?;
-            let buffer = padded.slice(padded.as_ptr().align_offset(align), size).expect("there is room to align it");
+            let buffer = Buffer::aligned(size, global.align.bytes() as usize)?;
             buffer.write(&global.data);
             buffers.push(buffer);
         }

@@ -13,7 +13,7 @@ use lanewise_driver::compile_for_cpu;
 use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
 use lanewise_native::{CpuCode, Processor};
-use lanewise_vectorize::{Assumptions, LONG_AXIS, SMALL_OBJECT_BYTES, abi};
+use lanewise_vectorize::{Assumptions, LONG_AXIS, SMALL_OBJECT_BYTES, WIDEST_GANG, abi};
 use memmap2::{Mmap, MmapMut};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
@@ -28,7 +28,7 @@ pub struct Cpu {
 }
 
 /// What to compile for: the host's widest, unless `LANEWISE_CPU` names a processor.
-fn host_processor() -> Result<Processor> {
+pub(crate) fn host_processor() -> Result<Processor> {
     match std::env::var("LANEWISE_CPU").unwrap_or_default().as_str() {
         "" => Ok(Processor::of_host().unwrap_or(Processor::X86V2)),
         "avx2" => Ok(Processor::X86V3),
@@ -49,9 +49,16 @@ impl Cpu {
         }
         let description = format!("Lanewise CPU ({name})");
         let compute_units = pool::thread_count()? as u32;
-        let group_multiple = processor.vectors().lanes.into();
+        let lanes = processor.vectors().lanes;
+        let host = DeviceInfo::of_host("cpu", description);
         Ok(Cpu {
-            info: DeviceInfo { compute_units, group_multiple, ..DeviceInfo::of_host("cpu", description) },
+            info: DeviceInfo {
+                compute_units,
+                group_multiple: lanes.into(),
+                subgroup_width: lanes,
+                shares_addresses: true,
+                ..host
+            },
             processor,
         })
     }
@@ -66,7 +73,15 @@ impl Device for Cpu {
         let kernel = lanewise_driver::optimized(kernel);
         let globals = Globals::new(&kernel.module)?;
         let uses_groups = lanewise_vectorize::uses_groups(kernel.function(), &kernel.module);
-        Ok(Box::new(Loaded { kernel, processor: self.processor, globals, uses_groups, variants: Mutex::default() }))
+        let finds_pointers = kernel.finds_pointers();
+        Ok(Box::new(Loaded {
+            kernel,
+            processor: self.processor,
+            globals,
+            uses_groups,
+            finds_pointers,
+            variants: Mutex::default(),
+        }))
     }
 }
 
@@ -75,6 +90,7 @@ struct Loaded {
     processor: Processor,
     globals: Globals,
     uses_groups: bool,
+    finds_pointers: bool,
     variants: Mutex<Vec<(Assumptions, Arc<Variant>)>>,
 }
 
@@ -90,6 +106,15 @@ fn no_memory(error: std::io::Error) -> Diagnostic {
 }
 
 impl Loaded {
+    /// Whether the kernel may reach memory that is none of the launch's buffers, or reach one by another way.
+    fn strays(&self, params: &[Binding]) -> bool {
+        let func = self.kernel.function();
+        let is_address =
+            |(param, &value): (&Binding, _)| matches!(param, Binding::Bits(1..)) && func.ty(value).is_ptr();
+        self.finds_pointers || params.iter().zip(func.params()).any(is_address)
+    }
+
+    /// For a kernel that does not stray.
     fn assumptions(&self, grid: &Grid, params: &[Binding]) -> Assumptions {
         let buffers = || params.iter().filter_map(|param| if let Binding::Buffer(x) = param { Some(x) } else { None });
         let is_apart = |(index, a): (usize, &Buffer)| !buffers().take(index).any(|b| a.overlaps(b));
@@ -100,14 +125,22 @@ impl Loaded {
             exceeds_cache: buffers().map(|buffer| buffer.len() as u64).sum::<u64>() > *LAST_CACHE_BYTES,
             // With the first alone there is no choice, and one copy of the code serves every size.
             long_axes: if long_axes[1] || long_axes[2] { long_axes } else { [false; 3] },
+            whole_gangs: grid.global_size.map(|size| size.is_multiple_of(WIDEST_GANG) && !self.uses_groups),
             distinct_buffers: buffers().enumerate().all(is_apart),
         }
     }
 
-    fn variant(&self, assumed: Assumptions) -> Result<Arc<Variant>> {
+    fn variant(&self, mut assumed: Assumptions) -> Result<Arc<Variant>> {
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, variant)) = variants.iter().find(|known| known.0 == assumed) {
+        let holds = |known: &Assumptions| (0..3).all(|d| !known.whole_gangs[d] || assumed.whole_gangs[d]);
+        let serves =
+            |known: &Assumptions| holds(known) && *known == Assumptions { whole_gangs: known.whole_gangs, ..assumed };
+        if let Some((_, variant)) = variants.iter().find(|known| serves(&known.0)) {
             return Ok(variant.clone());
+        }
+        // It only shortens the first compilation. A kernel whose launches differ gets code for rows of any length.
+        if !variants.is_empty() {
+            assumed.whole_gangs = [false; 3];
         }
         let compiled = crate::on_large_stack(|| compile_for_cpu(&self.kernel, self.processor, &assumed))?;
         let mut mapping = MmapMut::map_anon(compiled.bytes.len()).map_err(no_memory)?;
@@ -124,11 +157,23 @@ impl Executable for Loaded {
         for (link, visit) in links.iter().zip(&visits) {
             link.place.write(&(visit.as_ptr().expose_provenance() as u64).to_le_bytes());
         }
-        self.launch(grid, params)
+        // A script finds no pointers but those of the links.
+        self.run(grid, params, self.assumptions(grid, params))
     }
 
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
-        let variant = self.variant(self.assumptions(grid, params))?;
+        let mut assumed = self.assumptions(grid, params);
+        if self.strays(params) {
+            assumed.small_objects = false;
+            assumed.distinct_buffers = false;
+        }
+        self.run(grid, params, assumed)
+    }
+}
+
+impl Loaded {
+    fn run(&self, grid: &Grid, params: &[Binding], assumed: Assumptions) -> Result<()> {
+        let variant = self.variant(assumed)?;
         let compiled = &variant.compiled;
         let mut scratch_bytes = variant.compiled.scratch_bytes;
         let mut reserve = |size: u64| {

@@ -66,9 +66,13 @@ impl Vulkan {
             is_gpu: true,
             has_denormals: false,
             compute_units: 1,
-            max_group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0])
-                as usize,
+            max_group_size: limits
+                .max_compute_work_group_invocations
+                .min(limits.max_compute_work_group_size[0])
+                .min(1024) as usize,
             group_multiple: 32,
+            subgroup_width: lanewise_driver::VULKAN_SUBGROUP_WIDTH,
+            shares_addresses: false,
             local_memory: limits.max_compute_shared_memory_size.into(),
             memory: gpu.memory_bytes(),
             max_buffer: limits.max_storage_buffer_range.into(),

@@ -22,6 +22,8 @@ struct Loops<'a> {
     target: Target,
     /// The answers that hold for the whole launch.
     constants: Vec<((Query, u8), Value)>,
+    /// Without groups, every row is a whole number of gangs.
+    has_whole_gangs: bool,
     /// What every piece takes first.
     params: Values,
     /// The most work-items that any code so far runs together.
@@ -56,7 +58,8 @@ pub fn emit(
     let b = &mut Builder::new(&mut func, Function::ENTRY);
     let constants = entry.constants(b);
     let params = entry.params(b, layout, &codes[0].func);
-    let mut loops = Loops { layout, target, constants, params, widest_gang: 1, remarks: Vec::new() };
+    let has_whole_gangs = layout.local_size.is_none() && assumed.whole_gangs[usize::from(lane_axis)];
+    let mut loops = Loops { layout, target, constants, has_whole_gangs, params, widest_gang: 1, remarks: Vec::new() };
 
     let first = entry.corner(b, 0);
     let end = entry.corner(b, 3);

@@ -4,7 +4,7 @@
 //! mask. The general one runs one register's worth, where the row ends or where the fast form has given up.
 
 use lanewise_kir::{Block, Builder, Edge, Heat, IntCond, Op, Query, Type, Value, Values};
-use lanewise_opt::{Shapes, Structured, waiting_loops};
+use lanewise_opt::{Shapes, Structured, uses_subgroups, waiting_loops};
 use smallvec::smallvec;
 
 use super::{Loops, for_each, unset_results};
@@ -68,6 +68,9 @@ impl Loops<'_> {
     }
 
     fn why_alone(&self, code: &Structured, shapes: &Shapes) -> Option<&'static str> {
+        if uses_subgroups(&code.func) {
+            return None;
+        }
         if !waiting_loops(code).is_empty() {
             return Some("one work-item at a time: a loop may wait for another work-item");
         }
@@ -98,8 +101,9 @@ impl Loops<'_> {
         let chunks = self.chunk_count(code);
         let gang_size = lanes * chunks as u32;
         let known_end = b.func.as_const(row.end);
-        let fills_gangs = known_end.is_some_and(|end| end.is_multiple_of(gang_size.into()));
-        let fills_registers = known_end.is_some_and(|end| end.is_multiple_of(lanes.into()));
+        let fills = |size: u32| self.has_whole_gangs || known_end.is_some_and(|end| end.is_multiple_of(size.into()));
+        let fills_gangs = fills(gang_size);
+        let fills_registers = fills(lanes);
         let longest = known_end.or(self.row_length().map(u64::from));
         let has_fast_form =
             longest.is_none_or(|end| end >= gang_size.into()) && code.func.insts.len() <= MAX_FAST_PIECE;
@@ -158,18 +162,27 @@ impl Loops<'_> {
             answers.push(((Query::LocalId, d), position[index]));
             answers.push(((Query::GroupId, d), row.group[index]));
         }
+        if let Some(size) = self.layout.local_size {
+            let linear = linear_id(b, position, size[0].into(), size[1].into());
+            answers.push(((Query::SubgroupId, 0), b.op_const(Op::UDiv, linear, self.target.lanes.into())));
+            answers.push(((Query::SubgroupLane, 0), b.i64(0)));
+        }
         let gang = self.number_in_group(b, position);
         Ids { answers, gang: b.cast(Op::Trunc, gang, Type::I32) }
     }
 
     /// Without barriers, every gang uses the same private memory, and so has number 0.
-    fn number_in_group(&self, b: &mut Builder, [x, y, z]: [Value; 3]) -> Value {
+    fn number_in_group(&self, b: &mut Builder, position: [Value; 3]) -> Value {
         let Some((row_pitch, size)) = self.layout.row_pitch.zip(self.layout.local_size) else { return b.i64(0) };
-        let planes = b.mul_const(z, row_pitch * u64::from(size[1]));
-        let number = b.add(x, planes);
-        let rows = b.mul_const(y, row_pitch);
-        b.add(number, rows)
+        linear_id(b, position, row_pitch, size[1].into())
     }
+}
+
+fn linear_id(b: &mut Builder, [x, y, z]: [Value; 3], row_pitch: u64, rows_in_plane: u64) -> Value {
+    let planes = b.mul_const(z, row_pitch * rows_in_plane);
+    let number = b.add(x, planes);
+    let rows = b.mul_const(y, row_pitch);
+    b.add(number, rows)
 }
 
 /// A mask in which the first `count` lanes are on.

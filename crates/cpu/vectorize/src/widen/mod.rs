@@ -6,6 +6,7 @@
 mod atomics;
 mod branches;
 mod checks;
+mod collective;
 mod control;
 mod guards;
 mod interleave;
@@ -198,6 +199,7 @@ impl Widener<'_, '_> {
                 Op::Store(_) => self.store(data),
                 Op::Atomic(op, ..) => self.atomic(data, op),
                 Op::Fence(..) => _ = self.b.inst(data.op, data.flags, &[], &[]),
+                Op::Collective(kind, width) => self.collective(data, kind, width),
                 Op::Prefetch => {}
                 _ => self.values[data.result()] = self.pure(data),
             }

@@ -24,7 +24,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Isa;
 use crate::machine::{ARGUMENT_REGISTERS, BlockData, Flow, GPR, Inst, MASK, Program, VECTOR};
-use crate::opcodes::SFENCE;
+use crate::opcodes::{SFENCE, VPERMD};
 
 /// `regalloc2` numbers registers in 21 bits.
 const MAX_REGISTERS: usize = 2_000_000;
@@ -226,6 +226,10 @@ impl Selector<'_> {
             (Op::Lanes(_), _) => Parts::new(),
             (Op::Splat, _) => self.splat(data.args[0], ty),
             (Op::Shuffle(table), _) => self.shuffle(data.args[0], data.args[1], &self.func.tables[table]),
+            (Op::Permute, _) => {
+                let [values, lanes] = [0, 1].map(|index| self.register(data.args[index]));
+                smallvec![self.binary(VPERMD, lanes, values)]
+            }
             (Op::MaskBits, _) => smallvec![self.mask_bits(data.args[0])],
             (Op::Icmp(_) | Op::Fcmp(_), _) if ty.is_wide() => smallvec![self.compare_lanes(data)],
             (Op::Icmp(_) | Op::Fcmp(_) | Op::AnyLane, _) => smallvec![self.condition_value(data)],

@@ -10,7 +10,7 @@ mod launch;
 use lanewise_amdgcn::{Target, intrinsic_name};
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{Argument, ArgumentKind, Builder, Cfg, Flags, Function, InstData, Interface, Module, Op, Param};
-use lanewise_kir::{Effects, Space, Values};
+use lanewise_kir::{Effects, Space, Type, Values};
 use lanewise_opt::{prepare, remove_dead_code, rewrite};
 
 /// What only guides the hardware or its compiler. A trap is followed by the work-item's end.
@@ -89,6 +89,21 @@ pub fn give_plain_meaning(func: &mut Function, module: &Module, interface: &mut 
     pass_dynamic_memory(func, module, interface);
     rewrite(func, |b, data| replace(b, data, target));
     remove_dead_code(func);
+    admit_private_constants(func);
+}
+
+/// A struct that is passed `byref` lies in constant memory on the GPU, and in a private variable here. If its address is
+/// still in use, a pointer to constants may point to either, as only a generic one can.
+fn admit_private_constants(func: &mut Function) {
+    let constant = Type::ptr64(Space::Constant);
+    let is_such_cast = |data: &InstData| {
+        data.op == Op::SpaceCast
+            && func.ty(data.args[0]).space() == Some(Space::Private)
+            && func.ty(data.result()) == constant
+    };
+    if func.insts_in(&Cfg::new(func).order).any(is_such_cast) {
+        func.change_types(|ty| if ty == constant { Type::ptr64(Space::Generic) } else { ty });
+    }
 }
 
 /// Fails if the function still needs an AMD GPU, or another object.

@@ -167,7 +167,7 @@ impl Parser<'_> {
             }
             _ if is_lasting => {
                 let error = Diagnostic::invalid("a variable that outlives its function must be `constant`");
-                return Err(self.report(at, error.help("OpenCL C 2.0 also has `global` variables")));
+                return Err(self.report(at, error.help("`-cl-std=CL3.0` also has `global` variables")));
             }
             space => {
                 return Err(self

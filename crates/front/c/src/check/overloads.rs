@@ -17,6 +17,8 @@ pub enum Fit {
     Qualified(u32),
     Promotion,
     Conversion,
+    /// With what it gains, as for `Qualified`.
+    ToVoidPointer(u32),
     /// A number goes to each lane of a vector.
     Splat,
     FromVoidPointer,
@@ -69,10 +71,11 @@ impl Parser<'_> {
             (Kind::Pointer(_), Kind::Scalar(Scalar::Bool)) => Fit::Splat,
             (Kind::Pointer(source), Kind::Pointer(target)) if target.space.contains(source.space) => {
                 let gained = (target.qualifiers - source.qualifiers).bits().count_ones();
+                let gained = gained + 4 * u32::from(source.space != target.space);
                 let is_same = types.are_compatible(source, target);
                 match target.qualifiers.contains(source.qualifiers) {
-                    true if is_same => Fit::Qualified(gained + 4 * u32::from(source.space != target.space)),
-                    true if target.is_void() => Fit::Conversion,
+                    true if is_same => Fit::Qualified(gained),
+                    true if target.is_void() => Fit::ToVoidPointer(gained),
                     true if source.is_void() => Fit::FromVoidPointer,
                     false if is_same || target.is_void() => Fit::LostQualifier,
                     _ => Fit::OtherPointee,

@@ -13,7 +13,7 @@ pub(crate) use table::{Instance, NUMBERS};
 use crate::SourceOptions;
 
 /// The language extensions that every device has.
-pub const EXTENSIONS: [&str; 10] = [
+pub const EXTENSIONS: [&str; 25] = [
     "cl_khr_byte_addressable_store",
     "cl_khr_fp16",
     "cl_khr_fp64",
@@ -24,6 +24,46 @@ pub const EXTENSIONS: [&str; 10] = [
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
     "cl_khr_3d_image_writes",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_extended_bit_ops",
+    "cl_ext_float_atomics",
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_short",
+    "cl_intel_subgroups_long",
+    "cl_intel_required_subgroup_size",
+];
+
+/// The optional features of OpenCL C 3.0 that every device has. Each is a macro from 2.0 on.
+pub const FEATURES: [&str; 21] = [
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+    "__opencl_c_ext_fp32_global_atomic_add",
+    "__opencl_c_ext_fp32_global_atomic_min_max",
+    "__opencl_c_ext_fp32_local_atomic_add",
+    "__opencl_c_ext_fp32_local_atomic_min_max",
+    "__opencl_c_ext_fp64_global_atomic_add",
+    "__opencl_c_ext_fp64_global_atomic_min_max",
+    "__opencl_c_ext_fp64_local_atomic_add",
+    "__opencl_c_ext_fp64_local_atomic_min_max",
 ];
 
 static OPENCL: LazyLock<Table> =
@@ -80,9 +120,8 @@ impl Language {
         self.dialect == Dialect::OpenCl
     }
 
-    /// In OpenCL C 3.0 these are optional, and no device has them.
     pub(crate) fn has_generic_space_and_global_variables(&self) -> bool {
-        self.is_opencl() && self.level == 200
+        self.is_opencl() && self.level >= 200
     }
 
     /// Reads a name such as `uint` or `float4`.
@@ -106,7 +145,7 @@ impl Language {
             _ if !self.is_opencl() => return None,
             "__OPENCL_C_VERSION__" => self.level,
             "__FINITE_MATH_ONLY__" => options.assumes_finite_math().into(),
-            _ if EXTENSIONS.contains(&name) => 1,
+            _ if EXTENSIONS.contains(&name) || (self.level >= 200 && FEATURES.contains(&name)) => 1,
             _ => {
                 let ty = name.strip_prefix("as_")?;
                 let is_type =

@@ -1,23 +1,40 @@
-//! The atomic functions of OpenCL C 1.x, and those of 2.0, which all get the strongest order.
+//! The atomic functions of OpenCL C 1.x, which are relaxed, and C11's.
 
 use lanewise_kir::{AtomicOp, Flags, Op, Ordering, Scope, Space, Type};
 use lanewise_library::{Num, Site};
 
-use super::{Args, scalars};
+use super::{Args, memory_model, scalars};
 use crate::Call;
+
+/// `args` follow the pointer.
+fn synchronization(name: &str, args: &[Num]) -> (Ordering, Scope) {
+    let after = |operands: usize| args.get(operands..).unwrap_or_default();
+    let (orders, scope) = match name {
+        "add" | "sub" | "xchg" | "inc" | "dec" | "cmpxchg" | "min" | "max" | "and" | "or" | "xor" | "init" => {
+            return (Ordering::Relaxed, Scope::Device);
+        }
+        "compare_exchange_strong" | "compare_exchange_weak" => after(2).split_at(after(2).len().min(2)),
+        "load" | "flag_test_and_set" | "flag_clear" => args.split_at(args.len().min(1)),
+        _ => after(1).split_at(after(1).len().min(1)),
+    };
+    let stronger = |a: Ordering, b: Ordering| match (a.min(b), a.max(b)) {
+        (Ordering::Acquire, Ordering::Release) => Ordering::AcqRel,
+        (_, strongest) => strongest,
+    };
+    let ordering = orders.iter().map(|order| memory_model::ordering(Some(order))).reduce(stronger);
+    (ordering.unwrap_or(Ordering::SeqCst), memory_model::scope(scope.first()))
+}
 
 /// `name` is what follows `atomic_` or `atom_`.
 pub fn lower<'a>(site: Site<'a>, call: &Call, name: &str, args: &Args<'a>) -> Option<Vec<Num<'a>>> {
-    if name == "work_item_fence" {
-        site.with(|b| b.inst(Op::Fence(Ordering::SeqCst, Scope::Device), Flags::NONE, &[], &[]));
-        return Some(Vec::new());
-    }
     let args = scalars(args)?;
+    if name == "work_item_fence" {
+        return Some(memory_model::fence(site, memory_model::ordering(args.get(1)), memory_model::scope(args.get(2))));
+    }
     let (&pointer, operands) = args.split_first().filter(|(pointer, _)| pointer.ty().is_ptr())?;
-    let scope = if pointer.ty().space() == Some(Space::Local) { Scope::Group } else { Scope::Device };
     let name = name.trim_end_matches("_explicit");
-    let is_old = ["add", "sub", "xchg", "inc", "dec", "cmpxchg", "min", "max", "and", "or", "xor"].contains(&name);
-    let ordering = if is_old { Ordering::Relaxed } else { Ordering::SeqCst };
+    let (ordering, scope) = synchronization(name, operands);
+    let scope = if pointer.ty().space() == Some(Space::Local) { Scope::Group } else { scope };
     let atomic = |op: AtomicOp, ty: Type, operands: &[Num<'a>]| {
         (!ty.is_bool() && operands.iter().all(|operand| operand.ty() == ty)).then_some(())?;
         let args: Vec<_> = [pointer].iter().chain(operands).map(|arg| arg.value).collect();

@@ -38,6 +38,7 @@ pub fn lower<'a>(call: &Call, name: &str, tier: Flags, args: &Args<'a>) -> Optio
             ("bitselect", &[a, b, c]) if is_uniform => {
                 Some((a.bits() ^ ((a.bits() ^ b.bits()) & c.bits())).bitcast(a.ty()))
             }
+            _ if let Some(name) = name.strip_prefix("bitfield_") => bit_field(name, &lane),
             (_, &[_, n]) if x.ty().is_float() && n.ty() == Type::I32 => {
                 let function = MathFn::from_name(name).filter(|function| function.takes_integer())?;
                 Some(Num::apply(Op::Math(function), flags, &lane))
@@ -130,6 +131,23 @@ fn relation<'a>(name: &str, args: &[Num<'a>]) -> Option<Num<'a>> {
     Some(Num::apply(Op::Fcmp(condition), Flags::NONE, args))
 }
 
+/// A field may be empty, or the whole number.
+fn bit_field<'a>(name: &str, args: &[Num<'a>]) -> Option<Num<'a>> {
+    let (operands, &[offset, count]) = args.split_last_chunk().filter(|_| args.iter().all(|arg| arg.ty().is_int()))?;
+    let &base = operands.first()?;
+    let [offset, count] = [offset, count].map(|number| number.resize(base.ty(), false));
+    let unused = base.like(base.ty().bits()) - count;
+    Some(match (name, operands) {
+        ("insert", &[_, field]) if field.ty() == base.ty() => {
+            let place = base.like(-1) >> unused << offset;
+            (base & !place | field << offset & place).unless(count.eq(0), base)
+        }
+        ("extract_signed", [_]) => (base << (unused - offset)).sar(unused).unless(count.eq(0), 0),
+        ("extract_unsigned", [_]) => (base << (unused - offset) >> unused).unless(count.eq(0), 0),
+        _ => return None,
+    })
+}
+
 fn integer<'a>(name: &str, signed: bool, args: &[Num<'a>]) -> Option<Num<'a>> {
     let pick = |if_signed, if_unsigned| if signed { if_signed } else { if_unsigned };
     let least = pick(Op::SMin, Op::UMin);
@@ -151,6 +169,7 @@ fn integer<'a>(name: &str, signed: bool, args: &[Num<'a>]) -> Option<Num<'a>> {
         ("clz", &[x]) => x.clz(),
         ("ctz", &[x]) => x.unary(Op::Ctz),
         ("popcount", &[x]) => x.unary(Op::Popcount),
+        ("bit_reverse", &[x]) => x.unary(Op::BitReverse),
         ("rotate", &[x, count]) => x.binary(Op::Rotl, count),
         ("mul_hi", &[x, y]) => x.binary(high, y),
         ("mad_hi", &[x, y, z]) => x.binary(high, y) + z,

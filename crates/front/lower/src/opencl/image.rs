@@ -1,12 +1,13 @@
 //! The image functions. A sampler is the bits of its literal, in whatever type the front end gave it.
 
 use lanewise_builtins as builtins;
-use lanewise_kir::{ImageHeader, Op, Space, Type};
+use lanewise_kir::{Flags, ImageHeader, Op, Space, Type};
 use lanewise_library::Num;
 use lanewise_library::image::{Image, Texel};
 use lanewise_library::image_unit::{Action, ImageAccess, ImageCall, Shape};
 
 use super::Args;
+use super::subgroup::Subgroup;
 use crate::Call;
 
 fn image_of<'a>(call: &Call, pointer: Num<'a>, access: ImageAccess) -> Option<Image<'a>> {
@@ -34,6 +35,26 @@ fn in_hardware<'a>(image: Image<'a>, action: Action, operands: &[&[Num<'a>]]) ->
     ImageCall { action, shape }.emit(&[&[image.pointer], &operands.concat()[..]].concat())
 }
 
+/// The lanes take the bytes of a row side by side, without conversion, and each further value is in the next row.
+fn block_access<'a>(image: Image<'a>, name: &str, call: &Call, args: &Args<'a>) -> Option<Vec<Num<'a>>> {
+    let &[x, y] = &args.first().filter(|corner| corner[0].ty() == Type::I32)?[..] else { return None };
+    let lane = Subgroup(x.site).lane();
+    let place = |row: usize, ty: Type| image.locate_bytes(x + lane * ty.bytes(), y + row as i32, ty);
+    match &args[1..] {
+        [] if name.starts_with("read") && !call.results.contains(&Type::I1) => {
+            Some(call.results.iter().enumerate().map(|(row, &ty)| place(row, ty).0.load(ty, Flags::NONE)).collect())
+        }
+        [values] if name.starts_with("write") && !values[0].ty().is_bool() => {
+            for (row, &value) in values.iter().enumerate() {
+                let (address, is_inside) = place(row, value.ty());
+                is_inside.guard(|| address.store(value));
+            }
+            Some(Vec::new())
+        }
+        _ => None,
+    }
+}
+
 pub fn lower<'a>(call: &Call, args: &Args<'a>, access: ImageAccess) -> Option<Vec<Num<'a>>> {
     let (first, rest) = args.split_first()?;
     let result = call.results.first().copied();
@@ -41,6 +62,9 @@ pub fn lower<'a>(call: &Call, args: &Args<'a>, access: ImageAccess) -> Option<Ve
         return Some(vec![first[0].bits().resize(result?.as_int(), false).bitcast(result?)]);
     }
     let image = image_of(call, first[0], access)?;
+    if let Some(name) = call.name.strip_prefix("intel_sub_group_block_") {
+        return block_access(image, name, call, rest).filter(|_| access == ImageAccess::Arithmetic);
+    }
     if let Some(suffix) = call.name.strip_prefix("read_image") {
         let (sampler, coordinates) = match rest {
             [coordinates] => (None, coordinates),

@@ -4,9 +4,12 @@
 mod atomic;
 mod componentwise;
 mod image;
+mod memory_model;
 mod print;
 mod rocm_print;
+mod subgroup;
 mod vector;
+mod work_group;
 mod work_item;
 
 use lanewise_base::Result;
@@ -48,9 +51,14 @@ impl Lowering<'_, '_> {
             }
             Builtin::Atomic(name) => self.formula(call, |site, args| atomic::lower(site, call, name, args)),
             Builtin::Plain("shuffle" | "shuffle2") => self.shuffle(call),
+            Builtin::Plain(name) if let Some(name) = name.strip_prefix("work_group_").filter(|&x| x != "barrier") => {
+                self.work_group_function(name, call)
+            }
             Builtin::Plain(name) => self.formula(call, |site, args| {
                 (work_item::lower(site, call, in_pointers, args))
+                    .or_else(|| memory_model::lower(site, call, args))
                     .or_else(|| image::lower(call, args, images))
+                    .or_else(|| subgroup::lower(site, call, args))
                     .or_else(|| vector::geometric(name, args))
                     .or_else(|| componentwise::lower(call, name, Flags::NONE, args))
             }),

@@ -1,31 +1,30 @@
-//! Work-item queries, barriers, fences, and copies that a whole group makes.
+//! Work-item queries, and copies that a whole group makes.
 
 use lanewise_builtins as builtins;
-use lanewise_kir::{Align, Flags, Op, Ordering, Query, Scope, Type};
+use lanewise_kir::{Align, Flags, Op, Query, Type};
 use lanewise_library::{Num, Site};
 
 use super::{Args, scalars};
 use crate::Call;
 
-fn query(site: Site<'_>, query: Query, dimension: u8, ty: Type) -> Num<'_> {
+pub fn query(site: Site<'_>, query: Query, dimension: u8, ty: Type) -> Num<'_> {
     site.make(|b| b.pure(Op::Query(query, dimension), Flags::NONE, &[], ty))
 }
 
-fn linear<'a>(id: impl Fn(u8) -> Num<'a>, size: impl Fn(u8) -> Num<'a>) -> Num<'a> {
+pub fn linear<'a>(id: impl Fn(u8) -> Num<'a>, size: impl Fn(u8) -> Num<'a>) -> Num<'a> {
     (id(2) * size(1) + id(1)) * size(0) + id(0)
+}
+
+/// An `i32`. `size` is `LocalSize` or `EnqueuedLocalSize`.
+pub fn items_in_group(site: Site<'_>, size: Query) -> Num<'_> {
+    let along = |dimension| query(site, size, dimension, Type::I32);
+    along(0) * along(1) * along(2)
 }
 
 pub fn lower<'a>(site: Site<'a>, call: &Call, pointer_bits: u32, args: &Args<'a>) -> Option<Vec<Num<'a>>> {
     let args = scalars(args)?;
-    let effect = |op| {
-        site.with(|b| b.inst(op, Flags::NONE, &[], &[]));
-        Some(Vec::new())
-    };
     match (call.name, &args[..]) {
-        ("barrier" | "work_group_barrier" | "wait_group_events", _) => effect(Op::Barrier),
-        ("mem_fence", _) => effect(Op::Fence(Ordering::AcqRel, Scope::Device)),
-        ("read_mem_fence", _) => effect(Op::Fence(Ordering::Acquire, Scope::Device)),
-        ("write_mem_fence", _) => effect(Op::Fence(Ordering::Release, Scope::Device)),
+        ("wait_group_events", _) => Some(site.nums(&site.with(|b| b.emit(Op::Barrier, Flags::NONE, &[], &[])))),
         ("prefetch", _) => Some(Vec::new()),
         ("async_work_group_copy", &[to, from, count, event]) => {
             group_copy(call, pointer_bits, [to, from, count, site.i32(1)]).map(|()| vec![event])
@@ -43,12 +42,14 @@ pub fn lower<'a>(site: Site<'a>, call: &Call, pointer_bits: u32, args: &Args<'a>
                     linear(|axis| of(Query::GlobalId)(axis) - of(Query::GlobalOffset)(axis), of(Query::GlobalSize))
                 }
                 (name, &[dimension]) if dimension.ty().is_int() => {
-                    let kind =
-                        Query::from_name(name.trim_start_matches("enqueued_")).filter(|&x| x != Query::WorkDim)?;
-                    let is_size = matches!(kind, Query::GlobalSize | Query::LocalSize | Query::NumGroups);
+                    use Query::*;
+                    let is_size = |kind| matches!(kind, GlobalSize | LocalSize | EnqueuedLocalSize | NumGroups);
+                    let has_axes =
+                        |&kind: &Query| is_size(kind) || matches!(kind, GlobalId | LocalId | GroupId | GlobalOffset);
+                    let kind = Query::from_name(name).filter(has_axes)?;
                     match dimension.as_const() {
                         Some(axis @ 0..3) => of(kind)(axis as u8),
-                        _ => (0..3).fold(site.constant(ty, is_size.into()), |otherwise, axis| {
+                        _ => (0..3).fold(site.constant(ty, is_size(kind).into()), |otherwise, axis| {
                             otherwise.unless(dimension.eq(i32::from(axis)), of(kind)(axis))
                         }),
                     }

@@ -1,6 +1,6 @@
 //! Walks structured code until no shape changes. A shape only ever moves from `Any` towards `Varying`.
 
-use lanewise_kir::{Block, Function, Heat, InstData, Op, Space, Terminator, Value};
+use lanewise_kir::{Block, Collective, Function, Heat, InstData, Op, Space, Terminator, Value};
 
 use super::{Shape, Shapes};
 use crate::{Node, Structured, blocks_of, first_block, last_block};
@@ -150,7 +150,8 @@ impl Walk<'_> {
 
     fn transfer(&self, data: &InstData) -> Shape {
         let is_uniform = match data.op {
-            Op::Atomic(..) | Op::Call(_) => false,
+            Op::Collective(Collective::Ballot, width) => self.shapes.guessing.is_some_and(|x| x.lanes == width.into()),
+            Op::Atomic(..) | Op::Call(_) | Op::Collective(..) => false,
             Op::Load(_) => self.agrees(data.args[0]) && self.is_shared_memory(data.args[0]),
             _ => data.args.iter().all(|&arg| self.shapes.is_uniform(arg)),
         };

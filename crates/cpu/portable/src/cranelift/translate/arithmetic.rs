@@ -12,7 +12,9 @@ impl Translator<'_> {
         let ty = self.func.ty(data.result());
         let first = *data.args.first()?;
         match data.op {
-            Op::Splat | Op::Shuffle(_) | Op::MaskBits | Op::AnyLane => return Some(self.across_lanes(data, ty)),
+            Op::Splat | Op::Shuffle(_) | Op::Permute | Op::MaskBits | Op::AnyLane => {
+                return Some(self.across_lanes(data, ty));
+            }
             Op::Select => return Some(self.choose(data, ty)),
             op if op.signature() == Signature::Cast => return self.convert(op, first, ty),
             _ => {}

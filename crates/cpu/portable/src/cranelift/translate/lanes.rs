@@ -17,6 +17,10 @@ impl Translator<'_> {
                 let sources = self.all(&data.args);
                 self.shuffle(&sources, &self.func.tables[table], ty)
             }
+            Op::Permute => {
+                let lanes = self.one(data.args[1]);
+                smallvec![self.permute(x, lanes)]
+            }
             _ => {
                 let word = if ty.bits() < 32 { self.ins().uextend(types::I32, x) } else { x };
                 let lane = if ty.is_bool() { self.ins().ineg(word) } else { word };
@@ -35,6 +39,20 @@ impl Translator<'_> {
             self.shuffle_words(x, y, [low, low + 1, high + 4, high + 5], part_type(ty))
         };
         table.chunks(2).map(part).collect()
+    }
+
+    /// There is only a look-up of bytes, so each lane's number becomes those of its four bytes.
+    fn permute(&mut self, values: ir::Value, lanes: ir::Value) -> ir::Value {
+        let [last, spread, places] = [3, 0x0404_0404, 0x0302_0100].map(|word: i64| {
+            let word = self.ins().iconst(types::I32, word);
+            self.ins().splat(types::I32X4, word)
+        });
+        let lanes = self.ins().band(lanes, last);
+        let firsts = self.ins().imul(lanes, spread);
+        let bytes = self.ins().iadd(firsts, places);
+        let [values, bytes] = [values, bytes].map(|words| self.reinterpret(words, types::I8X16));
+        let picked = self.ins().swizzle(values, bytes);
+        self.reinterpret(picked, types::I32X4)
     }
 
     /// Picks four of the 32-bit words of `x` followed by `y`.

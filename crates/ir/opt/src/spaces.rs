@@ -1,12 +1,14 @@
-//! Turns flat accesses into those of the memory that they are sure to reach.
+//! Turns generic accesses into those of the memory that they are sure to reach, and answers what is asked of such pointers.
 //!
-//! Generation 6 has no flat instructions. On the others they take no scalar base, wait on two counters, and need
-//! FLAT_SCRATCH. A flat pointer has a known memory if all that it can come from, through additions, selects and block
-//! parameters, are casts from that memory. Each such pointer gets a twin in its memory; the flat one stays for its other
-//! uses, or as dead code.
+//! The other passes can then tell the memories and the buffers apart, and an AMD GPU is spared its slow flat
+//! instructions. A generic pointer has a known memory if all that it can come from, through additions, selects and block
+//! parameters, are casts from that memory. Each such pointer gets a twin in its memory; the generic one stays for its
+//! other uses, or as dead code.
 
 use lanewise_kir::{Block, Builder, Cfg, Function, InstData, Op, SecondaryMap, Space, Type, Value, Values};
-use lanewise_opt::replace_params;
+use smallvec::smallvec;
+
+use crate::{replace_params, rewrite};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Origin {
@@ -28,7 +30,7 @@ impl Origin {
     }
 }
 
-fn is_flat(func: &Function, value: Value) -> bool {
+fn is_generic(func: &Function, value: Value) -> bool {
     func.ty(value).space() == Some(Space::Generic)
 }
 
@@ -42,13 +44,13 @@ impl Origins {
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
                 for data in func.insts_in(&[block]) {
-                    for result in data.results().filter(|&result| is_flat(func, result)) {
+                    for result in data.results().filter(|&result| is_generic(func, result)) {
                         changed |= origins.widen(result, origins.of_result(func, data));
                     }
                 }
                 for edge in func.blocks[block].terminator.edges() {
                     let passed = func.blocks[edge.block].params.iter().zip(&edge.args);
-                    for (&param, &arg) in passed.filter(|&(&param, _)| is_flat(func, param)) {
+                    for (&param, &arg) in passed.filter(|&(&param, _)| is_generic(func, param)) {
                         changed |= origins.widen(param, origins.of(func, arg));
                     }
                 }
@@ -63,7 +65,7 @@ impl Origins {
 
     fn of_result(&self, func: &Function, data: &InstData) -> Origin {
         match data.op {
-            Op::SpaceCast if !is_flat(func, data.args[0]) => Origin::Only(func.ty(data.args[0])),
+            Op::SpaceCast if !is_generic(func, data.args[0]) => Origin::Only(func.ty(data.args[0])),
             Op::PtrAdd => self.of(func, data.args[0]),
             Op::Select => self.of(func, data.args[1]).join(self.of(func, data.args[2])),
             _ => Origin::Unknown,
@@ -89,7 +91,7 @@ fn address_count(op: Op) -> usize {
     }
 }
 
-/// A kernel's flat parameters point to global memory, since the host has no other.
+/// A kernel's generic parameters point to global memory, since the host has no other.
 pub fn make_parameters_global(func: &mut Function) -> bool {
     let mut replaced = Vec::new();
     replace_params(func, |b, index, param| {
@@ -106,12 +108,16 @@ pub fn make_parameters_global(func: &mut Function) -> bool {
 }
 
 pub fn infer_spaces(func: &mut Function) -> bool {
-    if !func.values().any(|value| is_flat(func, value)) {
+    if !func.values().any(|value| is_generic(func, value)) {
         return false;
     }
     let cfg = Cfg::new(func);
     let origins = Origins::new(func, &cfg);
-    let gains = |data: &InstData| data.args[..address_count(data.op)].iter().any(|&x| origins.known(x).is_some());
+    let gains = |data: &InstData| match data.op {
+        Op::InSpace(_) => origins.known(data.args[0]).is_some(),
+        Op::SpaceCast => origins.known(data.args[0]) == Some(func.ty(data.result())),
+        op => data.args[..address_count(op)].iter().any(|&x| origins.known(x).is_some()),
+    };
     if !func.insts_in(&cfg.order).any(gains) {
         return false;
     }
@@ -161,5 +167,13 @@ pub fn infer_spaces(func: &mut Function) -> bool {
         }
         b.terminate(terminator);
     }
+    rewrite(func, |b, data| {
+        let twin = twins[*data.args.first()?]?;
+        match data.op {
+            Op::InSpace(space) => Some(smallvec![b.bool(b.ty(twin).space() == Some(space))]),
+            Op::SpaceCast if b.ty(twin) == b.ty(data.result()) => Some(smallvec![twin]),
+            _ => None,
+        }
+    });
     true
 }
