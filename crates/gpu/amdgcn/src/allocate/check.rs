@@ -5,8 +5,39 @@ use std::collections::BTreeSet;
 use super::Allocation;
 use crate::mir::{Arg, Block, Code, File, Role, Units, survives_calls};
 
-/// Pairs of a register and a unit whose value it holds.
-type Contents = BTreeSet<(usize, usize)>;
+/// Each set has pairs of a register and a unit.
+#[derive(Clone, Default, PartialEq)]
+struct Contents {
+    /// The register holds the unit's value.
+    held: BTreeSet<(usize, usize)>,
+    /// The register holds a copy of the unit, and neither has changed since.
+    copied: BTreeSet<(usize, usize)>,
+}
+
+fn units_in(pairs: &BTreeSet<(usize, usize)>, register: usize) -> Vec<usize> {
+    pairs.range((register, 0)..(register + 1, 0)).map(|&(_, unit)| unit).collect()
+}
+
+impl Contents {
+    fn common(self, other: Contents) -> Contents {
+        Contents { held: &self.held & &other.held, copied: &self.copied & &other.copied }
+    }
+
+    /// `source` is the register and the unit of which it is a copy.
+    fn define(&mut self, (register, unit): (usize, usize), source: Option<(usize, usize)>) {
+        let originals = source.map_or(Vec::new(), |(from, own)| [units_in(&self.copied, from), vec![own]].concat());
+        let is_in_place = source.is_some_and(|(from, _)| from == register);
+        let is_repeated = originals.iter().any(|&original| self.copied.contains(&(register, original)));
+        if !is_in_place && !is_repeated {
+            for pairs in [&mut self.held, &mut self.copied] {
+                units_in(pairs, register).into_iter().for_each(|old| _ = pairs.remove(&(register, old)));
+            }
+        }
+        self.held.insert((register, unit));
+        self.copied.extend(originals.into_iter().map(|original| (register, original)));
+        self.copied.retain(|&(_, original)| original != unit);
+    }
+}
 
 struct Checker<'a> {
     allocation: &'a Allocation,
@@ -26,18 +57,14 @@ impl Checker<'_> {
         for node in &block.nodes {
             let uses = self.pairs(&node.src);
             let defs = self.pairs(&node.dst);
-            let lost = uses.iter().find(|pair| !contents.contains(pair));
+            let lost = uses.iter().find(|pair| !contents.held.contains(pair));
             assert!(lost.is_none(), "machine verifier: a register does not hold its value at {node:?}");
             if node.role == Role::Call {
-                contents.retain(|&(register, _)| survives_calls(register as u16));
+                contents.held.retain(|&(register, _)| survives_calls(register as u16));
+                contents.copied.retain(|&(register, _)| survives_calls(register as u16));
             }
-            for (register, unit) in defs {
-                let in_place = node.role == Role::Copy && uses.first().is_some_and(|&(from, _)| from == register);
-                while let Some(&old) = contents.range((register, 0)..(register + 1, 0)).next().filter(|_| !in_place) {
-                    contents.remove(&old);
-                }
-                contents.insert((register, unit));
-            }
+            let source = uses.first().copied().filter(|_| node.role == Role::Copy);
+            defs.into_iter().for_each(|def| contents.define(def, source));
         }
     }
 }
@@ -52,11 +79,32 @@ pub fn check(code: &Code, allocation: &Allocation, holders: &[Arg]) {
             for (index, block) in code.blocks.iter().enumerate() {
                 let incoming =
                     block.predecessors[file as usize].iter().filter_map(|&from| exits[from as usize].clone());
-                let mut contents = incoming.reduce(|a, b| &a & &b).unwrap_or_default();
+                let mut contents = incoming.reduce(Contents::common).unwrap_or_default();
                 checker.run(block, &mut contents);
                 changed |= exits[index].as_ref() != Some(&contents);
                 exits[index] = Some(contents);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_copy_keeps_the_first_only_while_their_source_is_unchanged() {
+        let (source, first, second) = ((0, 10), (1, 11), (1, 12));
+        for source_changes in [false, true] {
+            let mut contents = Contents::default();
+            contents.define(source, None);
+            contents.define(first, Some(source));
+            if source_changes {
+                contents.define(source, None);
+            }
+            contents.define(second, Some(source));
+            assert!(contents.held.contains(&second));
+            assert_eq!(contents.held.contains(&first), !source_changes);
         }
     }
 }
