@@ -86,3 +86,34 @@ fn a_subgroups_barrier_orders_only_its_own_work_items() {
     assert!(report.contains("amdgcn-sim:gfx1100: the same results"), "{report}");
     folder.fails("check k.cl --set to=int:128 --set reach=2 --launch k --group 128 --save to=out.raw", &["data race"]);
 }
+
+#[test]
+fn what_is_released_and_acquired_is_no_race() {
+    let source = "kernel void locked(global int *to) {
+        while (atomic_exchange_explicit((global atomic_int *)to, 1, ACQUIRE)) {}
+        to[1] += 2;
+        atomic_store_explicit((global atomic_int *)to, 0, memory_order_release);
+    }
+    kernel void last_group_sums(global int *to) {
+        local int is_last;
+        to[2 + get_global_id(0)] = 1;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (get_local_id(0) == 0) {
+            atomic_fetch_add_explicit((global atomic_int *)to, 1, memory_order_release);
+            is_last = atomic_load_explicit((global atomic_int *)to, ACQUIRE) == get_num_groups(0);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        for (int index = 0; is_last && get_local_id(0) == 3 && index < get_global_size(0); index++) to[1] += to[2 + index];
+    }";
+    for (kernel, total) in [("locked", 32), ("last_group_sums", 16)] {
+        let with = |order: &str| Folder::with(&[("k.cl", &source.replace("ACQUIRE", order))]);
+        let check = format!(
+            "check k.cl --build-options=-cl-std=CL3.0 --device interp --set to=int:18 --launch {kernel} --size 16 \
+             --group 4 --save to=out.raw"
+        );
+        let folder = with("memory_order_acquire");
+        folder.succeeds(&check);
+        assert_eq!(folder.ints("out.raw")[1], total);
+        with("memory_order_relaxed").fails(&check, &["data race"]);
+    }
+}

@@ -1,16 +1,16 @@
 //! Finds data races, and barriers that only some work-items of a group reach.
 //!
-//! Two accesses race if they come from different work-items with no barrier between them, one writes, and not both are
-//! atomic. A sub-group's barrier counts for those that meet at it, and no barrier lies between groups.
-//! Writing the value that another work-item wrote is let pass.
+//! Two accesses race if they come from different work-items, nothing [orders](crate::order) them, one writes, and not
+//! both are atomic. Writing the value that another work-item wrote is let pass.
 
 use std::collections::HashMap;
 
 use lanewise_base::{Diagnostic, Result, Span};
-use lanewise_kir::{AtomicOp, FuncId, Grid, Module, Op, Space};
+use lanewise_kir::{AtomicOp, FuncId, Grid, Module, Op, Ordering, Space};
 
 use crate::group::{Arrival, Group};
 use crate::item::Program;
+use crate::order::Order;
 use crate::{Memory, ids};
 
 const PAGE: u64 = 64;
@@ -37,13 +37,6 @@ impl Kind {
     }
 }
 
-/// One work-item's run from one stop to the next.
-struct Stretch {
-    id: [u64; 3],
-    /// The work-item's linear id.
-    item: usize,
-}
-
 /// The earliest access of one kind to a byte that later ones may race with. Stretch 0 is none.
 #[derive(Clone, Copy, Default)]
 struct Mark {
@@ -53,12 +46,9 @@ struct Mark {
 
 #[derive(Default)]
 pub struct Races {
-    stretches: Vec<Stretch>,
-    /// The numbers of the first stretch of this group, and of the first since its last barrier.
-    group_start: u32,
-    round_start: u32,
-    /// For two work-items of this group, the first stretch since they last met at a sub-group's barrier.
-    met: HashMap<[usize; 2], u32>,
+    pub order: Order,
+    /// Fences are not followed one by one: with any in the kernel, every atomic operation acquires and releases.
+    has_fences: bool,
     places: Vec<Span>,
     place_numbers: HashMap<Span, u32>,
     pages: HashMap<u64, Box<[[Mark; 4]; PAGE as usize]>>,
@@ -74,20 +64,6 @@ pub struct Access<'a> {
 }
 
 impl Races {
-    fn next_stretch(&self) -> u32 {
-        self.stretches.len() as u32 + 1
-    }
-
-    pub fn resume(&mut self, item: usize, id: [u64; 3]) {
-        self.stretches.push(Stretch { id, item });
-    }
-
-    /// All that these work-items have done comes before all that they will do.
-    pub fn order(&mut self, items: &[usize]) {
-        let next = self.next_stretch();
-        self.met.extend(items.iter().flat_map(|&a| items.iter().map(move |&b| ([a, b], next))));
-    }
-
     /// The error names the other access. `locate` describes an address.
     pub fn record(
         &mut self,
@@ -105,52 +81,74 @@ impl Races {
             self.places.push(access.span);
             self.places.len() as u32 - 1
         });
-        let stretch = self.stretches.len() as u32;
-        let now = &self.stretches[self.stretches.len() - 1];
+        let stretch = self.order.now();
+        let order = &self.order;
         // Each group has its own local memory.
         let is_unordered = |mark: Mark| match mark.stretch {
             0 => false,
-            earlier if earlier < self.group_start => access.space != Space::Local,
-            earlier if earlier < self.round_start => false,
-            earlier => {
-                let other = self.stretches[earlier as usize - 1].item;
-                other != now.item && self.met.get(&[other, now.item]).is_none_or(|&since| earlier >= since)
-            }
+            earlier if access.space == Space::Local && !order.is_in_this_group(earlier) => false,
+            earlier => !order.is_plainly_past(earlier),
         };
+        // The bytes of one access mostly have the same marks.
+        let mut acquired = 0;
         let changes = access.bytes[0] != access.bytes[1];
         for address in access.address..access.address + access.bytes[0].len() as u64 {
             let page =
                 self.pages.entry(address / PAGE).or_insert_with(|| Box::new([Default::default(); PAGE as usize]));
             let marks = &mut page[(address % PAGE) as usize];
             let is_repeat = |other: Kind| !changes && kind == Kind::Write && other == Kind::Write;
-            let races =
-                |&other: &Kind| kind.races_with(other) && is_unordered(marks[other as usize]) && !is_repeat(other);
+            let races = |&other: &Kind| {
+                let mark = marks[other as usize];
+                if !kind.races_with(other) || !is_unordered(mark) || is_repeat(other) || mark.stretch == acquired {
+                    return false;
+                }
+                let was_acquired = order.was_acquired(mark.stretch);
+                acquired = mark.stretch;
+                !was_acquired
+            };
             if let Some(other) = Kind::ALL.into_iter().find(races) {
                 let mark = marks[other as usize];
-                let [x, y, z] = self.stretches[mark.stretch as usize - 1].id;
+                let [x, y, z] = order.work_item_of(mark.stretch);
                 let at = module.place(self.places[mark.place as usize]);
                 let own = kind.noun();
                 let place = locate(access.address);
                 let other = other.noun();
                 return Err(format!("data race: {own} at {place} meets {other} by work-item ({x}, {y}, {z}) at {at}"));
             }
+            if kind == Kind::Write && changes {
+                // All earlier accesses came before this one, so it stands for them.
+                *marks = Default::default();
+            }
             if !is_unordered(marks[kind as usize]) {
                 marks[kind as usize] = Mark { stretch, place };
             }
         }
+        if let Op::Atomic(op, ordering, _) = access.op {
+            self.synchronize(op, if self.has_fences { Ordering::AcqRel } else { ordering }, access.address);
+        }
         Ok(())
+    }
+
+    fn synchronize(&mut self, op: AtomicOp, ordering: Ordering, address: u64) {
+        if op != AtomicOp::Store && !matches!(ordering, Ordering::Relaxed | Ordering::Release) {
+            self.order.acquire(address);
+        }
+        if op != AtomicOp::Load && !matches!(ordering, Ordering::Relaxed | Ordering::Acquire) {
+            self.order.release(address);
+        }
     }
 }
 
 /// Like [`crate::run`], but a race or a missed barrier is an error. Calls must be inlined and block copies expanded.
 pub fn check(module: &Module, kernel: FuncId, grid: &Grid, args: &[u64], memory: &mut Memory) -> Result<()> {
     let program = Program::new(module, memory)?;
-    let mut races = Races::default();
+    let has_fences = module.functions[kernel].has_op(|op| matches!(op, Op::Fence(..)));
+    let mut races = Races { has_fences, ..Races::default() };
     for id in ids(grid.groups()) {
         let mut group = Group::new(&program, kernel, args, grid, id);
-        races.group_start = races.next_stretch();
+        races.order.start_group();
         while !group.has_ended() {
-            races.round_start = races.next_stretch();
+            races.order.start_round();
             group.round(memory, Some(&mut races))?;
             let arrivals = group.arrivals();
             let waiting = |arrival: &Arrival| Some((arrival.id, arrival.barrier?));

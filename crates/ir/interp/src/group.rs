@@ -49,7 +49,7 @@ impl<'a> Group<'a> {
         loop {
             for &number in &ready {
                 let item = &mut self.items[number];
-                races.iter_mut().for_each(|races| races.resume(number, item.global_id()));
+                races.iter_mut().for_each(|races| races.order.resume(number, item.global_id()));
                 self.stops[number] = item.run(memory, races.as_deref_mut())?;
             }
             let meetings = self.stops.iter().filter(|stop| matches!(stop, Stop::Meeting { .. }));
@@ -71,7 +71,7 @@ impl<'a> Group<'a> {
         let width = usize::from(width);
         for members in numbers.chunk_by(|a, b| a / width == b / width) {
             if kind == Collective::Barrier {
-                races.iter_mut().for_each(|races| races.order(members));
+                races.iter_mut().for_each(|races| races.order.meet(members));
                 continue;
             }
             let mut lanes = vec![None; width];

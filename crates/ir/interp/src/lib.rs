@@ -9,6 +9,7 @@ mod check;
 mod group;
 mod item;
 mod memory;
+mod order;
 
 use lanewise_base::Result;
 use lanewise_kir::{FuncId, Grid, Module};
