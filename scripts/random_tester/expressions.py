@@ -38,6 +38,8 @@ def wrapped(values: Ints, type_: str) -> Ints:
 
 
 def literal(number: int) -> Expr:
+    if abs(number) >= 2**31:  # C would make it a long
+        raise Reject
     return Expr(f"({number})" if number < 0 else str(number), "int", np.full((1, 1, 1), number, np.int64))
 
 
