@@ -1,11 +1,12 @@
 //! Where each unit is live, as ranges of positions. Node `n` reads at position `2n` and writes at `2n + 1`.
 //!
 //! Ranges are found by walking back from each use to the definitions, so the work grows with their total length in
-//! blocks. The walk steps over a long `if` that does not define the unit.
+//! blocks. The walk steps over a long `if`, or a long series of them, that does not define the unit.
 
 use lanewise_gcn_isa::{Isa, Op};
 use smallvec::SmallVec;
 
+use super::regions::Regions;
 use crate::mir::{Code, File, Reg, Role, Units};
 
 /// Ranges with the same `value` hold the same bits, so they may share a register even where they overlap.
@@ -90,21 +91,6 @@ fn sorted_by_unit(events: Vec<Event>, units: usize) -> Vec<Event> {
 /// A shorter region is walked, which also finds the blocks in it that never reach its end.
 const SHORTEST_SKIPPED: u32 = 32;
 
-/// For each block, its first predecessor, if the blocks between the two can be entered only from there.
-fn region_heads(code: &Code, file: File) -> Vec<Option<u32>> {
-    let predecessors = |block: u32| code.blocks[block as usize].predecessors[file as usize].iter().copied();
-    let mut heads: Vec<Option<u32>> = Vec::with_capacity(code.blocks.len());
-    for end in 0..code.blocks.len() as u32 {
-        let is_closed = |&head: &u32| {
-            let earlier = |&block: &u32| heads[block as usize].or(block.checked_sub(1));
-            let mut between = std::iter::successors(Some(end - 1), earlier).take_while(|&block| block > head);
-            between.all(|block| predecessors(block).all(|from| (head..end).contains(&from)))
-        };
-        heads.push(predecessors(end).min().filter(|&head| head < end).filter(is_closed));
-    }
-    heads
-}
-
 pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
     let mut liveness = Liveness {
         ranges: vec![Ranges::default(); units.count()],
@@ -160,7 +146,7 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
     }
 
     let events = sorted_by_unit(events, units.count());
-    let heads = region_heads(code, file);
+    let regions = Regions::of(code, file);
     let mut live_out = vec![u32::MAX; code.blocks.len()];
     let mut work = Vec::new();
     let mut found = Vec::new();
@@ -182,11 +168,11 @@ pub fn analyse(code: &Code, units: &Units, file: File, isa: Isa) -> Liveness {
             }
             let is_undefined_after =
                 |head: u32| latest.is_none_or(|&(position, _)| position < starts[head as usize + 1]);
-            let head =
-                heads[block as usize].filter(|&head| block - head > SHORTEST_SKIPPED && is_undefined_after(head));
+            let head = regions.earliest_head(block, is_undefined_after).filter(|&head| block - head > SHORTEST_SKIPPED);
             let skipped = head.map_or(block, |head| head + 1)..block;
             found.push((starts[skipped.start as usize], end));
-            for &predecessor in &code.blocks[block as usize].predecessors[file as usize] {
+            let predecessors = code.blocks[block as usize].predecessors[file as usize].iter().copied();
+            for predecessor in predecessors.chain(head) {
                 if !skipped.contains(&predecessor)
                     && std::mem::replace(&mut live_out[predecessor as usize], unit) != unit
                 {

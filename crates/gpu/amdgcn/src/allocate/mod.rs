@@ -6,6 +6,7 @@
 mod check;
 mod colour;
 mod liveness;
+mod regions;
 mod spill;
 
 use lanewise_base::{Diagnostic, Result};
