@@ -10,6 +10,7 @@ use crate::Isa;
 pub fn legalize(func: &mut Function, isa: Isa) {
     let table = Table {
         narrow_types: NarrowTypes::InWords,
+        register_lanes: isa.lanes(),
         operations: &|operation| {
             if operation.to.is_wide() { on_vectors(operation, isa) } else { on_scalars(operation, isa) }
         },

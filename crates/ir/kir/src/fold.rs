@@ -73,6 +73,8 @@ impl Builder<'_> {
                 [x, y] | [y, x] if y == b => Some(x),
                 _ => None,
             },
+            // Packed vectors have no rotation.
+            Op::Or if ty.is_wide() && ty.bits() < 32 => None,
             Op::Or if !self.func.lowered => self.as_rotation(a, b, ty).or_else(|| self.as_rotation(b, a, ty)),
             _ => None,
         }

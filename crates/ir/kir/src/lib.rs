@@ -12,6 +12,15 @@
 //! the CPU vectoriser runs. A pointer has an address space and a width; `ptradd` adds bytes and keeps provenance.
 //! Memory is little-endian, and `i1` is never in memory.
 //!
+//! # Packed vectors
+//! A CPU's register holds some number of 32-bit lanes. A vector of `i8` or `i16` with that many lanes has each in the
+//! low bits of 32. One with more lanes is *packed*: it fills the register, as `i8x32` and `i16x16` do on AVX2. Packed
+//! vectors are only met as constants, as parameters of blocks, and in these operations, which every CPU back end has:
+//! - `add`, `sub`, `mul`, `and`, `or`, `xor`, `abs`, minima, maxima, and saturating sums and differences;
+//! - `shl`, `lshr` and `ashr` by a constant below the width, and `smulhi` and `umulhi` of `i16`;
+//! - `splat`, `lanes`, `shuffle`, and `load_lanes` and `store_lanes` with the constant mask 1;
+//! - those from [`Op::ZextLow`] to [`Op::StorePlanes`]. Their other side may be a register of `i32`.
+//!
 //! # Meaning
 //! [`eval`] defines every pure operation, for the folder and the interpreter alike. All of them are total: division
 //! by zero, an oversized shift or a float that does not fit gives some value, which may differ between devices, and

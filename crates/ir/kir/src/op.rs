@@ -293,6 +293,35 @@ ops! {
     StoreLanes "store_lanes" Special;
     /// (pointer, valid or not): a hint that the memory will be read.
     Prefetch "prefetch" Special;
+
+    /// The first half of the lanes, each twice as wide.
+    ZextLow "zext_low" Special;
+    SextLow "sext_low" Special;
+    /// The second half.
+    ZextHigh "zext_high" Special;
+    SextHigh "sext_high" Special;
+    /// The lanes of two vectors in a row, each cut to half its width.
+    Narrow "narrow" Special;
+    /// Likewise, with signed lanes clamped to the signed range.
+    NarrowSigned "narrow_signed" Special;
+    /// Signed lanes clamped to the unsigned range.
+    NarrowSignedToUnsigned "narrow_signed_to_unsigned" Special;
+    /// Unsigned lanes clamped to the unsigned range.
+    NarrowUnsigned "narrow_unsigned" Special;
+    /// `(a + b + 1) / 2` of unsigned lanes, with no overflow.
+    UAvg "uavg" Special, COMMUTES;
+    /// Comparisons that give lanes of their operands' type: all ones where they hold, and else zero.
+    MaskEq "mask_eq" Special, COMMUTES;
+    MaskSgt "mask_sgt" Special;
+    MaskUgt "mask_ugt" Special;
+    /// (lanes of all ones or zero, if ones, if zero)
+    Blend "blend" Special;
+    /// The same bytes as lanes of another width.
+    Reinterpret "reinterpret" Special;
+    /// (one pointer) to 2, 3 or 4 vectors: element `i` in memory is lane `i / n` of result `i % n`.
+    LoadPlanes "load_planes" Special;
+    /// (one pointer, 2, 3 or 4 vectors): the inverse.
+    StorePlanes "store_planes" Special;
 }
 
 impl Op {
@@ -303,7 +332,7 @@ impl Op {
 
     /// Only reads: it may be dropped if it is not volatile.
     pub fn reads_memory(self) -> bool {
-        matches!(self, Op::Load(_) | Op::LoadLanes | Op::Gather(_) | Op::Intrinsic(_, Effects::Reads))
+        matches!(self, Op::Load(_) | Op::LoadLanes | Op::LoadPlanes | Op::Gather(_) | Op::Intrinsic(_, Effects::Reads))
     }
 
     pub fn has_effects(self) -> bool {
@@ -311,6 +340,7 @@ impl Op {
             self,
             Op::Store(_)
                 | Op::StoreLanes
+                | Op::StorePlanes
                 | Op::Prefetch
                 | Op::MemCopy(_)
                 | Op::MemMove(_)

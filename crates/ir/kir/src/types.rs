@@ -64,6 +64,11 @@ impl Type {
         }
     }
 
+    /// The width of all lanes together.
+    pub fn total_bits(self) -> u32 {
+        self.bits() * u32::from(self.lanes)
+    }
+
     /// The size of one lane.
     pub fn bytes(self) -> u32 {
         self.bits().div_ceil(8)

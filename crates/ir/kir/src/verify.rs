@@ -129,8 +129,26 @@ fn types_fit(func: &Function, inst: Inst) -> bool {
             address(base) && index_fits && mask == mask_of(ty) && matches!(scale, 1 | 2 | 4 | 8)
         }
         (Op::Prefetch, &[pointer], []) => address(pointer),
+        (Op::ZextLow | Op::SextLow | Op::ZextHigh | Op::SextHigh, &[from], &[ty]) => is_packed_form(from, ty),
+        (Op::Narrow | Op::NarrowSigned | Op::NarrowSignedToUnsigned | Op::NarrowUnsigned, &[a, b], &[ty]) => {
+            a == b && is_packed_form(ty, a)
+        }
+        (Op::UAvg | Op::MaskEq | Op::MaskSgt | Op::MaskUgt, _, &[ty]) => ty.is_wide() && ty.is_int() && all_are(2, ty),
+        (Op::Blend, _, &[ty]) => ty.is_wide() && ty.is_int() && all_are(3, ty),
+        (Op::Reinterpret, &[from], &[ty]) => from.is_int() && ty.is_int() && from.total_bits() == ty.total_bits(),
+        (Op::LoadPlanes, &[pointer], planes) => address(pointer) && are_planes(planes),
+        (Op::StorePlanes, &[pointer, ref planes @ ..], []) => address(pointer) && are_planes(planes),
         _ => false,
     }
+}
+
+/// Whether `narrow` has twice the lanes of `wide` in the same bits.
+fn is_packed_form(narrow: Type, wide: Type) -> bool {
+    narrow.is_int() && wide.is_int() && 2 * narrow.bits() == wide.bits() && narrow.total_bits() == wide.total_bits()
+}
+
+fn are_planes(types: &[Type]) -> bool {
+    (2..=4).contains(&types.len()) && types.iter().all(|&ty| ty == types[0] && ty.is_wide())
 }
 
 fn collective_fits(kind: Collective, args: &[Type], results: &[Type]) -> bool {

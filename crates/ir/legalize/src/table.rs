@@ -9,6 +9,8 @@ pub type Rule<'a> = &'a dyn Fn(&mut Builder, &InstData) -> Option<Values>;
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
     pub narrow_types: NarrowTypes,
+    /// How many 32-bit lanes a vector register has. Operations on packed vectors, which have more, are all native.
+    pub register_lanes: u8,
     /// The rows below say more about some of the operations that this calls native.
     pub operations: &'a dyn Fn(Operation) -> Support,
     pub atomics: &'a dyn Fn(Atomic) -> AtomicSupport,
@@ -27,6 +29,7 @@ impl Table<'_> {
     /// A target with a faultless instruction for everything.
     pub const COMPLETE: Table<'static> = Table {
         narrow_types: NarrowTypes::Listed,
+        register_lanes: u8::MAX,
         operations: &|_| Support::Native,
         atomics: &|_| AtomicSupport::Native,
         integer_division: IntegerDivision::Native,
@@ -39,6 +42,9 @@ impl Table<'_> {
     };
 
     pub(crate) fn support(&self, operation: Operation) -> Support {
+        if operation.from.lanes.max(operation.to.lanes) > self.register_lanes {
+            return Support::Native;
+        }
         let implied = match self.narrow_types {
             NarrowTypes::Listed => None,
             NarrowTypes::InWords => support_in_words(operation),
