@@ -4,12 +4,12 @@ use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_kernel::{Kernel, Optimization};
 use lanewise_libbcc::DriverObject;
 use lanewise_llvm as llvm;
-use lanewise_native::{self as native, BackEnd, CompiledKernel, CpuCode, Processor, Statistics};
+use lanewise_machine::Callees;
+use lanewise_native::{self as native, CompiledKernel, CpuCode, Processor, Statistics};
 use lanewise_portable::{self as portable, Slots};
 use lanewise_rs_c_host::{CompiledPart, script_header};
 use lanewise_rs_entries::{Entry, Linkage, Script};
 use lanewise_vectorize::{Assumptions, Vectorized};
-use lanewise_x64 as x64;
 
 use crate::kernels::{inline, optimize};
 use crate::{SCRIPT_ASSUMPTIONS, optimized, script_entry};
@@ -24,18 +24,13 @@ fn vectorize(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Re
 pub fn compile_for_cpu(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Result<CpuCode> {
     let located = |error: Diagnostic| error.at(kernel.module.place(kernel.function().span));
     let Vectorized { func, by_group, lane_axis, scratch_bytes, gang, remarks } = vectorize(kernel, processor, assumed)?;
-    let (bytes, frame_bytes, statistics) = match processor.back_end() {
-        BackEnd::X64(isa) => {
-            let code = Trace::get().timed("x64", || x64::compile(func, isa)).map_err(located)?;
-            let x64::Code { bytes, frame_bytes, vector_registers, spills, text_bytes } = code;
-            (bytes, frame_bytes, Some(Statistics { vector_registers, spills, text_bytes }))
-        }
-        BackEnd::Portable(isa) => {
-            let code = portable::compile(func, isa, Slots::InFrame).map_err(located)?;
-            (code.bytes, code.frame_bytes, None)
-        }
-    };
-    let bytes = native::with_float_mode_entry(processor, &bytes);
+    let code =
+        Trace::get().timed("back end", || processor.back_end().kernel(func, &Callees::new())).map_err(located)?;
+    let statistics =
+        Statistics { vector_registers: code.vector_registers, spills: code.spills, text_bytes: code.text_bytes() };
+    let statistics = (!code.texts.is_empty()).then_some(statistics);
+    let bytes = native::with_float_mode_entry(processor, &code.bytes);
+    let frame_bytes = code.frame_bytes;
     Ok(CpuCode { bytes, frame_bytes, statistics, by_group, lane_axis, scratch_bytes, gang, remarks })
 }
 
@@ -90,9 +85,10 @@ pub(crate) fn assembly(kernels: &[CompiledKernel], processor: Processor) -> Resu
     let mut listings = Vec::new();
     for CompiledKernel { kernel, assumed, .. } in kernels {
         let func = vectorize(kernel, processor, assumed)?.func;
-        let text = match processor.back_end() {
-            BackEnd::X64(isa) => x64::compile(func, isa)?.assembly(),
-            BackEnd::Portable(isa) => portable::listing(func, isa, Slots::InFrame)?,
+        let back_end = processor.back_end();
+        let text = match processor {
+            Processor::AArch64 => portable::listing(func, portable::Isa::Neon, Slots::InFrame)?,
+            _ => back_end.assembly(&back_end.kernel(func, &Callees::new())?),
         };
         listings.push(format!("{}:\n{text}", native::code_symbol(kernel)));
     }
@@ -105,9 +101,9 @@ pub fn compile_for_android_driver(
     module: llvm::Module,
     optimization: Optimization,
 ) -> Result<Vec<u8>> {
-    object.build(module, |module, function, isa| {
+    object.build(module, |module, function| {
         let mut func = inline(module, function)?;
         optimize(&mut func, module, optimization);
-        portable::compile(func, isa, Slots::OnStack)
+        Ok(func)
     })
 }

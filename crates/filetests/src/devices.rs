@@ -27,7 +27,7 @@ pub struct NamedDevice {
 
 fn cpu(processor: Processor) -> Result<Arc<dyn Device>> {
     if processor == Processor::AArch64 && !processor.runs_on_host() {
-        return Ok(Arc::new(Emulated::new()?));
+        return Ok(Arc::new(Emulated::new(processor)?));
     }
     Ok(Arc::new(Cpu::using(processor)?))
 }

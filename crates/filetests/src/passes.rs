@@ -36,11 +36,11 @@ fn apply(name: &str, func: &mut Function, module: &Module) -> Outcome {
 }
 
 fn legalize(func: &mut Function, target: &str) -> Outcome {
+    if let Ok(processor) = Processor::from_name(target) {
+        processor.back_end().legalize(func);
+        return Ok(());
+    }
     match target {
-        "x86-64-v2" => lanewise_portable::legalize(func, lanewise_portable::Isa::Sse42),
-        "x86-64-v3" => lanewise_x64::legalize(func, lanewise_x64::Isa::Avx2),
-        "x86-64-v4" => lanewise_x64::legalize(func, lanewise_x64::Isa::Avx512),
-        "aarch64" => lanewise_portable::legalize(func, lanewise_portable::Isa::Neon),
         "vulkan" => lanewise_vulkan::legalize(func, lanewise_vulkan::Features::INT64),
         amd => _ = lanewise_amdgcn::legalize(func, &lanewise_amdgcn::Target::new(amd, lanewise_amdgcn::Abi::Hsa)?),
     }

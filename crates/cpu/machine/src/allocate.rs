@@ -2,10 +2,11 @@
 
 use lanewise_base::{Diagnostic, Result, Trace};
 use regalloc2::{
-    Algorithm, Block, Function, Inst, InstRange, MachineEnv, Operand, PReg, PRegSet, RegClass, RegallocOptions, VReg,
+    Algorithm, Block, Function, Inst, InstRange, MachineEnv, Operand, OperandConstraint, PReg, PRegSet, RegClass,
+    RegallocOptions, VReg,
 };
 
-use crate::{Allocated, Flow, Instruction, Program};
+use crate::{Allocated, Convention, Flow, Instruction, Program};
 
 /// The unit of spill slots.
 pub const SPILL_UNIT: usize = 8;
@@ -17,6 +18,14 @@ const MAX_CROSSINGS: usize = 1 << 20;
 pub struct Registers {
     pub preferred: [PRegSet; 3],
     pub others: [PRegSet; 3],
+}
+
+impl Registers {
+    /// What a call from a function of this convention destroys, if the platform's keep exactly [`Registers::others`].
+    pub fn clobbered_by_call(&self, caller: Convention) -> PRegSet {
+        let others = if caller == Convention::Platform { &[][..] } else { &self.others };
+        self.preferred.iter().chain(others).fold(PRegSet::empty(), |all, &set| all | set)
+    }
 }
 
 pub fn register_set(class: RegClass, numbers: impl IntoIterator<Item = u8>) -> PRegSet {
@@ -46,7 +55,10 @@ pub fn allocate<I: Instruction>(program: Program<I>, registers: &Registers, name
         fixed_stack_slots: Vec::new(),
     };
     let is_vast = block_crossings(&program) > MAX_CROSSINGS || Trace::get().skips("backtracking");
-    let algorithm = if is_vast { Algorithm::Fastalloc } else { Algorithm::Ion };
+    // The single pass cannot keep an operand to the first registers of its class.
+    let has_limit = |operand: &Operand| matches!(operand.constraint(), OperandConstraint::Limit(_));
+    let has_limits = || program.insts.iter().flat_map(I::operands).any(has_limit);
+    let algorithm = if is_vast && !has_limits() { Algorithm::Fastalloc } else { Algorithm::Ion };
     let options = RegallocOptions { validate_ssa: Trace::get().verifies(), algorithm, ..Default::default() };
     let output = regalloc2::run(&program, &env, &options).map_err(|error| match error {
         regalloc2::RegAllocError::TooManyOperands => Diagnostic::limit(format!("`{name}` has too many live values")),

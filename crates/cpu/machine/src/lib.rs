@@ -14,6 +14,7 @@
 #![forbid(unsafe_code)]
 
 mod allocate;
+mod generator;
 mod layout;
 mod link;
 mod pool;
@@ -24,6 +25,7 @@ mod selection;
 use std::ops::Range;
 
 pub use allocate::{Registers, register_set};
+pub use generator::Generator;
 use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_kir::{FuncId, Function, GlobalId};
 pub use layout::{Allocated, Exit, Item, Place};

@@ -26,6 +26,11 @@ pub trait Instruction {
 
     /// The registers that it destroys, apart from its results.
     fn clobbers(&self) -> PRegSet;
+
+    /// Whether it may be dropped from a group that is kept, if none of its own results is used.
+    fn only_defines(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -49,6 +54,8 @@ pub struct Program<I> {
     pub pool: Pool,
     /// What the slots take of the frame.
     pub slot_bytes: u64,
+    /// What the slots need, at least [`crate::FRAME_ALIGN`]. Only a frame on the stack can have more.
+    pub slot_align: u64,
     /// The most that one call passes on the stack.
     pub stack_argument_bytes: u32,
 }

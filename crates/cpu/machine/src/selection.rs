@@ -56,6 +56,7 @@ impl<'a, I: Instruction> Selection<'a, I> {
                 param_count: func.params().len(),
                 pool: Pool::default(),
                 slot_bytes: 0,
+                slot_align: FRAME_ALIGN,
                 stack_argument_bytes: 0,
             },
             recent: FxHashMap::default(),
@@ -117,6 +118,7 @@ impl<'a, I: Instruction> Selection<'a, I> {
     pub fn reserve(&mut self, size: u64, align: u64) -> i32 {
         let start = self.program.slot_bytes.next_multiple_of(align);
         self.program.slot_bytes = start + size;
+        self.program.slot_align = self.program.slot_align.max(align);
         start as i32
     }
 
@@ -155,16 +157,25 @@ impl<'a, I: Instruction> Selection<'a, I> {
         let mut is_kept = vec![false; self.program.insts.len()];
         for group in self.groups.iter().rev() {
             let insts = &self.program.insts[group.insts.clone()];
-            let operands = || insts.iter().flat_map(I::operands);
-            if group.must_run || operands().any(|x| x.kind() == OperandKind::Def && is_used[x.vreg().vreg()]) {
-                operands().for_each(|operand| is_used[operand.vreg().vreg()] = true);
-                if let Some(Flow::Jump(args)) = insts.last().map(I::flow) {
+            if !group.must_run && !insts.iter().any(|inst| defines_any(inst, &is_used)) {
+                continue;
+            }
+            for (index, inst) in group.insts.clone().zip(insts).rev() {
+                if !group.must_run && inst.only_defines() && !defines_any(inst, &is_used) {
+                    continue;
+                }
+                inst.operands().iter().for_each(|operand| is_used[operand.vreg().vreg()] = true);
+                if let Flow::Jump(args) = inst.flow() {
                     args.iter().for_each(|arg| is_used[arg.vreg()] = true);
                 }
-                is_kept[group.insts.clone()].fill(true);
+                is_kept[index] = true;
             }
         }
         let mut is_kept = is_kept.into_iter();
         self.program.insts.retain(|_| is_kept.next() == Some(true));
     }
+}
+
+fn defines_any(inst: &impl Instruction, is_used: &[bool]) -> bool {
+    inst.operands().iter().any(|operand| operand.kind() == OperandKind::Def && is_used[operand.vreg().vreg()])
 }

@@ -13,7 +13,7 @@ use lanewise_vectorize::Remark;
 pub use float_mode::with_float_mode_entry;
 pub use header::{LAUNCH_HEADER, c_header, identifier};
 pub use object::{Defined, Definition, define, empty_object, link, refuse_vast_variable};
-pub use processor::{BackEnd, Processor};
+pub use processor::Processor;
 pub use shared_object::{CompiledKernel, code_symbol, group_for, refuse_what_needs_a_runtime, shared_object};
 
 /// Called as `lanewise_vectorize::abi` says, with a pointer to the code's frame after the three parameters.

@@ -1,6 +1,7 @@
 //! The processors that code can be made for, and the back end of each.
 
 use lanewise_base::{Diagnostic, Result};
+use lanewise_machine::Generator;
 use lanewise_portable as portable;
 use lanewise_vectorize::Target;
 use lanewise_x64 as x64;
@@ -12,11 +13,6 @@ pub enum Processor {
     X86V3,
     X86V4,
     AArch64,
-}
-
-pub enum BackEnd {
-    X64(x64::Isa),
-    Portable(portable::Isa),
 }
 
 impl Processor {
@@ -38,30 +34,29 @@ impl Processor {
 
     /// The widest that this machine runs.
     pub fn of_host() -> Option<Processor> {
-        #[cfg(target_arch = "x86_64")]
-        let least = (is_x86_feature_detected!("sse4.2") && is_x86_feature_detected!("popcnt")).then_some(Self::X86V2);
-        #[cfg(not(target_arch = "x86_64"))]
-        let least = cfg!(target_arch = "aarch64").then_some(Self::AArch64);
-        x64::Isa::of_host().map(|isa| if isa == x64::Isa::Avx512 { Self::X86V4 } else { Self::X86V3 }).or(least)
+        let x86 = x64::Isa::of_host().map(|isa| Self::ALL[isa as usize]);
+        x86.or(cfg!(target_arch = "aarch64").then_some(Self::AArch64))
     }
 
     pub fn runs_on_host(self) -> bool {
         Self::of_host().is_some_and(|host| self == host || (self < host && host != Self::AArch64))
     }
 
-    pub fn back_end(self) -> BackEnd {
+    pub fn back_end(self) -> &'static dyn Generator {
         match self {
-            Self::X86V2 => BackEnd::Portable(portable::Isa::Sse42),
-            Self::X86V3 => BackEnd::X64(x64::Isa::Avx2),
-            Self::X86V4 => BackEnd::X64(x64::Isa::Avx512),
-            Self::AArch64 => BackEnd::Portable(portable::Isa::Neon),
+            Self::X86V2 => &x64::Isa::Sse42,
+            Self::X86V3 => &x64::Isa::Avx2,
+            Self::X86V4 => &x64::Isa::Avx512,
+            Self::AArch64 => &portable::Isa::Neon,
         }
     }
 
     pub fn vectors(self) -> Target {
-        let (lanes, registers) = match self.back_end() {
-            BackEnd::X64(isa) => (isa.lanes(), isa.vector_registers()),
-            BackEnd::Portable(isa) => (portable::LANES, isa.vector_registers()),
+        let (lanes, registers) = match self {
+            Self::X86V2 => (4, 16),
+            Self::X86V3 => (8, 16),
+            Self::X86V4 => (16, 32),
+            Self::AArch64 => (4, 32),
         };
         Target { lanes, registers, mask_registers: self == Self::X86V4 }
     }

@@ -10,7 +10,8 @@ mod cranelift;
 mod legalize;
 
 use lanewise_base::Result;
-use lanewise_kir::{FuncId, Function, GlobalId};
+use lanewise_kir::Function;
+use lanewise_machine::{Callees, Code, Generator};
 pub use legalize::legalize;
 
 #[cfg(feature = "cranelift")]
@@ -39,31 +40,27 @@ pub enum Slots {
     InFrame,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Symbol {
-    Function(FuncId),
-    Global(GlobalId),
-}
+impl Generator for Isa {
+    fn legalize(&self, func: &mut Function) {
+        legalize(func, *self);
+    }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Relocation {
-    pub offset: u64,
-    /// ELF's `R_*` number.
-    pub kind: u32,
-    pub target: Symbol,
-    pub addend: i64,
-}
+    fn kernel(&self, entry: Function, _: &Callees) -> Result<Code> {
+        let code = generate(entry, *self, Slots::InFrame, false)?.0;
+        match code.relocations.is_empty() {
+            true => Ok(code),
+            false => Err(lanewise_base::Diagnostic::unsupported("a call in a kernel for AArch64")),
+        }
+    }
 
-pub struct Code {
-    /// From the entry at 0. They must be loaded at a multiple of 16.
-    pub bytes: Vec<u8>,
-    pub frame_bytes: u64,
-    /// For direct calls and the addresses of globals. Vectorised kernels have neither.
-    pub relocations: Vec<Relocation>,
-}
+    fn function(&self, func: Function) -> Result<Code> {
+        Ok(generate(func, *self, Slots::OnStack, false)?.0)
+    }
 
-pub fn compile(func: Function, isa: Isa, slots: Slots) -> Result<Code> {
-    generate(func, isa, slots, false).map(|(code, _)| code)
+    /// There is no decoder: [`listing`] gives the instructions.
+    fn assembly(&self, _: &Code) -> String {
+        String::new()
+    }
 }
 
 /// Cranelift's listing of the instructions that [`compile`] gives.

@@ -1,15 +1,24 @@
 //! One instruction to bytes: legacy, VEX or EVEX.
 
+use lanewise_kir::GlobalId;
+
 use crate::Isa;
-use crate::machine::{Address, Base, FRAME, RSP, Rm, Step};
-use crate::opcodes::{Family, VPGATHER};
+use crate::inst::{Address, Base, FRAME, RSP, Rm, Step};
+use crate::opcodes::{BSWAP, Family, VPGATHER};
 
 pub struct Encoder {
     pub isa: Isa,
     pub bytes: Vec<u8>,
     /// Where displacements stand that still lack the pool's address.
     pub pool_uses: Vec<usize>,
+    /// Likewise for the entries of globals.
+    pub got_uses: Vec<(usize, GlobalId)>,
+    /// How far above the stack pointer [`Base::Received`] is.
+    pub received_at: i32,
 }
+
+/// What a legacy encoding has in front of an opcode of each map.
+const ESCAPES: [&[u8]; 4] = [&[], &[0x0f], &[0x0f, 0x38], &[0x0f, 0x3a]];
 
 fn bit(register: u8, index: u8) -> u8 {
     register >> index & 1
@@ -33,11 +42,12 @@ impl Encoder {
         let mut unit = 1;
         let mut immediate = op.immediate;
         match op.family {
-            Family::Legacy => {
+            family if family == Family::Legacy || self.isa == Isa::Sse42 => {
+                debug_assert!(family != Family::Vex, "SSE4.2 has no VEX prefix");
                 self.bytes.extend(op.lock.then_some(0xf0));
                 self.bytes.extend([0x66, 0xf3, 0xf2].get(usize::from(op.prefix).wrapping_sub(1)));
                 self.bytes.extend((op.w || rxb != 0 || op.on_bytes).then_some(0x40 | u8::from(op.w) << 3 | rxb));
-                self.bytes.extend((op.map == 1).then_some(0x0f));
+                self.bytes.extend(ESCAPES[usize::from(op.map)]);
             }
             Family::Simd if self.isa == Isa::Avx512 => {
                 let is_gather = op.map == VPGATHER.map && op.byte & !1 == VPGATHER.byte;
@@ -63,6 +73,9 @@ impl Encoder {
                 immediate = step.mask.map_or(immediate, |selector| (i64::from(selector) << 4, 1));
             }
         }
+        if (op.family, op.map, op.byte) == (BSWAP.family, BSWAP.map, BSWAP.byte) {
+            return self.bytes.push(op.byte | base & 7);
+        }
         self.bytes.push(op.byte);
         match rm {
             Rm::Register(register) => self.bytes.push(0xc0 | (reg & 7) << 3 | register & 7),
@@ -71,10 +84,20 @@ impl Encoder {
         self.bytes.extend(&immediate.0.to_le_bytes()[..immediate.1.into()]);
     }
 
-    fn address(&mut self, reg_field: u8, address: Address<u8>, unit: i32, immediate_bytes: u8) {
+    fn address(&mut self, reg_field: u8, mut address: Address<u8>, unit: i32, immediate_bytes: u8) {
         let base = match address.base {
             Base::Register(base) => base & 7,
             Base::Frame => FRAME,
+            Base::Passed => RSP,
+            Base::Received => {
+                address.offset += self.received_at;
+                RSP
+            }
+            Base::Got(global) => {
+                self.bytes.push(reg_field | 5);
+                self.got_uses.push((self.bytes.len(), global));
+                return self.bytes.extend([0; 4]);
+            }
             Base::Pool => {
                 self.bytes.push(reg_field | 5);
                 self.pool_uses.push(self.bytes.len());

@@ -1,14 +1,17 @@
-//! What AVX2 and AVX-512 have, for the legaliser.
+//! What SSE4.2, AVX2 and AVX-512 have, for the legaliser.
 
 use lanewise_kir::{AtomicOp, Function, Op, Ordering};
-use lanewise_legalize::{Atomic, AtomicSupport, IntegerDivision, NarrowTypes, Operation, Support, Table};
+use lanewise_legalize::{
+    Atomic, AtomicSupport, Fma, HalfConversions, IntegerDivision, MaskedAccesses, NarrowTypes, Operation, Support,
+    Table,
+};
 use lanewise_opt::{hoist, run_pass, simplify, sink};
 
 use crate::Isa;
 
 /// Leaves only the operations that selection has instructions for, and none that can trap.
 pub fn legalize(func: &mut Function, isa: Isa) {
-    let table = Table {
+    let mut table = Table {
         narrow_types: NarrowTypes::InWords,
         register_lanes: isa.lanes(),
         operations: &|operation| {
@@ -18,6 +21,14 @@ pub fn legalize(func: &mut Function, isa: Isa) {
         integer_division: IntegerDivision::Traps,
         ..Table::COMPLETE
     };
+    if isa == Isa::Avx2 {
+        table.masked_accesses = MaskedAccesses::SlowStores;
+    }
+    if isa == Isa::Sse42 {
+        table.half_conversions = HalfConversions::ByFloats;
+        table.fma = Fma::Missing;
+        table.masked_accesses = MaskedAccesses::Missing;
+    }
     lanewise_legalize::legalize(func, &table);
     run_pass("hoist", func, hoist);
     simplify(func);
@@ -26,7 +37,8 @@ pub fn legalize(func: &mut Function, isa: Isa) {
 
 fn on_scalars(operation: Operation, isa: Isa) -> Support {
     match operation.op {
-        Op::FToU | Op::UToF | Op::Rotl | Op::Abs => Support::Expanded,
+        Op::FToU | Op::UToF | Op::Abs => Support::Expanded,
+        Op::ByteSwap => Support::Native,
         _ => on_both(operation, isa),
     }
 }
@@ -35,6 +47,7 @@ fn on_vectors(operation: Operation, isa: Isa) -> Support {
     let is_avx512 = isa == Isa::Avx512;
     let is_long = operation.from.bits() == 64;
     match operation.op {
+        Op::ByteSwap => Support::Native,
         Op::FToU | Op::UToF | Op::Clz => Support::native_if(is_avx512),
         Op::SToF if is_long && !is_avx512 => Support::LaneByLane,
         Op::FToS if operation.to.bits() == 64 && !is_avx512 => Support::LaneByLane,
@@ -48,7 +61,8 @@ fn on_vectors(operation: Operation, isa: Isa) -> Support {
 
 fn on_both(operation: Operation, isa: Isa) -> Support {
     match operation.op {
-        Op::FToSSat | Op::FToUSat | Op::CopySign | Op::ByteSwap | Op::BitReverse => Support::Expanded,
+        Op::FToSSat | Op::FToUSat | Op::CopySign | Op::BitReverse => Support::Expanded,
+        Op::FMulAdd => Support::native_if(isa != Isa::Sse42),
         Op::SAddSat | Op::UAddSat | Op::SSubSat | Op::USubSat => Support::Expanded,
         Op::RcpEstimate | Op::RsqrtEstimate => Support::native_if(isa == Isa::Avx512 || operation.from.bits() == 32),
         _ => Support::Native,

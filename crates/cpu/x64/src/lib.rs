@@ -1,28 +1,29 @@
-//! Wide `kir` to x86-64 machine code for AVX2 or AVX-512. Internal to Lanewise: no stable interface.
+//! `kir` to x86-64 machine code for SSE4.2, AVX2 or AVX-512. Internal to Lanewise: no stable interface.
 //!
-//! Every vector has [`Isa::lanes`] lanes. A lane of up to 32 bits takes 32 bits of one register, with anything in the
-//! bits above its width; 64-bit lanes take two registers. A mask is a `k` register, or on AVX2 lanes of all ones.
-//!
-//! The code follows the System V convention, with integer and pointer parameters only and no result. After them it
-//! takes a pointer to [`Code::frame_bytes`] of memory aligned to 64 bytes, so a large kernel cannot overflow a stack.
-//! It is position-independent and calls nothing.
+//! Every vector that is not packed has [`Isa::lanes`] lanes. A lane of up to 32 bits takes 32 bits of one register,
+//! with anything in the bits above its width; 64-bit lanes take two registers. A mask is a `k` register on AVX-512, and
+//! else lanes of all ones. The platform's convention is System V's.
 #![forbid(unsafe_code)]
 
-mod allocate;
 mod disassemble;
 mod emit;
 mod encode;
+mod inst;
 mod legalize;
-mod machine;
 mod opcodes;
 mod select;
 
-use lanewise_base::{Result, Trace};
+use lanewise_base::Result;
 use lanewise_kir::Function;
-pub use legalize::legalize;
+use lanewise_machine::{Allocated, BackEnd, Code, Convention, Program, Registers, register_set};
+use regalloc2::PRegSet;
+
+use crate::inst::{CALLEE_SAVED, FRAME, GPR, Inst, MASK, RSP, VECTOR};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Isa {
+    /// x86-64-v2
+    Sse42,
     /// x86-64-v3
     Avx2,
     /// x86-64-v4
@@ -41,12 +42,15 @@ impl Isa {
                 let is_wide = has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
                 return Some(if is_wide { Isa::Avx512 } else { Isa::Avx2 });
             }
+            if has!("sse4.2" "popcnt") {
+                return Some(Isa::Sse42);
+            }
         }
         None
     }
 
     pub fn lanes(self) -> u8 {
-        if self == Isa::Avx512 { 16 } else { 8 }
+        4 << self as u8
     }
 
     pub fn vector_registers(self) -> u32 {
@@ -58,25 +62,39 @@ impl Isa {
     }
 }
 
-pub struct Code {
-    /// Instructions from the entry at 0, then constants. They must be loaded at a multiple of 64.
-    pub bytes: Vec<u8>,
-    /// Where the instructions end.
-    pub text_bytes: usize,
-    pub frame_bytes: u64,
-    pub vector_registers: u32,
-    /// How many instructions store a register to the frame.
-    pub spills: u32,
-}
+impl BackEnd for Isa {
+    type Inst = Inst;
 
-pub fn compile(mut func: Function, isa: Isa) -> Result<Code> {
-    let trace = Trace::get();
-    legalize(&mut func, isa);
-    let program = trace.timed("select", || select::select(&func, isa))?;
-    let allocation = trace.timed("allocate", || allocate::allocate(&program, &func.name))?;
-    let code = trace.timed("emit", || emit::emit(&program, &allocation));
-    if trace.prints("emit") {
-        eprintln!("{}", code.assembly());
+    fn legalize(&self, func: &mut Function) {
+        legalize::legalize(func, *self);
     }
-    Ok(code)
+
+    fn select(&self, func: &Function, convention: Convention) -> Result<Program<Inst>> {
+        select::select(func, convention, *self)
+    }
+
+    fn registers(&self) -> Registers {
+        let masks = if *self == Isa::Avx512 { 8 } else { 0 };
+        let saved = CALLEE_SAVED.into_iter().filter(|&number| number != FRAME);
+        Registers {
+            preferred: [
+                register_set(GPR, (0..16).filter(|number| *number != RSP && !CALLEE_SAVED.contains(number))),
+                register_set(MASK, 1..masks),
+                register_set(VECTOR, 0..self.vector_registers() as u8),
+            ],
+            others: [register_set(GPR, saved), PRegSet::empty(), PRegSet::empty()],
+        }
+    }
+
+    fn emit(&self, allocated: &Allocated<Inst>) -> Result<Code> {
+        Ok(emit::emit(allocated, *self))
+    }
+
+    fn aim_call(&self, bytes: &mut [u8], distance: i64) {
+        bytes[..4].copy_from_slice(&(distance as i32 - 4).to_le_bytes());
+    }
+
+    fn assembly(&self, code: &Code) -> String {
+        disassemble::assembly(code)
+    }
 }

@@ -5,7 +5,7 @@ pub enum Family {
     Legacy,
     /// Always VEX: masks and bit manipulation.
     Vex,
-    /// EVEX on AVX-512, VEX on AVX2.
+    /// EVEX on AVX-512, VEX on AVX2, and legacy on SSE4.2, where the result replaces the first operand.
     Simd,
 }
 
@@ -144,6 +144,11 @@ pub mod alu {
     pub const CMP: u8 = 7;
 }
 
+pub fn alu_immediate(row: u8, number: i64) -> Opcode {
+    let opcode = ALU_IMMEDIATE.ext(row);
+    if i8::try_from(number).is_ok() { opcode.plus(2).imm(number, 1) } else { opcode.imm(number, 4) }
+}
+
 /// Condition codes. Flipping the lowest bit negates one.
 pub mod cc {
     pub const BELOW: u8 = 2;
@@ -182,6 +187,15 @@ pub const DIV: Opcode = plain(0, 0xf7).ext(6);
 pub const SHL: Opcode = plain(0, 0xc1).ext(4);
 pub const SHR: Opcode = plain(0, 0xc1).ext(5);
 pub const SAR: Opcode = plain(0, 0xc1).ext(7);
+pub const ROL: Opcode = plain(0, 0xc1).ext(0);
+/// From the shifts by a number to those by `cl`.
+pub const BY_CL: u8 = 0x12;
+pub const RORX: Opcode = vex(PF2, 3, 0xf0);
+pub const ANDN: Opcode = vex(NO_PREFIX, 2, 0xf2);
+/// The register is part of the opcode.
+pub const BSWAP: Opcode = plain(1, 0xc8);
+pub const BSF: Opcode = plain(1, 0xbc);
+pub const BSR: Opcode = plain(1, 0xbd);
 pub const SHLX: Opcode = vex(P66, 2, 0xf7);
 pub const SHRX: Opcode = vex(PF2, 2, 0xf7);
 pub const SARX: Opcode = vex(PF3, 2, 0xf7);
@@ -220,21 +234,29 @@ pub const VPMASKMOVD: Opcode = simd(P66, 2, 0x8c);
 pub const VPMASKMOVD_STORE: Opcode = simd(P66, 2, 0x8e);
 pub const VMOVMSKPS: Opcode = simd(NO_PREFIX, 1, 0x50);
 pub const VTESTPS: Opcode = simd(P66, 2, 0x0e);
+pub const PTEST: Opcode = simd(P66, 2, 0x17);
+pub const PEXTRD: Opcode = simd(P66, 3, 0x16);
+pub const PINSRD: Opcode = simd(P66, 3, 0x22);
+/// The one for words is next.
+pub const VPBROADCASTB: Opcode = simd(P66, 2, 0x78);
 pub const VPBROADCASTD: Opcode = simd(P66, 2, 0x58).memory(4);
 pub const VPBROADCASTQ: Opcode = simd(P66, 2, 0x59).memory(8).evex_w(true);
 pub const VPBROADCAST_FROM_GPR: Opcode = simd(P66, 2, 0x7c);
 /// The one for 64-bit indices is next.
 pub const VPGATHER: Opcode = simd(P66, 2, 0x90);
+pub const VPMOVZXBW: Opcode = simd(P66, 2, 0x30);
 pub const VPMOVZXBD: Opcode = simd(P66, 2, 0x31);
 pub const VPMOVZXWD: Opcode = simd(P66, 2, 0x33);
 pub const VPMOVSXDQ: Opcode = simd(P66, 2, 0x25);
 pub const VPMOVZXDQ: Opcode = simd(P66, 2, 0x35);
 pub const VPMOVDB: Opcode = simd(PF3, 2, 0x31);
 pub const VPMOVDW: Opcode = simd(PF3, 2, 0x33);
+/// W chooses words.
+pub const VPMOVM2B: Opcode = simd(PF3, 2, 0x28);
 pub const VPMOVM2D: Opcode = simd(PF3, 2, 0x38);
-pub const VEXTRACTI128: Opcode = simd(P66, 3, 0x39).imm8(1);
+pub const VEXTRACTI128: Opcode = simd(P66, 3, 0x39).imm8(1).memory(16);
 pub const VEXTRACTI64X4: Opcode = simd(P66, 3, 0x3b).w(true).imm8(1);
-pub const VINSERTI128: Opcode = simd(P66, 3, 0x38).imm8(1);
+pub const VINSERTI128: Opcode = simd(P66, 3, 0x38).imm8(1).memory(16);
 pub const VINSERTI64X4: Opcode = simd(P66, 3, 0x3a).w(true).imm8(1);
 pub const VPERMD: Opcode = simd(P66, 2, 0x36);
 pub const VPERMT2D: Opcode = simd(P66, 2, 0x7e);
@@ -243,13 +265,61 @@ pub const VSHUFPS: Opcode = simd(NO_PREFIX, 1, 0xc6);
 pub const VPERM2I128: Opcode = simd(P66, 3, 0x46);
 /// The one for the high words is next.
 pub const VUNPCKLPS: Opcode = simd(NO_PREFIX, 1, 0x14);
+pub const VPSHUFD: Opcode = simd(P66, 1, 0x70);
+pub const VPALIGNR: Opcode = simd(P66, 3, 0x0f);
+/// For elements of 1, 2, 4 and 8 bytes: the one for the low halves, and the one for the high.
+pub const VPUNPCK: [[Opcode; 2]; 4] = [
+    [simd(P66, 1, 0x60), simd(P66, 1, 0x68)],
+    [simd(P66, 1, 0x61), simd(P66, 1, 0x69)],
+    [simd(P66, 1, 0x62), simd(P66, 1, 0x6a)],
+    [simd(P66, 1, 0x6c).evex_w(true), simd(P66, 1, 0x6d).evex_w(true)],
+];
+pub const VPACKSSWB: Opcode = simd(P66, 1, 0x63);
+pub const VPACKSSDW: Opcode = simd(P66, 1, 0x6b);
 pub const VPACKUSDW: Opcode = simd(P66, 2, 0x2b);
 pub const VPACKUSWB: Opcode = simd(P66, 1, 0x67);
 pub const VPSHUFB: Opcode = simd(P66, 2, 0x00);
 pub const VPBLENDD: Opcode = simd(P66, 3, 0x02);
 pub const VPBLENDM: Opcode = simd(P66, 2, 0x64);
-/// The one for doubles is next.
+/// W chooses words.
+pub const VPBLENDMB: Opcode = simd(P66, 2, 0x66);
+pub const VPBLENDW: Opcode = simd(P66, 3, 0x0e);
 pub const VBLENDVPS: Opcode = simd(P66, 3, 0x4a);
+pub const VPBLENDVB: Opcode = simd(P66, 3, 0x4c);
+pub const BLENDPS: Opcode = simd(P66, 3, 0x0c);
+/// These two take their selector in `xmm0`.
+pub const BLENDVPS: Opcode = simd(P66, 2, 0x14);
+pub const PBLENDVB: Opcode = simd(P66, 2, 0x10);
+
+/// Each of these has the opcode for bytes and the one for words.
+pub mod packed {
+    use super::{Opcode, P66, simd};
+
+    const fn pair(bytes: (u8, u8), words: (u8, u8)) -> [Opcode; 2] {
+        [simd(P66, bytes.0, bytes.1), simd(P66, words.0, words.1)]
+    }
+
+    pub const ADD: [Opcode; 2] = pair((1, 0xfc), (1, 0xfd));
+    pub const SUB: [Opcode; 2] = pair((1, 0xf8), (1, 0xf9));
+    pub const ADDS: [Opcode; 2] = pair((1, 0xec), (1, 0xed));
+    pub const ADDUS: [Opcode; 2] = pair((1, 0xdc), (1, 0xdd));
+    pub const SUBS: [Opcode; 2] = pair((1, 0xe8), (1, 0xe9));
+    pub const SUBUS: [Opcode; 2] = pair((1, 0xd8), (1, 0xd9));
+    pub const MINS: [Opcode; 2] = pair((2, 0x38), (1, 0xea));
+    pub const MINU: [Opcode; 2] = pair((1, 0xda), (2, 0x3a));
+    pub const MAXS: [Opcode; 2] = pair((2, 0x3c), (1, 0xee));
+    pub const MAXU: [Opcode; 2] = pair((1, 0xde), (2, 0x3e));
+    pub const AVG: [Opcode; 2] = pair((1, 0xe0), (1, 0xe3));
+    pub const ABS: [Opcode; 2] = pair((2, 0x1c), (2, 0x1d));
+}
+
+pub const VPMULLW: Opcode = simd(P66, 1, 0xd5);
+pub const VPMULHUW: Opcode = simd(P66, 1, 0xe4);
+pub const VPMULHW: Opcode = simd(P66, 1, 0xe5);
+pub const VPMADDWD: Opcode = simd(P66, 1, 0xf5);
+pub const VPMADDUBSW: Opcode = simd(P66, 2, 0x04);
+/// With the extensions of [`VPSHIFT_IMMEDIATE`].
+pub const VPSHIFT_WORDS: Opcode = simd(P66, 1, 0x71);
 
 pub const VPAND: Opcode = simd(P66, 1, 0xdb);
 pub const VPANDN: Opcode = simd(P66, 1, 0xdf);
@@ -276,6 +346,16 @@ pub const VPSLLV: Opcode = simd(P66, 2, 0x47);
 pub const VPROLV: Opcode = simd(P66, 2, 0x15);
 /// With extension 1 it rotates, 2 shifts right, 4 keeps the sign and 6 shifts left. For 64 bits, 2 and 6 are next.
 pub const VPSHIFT_IMMEDIATE: Opcode = simd(P66, 1, 0x72);
+/// All lanes by the number in the low 64 bits. The logical ones for 64-bit lanes are next.
+pub const PSRLD: Opcode = simd(P66, 1, 0xd2);
+pub const PSRAD: Opcode = simd(P66, 1, 0xe2);
+pub const PSLLD: Opcode = simd(P66, 1, 0xf2);
+/// W chooses words.
+pub const VPCMPB: Opcode = simd(P66, 3, 0x3f);
+pub const VPCMPUB: Opcode = simd(P66, 3, 0x3e);
+/// The ones for 16 and 32 bits are next.
+pub const VPCMPEQB: Opcode = simd(P66, 1, 0x74);
+pub const VPCMPGTB: Opcode = simd(P66, 1, 0x64);
 pub const VPCMP: Opcode = simd(P66, 3, 0x1f);
 pub const VPCMPU: Opcode = simd(P66, 3, 0x1e);
 pub const VPCMPEQD: Opcode = simd(P66, 1, 0x76);
@@ -307,5 +387,6 @@ pub const VCVTPH2PS: Opcode = simd(P66, 2, 0x13);
 pub const VCVTPS2PH: Opcode = simd(P66, 3, 0x1d).imm8(0);
 /// These take their prefix from `floats`: of the float that they read, or else of the one that they make.
 pub const VCVT_FLOAT: Opcode = simd(NO_PREFIX, 1, 0x5a);
+pub const VCVTPS2DQ: Opcode = simd(P66, 1, 0x5b);
 pub const VCVTSI2S: Opcode = simd(NO_PREFIX, 1, 0x2a);
 pub const VCVTTS2SI: Opcode = simd(NO_PREFIX, 1, 0x2c);

@@ -3,7 +3,8 @@
 
 use lanewise_base::Result;
 use lanewise_kir::{EntityRef, FuncId};
-use lanewise_x64::{Code, Isa};
+use lanewise_machine::{Callees, Code, Generator};
+use lanewise_x64::Isa;
 
 const ISAS: [Isa; 2] = [Isa::Avx2, Isa::Avx512];
 
@@ -12,7 +13,7 @@ fn compile(body: &str, isa: Isa) -> Result<Code> {
     let body = body.replace("xN", &format!("x{}", isa.lanes()));
     let module =
         lanewise_kir::parse(&format!("kernel @k(%in: ptr.global, %out: ptr.global) {{\nentry:\n{body}\nreturn\n}}"));
-    lanewise_x64::compile(module.unwrap().functions[FuncId::new(0)].clone(), isa)
+    isa.kernel(module.unwrap().functions[FuncId::new(0)].clone(), &Callees::new())
 }
 
 #[test]
@@ -20,7 +21,7 @@ fn a_vector_fills_the_widest_register() {
     let body = "%x: f32xN = load_lanes %in, 1:i1xN
         %root: f32xN = sqrt %x
         store_lanes %out, %root, 1:i1xN";
-    let [avx2, avx512] = ISAS.map(|isa| compile(body, isa).unwrap().assembly());
+    let [avx2, avx512] = ISAS.map(|isa| isa.assembly(&compile(body, isa).unwrap()));
     assert!(avx2.contains("vsqrtps ymm") && !avx2.contains("zmm"), "{avx2}");
     assert!(avx512.contains("vsqrtps zmm"), "{avx512}");
 }
@@ -35,7 +36,7 @@ fn displacements_around_the_short_form_survive() {
                 %x: i32xN = load_lanes %at, 1:i1xN
                 store_lanes %out, %x, 1:i1xN"
             );
-            let text = compile(&body, isa).unwrap().assembly();
+            let text = isa.assembly(&compile(&body, isa).unwrap());
             let sign = if offset < 0 { '-' } else { '+' };
             assert!(text.contains(&format!("{sign}{:#x}]", offset.abs())), "{offset} on {isa:?}:\n{text}");
         }
@@ -54,8 +55,8 @@ fn only_what_the_registers_cannot_hold_is_spilled() {
         stores += &format!("store_lanes %to{index}, %v{index}, 1:i1xN\n");
     }
     let [avx2, avx512] = ISAS.map(|isa| compile(&format!("{loads}{stores}"), isa).unwrap());
-    assert!(avx2.spills >= 8 && avx2.frame_bytes >= 8 * 32, "{}", avx2.assembly());
-    assert_eq!(avx512.spills, 0, "{}", avx512.assembly());
+    assert!(avx2.spills >= 8 && avx2.frame_bytes >= 8 * 32, "{}", Isa::Avx2.assembly(&avx2));
+    assert_eq!(avx512.spills, 0, "{}", Isa::Avx512.assembly(&avx512));
 }
 
 #[test]

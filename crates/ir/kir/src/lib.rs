@@ -24,7 +24,7 @@
 //! # Meaning
 //! [`eval`] defines every pure operation, for the folder and the interpreter alike. All of them are total: division
 //! by zero, an oversized shift or a float that does not fit gives some value, which may differ between devices, and
-//! never traps. `undef` is any value.
+//! never traps. `undef` is any value. [`eval_packed`] does the same for packed vectors.
 //!
 //! # Text
 //! `Display` prints a module or a function, and [`parse`] reads it back:
@@ -47,11 +47,13 @@ mod builder;
 mod cfg;
 mod collective;
 mod eval;
+mod eval_packed;
 mod flags;
 mod fold;
 mod function;
 mod grid;
 mod interface;
+mod interval;
 mod known_bits;
 mod loops;
 mod math_fn;
@@ -67,6 +69,7 @@ pub use cfg::{Cfg, Dominators};
 pub use collective::{Collective, Combiner, Extent, MAX_SUBGROUP_WIDTH};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use eval::{eval, eval_atomic, float_bits, float_value};
+pub use eval_packed::{bytes_of_lanes, eval_packed, lanes_of_bytes};
 pub use flags::Flags;
 pub use function::{
     Block, BlockData, Edge, Function, Heat, Inst, InstData, ParamAttributes, Slot, SlotData, Symbol, Table, Terminator,
@@ -76,6 +79,7 @@ pub use grid::Grid;
 pub use interface::{
     Argument, ArgumentKind, ImageHeader, Interface, PRINT_BUFFER_BYTES, Param, PrintArgument, PrintFormat,
 };
+pub use interval::Interval;
 pub use known_bits::KnownBits;
 pub use loops::{Loop, LoopData, Loops};
 pub use math_fn::MathFn;

@@ -42,12 +42,12 @@ pub fn lane_by_lane(b: &mut Builder, data: &InstData, table: &Table) -> Option<V
 }
 
 /// Private memory for this many lanes of any type.
-fn array(b: &mut Builder, lanes: u8) -> Value {
+pub fn array(b: &mut Builder, lanes: u8) -> Value {
     let slot = b.func.add_slot(8 * u64::from(lanes), Align::of(64));
     b.pure(Op::SlotAddr(slot), Flags::NONE, &[], Type::ptr64(Space::Private))
 }
 
-fn element(b: &mut Builder, array: Value, lane: Value, ty: Type) -> Value {
+pub fn element(b: &mut Builder, array: Value, lane: Value, ty: Type) -> Value {
     let offset = b.mul_const(lane, ty.bytes().into());
     b.ptr_add(array, offset)
 }

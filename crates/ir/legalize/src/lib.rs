@@ -8,6 +8,7 @@
 //! | `expand` | Short identities, which hold on every target, and division by constants |
 //! | `emulate` | Longer algorithms, among which the table chooses by what the target's arithmetic can be trusted with |
 //! | `lanes` | A loop over the lanes, where only scalars have an instruction |
+//! | `masks` | Masked accesses as plain ones |
 //! | `atomics` | Atomics as other atomics, and the compare-and-swap loop |
 #![forbid(unsafe_code)]
 
@@ -15,6 +16,7 @@ mod atomics;
 mod emulate;
 mod expand;
 mod lanes;
+mod masks;
 mod sign;
 mod table;
 
@@ -22,16 +24,20 @@ pub use atomics::Update;
 pub use emulate::long::{halves, with_sign};
 use lanewise_kir::{Builder, Function, InstData, Values};
 use lanewise_opt::{rewrite, run_pass};
+pub use masks::short_prefix;
 pub use sign::Sign;
 pub use table::{
     Atomic, AtomicSupport, DoubleRounding, FloatDivision, FloatToLong, Fma, HalfConversions, IntegerDivision,
-    NarrowTypes, Operation, Rule, Support, Table,
+    MaskedAccesses, NarrowTypes, Operation, Rule, Support, Table,
 };
 
 /// Needs a function without calls to inline, block copies or fills. Leaves only what the table calls native, and
 /// operations that have no rule, for which selection gives the error. Run it once: a second run would guard divisions
 /// again. What it builds is worth simplifying afterwards.
 pub fn legalize(func: &mut Function, table: &Table) {
+    if table.masked_accesses != MaskedAccesses::Native {
+        apply("unmask", func, |b, data| masks::unmask(b, data, table));
+    }
     expand::expand(func, table);
     if lanes::has_vectors(func) && apply("lane_by_lane", func, |b, data| lanes::lane_by_lane(b, data, table)) {
         expand::expand(func, table);

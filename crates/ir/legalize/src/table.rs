@@ -14,6 +14,7 @@ pub struct Table<'a> {
     /// The rows below say more about some of the operations that this calls native.
     pub operations: &'a dyn Fn(Operation) -> Support,
     pub atomics: &'a dyn Fn(Atomic) -> AtomicSupport,
+    pub masked_accesses: MaskedAccesses,
     pub integer_division: IntegerDivision,
     pub float_division: FloatDivision,
     pub half_conversions: HalfConversions,
@@ -32,6 +33,7 @@ impl Table<'_> {
         register_lanes: u8::MAX,
         operations: &|_| Support::Native,
         atomics: &|_| AtomicSupport::Native,
+        masked_accesses: MaskedAccesses::Native,
         integer_division: IntegerDivision::Native,
         float_division: FloatDivision::Native,
         half_conversions: HalfConversions::Native,
@@ -149,6 +151,16 @@ pub enum AtomicSupport {
     Loop,
     /// A loop that compares and swaps the aligned 32 bits around a narrower value.
     LoopOnWord,
+}
+
+/// `load_lanes`, `store_lanes` and `gather`. Every target loads and stores a [`crate::short_prefix`] of 32-bit lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MaskedAccesses {
+    Native,
+    /// A few plain stores beat a masked one.
+    SlowStores,
+    /// Any other mask must be the constant 1.
+    Missing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

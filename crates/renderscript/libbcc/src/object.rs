@@ -5,8 +5,8 @@ use lanewise_elf::{Binding, Object, Relocation, Section, SectionKind, Symbol, Sy
 use lanewise_kir::{self as kir, EntityRef, FuncId};
 use lanewise_llvm::Module;
 use lanewise_lower::Root;
+use lanewise_machine as machine;
 use lanewise_native::{Definition, Processor, define, empty_object, refuse_vast_variable};
-use lanewise_portable as portable;
 use lanewise_renderscript::{Exports, SOURCE_TRIPLE};
 use lanewise_rs_library::Host;
 use rustc_hash::FxHashMap;
@@ -64,11 +64,11 @@ fn roots(module: &Module, exports: &Exports, names: &[String]) -> Vec<Root> {
 }
 
 impl DriverObject<'_> {
-    /// Gives the relocatable object. `compile` makes the machine code of one lowered function.
+    /// Gives the relocatable object. `prepare` gives a lowered function as the back end takes it.
     pub fn build(
         &self,
         mut module: Module,
-        compile: impl Fn(&kir::Module, FuncId, portable::Isa) -> Result<portable::Code>,
+        prepare: impl Fn(&kir::Module, FuncId) -> Result<kir::Function>,
     ) -> Result<Vec<u8>> {
         if module.layout()?.pointer_bits(0) != 64 || module.triple.as_str() == SOURCE_TRIPLE {
             let error = Diagnostic::unsupported("an object file of anything but the SDK's 64-bit bitcode");
@@ -81,9 +81,9 @@ impl DriverObject<'_> {
         let roots = roots(&module, &exports, &names);
         let lowered = lanewise_lower::lower(&modules, &roots, &Host::AndroidDriver.lowering(self.file))?;
 
-        let (processor, isa) = match self.processor {
-            DriverProcessor::AArch64 => (Processor::AArch64, portable::Isa::Neon),
-            DriverProcessor::X86_64 => (Processor::X86V2, portable::Isa::Sse42),
+        let processor = match self.processor {
+            DriverProcessor::AArch64 => Processor::AArch64,
+            DriverProcessor::X86_64 => Processor::X86V2,
         };
         let (mut object, absolute) = empty_object(processor);
         object.add_section(Section::new(".text", SectionKind::Code, 16, Vec::new()));
@@ -96,12 +96,15 @@ impl DriverObject<'_> {
         for (name, &id) in names.iter().zip(&lowered.functions) {
             let located = |error: Diagnostic| error.at(lowered.module.place(lowered.module.functions[id].span));
             check_convention(&modules, name, self.processor).map_err(located)?;
-            let code = compile(&lowered.module, id, isa).map_err(located)?;
-            let start = define(&mut object, TEXT, Definition::exported(name.clone(), 16, &code.bytes)).offset;
-            for &portable::Relocation { offset, kind, target, addend } in &code.relocations {
+            let func = prepare(&lowered.module, id).map_err(located)?;
+            let code = processor.back_end().function(func).map_err(located)?;
+            let start =
+                define(&mut object, TEXT, Definition::exported(name.clone(), machine::CODE_ALIGN as u64, &code.bytes))
+                    .offset;
+            for &machine::Relocation { offset, kind, target, addend } in &code.relocations {
                 let symbol = match target {
-                    portable::Symbol::Global(id) => id.index(),
-                    portable::Symbol::Function(id) => {
+                    machine::Symbol::Global(id) => id.index(),
+                    machine::Symbol::Function(id) => {
                         let name = &lowered.module.functions[id].name;
                         check_convention(&modules, name, self.processor).map_err(located)?;
                         *imports.entry(id).or_insert_with(|| object.add_symbol(Symbol::undefined(name)))

@@ -9,7 +9,9 @@ use cranelift_codegen::{Context, FinalizedRelocTarget, ir};
 use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_kir::Function;
 
-use crate::{Code, Isa, Relocation, Slots};
+use lanewise_machine::{Code, Relocation};
+
+use crate::{Isa, Slots};
 
 /// Leaves room on a thread of 1 MiB, which is what Android gives.
 const MAX_STACK_BYTES: u32 = 512 << 10;
@@ -52,7 +54,7 @@ pub fn generate(mut func: Function, isa: Isa, slots: Slots, wants_listing: bool)
         Relocation { offset: own.offset.into(), kind: elf_kind(own.kind), target, addend: own.addend }
     };
     let relocations = compiled.buffer.relocs().iter().map(relocation).collect();
-    let code = Code { bytes: compiled.code_buffer().to_vec(), frame_bytes, relocations };
+    let code = Code { bytes: compiled.code_buffer().to_vec(), frame_bytes, relocations, ..Code::default() };
     let text = compiled.vcode.unwrap_or_default();
     if trace.prints("emit") {
         eprintln!("{text}");

@@ -1,13 +1,13 @@
 //! Casts.
 
-use lanewise_kir::{Op, Scalar, Type, Value};
+use lanewise_kir::{KnownBits, Op, Scalar, Type, Value};
+use lanewise_machine::{Parts, Select};
 use regalloc2::VReg;
 use smallvec::smallvec;
 
-use super::integer::alu_immediate;
-use super::{Parts, Selector};
+use super::Selector;
 use crate::Isa;
-use crate::machine::{GPR, MASK, Source, VECTOR};
+use crate::inst::{GPR, MASK, Source, VECTOR};
 use crate::opcodes::*;
 
 /// The conversion of whole vectors between lanes of these widths.
@@ -45,10 +45,24 @@ impl Selector<'_> {
         self.func.producer(value).is_some_and(|data| matches!(data.op, Op::Load(_) | Op::LoadLanes))
     }
 
+    /// An instruction on 32 bits clears the rest of its register.
+    fn has_clear_upper_half(&self, value: Value) -> bool {
+        self.func.producer(value).is_some_and(|data| {
+            let is_arithmetic = matches!(data.op, Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor);
+            let is_shift = matches!(data.op, Op::Shl | Op::LShr | Op::AShr | Op::Rotl);
+            let is_extension = data.op == Op::Zext && !self.func.ty(data.args[0]).is_bool();
+            is_arithmetic || is_shift || is_extension || matches!(data.op, Op::Load(_))
+        })
+    }
+
     fn convert_one(&mut self, op: Op, value: Value, from: Type, to: Type) -> Option<VReg> {
         let from_long = from.bits() == 64;
         let to_long = to.bits() == 64;
         if let (Op::Sext | Op::Zext, 32) = (op, from.bits()) {
+            let is_unsigned = op == Op::Zext || KnownBits::of(self.func, value).is_non_negative(from);
+            if is_unsigned && self.has_clear_upper_half(value) {
+                return Some(self.register(value));
+            }
             let source = self.source(value, 0);
             return Some(self.unary(if op == Op::Sext { MOVSXD } else { MOV }, GPR, source));
         }
@@ -86,6 +100,12 @@ impl Selector<'_> {
     }
 
     fn convert_lanes(&mut self, op: Op, value: Value, from: Type, to: Type) -> Option<Parts> {
+        // The code runs with rounding to nearest.
+        if let (Op::FToS, 32, 32, Some([unrounded])) = (op, from.bits(), to.bits(), self.func.made_by(value, Op::Rint))
+        {
+            let unrounded = self.register(unrounded);
+            return Some(smallvec![self.unary(VCVTPS2DQ, VECTOR, unrounded)]);
+        }
         let mut parts = self.registers(value);
         let is_avx512 = self.isa == Isa::Avx512;
         match op {
@@ -123,7 +143,7 @@ impl Selector<'_> {
 
     fn lowest_bits(&mut self, x: VReg) -> VReg {
         if self.isa == Isa::Avx512 {
-            let one = self.constant_source(&self.repeated(1, 4), 4);
+            let one = self.repeated_source(1, 4);
             return self.binary_to(VPTESTM, MASK, x, one, None);
         }
         let raised = self.shift_by(Op::Shl, x, 31, false);
@@ -142,7 +162,7 @@ impl Selector<'_> {
             }
             _ if self.is_clean(value) => x,
             _ => {
-                let kept = self.constant_source(&self.repeated(from.mask(), 4), 4);
+                let kept = self.repeated_source(from.mask(), 4);
                 self.binary(VPAND, x, kept)
             }
         }

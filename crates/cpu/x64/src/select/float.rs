@@ -1,11 +1,12 @@
 //! Floats, on one lane or on all.
 
 use lanewise_kir::{Flags, FloatCond, InstData, Op, Type, Value, float_value};
+use lanewise_machine::{Parts, Select};
 use regalloc2::{Operand, VReg};
 
-use super::{Parts, Selector};
+use super::Selector;
 use crate::Isa;
-use crate::machine::{Inst, MASK, VECTOR};
+use crate::inst::{Inst, MASK, VECTOR};
 use crate::opcodes::*;
 
 /// Predicates of `vcmpps`.
@@ -19,7 +20,7 @@ fn sized(opcode: Opcode, ty: Type) -> Opcode {
 
 impl Selector<'_> {
     pub(super) fn float(&mut self, data: &InstData, ty: Type) -> Option<Parts> {
-        let is_avx2 = self.isa == Isa::Avx2;
+        let is_avx512 = self.isa == Isa::Avx512;
         let long = ty.bits() == 64;
         let basic = |opcode: Opcode| opcode.floats(ty.bytes(), ty.is_wide());
         // Bit 3 keeps the inexact flag quiet.
@@ -41,9 +42,9 @@ impl Selector<'_> {
             Op::Floor => round(1),
             Op::Ceil => round(2),
             Op::FTrunc => round(3),
-            Op::RcpEstimate if is_avx2 => basic(VRCP),
+            Op::RcpEstimate if !is_avx512 => basic(VRCP),
             Op::RcpEstimate => sized(VRCP14, ty),
-            Op::RsqrtEstimate if is_avx2 => basic(VRSQRT),
+            Op::RsqrtEstimate if !is_avx512 => basic(VRSQRT),
             Op::RsqrtEstimate => sized(VRSQRT14, ty),
             _ => return None,
         };
@@ -62,7 +63,7 @@ impl Selector<'_> {
         let opcode = if ty.is_wide() { opcode } else { opcode.xmm() }.evex_w(ty.bits() == 64);
         self.each_part(data.result(), |this, part| {
             let x = this.part(data.args[0], part);
-            let bits = this.constant_source(&this.repeated(bits, ty.bytes()), ty.bytes());
+            let bits = this.repeated_source(bits, ty.bytes());
             this.binary(opcode, x, bits)
         })
     }
@@ -108,10 +109,10 @@ impl Selector<'_> {
             }
             let second = this.part(b, part);
             let compare = VCMP.floats(ty.bytes(), ty.is_wide());
-            if this.isa == Isa::Avx2 {
+            if this.isa != Isa::Avx512 {
                 let is_nan = this.binary(compare.imm8(UNORDERED), second, second);
                 let plain = this.binary(opcode, first, second);
-                return this.binary_to(VBLENDVPS.plus((ty.bits() == 64).into()), VECTOR, plain, first, Some(is_nan));
+                return this.blend(is_nan, first.into(), plain, ty);
             }
             let is_number = this.binary_to(compare.imm8(ORDERED), MASK, second, second, None);
             this.define(VECTOR, |result| {

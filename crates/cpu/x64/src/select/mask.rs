@@ -1,12 +1,13 @@
 //! Masks: comparisons of vectors, logic on their results, and selects.
 
-use lanewise_kir::{InstData, IntCond, Op, Type, Value};
+use lanewise_kir::{FloatCond, InstData, IntCond, Op, Type, Value};
+use lanewise_machine::{Parts, Select};
 use regalloc2::{Operand, OperandConstraint, VReg};
 use smallvec::smallvec;
 
-use super::{Parts, Selector};
+use super::Selector;
 use crate::Isa;
-use crate::machine::{GPR, Inst, MASK, Rm, Source, VECTOR};
+use crate::inst::{GPR, Inst, MASK, Rm, Source, VECTOR, XMM0};
 use crate::opcodes::*;
 
 /// The immediates of `vcmpps`, in the order of `FloatCond`.
@@ -23,6 +24,7 @@ impl Selector<'_> {
         let class = if self.isa == Isa::Avx512 { MASK } else { VECTOR };
         let one = |this: &mut Self, part| {
             let opcode = match data.op {
+                Op::Fcmp(condition) if this.isa == Isa::Sse42 => return this.compare_by_less(condition, a, b, part),
                 Op::Fcmp(condition) => VCMP.floats(ty.bytes(), true).imm8(FLOAT_PREDICATES[condition as usize]),
                 Op::Icmp(condition) if class == VECTOR => return this.compare_by_greater(condition, a, b, part),
                 Op::Icmp(condition) => {
@@ -41,7 +43,26 @@ impl Selector<'_> {
         if class == MASK { self.binary(KUNPCKBW, halves[1], halves[0]) } else { self.permute(&halves, |lane| 2 * lane) }
     }
 
-    /// AVX2 compares only for equal and for signed greater.
+    /// SSE has the first eight predicates.
+    fn compare_by_less(&mut self, condition: FloatCond, a: Value, b: Value, part: usize) -> VReg {
+        let (join, conditions) = match condition {
+            FloatCond::One => (VPAND, [FloatCond::Ord, FloatCond::Une]),
+            FloatCond::Ueq => (VPOR, [FloatCond::Uno, FloatCond::Oeq]),
+            FloatCond::Ogt | FloatCond::Oge | FloatCond::Ult | FloatCond::Ule => {
+                return self.compare_by_less(condition.swapped(), b, a, part);
+            }
+            _ => {
+                let opcode = VCMP.floats(self.func.ty(a).bytes(), true).imm8(FLOAT_PREDICATES[condition as usize] & 7);
+                let first = self.part(a, part);
+                let second = self.source(b, part);
+                return self.binary(opcode, first, second);
+            }
+        };
+        let [first, second] = conditions.map(|condition| self.compare_by_less(condition, a, b, part));
+        self.binary(join, first, second)
+    }
+
+    /// Before AVX-512, integers compare only for equal and for signed greater.
     fn compare_by_greater(&mut self, condition: IntCond, a: Value, b: Value, part: usize) -> VReg {
         let ty = self.func.ty(a);
         let [mut a, mut b] = [a, b].map(|value| self.part(value, part));
@@ -117,11 +138,23 @@ impl Selector<'_> {
             _ if ty.bits() < 64 => whole,
             (Isa::Avx512, 0) => whole,
             (Isa::Avx512, _) => self.unary(KSHIFTR.imm8(8), MASK, whole),
-            (Isa::Avx2, _) => self.permute(&[whole], |lane| 4 * part + lane / 2),
+            (isa, _) => self.permute(&[whole], |lane| (usize::from(isa.lanes()) * part + lane) / 2),
         }
     }
 
-    fn blend(&mut self, mask: VReg, if_true: Source, if_false: VReg, ty: Type) -> VReg {
+    /// For the blends of SSE, whose selector is `xmm0`.
+    pub(super) fn blend_by_xmm0(&mut self, opcode: Opcode, mask: VReg, if_true: Source, if_false: VReg) -> VReg {
+        self.define(VECTOR, |result| {
+            let mut inst = Inst::new(opcode);
+            let result = inst.tie(result, if_false);
+            inst.reg(result).rm(if_true).implicit(Operand::reg_fixed_use(mask, XMM0))
+        })
+    }
+
+    pub(super) fn blend(&mut self, mask: VReg, if_true: Source, if_false: VReg, ty: Type) -> VReg {
+        if self.isa == Isa::Sse42 {
+            return self.blend_by_xmm0(BLENDVPS, mask, if_true, if_false);
+        }
         let opcode = if self.isa == Isa::Avx512 { VPBLENDM.w(ty.bits() == 64) } else { VBLENDVPS };
         self.binary_to(if ty.is_wide() { opcode } else { opcode.xmm() }, VECTOR, if_false, if_true, Some(mask))
     }

@@ -1,18 +1,19 @@
 //! Loads, stores, gathers and atomics.
 
 use lanewise_kir::{AtomicOp, Flags, InstData, Op, Ordering, Scope, Type, Value};
+use lanewise_legalize::short_prefix;
+use lanewise_machine::{Parts, Select};
 use regalloc2::{Operand, VReg};
 use smallvec::smallvec;
 
-use super::integer::alu_immediate;
+use super::Selector;
 use super::operands::zero;
-use super::{Parts, Selector};
 use crate::Isa;
-use crate::machine::{Address, GPR, Inst, RAX, Rm, VECTOR};
+use crate::inst::{Address, GPR, Inst, RAX, Rm, VECTOR};
 use crate::opcodes::*;
 
 impl Selector<'_> {
-    pub(super) fn memory(&mut self, data: &InstData) {
+    pub(super) fn memory(&mut self, data: &InstData) -> Option<()> {
         match data.op {
             Op::Load(_) => {
                 for (index, result) in data.results().enumerate() {
@@ -25,6 +26,9 @@ impl Selector<'_> {
             }
             Op::LoadLanes => self.parts[data.result()] = self.load_lanes(data),
             Op::StoreLanes => self.store_lanes(data),
+            Op::LoadPlanes => self.load_planes(data)?,
+            Op::StorePlanes => self.store_planes(data)?,
+            Op::Gather(scale) if self.isa == Isa::Sse42 => self.parts[data.result()] = self.gather_each(data, scale),
             Op::Gather(scale) => self.parts[data.result()] = self.gather(data, scale),
             Op::Atomic(op, ..) => self.parts[data.result()] = smallvec![self.atomic(data, op)],
             Op::Fence(Ordering::SeqCst, Scope::Device | Scope::System) => self.push(Inst::new(MFENCE)),
@@ -33,8 +37,9 @@ impl Selector<'_> {
                 let address = self.address(data.args[0]);
                 self.push(Inst::new(PREFETCH).rm(address));
             }
-            op => unreachable!("the vectoriser leaves no {op:?}"),
+            _ => return None,
         }
+        Some(())
     }
 
     fn load(&mut self, pointer: Value, index: usize, ty: Type) -> VReg {
@@ -81,10 +86,22 @@ impl Selector<'_> {
         (self.func.as_const(mask) != Some(1)).then(|| self.mask_part(mask, ty, part))
     }
 
+    /// The form of a load or a store that moves the first few words, if the mask has only those.
+    fn short_move(&self, opcode: Opcode, mask: Value, ty: Type) -> Option<Opcode> {
+        Some(match short_prefix(self.func, mask).filter(|_| ty.bits() == 32)? as u32 {
+            words @ (1 | 2) => opcode.floats(4 * words, false),
+            words => Opcode { halvings: (u32::from(ty.lanes) / words).ilog2() as u8, ..opcode },
+        })
+    }
+
     fn load_lanes(&mut self, data: &InstData) -> Parts {
         let ty = self.func.ty(data.result());
         let address = self.address(data.args[0]);
+        if let Some(opcode) = self.short_move(VMOVUPS, data.args[1], ty) {
+            return smallvec![self.unary(opcode, VECTOR, address)];
+        }
         let opcode = match ty.bytes() {
+            _ if self.is_packed(ty) => VMOVUPS,
             1 => VPMOVZXBD.memory(ty.lanes.into()),
             2 => VPMOVZXWD.memory(2 * u32::from(ty.lanes)),
             size => VMOVUPS.floats(size, true),
@@ -107,21 +124,27 @@ impl Selector<'_> {
     fn store_lanes(&mut self, data: &InstData) {
         let ty = self.func.ty(data.args[1]);
         let address = self.address(data.args[0]);
+        if let Some(opcode) = self.short_move(VMOVUPS_STORE, data.args[2], ty) {
+            let value = self.register(data.args[1]);
+            return self.push(Inst::new(opcode).reg(Operand::reg_use(value)).rm(address));
+        }
         for part in 0..Self::part_count(ty) {
             let mut value = self.part(data.args[1], part);
             let mask = self.mask_unless_full(data.args[2], ty, part);
-            let inst = match (ty.bytes(), self.isa, mask) {
-                (size @ (1 | 2), Isa::Avx2, _) => {
-                    assert!(mask.is_none(), "AVX2 has no masked narrow store");
+            let size = if self.is_packed(ty) { 4 } else { ty.bytes() };
+            let inst = match (size, self.isa, mask) {
+                (1 | 2, Isa::Sse42 | Isa::Avx2, _) => {
+                    assert!(mask.is_none(), "only AVX-512 has a masked narrow store");
                     value = self.pack_lanes(value, size as usize);
-                    Inst::new(if size == 1 { VMOVUPS_STORE.floats(8, false) } else { VMOVUPS_STORE.xmm() })
+                    Inst::new(match ty.total_bits() / 8 {
+                        bytes @ (4 | 8) => VMOVUPS_STORE.floats(bytes, false),
+                        _ => VMOVUPS_STORE.xmm(),
+                    })
                 }
-                (size @ (1 | 2), ..) => {
-                    Inst::new(if size == 1 { VPMOVDB } else { VPMOVDW }.memory(size * 16)).mask(mask)
-                }
+                (1 | 2, ..) => Inst::new(if size == 1 { VPMOVDB } else { VPMOVDW }.memory(size * 16)).mask(mask),
                 (_, Isa::Avx2, Some(mask)) => Inst::new(VPMASKMOVD_STORE).vvvv(Operand::reg_use(mask)),
                 (_, _, None) if data.flags.has(Flags::NON_TEMPORAL) => Inst::new(VMOVNTPS),
-                (size, ..) => Inst::new(VMOVUPS_STORE.floats(size, true)).mask(mask),
+                _ => Inst::new(VMOVUPS_STORE.floats(size, true)).mask(mask),
             };
             self.push(inst.reg(Operand::reg_use(value)).rm(address.plus(part * self.isa.vector_bytes())));
         }
@@ -140,12 +163,12 @@ impl Selector<'_> {
         let one = |(part, &index): (usize, &VReg)| {
             let mask = match (self.isa, part) {
                 _ if long || !long_index => self.mask_part(data.args[2], ty, part),
-                (Isa::Avx2, 0) => self.register(data.args[2]),
-                (Isa::Avx2, _) => {
+                (Isa::Avx512, _) => self.mask_part(data.args[2], Type::I64, part),
+                (_, 0) => self.register(data.args[2]),
+                _ => {
                     let whole = self.register(data.args[2]);
                     self.high_half(whole)
                 }
-                (Isa::Avx512, _) => self.mask_part(data.args[2], Type::I64, part),
             };
             self.gather_part(opcode, Address { index: Some((index, scale)), ..base }, mask)
         };
@@ -153,6 +176,40 @@ impl Selector<'_> {
             parts if parts.len() == 2 && !long => smallvec![self.join_halves(parts[0], parts[1])],
             parts => parts,
         }
+    }
+
+    /// A gather of all lanes, one at a time.
+    fn gather_each(&mut self, data: &InstData, scale: u8) -> Parts {
+        let ty = self.func.ty(data.result());
+        let base = self.base_address(data.args[0]);
+        let per_part = usize::from(ty.lanes) / Self::part_count(ty);
+        let mut parts = Parts::new();
+        for lane in 0..usize::from(ty.lanes) {
+            let address = self.lane_address(base, data.args[1], lane, scale);
+            let part = match lane % per_part {
+                0 => self.unary(VMOVUPS.floats(ty.bytes(), false), VECTOR, address),
+                place => {
+                    let begun = parts.pop().expect("its first lane was loaded");
+                    self.binary(PINSRD.w(ty.bits() == 64).imm8(place as u8), begun, address)
+                }
+            };
+            parts.push(part);
+        }
+        parts
+    }
+
+    fn lane_address(&mut self, base: Address<VReg>, indices: Value, lane: usize, scale: u8) -> Address<VReg> {
+        let ty = self.func.ty(indices);
+        if let Some(index) = self.constant_lanes(indices).and_then(|all| i16::try_from(ty.signed(all[lane])).ok()) {
+            return Address { offset: base.offset + i32::from(index) * i32::from(scale), ..base };
+        }
+        let long = ty.bits() == 64;
+        let (part, place) = if long { (lane / 2, lane % 2) } else { (0, lane) };
+        let part = self.part(indices, part);
+        let extract = if place == 0 { VMOVD_TO_GPR } else { PEXTRD.imm8(place as u8) };
+        let index = self.unary_to_rm(extract.w(long), GPR, part);
+        let index = if long { index } else { self.unary(MOVSXD, GPR, index) };
+        Address { index: Some((index, scale)), ..base }
     }
 
     /// The instruction uses up its mask, and its registers must all differ.

@@ -1,18 +1,17 @@
 //! Values as operands: registers, constants, memory that a load would read, and the common forms of instruction.
 
-use lanewise_kir::{InstData, Op, Slot, Value, ValueDef};
+use lanewise_kir::{InstData, Op, Value};
+use lanewise_machine::Select;
 use regalloc2::{Operand, RegClass, VReg};
 
-use super::{Parts, Selector};
+use super::Selector;
 use crate::Isa;
-use crate::machine::{Address, Base, GPR, Inst, MASK, Rm, Source, VECTOR};
+use crate::inst::{Address, Base, GPR, Inst, MASK, Rm, Source, VECTOR};
 use crate::opcodes::*;
 
-/// A constant is loaded again after this many instructions without a use, so that it never holds a register for long.
-const CONSTANT_LIFETIME: usize = 12;
 const MAX_OFFSET: i64 = 1 << 30;
 
-impl<'a> Selector<'a> {
+impl Selector<'_> {
     /// `result = op rm`
     pub(super) fn unary(&mut self, opcode: Opcode, class: RegClass, rm: impl Into<Source>) -> VReg {
         self.define(class, |result| Inst::new(opcode).reg(Operand::reg_def(result)).rm(rm))
@@ -36,6 +35,9 @@ impl<'a> Selector<'a> {
         rm: impl Into<Source>,
         mask: Option<VReg>,
     ) -> VReg {
+        if self.isa == Isa::Sse42 {
+            return self.updating(opcode, first, None, rm);
+        }
         let inst =
             |result| Inst::new(opcode).reg(Operand::reg_def(result)).vvvv(Operand::reg_use(first)).rm(rm).mask(mask);
         self.define(class, inst)
@@ -65,39 +67,15 @@ impl<'a> Selector<'a> {
         })
     }
 
-    /// The instruction that makes `value`, if it is in this block and has no other use.
-    pub(super) fn only_for_this(&self, value: Value) -> Option<&'a InstData> {
-        self.func.producer(value).filter(|_| self.dies_here(value))
-    }
-
-    pub(super) fn dies_here(&self, value: Value) -> bool {
-        self.use_counts[value] == 1 && self.made_in[value] >= self.block_epoch
-    }
-
     pub(super) fn immediate(&self, value: Value) -> Option<i64> {
         self.func.as_signed(value).filter(|&number| i32::try_from(number).is_ok())
     }
 
-    /// Each lane's bits, if the value is constant. `undef` is zero.
-    fn constant_lanes(&self, value: Value) -> Option<Vec<u64>> {
-        let count = self.func.ty(value).lanes.into();
-        match (self.func.def(value), self.func.producer(value).map(|data| data.op)) {
-            (ValueDef::Const(bits), _) => Some(vec![bits; count]),
-            (ValueDef::Undef, _) => Some(vec![0; count]),
-            (_, Some(Op::Lanes(table))) => Some(self.func.tables[table].clone()),
-            _ => None,
-        }
-    }
-
-    pub(super) fn is_constant(&self, value: Value) -> bool {
-        self.parts[value].is_empty()
-    }
-
     /// One part of a constant, as the bytes of a vector register.
-    fn constant_bytes(&self, value: Value, part: usize) -> Option<Vec<u8>> {
+    pub(super) fn constant_bytes(&self, value: Value, part: usize) -> Option<Vec<u8>> {
         let ty = self.func.ty(value);
         let lanes = self.constant_lanes(value)?;
-        let size = ty.bytes().max(4) as usize;
+        let size = if self.is_packed(ty) { ty.bytes() } else { ty.bytes().max(4) } as usize;
         let bytes = lanes.iter().cycle().flat_map(|&bits| {
             if ty.is_bool() { bits.wrapping_neg() } else { bits }.to_le_bytes().into_iter().take(size)
         });
@@ -109,31 +87,22 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn in_pool(&mut self, bytes: &[u8]) -> Address<VReg> {
-        let pool = &mut self.program.pool;
-        let offset = self.pool_offsets.entry(bytes.to_vec()).or_insert_with(|| {
-            pool.resize(pool.len().next_multiple_of(bytes.len()), 0);
-            pool.extend(bytes);
-            (pool.len() - bytes.len()) as i32
-        });
-        Address::of(Base::Pool, *offset)
+        Address::of(Base::Pool, self.program.pool.offset_of(bytes))
+    }
+
+    /// The same bits in every element of `size` bytes, as a memory operand.
+    pub(super) fn repeated_source(&mut self, bits: u64, size: u32) -> Source {
+        self.constant_source(&self.repeated(bits, size), size)
     }
 
     /// A vector constant as the memory operand of an instruction on elements of `size` bytes.
     pub(super) fn constant_source(&mut self, bytes: &[u8], size: u32) -> Source {
         let element = &bytes[..size as usize];
-        if self.isa == Isa::Avx512 && bytes.chunks(element.len()).all(|other| other == element) {
+        // Instructions on bytes and words cannot broadcast.
+        if self.isa == Isa::Avx512 && size >= 4 && bytes.chunks(element.len()).all(|other| other == element) {
             return Source::Fixed(Rm::Broadcast(self.in_pool(element), size as u8));
         }
         self.in_pool(bytes).into()
-    }
-
-    fn cached(&mut self, class: RegClass, bytes: Vec<u8>, make: impl FnOnce(&mut Self, &[u8]) -> VReg) -> VReg {
-        let key = (class, bytes);
-        let now = self.program.insts.len();
-        let known = self.recent.get(&key).filter(|known| now - known.1 <= CONSTANT_LIFETIME).map(|known| known.0);
-        let register = known.unwrap_or_else(|| make(self, &key.1));
-        self.recent.insert(key, (register, now));
-        register
     }
 
     pub(super) fn constant_vector(&mut self, bytes: Vec<u8>) -> VReg {
@@ -141,7 +110,7 @@ impl<'a> Selector<'a> {
             if bytes.iter().all(|&byte| byte == 0) {
                 return this.define(VECTOR, |result| zero(Inst::new(VPXOR.xmm()), Operand::reg_def(result)));
             }
-            match bytes.chunks(8).all(|word| word == &bytes[..8]) {
+            match this.isa != Isa::Sse42 && bytes.chunks(8).all(|word| word == &bytes[..8]) {
                 true => {
                     let address = this.in_pool(&bytes[..8]);
                     this.unary(VPBROADCASTQ, VECTOR, address)
@@ -189,20 +158,6 @@ impl<'a> Selector<'a> {
         self.part(value, 0)
     }
 
-    pub(super) fn registers(&mut self, value: Value) -> Parts {
-        (0..Self::part_count(self.func.ty(value))).map(|part| self.part(value, part)).collect()
-    }
-
-    /// The load that `value` comes from, if the memory still holds it and the instruction may read it there.
-    fn repeatable_load(&self, value: Value) -> Option<&'a InstData> {
-        let data = self.func.producer(value).filter(|data| self.made_in[value] == self.epoch && !data.must_run())?;
-        let is_whole = match data.op {
-            Op::LoadLanes => self.func.as_const(data.args[1]) == Some(1),
-            op => matches!(op, Op::Load(_)),
-        };
-        is_whole.then_some(data)
-    }
-
     pub(super) fn loaded_from(&mut self, value: Value) -> Option<Address<VReg>> {
         let data = self.repeatable_load(value)?;
         let index = data.results().position(|result| result == value)?;
@@ -211,7 +166,16 @@ impl<'a> Selector<'a> {
 
     /// Whether `source` would give memory.
     pub(super) fn is_in_memory(&self, value: Value) -> bool {
-        let is_load = |value| self.func.ty(value).bits() >= 32 && self.repeatable_load(value).is_some();
+        let is_load = |value| {
+            let ty = self.func.ty(value);
+            // SSE needs a whole vector in memory to be aligned.
+            let fits = if ty.is_wide() {
+                self.isa != Isa::Sse42 && (ty.bits() >= 32 || self.is_packed(ty))
+            } else {
+                ty.bits() >= 32
+            };
+            fits && self.repeatable_load(value).is_some()
+        };
         let is_broadcast = self.isa == Isa::Avx512 && self.func.made_by(value, Op::Splat).is_some_and(|[x]| is_load(x));
         self.is_constant(value) || (self.use_counts[value] == 1 && (is_load(value) || is_broadcast))
     }
@@ -224,6 +188,7 @@ impl<'a> Selector<'a> {
             VECTOR if self.is_constant(value) => {
                 let bytes = self.constant_bytes(value, part).expect("it is constant");
                 return match ty.is_wide() {
+                    true if self.is_packed(ty) => self.in_pool(&bytes).into(),
                     true => self.constant_source(&bytes, ty.bytes().max(4)),
                     false => self.in_pool(&bytes[..ty.bytes() as usize]).into(),
                 };
@@ -246,15 +211,6 @@ impl<'a> Selector<'a> {
         let rank =
             |value: Value| (self.is_in_memory(value), self.made_in[value] < self.block_epoch, !self.dies_here(value));
         if data.op.commutes() && rank(a) > rank(b) { [b, a] } else { [a, b] }
-    }
-
-    fn slot_offset(&mut self, slot: Slot) -> i32 {
-        let data = self.func.slots[slot];
-        let used = &mut self.program.slot_bytes;
-        *self.slot_offsets[slot].get_or_insert_with(|| {
-            *used = used.next_multiple_of(data.align.bytes()) + data.size;
-            (*used - data.size) as i32
-        })
     }
 
     /// Splits off a constant that fits in a displacement.

@@ -95,17 +95,23 @@ fn saturate(b: &mut Builder, x: Value, to: Type, sign: Sign) -> Value {
         let whole = b.cast(Op::FToS, x, Type::I32);
         return Sign::Unsigned.resize(b, whole, to);
     }
+    // Rounding comes last where that gives the same, since a conversion can do it.
+    let unrounded = b.func.made_by(x, Op::Rint).filter(|_| to.bits() < 32 || from.bits() <= to.bits());
+    let x = unrounded.map_or(x, |[unrounded]| unrounded);
+    let rounded = |b: &mut Builder, value| if unrounded.is_some() { b.op(Op::Rint, &[value]) } else { value };
     let low = b.float(from, sign.least(to) as f64);
     let raised = b.op(Op::FMax, &[x, low]);
     let result = if to.bits() < 32 {
         let high = b.float(from, greatest as f64);
         let clamped = b.op(Op::FMin, &[raised, high]);
+        let clamped = rounded(b, clamped);
         to_narrow(b, clamped, to)
     } else {
         // The float may not hold the greatest integer, but it holds the power of two after it.
         let beyond = b.float(from, greatest as f64 + 1.0);
         let greatest = b.constant(to, greatest);
-        let converted = b.cast(sign.to_integer(), raised, to);
+        let whole = rounded(b, raised);
+        let converted = b.cast(sign.to_integer(), whole, to);
         let fits = b.fcmp(FloatCond::Olt, raised, beyond);
         b.select(fits, converted, greatest)
     };

@@ -14,11 +14,12 @@ use lanewise_kir::{
     Block, Cfg, EntityRef, FuncId, Function, GlobalId, InstData, Op, Scalar, SecondaryMap, Slot, Terminator, Type,
     Value, ValueDef,
 };
+use lanewise_machine::Symbol;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::{MAX_STACK_BYTES, too_much_stack};
-use crate::{Isa, LANES, Slots, Symbol};
+use crate::{Isa, LANES, Slots};
 
 /// One register, or the low and high lanes of 64-bit values.
 type Parts = SmallVec<[ir::Value; 2]>;

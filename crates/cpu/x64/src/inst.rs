@@ -1,11 +1,10 @@
 //! Machine instructions on virtual registers. Each names its operands by the fields that encode them.
 
-use std::ops::Range;
-
-use regalloc2::{Block, Operand, PReg, RegClass, VReg};
+use lanewise_kir::{FuncId, GlobalId};
+use lanewise_machine::{Flow, Instruction};
+use regalloc2::{Operand, OperandKind, PReg, PRegSet, RegClass, VReg};
 use smallvec::SmallVec;
 
-use crate::Isa;
 use crate::opcodes::Opcode;
 
 pub const GPR: RegClass = RegClass::Int;
@@ -13,7 +12,9 @@ pub const MASK: RegClass = RegClass::Float;
 pub const VECTOR: RegClass = RegClass::Vector;
 
 pub const RAX: PReg = PReg::new(0, GPR);
+pub const RCX: PReg = PReg::new(1, GPR);
 pub const RDX: PReg = PReg::new(2, GPR);
+pub const XMM0: PReg = PReg::new(0, VECTOR);
 pub const RSP: u8 = 4;
 /// `rbp` points to the frame.
 pub const FRAME: u8 = 5;
@@ -26,6 +27,12 @@ pub enum Base<R> {
     Frame,
     /// The constants after the code.
     Pool,
+    /// What the function's caller has passed on the stack.
+    Received,
+    /// What a call passes on the stack.
+    Passed,
+    /// A global's entry in the table of addresses.
+    Got(GlobalId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +57,9 @@ impl<R> Address<R> {
             Base::Register(register) => Base::Register(map(register)),
             Base::Frame => Base::Frame,
             Base::Pool => Base::Pool,
+            Base::Received => Base::Received,
+            Base::Passed => Base::Passed,
+            Base::Got(global) => Base::Got(global),
         };
         Address { base, index: self.index.map(|(register, scale)| (map(register), scale)), offset: self.offset }
     }
@@ -103,20 +113,35 @@ impl<R> Step<R> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub enum Flow {
-    #[default]
-    Next,
-    Jump(Vec<VReg>),
-    /// To the first successor on this condition code.
-    Branch(u8),
-    Return,
-}
-
-#[derive(Clone, Debug, Default)]
 pub struct Inst {
     pub operands: SmallVec<[Operand; 6]>,
     pub steps: SmallVec<[Step<u8>; 1]>,
     pub flow: Flow,
+    /// The function that it calls, and the registers that do not survive.
+    pub call: Option<Box<(FuncId, PRegSet)>>,
+}
+
+impl Instruction for Inst {
+    fn of_flow(flow: Flow) -> Inst {
+        Inst { flow, ..Inst::default() }
+    }
+
+    fn flow(&self) -> &Flow {
+        &self.flow
+    }
+
+    fn operands(&self) -> &[Operand] {
+        &self.operands
+    }
+
+    fn clobbers(&self) -> PRegSet {
+        self.call.as_ref().map_or(PRegSet::empty(), |call| call.1)
+    }
+
+    /// The flags are only ever read from an instruction that has no result, or together with that result.
+    fn only_defines(&self) -> bool {
+        self.operands.iter().any(|operand| operand.kind() == OperandKind::Def)
+    }
 }
 
 /// The methods fill in the last step.
@@ -136,8 +161,7 @@ impl Inst {
 
     /// A definition that an earlier step has made keeps its place.
     pub fn add(&mut self, operand: Operand) -> u8 {
-        let known =
-            self.operands.iter().position(|&known| known == operand && operand.kind() == regalloc2::OperandKind::Def);
+        let known = self.operands.iter().position(|&known| known == operand && operand.kind() == OperandKind::Def);
         known.unwrap_or_else(|| {
             self.operands.push(operand);
             self.operands.len() - 1
@@ -191,25 +215,4 @@ impl Inst {
         self.step().zeroing = self.step().mask.is_some();
         self
     }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct BlockData {
-    pub insts: Range<usize>,
-    pub params: Vec<VReg>,
-    pub successors: Vec<Block>,
-    pub predecessors: Vec<Block>,
-    pub cold: bool,
-}
-
-/// Blocks are in reverse postorder, and no edge that passes values or is critical leaves a branch.
-pub struct Program {
-    pub isa: Isa,
-    pub insts: Vec<Inst>,
-    pub blocks: Vec<BlockData>,
-    pub register_count: usize,
-    pub param_count: usize,
-    pub pool: Vec<u8>,
-    /// What the slots take of the frame.
-    pub slot_bytes: u64,
 }
