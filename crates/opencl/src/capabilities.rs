@@ -54,3 +54,8 @@ pub fn c_versions() -> Info {
 pub fn c_features() -> Info {
     Info::versioned(FEATURES.map(|name| (name, NUMERIC_VERSION)))
 }
+
+pub fn base_c_version_text() -> Info {
+    let (major, minor) = (BASE_C_VERSION >> 22, BASE_C_VERSION >> 12 & 0x3ff);
+    Info::text(format!("OpenCL C {major}.{minor} Lanewise"))
+}

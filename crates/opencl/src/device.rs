@@ -124,7 +124,7 @@ fn describe(device: &Device, name: u32) -> Option<Info> {
         CL_DEVICE_VENDOR_ID | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::of(0u32),
         CL_DEVICE_VERSION => Info::text(capabilities::VERSION),
         CL_DRIVER_VERSION => Info::text(env!("CARGO_PKG_VERSION")),
-        CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 Lanewise"),
+        CL_DEVICE_OPENCL_C_VERSION => capabilities::base_c_version_text(),
         CL_DEVICE_PROFILE => Info::text("FULL_PROFILE"),
         CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
         CL_DEVICE_PLATFORM => Info::of(PLATFORM.handle()),

@@ -213,6 +213,13 @@ pub extern "C" fn get_argument_info(
     })
 }
 
+impl Kernel {
+    /// A context has one device, so a query may leave it out.
+    fn device_or_own(&self, device: Handle<Device>) -> Result<Ref<Device>> {
+        if device.is_null() { Ok(self.program.context.device.clone()) } else { device.get() }
+    }
+}
+
 pub extern "C" fn get_group_info(
     kernel: Handle<Kernel>,
     device: Handle<Device>,
@@ -223,7 +230,7 @@ pub extern "C" fn get_group_info(
 ) -> cl_int {
     answer(room, to, size, || {
         let kernel = kernel.get()?;
-        let device = if device.is_null() { kernel.program.context.device.clone() } else { device.get()? };
+        let device = kernel.device_or_own(device)?;
         let local_size =
             |setting: &Setting| if let Setting::Plain(runtime::Argument::Local(size)) = setting { *size } else { 0 };
         Ok(match name {
@@ -257,7 +264,7 @@ pub extern "C" fn get_subgroup_info(
 ) -> cl_int {
     answer(room, to, size, || {
         let kernel = kernel.get()?;
-        let device = if device.is_null() { kernel.program.context.device.clone() } else { device.get()? };
+        let device = kernel.device_or_own(device)?;
         let largest_group = device.info().max_group_size;
         let width = kernel.code.subgroup_width() as usize;
         let words = |bytes: usize| Some(bytes / size_of::<usize>()).filter(|words| (1..=3).contains(words));
