@@ -4,10 +4,11 @@
 use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_kernel::{Kernel, Variables, parts_of};
+use lanewise_kernel::{Kernel, Part, Variables, parts_of};
 use lanewise_kir::{Cfg, Grid, Op};
 use lanewise_opt::{Roots, infer_spaces};
 
+use crate::vulkan::Running;
 use crate::{Binding, Buffer, Device, Executable};
 
 /// The variables of one program, which live as long as it does.
@@ -70,13 +71,23 @@ struct WithVariables {
     buffer: Buffer,
 }
 
+impl WithVariables {
+    fn all_params(&self, params: &[Binding]) -> Vec<Binding> {
+        with_bindings(params, self.place, [Binding::Buffer(self.buffer.clone())])
+    }
+}
+
 impl Executable for WithVariables {
     fn choose_group(&self, global_size: [u64; 3]) -> [u64; 3] {
         self.inner.choose_group(global_size)
     }
 
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
-        self.inner.launch(grid, &with_bindings(params, self.place, [Binding::Buffer(self.buffer.clone())]))
+        self.inner.launch(grid, &self.all_params(params))
+    }
+
+    fn start(&self, grid: &Grid, params: &[Binding]) -> Result<Option<Running>> {
+        self.inner.start(grid, &self.all_params(params))
     }
 }
 
@@ -85,12 +96,22 @@ struct InParts {
     place: usize,
 }
 
+impl InParts {
+    fn parts(&self, grid: &Grid, params: &[Binding]) -> impl Iterator<Item = (Grid, Vec<Binding>)> {
+        let bind =
+            |part: Part| (part.grid, with_bindings(params, self.place, part.params.into_iter().map(Binding::Bits)));
+        parts_of(grid).into_iter().map(bind)
+    }
+}
+
 impl Executable for InParts {
     fn launch(&self, grid: &Grid, params: &[Binding]) -> Result<()> {
-        parts_of(grid).into_iter().try_for_each(|part| {
-            let told = part.params.into_iter().map(Binding::Bits);
-            self.inner.launch(&part.grid, &with_bindings(params, self.place, told))
-        })
+        self.parts(grid, params).try_for_each(|(grid, params)| self.inner.launch(&grid, &params))
+    }
+
+    fn start(&self, grid: &Grid, params: &[Binding]) -> Result<Option<Running>> {
+        let started = self.parts(grid, params).map(|(grid, params)| self.inner.start(&grid, &params));
+        Ok(started.collect::<Result<Vec<_>>>()?.into_iter().flatten().reduce(Running::followed_by))
     }
 }
 

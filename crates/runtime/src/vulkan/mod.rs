@@ -257,25 +257,30 @@ impl Executable for Loaded {
     fn start(&self, grid: &Grid, params: &[Binding]) -> Result<Option<Running>> {
         let dispatch = self.dispatch(grid, params)?;
         let watch = dispatch.loop_watch(self.entry()).map(|watch| (watch.clone(), self.entry().name.clone()));
-        Ok(Some(Running { end: dispatch.start()?, watch }))
+        Ok(Some(Running { end: dispatch.start()?, watches: Vec::from_iter(watch) }))
     }
 }
 
 /// A launch that has been recorded.
 pub struct Running {
     end: Checkpoint,
-    /// Its loop watch, and the kernel's name.
-    watch: Option<(Buffer, String)>,
+    /// The loop watch of each part, and the kernel's name.
+    watches: Vec<(Buffer, String)>,
 }
 
 impl Running {
+    /// Both as one. Launches end in the order of their starts.
+    pub(crate) fn followed_by(self, later: Running) -> Running {
+        Running { end: later.end, watches: [self.watches, later.watches].concat() }
+    }
+
     pub(crate) fn has_ended(&self) -> bool {
         self.end.is_reached()
     }
 
     pub(crate) fn wait(self) -> Result<()> {
         self.end.wait()?;
-        self.watch.map_or(Ok(()), |(watch, name)| check_loops(&watch, &name))
+        self.watches.iter().try_for_each(|(watch, name)| check_loops(watch, name))
     }
 }
 
