@@ -12,9 +12,11 @@ fn number(file: &str, key: &str) -> Option<u64> {
     fact(file, key)?.split([' ', '.']).next()?.parse().ok()
 }
 
-/// 1 GiB if the system does not say.
+/// 1 GiB if the system does not say. A container's limit counts, since programs size their buffers by this.
 pub fn host_memory_bytes() -> u64 {
-    number("/proc/meminfo", "MemTotal").unwrap_or(1 << 20) << 10
+    let installed = number("/proc/meminfo", "MemTotal").unwrap_or(1 << 20) << 10;
+    let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
+    installed.min(limit.unwrap_or(u64::MAX))
 }
 
 /// Zero if the system does not say.
