@@ -14,6 +14,7 @@ from .floats import SPECIALS
 
 MAP_NORESERVE = 0x4000
 MAX_MEM_ALLOC_SIZE = 0x1010
+USE_HOST, COPY_HOST = 1 << 3, 1 << 5
 
 
 class Guarded:
@@ -46,6 +47,7 @@ class Driver:
         if self.is_ours:
             os.environ["OCL_ICD_VENDORS"] = str(Path(os.environ["LANEWISE_BUILD"]).resolve() / "liblanewise_opencl.so")
             os.environ["LANEWISE_DEVICE"] = "cpu" if self.is_cpu else device
+            os.environ["LANEWISE_CACHE"] = "off"
             # lavapipe ends a loop after 65,535 rounds, which a lock that a sleeping thread holds can take.
             os.environ["LP_NUM_THREADS"] = "1"
             os.environ["LANEWISE_CPU"] = device[4:] if self.is_cpu else ""
@@ -81,27 +83,30 @@ class Driver:
             raise RuntimeError(f"{name} gave {code.value}")
         return ctypes.c_void_p(handle)
 
-    def run(self, case: Case) -> list[bytes]:
-        text = ctypes.c_char_p(case.source.encode())
+    def build(self, source: str, options: str) -> ctypes.c_void_p:
+        """Gives the kernel `k`, which keeps its program alive."""
+        text = ctypes.c_char_p(source.encode())
         program = self.create("clCreateProgramWithSource", self.context, 1, ctypes.byref(text), 0)
-        options = "-w " + case.options * self.is_ours
-        if self.raw("clBuildProgram", ctypes.c_int, program, 0, 0, options.encode(), 0, 0):
+        if self.raw("clBuildProgram", ctypes.c_int, program, 0, 0, f"-w {options}".encode(), 0, 0):
             log = ctypes.create_string_buffer(1 << 16)
             self.call("clGetProgramBuildInfo", program, self.device, 0x1183, len(log), log, 0)
             raise RuntimeError(f"the build failed: {log.value.decode()[:300]}")
         kernel = self.create("clCreateKernel", program, b"k")
+        self.call("clReleaseProgram", program)
+        return kernel
+
+    def run(self, case: Case) -> list[bytes]:
+        kernel = self.build(case.source, case.options * self.is_ours)
         results = self.launch(kernel, case, case.pools, case.views)
         if len(case.views) > len(case.pools):
             apart = [(number, origin) for number, (_, origin) in enumerate(case.views)]
             results += self.launch(kernel, case, [case.pools[pool] for pool, _ in case.views], apart)
         self.call("clReleaseKernel", kernel)
-        self.call("clReleaseProgram", program)
         return results
 
     def launch(
         self, kernel: ctypes.c_void_p, case: Case, pools: list[bytes], views: list[tuple[int, int]]
     ) -> list[bytes]:
-        use_host, copy_host = 1 << 3, 1 << 5
         far, leads = 0, {}
         if (
             case.far
@@ -113,7 +118,7 @@ class Driver:
             leads[views[argument][0]] = far * case.far.element_bytes
         contents = enumerate([*pools, case.table, SPECIALS])
         memories = [Guarded(data, case.at_page_end and self.is_cpu, leads.get(number, 0)) for number, data in contents]
-        flags = [use_host if self.is_cpu or memory.lead else copy_host for memory in memories]
+        flags = [USE_HOST if self.is_cpu or memory.lead else COPY_HOST for memory in memories]
         whole = [
             self.create("clCreateBuffer", self.context, flag, m.length, m.address) for flag, m in zip(flags, memories)
         ]

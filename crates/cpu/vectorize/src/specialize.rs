@@ -27,6 +27,8 @@ pub fn mark_streamed_stores(func: &mut Function) {
     let cfg = Cfg::new(func);
     let roots = Roots::new(func, &cfg);
     let reads = func.insts_in(&cfg.order).filter(|data| data.op.is_access() && !matches!(data.op, Op::Store(_)));
+    // What never changes, such as an image's header, is not what is stored.
+    let reads = reads.filter(|data| !data.flags.has(Flags::INVARIANT));
     let read: Vec<Value> = reads.map(|data| roots.of(data.args[0])).collect();
     let is_output = |param: &Value| func.ty(*param).space() == Some(Space::Global) && !read.contains(param);
     let outputs: Vec<Value> = func.params().iter().copied().filter(is_output).collect();

@@ -1,10 +1,11 @@
 //! Reading, sampling and writing images (sections 8.2 and 8.3 of the OpenCL 1.2 specification).
 //!
-//! The format is known only at run time. The header turns it into shifts and offsets, so a read has no branch on it.
+//! The format is known only at run time. The header turns it into shifts and offsets, in formulas that fold to the plain
+//! code for one format if a device writes the header's words in as constants.
 
 use std::array::from_fn;
 
-use lanewise_kir::{Flags, ImageHeader, Op, Type};
+use lanewise_kir::{Flags, ImageHeader, IntCond, Op, Type};
 
 use crate::Num;
 use crate::convert::saturate;
@@ -47,9 +48,10 @@ impl<'a> Image<'a> {
         let mut offset = site.i32(ImageHeader::BYTES as i32);
         let mut outside = site.constant(Type::I1, 0);
         for (axis, &index) in position.iter().enumerate().take(self.axes()) {
-            let inside = index.clamp(0, self.field(ImageHeader::Size, axis) - 1);
-            offset = offset + inside * self.field(ImageHeader::Pitch, axis);
-            outside = if axis < self.dimensions { outside | inside.ne(index) } else { outside };
+            let size = self.field(ImageHeader::Size, axis);
+            offset = offset + index.clamp(0, size - 1) * self.field(ImageHeader::Pitch, axis);
+            outside =
+                if axis < self.dimensions { outside | index.binary(Op::Icmp(IntCond::Uge), size) } else { outside };
         }
         (offset, outside)
     }
@@ -62,24 +64,37 @@ impl<'a> Image<'a> {
         (self.pointer.offset(row + within), within.eq(x) & !is_outside)
     }
 
+    /// For each channel, the word of the pixel that holds it. A pixel of 1 or 2 bytes is a word by itself.
+    fn words(self, pixel: Num<'a>) -> [Num<'a>; 4] {
+        let address = self.pointer.offset(pixel);
+        let pixel_bytes = self.field(ImageHeader::Pitch, 0);
+        let load = |address: Num<'a>, ty| address.load(ty, Flags::NONE).resize(Type::I32, false);
+        let [byte] = pixel_bytes.eq(1).then([pixel.like(0)], || [load(address, Type::I8)]);
+        let [short] = pixel_bytes.eq(2).then([byte], || [load(address, Type::I16)]);
+        pixel_bytes.ge(4).then([short; 4], || {
+            from_fn(|channel| load(address.offset(self.field(ImageHeader::Offset, channel).max(0) & !3), Type::I32))
+        })
+    }
+
     fn fetch(self, position: &[Num<'a>], sampler: Num<'a>, texel: Texel) -> [Num<'a>; 4] {
         let (pixel, outside) = self.locate(position);
         let is_border = outside & (sampler & ADDRESSING).eq(CLAMP_TO_BORDER);
+        let words = self.words(pixel);
         let bits = self.field(ImageHeader::ChannelBits, 0);
         let unit = self.field(ImageHeader::Unit, 0);
         let unused = bits.like(32) - bits;
         let is_signed = self.field(ImageHeader::IsSigned, 0).ne(0);
         from_fn(|channel| {
             let within = self.field(ImageHeader::Offset, channel);
-            let byte = pixel + within.max(0);
-            let word = self.pointer.offset(byte & !3).load(Type::I32, Flags::NONE).unless(is_border, 0);
-            let top = word << (unused - (byte & 3) * 8);
-            let raw = is_signed.select(top.sar(unused), top >> unused);
+            let word = words[channel].unless(is_border, 0);
+            let below = (within & 3) * 8;
+            let raw = is_signed.select((word << (unused - below)).sar(unused), word >> below & bits.like(-1) >> unused);
             if texel != Texel::Float {
                 return raw.unless(within.lt(0), i32::from(channel == 3));
             }
             let half = raw.to(Type::I16).bitcast(Type::F16).to(Type::F32);
-            let scaled = (raw.to(Type::F32) / unit.to(Type::F32)).max(-1.0);
+            let fraction = fraction_of(raw, unit);
+            let scaled = fraction.unless(is_signed, fraction.max(-1.0));
             let value = scaled.unless(unit.eq(0), bits.eq(16).select(half, raw.bitcast(Type::F32)));
             value.unless(within.lt(0), f64::from(channel == 3))
         })
@@ -143,14 +158,38 @@ impl<'a> Image<'a> {
             }
             _ => saturate(value, texel == Texel::Signed, ty, texel == Texel::Signed),
         };
-        for ty in [Type::I8, Type::I16, Type::I32] {
-            (bits.eq(ty.bits()) & !outside).guard(|| {
-                // Red goes last: it is the one that counts where channels share a place.
-                for channel in (0..4).rev() {
-                    let within = self.field(ImageHeader::Offset, channel);
-                    within.ge(0).guard(|| self.pointer.offset(pixel + within).store(encode(color[channel], ty)));
+        let pixel_bytes = self.field(ImageHeader::Pitch, 0);
+        let within = |channel| self.field(ImageHeader::Offset, channel);
+        let address = self.pointer.offset(pixel);
+        (!outside).checked(|| {
+            // Red is the one that counts where channels share a place.
+            let is_stored: [Num; 4] = from_fn(|channel| {
+                within(channel).ge(0) & (within(channel).ne(within(0)) | outside.like(i32::from(channel == 0)))
+            });
+            bits.eq(8).guard(|| {
+                let placed =
+                    |channel| encode(color[channel], Type::I8).resize(Type::I32, false) << (within(channel) & 3) * 8;
+                let word =
+                    (0..4).fold(pixel.like(0), |word, channel| word | is_stored[channel].select(placed(channel), 0));
+                for ty in [Type::I8, Type::I16, Type::I32] {
+                    pixel_bytes.eq(ty.bytes()).guard(|| address.store(word.resize(ty, false)));
                 }
             });
-        }
+            for ty in [Type::I16, Type::I32] {
+                bits.eq(ty.bits()).guard(|| {
+                    for channel in 0..4 {
+                        is_stored[channel].guard(|| address.offset(within(channel)).store(encode(color[channel], ty)));
+                    }
+                });
+            }
+        });
     }
+}
+
+/// `raw / unit` without a division for each pixel. `unit + 1` is a power of two, so the second product is exact and
+/// the result is the same whether or not the sum is fused.
+fn fraction_of<'a>(raw: Num<'a>, unit: Num<'a>) -> Num<'a> {
+    let whole = raw.to(Type::F32);
+    let high = 1.0 / (unit + 1).to(Type::F32);
+    whole.mad(high, whole * (high / unit.to(Type::F32)))
 }

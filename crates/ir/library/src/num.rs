@@ -380,6 +380,24 @@ impl<'a> Num<'a> {
         })
     }
 
+    /// [`Num::guard`] for a check that nearly always passes, so that fast code needs no mask.
+    pub fn checked(self, effect: impl FnOnce()) {
+        let join = self.site.with(|b| {
+            let [passed, failed, join] = [(); 3].map(|()| b.func.add_block());
+            b.branch(self.value, passed, failed);
+            b.func.blocks[failed].heat = Heat::FailedCheck;
+            b.block = failed;
+            b.jump(join, &[]);
+            b.block = passed;
+            join
+        });
+        effect();
+        self.site.with(|b| {
+            b.jump(join, &[]);
+            b.block = join;
+        });
+    }
+
     /// Runs `effect` only where this condition holds.
     pub fn guard(self, effect: impl FnOnce()) {
         self.then([], || {
