@@ -19,7 +19,7 @@ impl Span {
 }
 
 /// The names of the files that a module's spans point into.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SourceFiles(Vec<String>);
 
 impl SourceFiles {

@@ -31,6 +31,11 @@ impl Trace {
         self.verify || cfg!(debug_assertions)
     }
 
+    /// Whether code from an earlier process would defeat the switches.
+    pub fn needs_passes(&self) -> bool {
+        self.verify || !self.print.is_empty() || !self.skip.is_empty()
+    }
+
     pub fn prints(&self, pass: &str) -> bool {
         self.print.iter().any(|name| name == pass || name == "all")
     }

@@ -59,6 +59,7 @@ pub(crate) fn finish_kernel(
     checkpoint("lower", &mut func);
     use_64_bit_pointers(&mut func, module, &interface)?;
     let mut kernel = Kernel::isolate(func, module, interface, options.optimization);
+    kernel.text_hash = options.text_hash;
     kernel.answer_space_queries();
     kernel.check_bounds(options.bounds);
     Ok(kernel)
@@ -67,6 +68,15 @@ pub(crate) fn finish_kernel(
 /// A copy that is ready for a back end.
 pub fn optimized(kernel: &Kernel) -> Kernel {
     kernel.changed(|func, module| optimize(func, module, kernel.optimization))
+}
+
+/// As [`optimized`], but globals that are no longer used keep their places.
+pub fn optimize_in_place(kernel: &mut Kernel) {
+    for id in kernel.module.functions.keys() {
+        let mut func = std::mem::take(&mut kernel.module.functions[id]);
+        optimize(&mut func, &kernel.module, kernel.optimization);
+        kernel.module.functions[id] = func;
+    }
 }
 
 /// A copy for a device that has sub-groups of up to `widest` work-items, and no ids for them.

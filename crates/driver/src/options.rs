@@ -11,6 +11,8 @@ pub struct BuildOptions {
     pub bounds: Bounds,
     /// Every range will be a multiple of its groups, as it must be before OpenCL C 2.0.
     pub promises_whole_groups: bool,
+    /// For [`lanewise_kernel::Kernel::text_hash`].
+    pub text_hash: u64,
 }
 
 /// Permissions that we have no use for, and requests for what is always there.

@@ -3,6 +3,7 @@ mod android;
 mod android_gradle;
 mod android_libraries;
 mod builtins;
+mod cache;
 mod check;
 mod command_line;
 mod data_files;

@@ -1,5 +1,6 @@
 //! Programs: source, binaries, building, compiling and linking.
 
+use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 
 use lanewise_base::{Diagnostic, decode_text};
@@ -11,6 +12,7 @@ use lanewise_llvm_io::Form;
 use lanewise_runtime as runtime;
 use lanewise_spirv::Misfit;
 use opencl_sys::*;
+use rustc_hash::FxBuildHasher;
 
 use crate::binary::Binary;
 use crate::context::Context;
@@ -134,6 +136,9 @@ impl Program {
         // SPIR-V has no `-cl-std`, and its groups need not divide the range.
         if units.iter().all(|unit| matches!(unit, Unit::Stored(bytes) if Format::of(bytes) == Format::Spirv)) {
             options.source.standard = 300;
+        }
+        if let Origin::Source(text) = &self.origin {
+            options.text_hash = FxBuildHasher.hash_one(text);
         }
         let modules = units.into_iter().map(Unit::into_module).collect::<lanewise_base::Result<Vec<_>>>()?;
         runtime::Program::new(self.context.device.0.clone(), &modules, "<binary>", &options).map(Arc::new)

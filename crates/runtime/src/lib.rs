@@ -5,6 +5,7 @@
 //! parameter, so a device knows nothing of structs, images or `printf`.
 
 mod buffer;
+mod cache;
 mod cpu;
 mod device;
 mod float_mode;

@@ -4,23 +4,27 @@
 
 mod bounds;
 mod generic;
+mod images;
 mod partial_groups;
 mod pointer_size;
 mod usage;
 mod variables;
+
+use std::hash::{Hash, Hasher};
 
 use lanewise_kir::{self as kir, Argument, ArgumentKind, Cfg, EntityRef, FuncId, Function, GlobalId, Interface, Op};
 use lanewise_kir::{Param, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 pub use bounds::{Bounds, FAULT_BUFFER_BYTES};
+pub use images::ImageFact;
 pub use partial_groups::{Part, parts_of};
 pub use pointer_size::use_64_bit_pointers;
 pub use usage::Usage;
 pub use variables::{Variables, name_variables_apart};
 
 /// How much the optimiser does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Optimization {
     /// The least that a back end needs, for `-O0` and `-cl-opt-disable`.
     Minimal,
@@ -35,14 +39,23 @@ pub struct Kernel {
     pub interface: Interface,
     /// What a device is to do when it compiles the kernel.
     pub optimization: Optimization,
+    /// A hash of the source's text, or zero. Any edit is then a new kernel to a cache, as programs that time builds expect.
+    pub text_hash: u64,
     /// The accesses whose failure is reported.
     sites: Vec<bounds::Site>,
+}
+
+/// Of all that decides its code.
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.module, &self.interface.params, self.optimization, self.text_hash).hash(state);
+    }
 }
 
 impl Kernel {
     /// The kernel is the only function of `module`.
     pub fn new(module: kir::Module, interface: Interface, optimization: Optimization) -> Kernel {
-        Kernel { module, interface, optimization, sites: Vec::new() }
+        Kernel { module, interface, optimization, text_hash: 0, sites: Vec::new() }
     }
 
     /// `func` calls nothing, and takes copies of the globals that it reaches in `whole`.
@@ -67,7 +80,7 @@ impl Kernel {
         let mut func = self.function().clone();
         passes(&mut func, &self.module);
         let changed = Kernel::isolate(func, &self.module, self.interface.clone(), self.optimization);
-        Kernel { sites: self.sites.clone(), ..changed }
+        Kernel { text_hash: self.text_hash, sites: self.sites.clone(), ..changed }
     }
 
     /// Whether it may reach global memory through a pointer that is not made from one of its arguments or variables.

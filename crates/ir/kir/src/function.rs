@@ -1,5 +1,7 @@
 //! A function: arenas of blocks, instructions and values.
 
+use std::hash::{Hash, Hasher};
+
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use lanewise_base::Span;
 use rustc_hash::FxHashMap;
@@ -39,7 +41,7 @@ pub enum ValueDef {
     Result(Inst),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub struct InstData {
     pub op: Op,
     pub flags: Flags,
@@ -76,7 +78,7 @@ impl InstData {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Edge {
     pub block: Block,
     pub args: Values,
@@ -94,7 +96,7 @@ impl From<Block> for Edge {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Terminator {
     Jump(Edge),
     /// Takes the first edge if the `i1` is true.
@@ -144,7 +146,7 @@ impl Terminator {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct BlockData {
     pub params: Vec<Value>,
     pub insts: Vec<Inst>,
@@ -171,13 +173,13 @@ named! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SlotData {
     pub size: u64,
     pub align: Align,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ParamAttributes {
     /// What is written through this pointer is reached through no other.
     pub no_alias: bool,
@@ -197,6 +199,8 @@ pub struct Function {
     pub result_types: Vec<Type>,
     /// Only declared: its entry block holds the parameters and nothing else.
     pub external: bool,
+    /// The source asks that calls of it stay calls.
+    pub no_inline: bool,
     /// Holds only what its target has, so folding must bring in no new kind of operation.
     pub lowered: bool,
     pub blocks: PrimaryMap<Block, BlockData>,
@@ -207,6 +211,34 @@ pub struct Function {
     values: PrimaryMap<Value, (Type, ValueDef)>,
     constants: FxHashMap<(Type, ValueDef), Value>,
     table_ids: FxHashMap<Vec<u64>, Table>,
+}
+
+/// Functions with equal hashes compile to the same code. It names every field, so that a new one cannot be forgotten.
+impl Hash for Function {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Function {
+            name,
+            is_kernel,
+            subgroup_width,
+            span,
+            param_attributes,
+            result_types,
+            external,
+            no_inline,
+            lowered,
+            blocks,
+            insts,
+            slots,
+            symbols,
+            tables,
+            values,
+            constants: _,
+            table_ids: _,
+        } = self;
+        (name, is_kernel, subgroup_width, span, param_attributes, result_types, external, no_inline, lowered)
+            .hash(state);
+        (blocks, insts, slots, symbols, tables, values).hash(state);
+    }
 }
 
 impl Function {

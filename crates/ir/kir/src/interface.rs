@@ -50,7 +50,7 @@ pub enum ArgumentKind {
     Sampler,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Param {
     /// The bytes of a value or sampler at `offset`, as many as the parameter's type has. It is never `i1`.
     Field { argument: usize, offset: u64 },
@@ -105,4 +105,9 @@ pub enum ImageHeader {
 
 impl ImageHeader {
     pub const BYTES: usize = 128;
+
+    /// The indices of the words that all images of one format share.
+    pub fn words_of_format() -> impl Iterator<Item = usize> {
+        std::iter::once(Self::Pitch as usize).chain(Self::Order as usize..=Self::Unit as usize)
+    }
 }

@@ -13,7 +13,7 @@ entity_impl!(FuncId, "func");
 pub struct GlobalId(u32);
 entity_impl!(GlobalId, "global");
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
@@ -21,7 +21,7 @@ pub struct Module {
 }
 
 /// A variable outside any function. One in [`Space::Local`] exists once for each work-group, uninitialised.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Global {
     pub name: String,
     pub space: Space,
@@ -36,7 +36,7 @@ pub struct Global {
 }
 
 /// A pointer of type `ty` at `offset` in a global's data, to `addend` bytes into `target`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Relocation {
     pub offset: u64,
     pub ty: Type,

@@ -1,7 +1,9 @@
 //! The `cpu` device. A kernel is compiled at its first launch, for what that launch lets the compiler assume, and
 //! again if a later launch breaks an assumption.
 
+mod code;
 mod globals;
+mod images;
 mod pool;
 mod tiles;
 
@@ -9,15 +11,16 @@ use std::cell::RefCell;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::compile_for_cpu;
 use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
-use lanewise_native::{CpuCode, Processor};
+use lanewise_native::Processor;
 use lanewise_vectorize::{Assumptions, LONG_AXIS, SMALL_OBJECT_BYTES, WIDEST_GANG, abi};
 use memmap2::{Mmap, MmapMut};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
+use code::{Calling, Compiler, Traits};
 use globals::Globals;
+use images::ByImageFormats;
 use tiles::Tiles;
 
 static LAST_CACHE_BYTES: LazyLock<u64> = LazyLock::new(|| crate::host::last_cache_bytes().unwrap_or(u64::MAX));
@@ -70,32 +73,28 @@ impl Device for Cpu {
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        let kernel = lanewise_driver::optimized(kernel);
-        let globals = Globals::new(&kernel.module)?;
-        let uses_groups = lanewise_vectorize::uses_groups(kernel.function(), &kernel.module);
-        let finds_pointers = kernel.finds_pointers();
-        Ok(Box::new(Loaded {
-            kernel,
-            processor: self.processor,
-            globals,
-            uses_groups,
-            finds_pointers,
-            variants: Mutex::default(),
-        }))
+        Ok(match ByImageFormats::suits(kernel) {
+            true => Box::new(ByImageFormats::new(kernel.clone(), self.processor)),
+            false => Box::new(Loaded::new(kernel.clone(), self.processor)?),
+        })
     }
 }
 
 struct Loaded {
-    kernel: Kernel,
-    processor: Processor,
+    /// For each parameter.
+    is_pointer: Vec<bool>,
     globals: Globals,
-    uses_groups: bool,
-    finds_pointers: bool,
-    variants: Mutex<Vec<(Assumptions, Arc<Variant>)>>,
+    traits: Traits,
+    variants: Mutex<Variants>,
+}
+
+struct Variants {
+    compiler: Compiler,
+    known: Vec<(Assumptions, Arc<Variant>)>,
 }
 
 struct Variant {
-    compiled: CpuCode,
+    calling: Calling,
     mapping: Mmap,
 }
 
@@ -106,26 +105,33 @@ fn no_memory(error: std::io::Error) -> Diagnostic {
 }
 
 impl Loaded {
+    fn new(kernel: Kernel, processor: Processor) -> Result<Loaded> {
+        let func = kernel.function();
+        let is_pointer = func.params().iter().map(|&param| func.ty(param).is_ptr()).collect();
+        let globals = Globals::new(&kernel.module)?;
+        let compiler = Compiler::new(kernel, processor);
+        let traits = compiler.traits();
+        Ok(Loaded { is_pointer, globals, traits, variants: Mutex::new(Variants { compiler, known: Vec::new() }) })
+    }
+
     /// Whether the kernel may reach memory that is none of the launch's buffers, or reach one by another way.
     fn strays(&self, params: &[Binding]) -> bool {
-        let func = self.kernel.function();
-        let is_address =
-            |(param, &value): (&Binding, _)| matches!(param, Binding::Bits(1..)) && func.ty(value).is_ptr();
-        self.finds_pointers || params.iter().zip(func.params()).any(is_address)
+        let is_address = |(param, &is_pointer): (&Binding, _)| matches!(param, Binding::Bits(1..)) && is_pointer;
+        self.traits.finds_pointers || params.iter().zip(&self.is_pointer).any(is_address)
     }
 
     /// For a kernel that does not stray.
     fn assumptions(&self, grid: &Grid, params: &[Binding]) -> Assumptions {
         let buffers = || params.iter().filter_map(|param| if let Binding::Buffer(x) = param { Some(x) } else { None });
         let is_apart = |(index, a): (usize, &Buffer)| !buffers().take(index).any(|b| a.overlaps(b));
-        let long_axes = grid.global_size.map(|size| size >= LONG_AXIS && !self.uses_groups);
+        let long_axes = grid.global_size.map(|size| size >= LONG_AXIS && !self.traits.uses_groups);
         Assumptions {
-            local_size: self.uses_groups.then(|| grid.local_size.map(|size| size as u32)),
+            local_size: self.traits.uses_groups.then(|| grid.local_size.map(|size| size as u32)),
             small_objects: buffers().chain(self.globals.buffers()).all(|x| x.len() as u64 <= SMALL_OBJECT_BYTES),
             exceeds_cache: buffers().map(|buffer| buffer.len() as u64).sum::<u64>() > *LAST_CACHE_BYTES,
             // With the first alone there is no choice, and one copy of the code serves every size.
             long_axes: if long_axes[1] || long_axes[2] { long_axes } else { [false; 3] },
-            whole_gangs: grid.global_size.map(|size| size.is_multiple_of(WIDEST_GANG) && !self.uses_groups),
+            whole_gangs: grid.global_size.map(|size| size.is_multiple_of(WIDEST_GANG) && !self.traits.uses_groups),
             distinct_buffers: buffers().enumerate().all(is_apart),
         }
     }
@@ -135,18 +141,18 @@ impl Loaded {
         let holds = |known: &Assumptions| (0..3).all(|d| !known.whole_gangs[d] || assumed.whole_gangs[d]);
         let serves =
             |known: &Assumptions| holds(known) && *known == Assumptions { whole_gangs: known.whole_gangs, ..assumed };
-        if let Some((_, variant)) = variants.iter().find(|known| serves(&known.0)) {
+        if let Some((_, variant)) = variants.known.iter().find(|known| serves(&known.0)) {
             return Ok(variant.clone());
         }
         // It only shortens the first compilation. A kernel whose launches differ gets code for rows of any length.
-        if !variants.is_empty() {
+        if !variants.known.is_empty() {
             assumed.whole_gangs = [false; 3];
         }
-        let compiled = crate::on_large_stack(|| compile_for_cpu(&self.kernel, self.processor, &assumed))?;
-        let mut mapping = MmapMut::map_anon(compiled.bytes.len()).map_err(no_memory)?;
-        mapping.copy_from_slice(&compiled.bytes);
-        let variant = Arc::new(Variant { compiled, mapping: mapping.make_exec().map_err(no_memory)? });
-        variants.push((assumed, variant.clone()));
+        let (calling, bytes) = crate::on_large_stack(|| variants.compiler.code(&assumed))?;
+        let mut mapping = MmapMut::map_anon(bytes.len()).map_err(no_memory)?;
+        mapping.copy_from_slice(&bytes);
+        let variant = Arc::new(Variant { calling, mapping: mapping.make_exec().map_err(no_memory)? });
+        variants.known.push((assumed, variant.clone()));
         Ok(variant)
     }
 }
@@ -174,8 +180,8 @@ impl Executable for Loaded {
 impl Loaded {
     fn run(&self, grid: &Grid, params: &[Binding], assumed: Assumptions) -> Result<()> {
         let variant = self.variant(assumed)?;
-        let compiled = &variant.compiled;
-        let mut scratch_bytes = variant.compiled.scratch_bytes;
+        let calling = &variant.calling;
+        let mut scratch_bytes = calling.scratch_bytes;
         let mut reserve = |size: u64| {
             let start = scratch_bytes.next_multiple_of(crate::BUFFER_ALIGNMENT as u64);
             scratch_bytes = start + size;
@@ -187,11 +193,11 @@ impl Loaded {
             Binding::Local(size) => reserve(*size),
         };
         let words = abi::launch_words(grid, &params.iter().map(word).collect::<Vec<_>>(), self.globals.addresses());
-        let frame = reserve(compiled.frame_bytes) as usize;
+        let frame = reserve(calling.frame_bytes) as usize;
         let threads = pool::thread_count()?;
-        let tiles = match compiled.by_group {
-            true => Tiles::new(grid.groups(), compiled.lane_axis.into(), 1, threads),
-            false => Tiles::new(grid.global_size, compiled.lane_axis.into(), compiled.gang.into(), threads),
+        let tiles = match calling.by_group {
+            true => Tiles::new(grid.groups(), calling.lane_axis.into(), 1, threads),
+            false => Tiles::new(grid.global_size, calling.lane_axis.into(), calling.gang.into(), threads),
         };
         // SAFETY: the mapping holds code with this signature, for instructions that the host has.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(variant.mapping.as_ptr()) };
@@ -203,8 +209,28 @@ impl Loaded {
                 }
             })
         };
+        if tiles.wanted_threads() > 1 {
+            pool::with_helpers(&Shared { tiles: &tiles, work }, || work(0))
+        } else {
+            work(0)
+        }
+    }
+}
+
+/// A launch as the helpers see it.
+struct Shared<'a, F> {
+    tiles: &'a Tiles,
+    work: F,
+}
+
+impl<F: Fn(usize) -> Result<()> + Sync> pool::Job for Shared<'_, F> {
+    fn wanted_threads(&self) -> usize {
+        self.tiles.wanted_threads()
+    }
+
+    fn help(&self, number: usize) {
         // A helper that gets no memory claims no tile, and the others do its share.
-        if tiles.count() > 1 { pool::with_helpers(&|thread| _ = work(thread), || work(0)) } else { work(0) }
+        _ = (self.work)(number);
     }
 }
 
