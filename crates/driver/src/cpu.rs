@@ -6,7 +6,6 @@ use lanewise_libbcc::DriverObject;
 use lanewise_llvm as llvm;
 use lanewise_machine::Callees;
 use lanewise_native::{self as native, CompiledKernel, CpuCode, Processor, Statistics};
-use lanewise_portable::{self as portable, Slots};
 use lanewise_rs_c_host::{CompiledPart, script_header};
 use lanewise_rs_entries::{Entry, Linkage, Script};
 use lanewise_vectorize::{Assumptions, Vectorized};
@@ -86,10 +85,7 @@ pub(crate) fn assembly(kernels: &[CompiledKernel], processor: Processor) -> Resu
     for CompiledKernel { kernel, assumed, .. } in kernels {
         let func = vectorize(kernel, processor, assumed)?.func;
         let back_end = processor.back_end();
-        let text = match processor {
-            Processor::AArch64 => portable::listing(func, portable::Isa::Neon, Slots::InFrame)?,
-            _ => back_end.assembly(&back_end.kernel(func, &Callees::new())?),
-        };
+        let text = back_end.assembly(&back_end.kernel(func, &Callees::new())?);
         listings.push(format!("{}:\n{text}", native::code_symbol(kernel)));
     }
     Ok(listings.join("\n"))

@@ -436,7 +436,7 @@ fn caller(callees: &Callees) -> Function {
 #[test]
 fn packed_operations_give_the_reference_lanes() {
     let inputs: Vec<u8> = (0..ROUNDS).flat_map(input_of).collect();
-    for processor in Processor::ALL.into_iter().filter(|&processor| processor != Processor::AArch64) {
+    for processor in Processor::ALL {
         let callees: Callees = cases(processor).into_iter().collect();
         let back_end = processor.back_end();
         let code = back_end.kernel(caller(&callees), &callees).unwrap();

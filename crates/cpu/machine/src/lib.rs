@@ -57,7 +57,7 @@ pub enum Convention {
     Platform,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
     Function(FuncId),
     Global(GlobalId),

@@ -2,7 +2,6 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_machine::Generator;
-use lanewise_portable as portable;
 use lanewise_vectorize::Target;
 use lanewise_x64 as x64;
 
@@ -47,7 +46,7 @@ impl Processor {
             Self::X86V2 => &x64::Isa::Sse42,
             Self::X86V3 => &x64::Isa::Avx2,
             Self::X86V4 => &x64::Isa::Avx512,
-            Self::AArch64 => &portable::Isa::Neon,
+            Self::AArch64 => &lanewise_arm64::Arm64,
         }
     }
 

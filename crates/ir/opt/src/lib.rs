@@ -35,7 +35,7 @@ pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
 pub use batch::Counted;
 pub use compose::{atomic_result, pack_integers, plain_atomic};
 pub use dead::{remove_dead_code, use_counts};
-pub use edit::{Copier, Substitution, replace_params, rewrite};
+pub use edit::{Copier, Substitution, add_forwarder, redirect, replace_params, rewrite};
 pub use hoist::hoist;
 pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
 pub use merge::merge_accesses;
