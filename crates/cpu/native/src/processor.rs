@@ -2,7 +2,7 @@
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_machine::Generator;
-use lanewise_vectorize::Target;
+use lanewise_vectorize::{Family, Target};
 use lanewise_x64 as x64;
 
 /// The levels of x86-64 are in order, and each runs the code of those before it.
@@ -57,6 +57,7 @@ impl Processor {
             Self::X86V4 => (16, 32),
             Self::AArch64 => (4, 32),
         };
-        Target { lanes, registers, mask_registers: self == Self::X86V4 }
+        let family = if self == Self::AArch64 { Family::Arm } else { Family::X86 };
+        Target { lanes, registers, mask_registers: self == Self::X86V4, family }
     }
 }

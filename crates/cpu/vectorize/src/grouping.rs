@@ -1,12 +1,14 @@
 //! Gives each lane as few and as wide accesses as it can have. Keeps the graph.
 //!
 //! First the accesses that make up one work-item's element, or a vector of its row, are merged. Then bytes and halves
-//! move as words, which need no masks of their own and no more shuffles than words do.
+//! move as words, which need no masks of their own and no more shuffles than words do; unless they are
+//! better taken apart into packed vectors.
 
-use lanewise_kir::{Align, Builder, Function, InstData, Op, Type, Value, Values};
-use lanewise_opt::{Shapes, components, merge_accesses, pack_integers, rewrite, split_offset};
+use lanewise_kir::{Align, Builder, Cfg, Function, InstData, Op, SecondaryMap, Signature, Type, Value, Values};
+use lanewise_opt::{Shapes, components, merge_accesses, pack_integers, rewrite, run_pass, split_offset};
 
-use crate::Target;
+use crate::widen::{Packing, can_load_packed, is_packable, wanted_packed};
+use crate::{Family, Target};
 
 /// In elements.
 pub const MAX_STRIDE: u64 = 16;
@@ -22,18 +24,42 @@ pub fn is_far(func: &Function, shapes: &Shapes, data: &InstData) -> bool {
     near_step(shapes, data.args[0], components(func, data).0).is_none()
 }
 
-pub fn group_accesses(func: &mut Function, shapes: &Shapes, target: Target) -> bool {
+pub fn merge(func: &mut Function, shapes: &Shapes, target: Target) -> bool {
     let register_bytes = 4 * u64::from(target.lanes);
-    merge_accesses(func, |_, base, _, ty| near_step(shapes, base, ty).unwrap_or(register_bytes));
+    let longest = |_: &Function, base, _, ty| near_step(shapes, base, ty).unwrap_or(register_bytes);
+    run_pass("merge", func, |func| merge_accesses(func, longest))
+}
+
+pub fn move_as_words(func: &mut Function, shapes: &Shapes, target: Target, packing: Packing) -> bool {
+    let wanted = match packing {
+        Packing::Throughout => wanted_packed(func, &Cfg::new(func).order, target.family),
+        _ => SecondaryMap::new(),
+    };
+    let prefers_planes = |func: &Function, data: &InstData| {
+        let (ty, count) = components(func, data);
+        let is_computed_packed = |value: &&Value| {
+            let is_cut = |data: &InstData| data.op.signature() == Signature::Cast && func.ty(data.args[0]).bits() >= 32;
+            !func.is_literal(**value) && !func.producer(**value).is_some_and(|data| is_cut(data) || !data.op.is_pure())
+        };
+        let suits = match (data.op, target.family, packing) {
+            (Op::Load(_), ..) => data.results().any(|result| wanted[result]),
+            (_, Family::Arm, Packing::StoresOnly | Packing::Throughout) => true,
+            (_, _, Packing::Throughout) => 2 * data.args[1..].iter().filter(is_computed_packed).count() as u64 >= count,
+            _ => false,
+        };
+        let is_dense = shapes.of(data.args[0]).step() == Some((count * u64::from(ty.bytes())) as i64);
+        let can_pack = if data.op.reads_memory() { can_load_packed(func, shapes, data) } else { is_dense };
+        suits && can_pack && is_packable(ty) && count <= 4
+    };
     rewrite(func, |b, data| {
-        let packing = Packing::of(b, shapes, data)?;
-        Some(if data.op.has_effects() { packing.store(b, data) } else { packing.load(b, data) })
-    });
-    true
+        let is_access = matches!(data.op, Op::Load(_) | Op::Store(_));
+        let words = (is_access && !prefers_planes(b.func, data)).then(|| Words::of(b, shapes, data))??;
+        Some(if data.op.has_effects() { words.store(b, data) } else { words.load(b, data) })
+    })
 }
 
 /// An access of several components, as one of words and one of the components that are left.
-struct Packing {
+struct Words {
     component: Type,
     word: Type,
     align: Align,
@@ -48,6 +74,10 @@ fn word_for(func: &Function, shapes: &Shapes, data: &InstData) -> Option<Type> {
     let (base, _) = split_offset(func, data.args[0]);
     let step = near_step(shapes, base, ty);
     let bytes = count * u64::from(ty.bytes());
+    // A gather takes up to a word at once.
+    if step.is_none() && bytes < 4 && data.op.reads_memory() {
+        return None;
+    }
     let suits = |word: &Type| {
         let size = u64::from(word.bytes());
         let fills_words = step.map_or(bytes >= size, |step| step != 0 && (step | bytes).is_multiple_of(size));
@@ -58,15 +88,15 @@ fn word_for(func: &Function, shapes: &Shapes, data: &InstData) -> Option<Type> {
     [Type::I32, Type::I16].into_iter().find(suits).or(gathers_a_pair.then_some(Type::I64))
 }
 
-impl Packing {
-    fn of(b: &mut Builder, shapes: &Shapes, data: &InstData) -> Option<Packing> {
+impl Words {
+    fn of(b: &mut Builder, shapes: &Shapes, data: &InstData) -> Option<Words> {
         let (Op::Load(align) | Op::Store(align)) = data.op else { return None };
         let word = word_for(b.func, shapes, data)?;
         let (component, count) = components(b.func, data);
         let packed = count - count % u64::from(word.bytes() / component.bytes());
         let offset = packed * u64::from(component.bytes());
         let rest = (packed < count).then(|| (b.ptr_add_const(data.args[0], offset as i64), align.at(offset)));
-        Some(Packing { component, word, align, packed: packed as usize, rest })
+        Some(Words { component, word, align, packed: packed as usize, rest })
     }
 
     fn per_word(&self) -> usize {

@@ -18,11 +18,14 @@ mod axis;
 mod barriers;
 mod cost;
 mod deferred;
+mod fast;
 mod grouping;
+mod induction;
 mod interleaved_slots;
 mod loops;
 mod piece;
 mod place;
+mod ranges;
 mod single;
 mod specialize;
 mod subgroups;
@@ -33,7 +36,9 @@ mod width;
 
 use lanewise_base::{Diagnostic, Result, Span};
 use lanewise_kir::{Cfg, Function, Module, Op, Query, Space};
-use lanewise_opt::{SubgroupIds, optimize, run_pass, settle_subgroups, simplify, thread_jumps, uses_subgroups};
+use lanewise_opt::{
+    SubgroupIds, branches_to_selects, optimize, run_pass, settle_subgroups, simplify, thread_jumps, uses_subgroups,
+};
 
 /// What the vectoriser must know of a processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +48,16 @@ pub struct Target {
     pub registers: u32,
     /// Masks have registers of their own, and work on 8- and 16-bit memory too.
     pub mask_registers: bool,
+    pub family: Family,
+}
+
+/// Which shuffles and conversions are cheap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Loads extend their lanes, narrowing saturates, and pixels are taken apart by shuffles.
+    X86,
+    /// Loads and stores take pixels apart, and floats saturate as they are converted.
+    Arm,
 }
 
 impl Target {
@@ -126,6 +141,9 @@ fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assu
         }
     }
     optimize(&mut func, module);
+    if run_pass("selects", &mut func, branches_to_selects) {
+        simplify(&mut func);
+    }
     if assumed.exceeds_cache && assumed.distinct_buffers {
         specialize::mark_streamed_stores(&mut func);
     }

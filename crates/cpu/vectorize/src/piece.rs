@@ -9,6 +9,7 @@ use lanewise_opt::{
     uses_subgroups,
 };
 
+use crate::widen::Packing;
 use crate::{Assumptions, Target, addresses, grouping, updates, walks};
 
 /// The shapes of the ids: a gang runs along x.
@@ -27,7 +28,11 @@ pub enum Form {
 
 /// For a gang of `lanes` work-items.
 pub fn shapes_of(code: &Structured, lanes: u32, form: Form) -> Shapes {
-    Shapes::new(code, &[], Some(Guessing { lanes, restarts: form == Form::Fast }), lane_source)
+    let has_channels = |data: &InstData| data.results().next().is_some_and(|result| code.func.ty(result).is_wide());
+    let source = |data: &InstData| if has_channels(data) { Some(Shape::Varying) } else { lane_source(data) };
+    let params = blocks_of(&code.body).into_iter().flat_map(|block| &code.func.blocks[block].params);
+    let varying: Vec<Value> = params.copied().filter(|&param| code.func.ty(param).is_wide()).collect();
+    Shapes::new(code, &varying, Some(Guessing { lanes, restarts: form == Form::Fast }), source)
 }
 
 pub fn prepare(func: &Function, target: Target, assumed: &Assumptions) -> Result<Structured> {
@@ -49,10 +54,17 @@ pub fn prepare(func: &Function, target: Target, assumed: &Assumptions) -> Result
     if assumed.small_objects {
         run_pass("index", &mut code.func, |func| addresses::index_in_32_bits(func, &shapes));
     }
-    let shapes = find_shapes(&code);
-    run_pass("group_accesses", &mut code.func, |func| grouping::group_accesses(func, &shapes, target));
     remove_dead_code(&mut code.func);
     Ok(code)
+}
+
+/// What the general form runs, and a work-item that is alone.
+pub fn general_form(piece: &Structured, shapes: &Shapes, target: Target) -> Structured {
+    let mut func = piece.func.clone();
+    grouping::merge(&mut func, shapes, target);
+    run_pass("words", &mut func, |func| grouping::move_as_words(func, shapes, target, Packing::Never));
+    remove_dead_code(&mut func);
+    Structured { func, body: piece.body.clone() }
 }
 
 /// A parameter or constant from which on the local ids in x do nothing, as in each step of a tree reduction.

@@ -3,9 +3,11 @@
 //! More registers hide latency and share the scalar work, until they no longer fit.
 
 use lanewise_kir::{Function, InstData, Op, SecondaryMap, Value};
-use lanewise_opt::{Node, Shape, Shapes, Structured, first_block, last_block};
+use lanewise_opt::{Node, Shape, Shapes, first_block, last_block};
 
 use crate::Target;
+use crate::fast::Fast;
+use crate::widen::{Packing, is_packable};
 
 /// In instructions after widening: beyond it, the instruction cache and compile time lose more than is won.
 const MAX_CODE: usize = 2400;
@@ -16,7 +18,14 @@ struct Demand<'a> {
     func: &'a Function,
     shapes: &'a Shapes,
     target: Target,
+    packing: Packing,
     time: usize,
+    /// The code for one chunk, in quarters of an instruction.
+    size: usize,
+    /// The most that one loop carries, by [`Demand::weight`].
+    carried: u32,
+    /// How many chunks fill the registers of the narrowest values.
+    chunks_to_fill: usize,
     /// When each value is made and last used.
     ranges: SecondaryMap<Value, (usize, usize)>,
     in_divergent_loop: bool,
@@ -24,10 +33,24 @@ struct Demand<'a> {
     is_serial: bool,
 }
 
-pub fn registers_per_value(code: &Structured, shapes: &Shapes, target: Target, row_length: Option<u32>) -> usize {
+pub fn registers_per_value(form: &Fast, shapes: &Shapes, target: Target, row_length: Option<u32>) -> usize {
+    let Fast { code, packing, .. } = form;
+    let packing = *packing;
     let func = &code.func;
     let ranges = SecondaryMap::new();
-    let mut demand = Demand { func, shapes, target, time: 1, ranges, in_divergent_loop: false, is_serial: false };
+    let mut demand = Demand {
+        func,
+        shapes,
+        target,
+        packing,
+        time: 1,
+        size: 0,
+        ranges,
+        carried: 0,
+        chunks_to_fill: 1,
+        in_divergent_loop: false,
+        is_serial: false,
+    };
     demand.walk(&code.body);
     let mut changes = vec![0i32; demand.time + 1];
     for (value, &(made, used)) in demand.ranges.iter().filter(|(_, range)| (1..range.1).contains(&range.0)) {
@@ -41,18 +64,33 @@ pub fn registers_per_value(code: &Structured, shapes: &Shapes, target: Target, r
     let peak = live.max().unwrap_or(0);
     let fits = |&count: &usize| {
         let gang = count as u32 * u32::from(target.lanes);
-        peak * count as u32 + SPARE_REGISTERS <= target.registers
-            && demand.time * count <= MAX_CODE
+        // Chunks of 32 bits can take turns within a block, so only what goes round loops limits a gang that packs.
+        let is_for_packing = count <= demand.chunks_to_fill;
+        let registers = if is_for_packing { demand.carried } else { peak };
+        (registers * count as u32).div_ceil(4) + SPARE_REGISTERS <= target.registers
+            && demand.size * count <= 4 * MAX_CODE
             && row_length.is_none_or(|length| length.is_multiple_of(gang) || length >= 4 * gang)
     };
     [4, 2].into_iter().find(fits).filter(|_| !demand.is_serial).unwrap_or(1)
 }
 
 impl Demand<'_> {
+    /// In quarters of a register, for one chunk.
     fn weight(&self, value: Value) -> i32 {
         let ty = self.func.ty(value);
         let is_free = self.shapes.of(value) != Shape::Varying || (ty.is_bool() && self.target.mask_registers);
-        if is_free { 0 } else { ty.bytes().div_ceil(4) as i32 }
+        let is_packed = self.packing == Packing::Throughout && is_packable(ty);
+        let bytes = if is_packed { ty.bytes() } else { ty.bytes().max(4) };
+        if is_free { 0 } else { (bytes * u32::from(ty.lanes)) as i32 }
+    }
+
+    fn note_access(&mut self, data: &InstData) {
+        let is_near = self.shapes.of(data.args[0]).step().is_some_and(|step| (1..=16).contains(&step.unsigned_abs()));
+        let value = if data.op.reads_memory() { data.result() } else { data.args[1] };
+        let ty = self.func.ty(value);
+        if self.packing != Packing::Never && is_packable(ty) && is_near {
+            self.chunks_to_fill = self.chunks_to_fill.max(32 >> ty.total_bits().trailing_zeros().min(5));
+        }
     }
 
     fn note(&mut self, used: impl Iterator<Item = Value>, made: impl Iterator<Item = Value>) {
@@ -75,6 +113,11 @@ impl Demand<'_> {
                     for inst in self.func.insts_in(&[*block]) {
                         self.note(inst.args.iter().copied(), inst.results());
                         self.is_serial |= self.goes_lane_by_lane(inst);
+                        self.size +=
+                            inst.results().map(|result| self.weight(result)).max().unwrap_or(4).max(1) as usize;
+                        if matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::LoadLanes | Op::StoreLanes) {
+                            self.note_access(inst);
+                        }
                     }
                     self.note(data.terminator.uses(), [].into_iter());
                 }
@@ -84,6 +127,8 @@ impl Demand<'_> {
                 }
                 Node::Loop(body) => {
                     let start = self.time;
+                    let carried = self.func.blocks[first_block(body)].params.iter().map(|&param| self.weight(param));
+                    self.carried = self.carried.max(carried.sum::<i32>() as u32);
                     let outer = self.in_divergent_loop;
                     self.in_divergent_loop |= self.shapes.is_divergent(last_block(body));
                     self.walk(body);

@@ -2,12 +2,12 @@
 
 use lanewise_interp::{Memory, call, run};
 use lanewise_kir::{Cfg, EntityRef, FuncId, Function, Grid, Module, Op, parse};
-use lanewise_vectorize::{Assumptions, Target, Vectorized, abi, vectorize};
+use lanewise_vectorize::{Assumptions, Family, Target, Vectorized, abi, vectorize};
 
 const TARGETS: [Target; 3] = [
-    Target { lanes: 16, registers: 32, mask_registers: true },
-    Target { lanes: 8, registers: 16, mask_registers: false },
-    Target { lanes: 4, registers: 32, mask_registers: false },
+    Target { lanes: 16, registers: 32, mask_registers: true, family: Family::X86 },
+    Target { lanes: 8, registers: 16, mask_registers: false, family: Family::X86 },
+    Target { lanes: 4, registers: 32, mask_registers: false, family: Family::Arm },
 ];
 
 /// Copies `components` of `ty` from `in[index]` to `out[index]`, where the index counts in `stride` bytes.

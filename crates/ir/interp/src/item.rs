@@ -3,7 +3,7 @@
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
     AtomicOp, Block, Cfg, Dominators, EntityRef, FuncId, Function, Grid, Inst, InstData, Loops, Module, Op, PrimaryMap,
-    Query, SecondaryMap, Slot, Terminator, Type, Value, eval, eval_atomic,
+    Query, SecondaryMap, Slot, Terminator, Type, Value, eval, eval_atomic, eval_packed,
 };
 use smallvec::SmallVec;
 
@@ -327,6 +327,11 @@ impl<'a> Item<'a> {
                     }
                 }
             }
+            Op::LoadPlanes | Op::StorePlanes => self.move_planes(data, first, memory)?,
+            op if op.is_packed_only() => {
+                let lanes: Vec<Vec<u64>> = args.iter().map(|&arg| self.frame.read_all(&[arg]).to_vec()).collect();
+                self.frame.write_all(data.results(), &eval_packed(func, data, &lanes).expect("each has a meaning"));
+            }
             Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => match [1, 2].map(|i| self.frame.lane(args[i], 0)) {
                 [_, 0] => {}
                 [byte, size] if matches!(data.op, Op::MemSet(_)) => {
@@ -361,6 +366,22 @@ impl<'a> Item<'a> {
                     let bits = self.lane_of_result(data, lane, memory)?;
                     self.frame.set(data.result(), lane, bits);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    fn move_planes(&mut self, data: &InstData, address: u64, memory: &mut Memory) -> Step<()> {
+        let planes: Vec<Value> = data.args[1..].iter().copied().chain(data.results()).collect();
+        let ty = self.frame.func.ty(planes[0]);
+        for (element, &plane) in planes.iter().cycle().take(planes.len() * usize::from(ty.lanes)).enumerate() {
+            let address = address.wrapping_add(element as u64 * u64::from(ty.bytes()));
+            let lane = element / planes.len();
+            if data.op == Op::StorePlanes {
+                self.write(memory, address, ty, self.frame.lane(plane, lane))?;
+            } else {
+                let bits = self.read(memory, address, ty)?;
+                self.frame.set(plane, lane, bits);
             }
         }
         Ok(())

@@ -84,10 +84,21 @@ fn known(func: &Function, value: Value, depth: u32) -> KnownBits {
         Op::FToS | Op::FToU => clamped_float(func, data.args[0]).map(at_most).unwrap_or_default(),
         Op::Clz | Op::Ctz | Op::Popcount => at_most(ty.bits().into()),
         Op::Query(Query::LocalId | Query::LocalSize, _) => at_most((1 << LOCAL_SIZE_BITS) - 1),
+        Op::Reinterpret => KnownBits { zeros: cleared_bytes(func, data.args[0], ty).unwrap_or(0), ones: 0 },
         Op::Lanes(table) => at_most(func.tables[table].iter().fold(0, |all, lane| all | lane)),
         _ => KnownBits::default(),
     };
     KnownBits { zeros: bits.zeros & ty.mask(), ones: bits.ones & ty.mask() }
+}
+
+/// The bits of each lane of `ty` that a shuffle of bytes takes from a vector of zeros.
+fn cleared_bytes(func: &Function, bytes: Value, ty: Type) -> Option<u64> {
+    let data = func.producer(bytes).filter(|_| func.ty(bytes).bits() == 8)?;
+    let Op::Shuffle(table) = data.op else { return None };
+    let table = Some(&func.tables[table]).filter(|_| func.as_const(data.args[1]) == Some(0))?;
+    let size = ty.bytes() as usize;
+    let is_cleared = |&byte: &usize| table[byte..].iter().step_by(size).all(|&from| from >= table.len() as u64);
+    Some((0..size).filter(is_cleared).fold(0, |bits, byte| bits | 0xff << (8 * byte)))
 }
 
 /// The upper bound of `fmin(fmax(x, low), high)` with constant bounds from 0 up.

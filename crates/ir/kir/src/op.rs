@@ -376,6 +376,14 @@ impl Op {
         matches!(self, Op::Math(_) | Op::RcpEstimate | Op::RsqrtEstimate | Op::SpaceCast)
     }
 
+    /// A pure operation that only [`crate::eval_packed`] gives a meaning.
+    pub fn is_packed_only(self) -> bool {
+        use Op::*;
+        matches!(self, ZextLow | SextLow | ZextHigh | SextHigh | Reinterpret)
+            || matches!(self, Narrow | NarrowSigned | NarrowSignedToUnsigned | NarrowUnsigned)
+            || matches!(self, UAvg | MaskEq | MaskSgt | MaskUgt | Blend)
+    }
+
     /// Its first argument is the address that it accesses, and no other argument is.
     pub fn is_access(self) -> bool {
         matches!(self, Op::Load(_) | Op::Store(_) | Op::Atomic(..))

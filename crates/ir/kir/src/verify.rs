@@ -133,7 +133,7 @@ fn types_fit(func: &Function, inst: Inst) -> bool {
         (Op::Narrow | Op::NarrowSigned | Op::NarrowSignedToUnsigned | Op::NarrowUnsigned, &[a, b], &[ty]) => {
             a == b && is_packed_form(ty, a)
         }
-        (Op::UAvg | Op::MaskEq | Op::MaskSgt | Op::MaskUgt, _, &[ty]) => ty.is_wide() && ty.is_int() && all_are(2, ty),
+        (Op::UAvg | Op::MaskEq | Op::MaskSgt | Op::MaskUgt, _, &[ty]) => ty.is_int() && all_are(2, ty),
         (Op::Blend, _, &[ty]) => ty.is_wide() && ty.is_int() && all_are(3, ty),
         (Op::Reinterpret, &[from], &[ty]) => from.is_int() && ty.is_int() && from.total_bits() == ty.total_bits(),
         (Op::LoadPlanes, &[pointer], planes) => address(pointer) && are_planes(planes),

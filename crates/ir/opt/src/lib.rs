@@ -7,6 +7,7 @@
 mod alias;
 mod batch;
 mod block_copies;
+mod choose;
 mod cleanup;
 mod compose;
 mod counters;
@@ -33,6 +34,7 @@ mod waits;
 
 pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
 pub use batch::Counted;
+pub use choose::branches_to_selects;
 pub use compose::{atomic_result, pack_integers, plain_atomic};
 pub use dead::{remove_dead_code, use_counts};
 pub use edit::{Copier, Substitution, add_forwarder, redirect, replace_params, rewrite};
@@ -41,7 +43,7 @@ pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
 pub use merge::merge_accesses;
 pub use pointers::{Roots, resolve_pointers};
 pub use promote::components;
-pub use shapes::{FirstLane, Guessing, Rule, Shape, Shapes};
+pub use shapes::{FirstLane, Guessing, Limits, Room, Rule, Shape, Shapes};
 pub use sink::sink;
 pub use spaces::{infer_spaces, make_parameters_global};
 pub use ssa::repair as repair_ssa;
@@ -108,9 +110,10 @@ const BLOCK_COPIES: Pass = Pass { name: "block_copies", run: |func, _| block_cop
 const INVARIANT_LOADS: Pass = Pass { name: "invariant_loads", run: |func, _| loads::mark_invariant_loads(func) };
 const HOIST: Pass = Pass { name: "hoist", run: |func, _| hoist(func) };
 const SINK: Pass = Pass { name: "sink", run: |func, _| sink(func) };
+const SELECTS: Pass = Pass { name: "selects", run: |func, _| branches_to_selects(func) };
 const TURNS: Pass = Pass { name: "turns", run: |func, _| take_turns(func) };
 
-pub const PASSES: [Pass; 12] = [
+pub const PASSES: [Pass; 13] = [
     PROMOTE,
     SPACES,
     CONSTANT_LOADS,
@@ -122,6 +125,7 @@ pub const PASSES: [Pass; 12] = [
     INVARIANT_LOADS,
     HOIST,
     SINK,
+    SELECTS,
     TURNS,
 ];
 

@@ -20,6 +20,8 @@ use row::Row;
 struct Loops<'a> {
     layout: &'a Layout,
     target: Target,
+    assumed: &'a Assumptions,
+    launch: Value,
     /// The answers that hold for the whole launch.
     constants: Vec<((Query, u8), Value)>,
     /// Without groups, every row is a whole number of gangs.
@@ -59,7 +61,17 @@ pub fn emit(
     let constants = entry.constants(b);
     let params = entry.params(b, layout, &codes[0].func);
     let has_whole_gangs = layout.local_size.is_none() && assumed.whole_gangs[usize::from(lane_axis)];
-    let mut loops = Loops { layout, target, constants, has_whole_gangs, params, widest_gang: 1, remarks: Vec::new() };
+    let mut loops = Loops {
+        layout,
+        target,
+        assumed,
+        launch,
+        constants,
+        has_whole_gangs,
+        params,
+        widest_gang: 1,
+        remarks: Vec::new(),
+    };
 
     let first = entry.corner(b, 0);
     let end = entry.corner(b, 3);

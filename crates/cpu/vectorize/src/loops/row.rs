@@ -1,17 +1,21 @@
 //! Runs one piece along one row: by gangs, or one work-item at a time.
 //!
-//! The loop over gangs holds the piece in up to two forms. The fast one runs a full gang of several registers with no
-//! mask. The general one runs one register's worth, where the row ends or where the fast form has given up.
+//! The loop along a row holds the piece in up to two forms. The fast one runs full gangs of several registers with no
+//! mask, through a span for which a probe has vouched. The general one runs one register's worth, where the row ends,
+//! where the probe finds no span, or where the fast form has given up.
 
-use lanewise_kir::{Block, Builder, Edge, Heat, IntCond, Op, Query, Type, Value, Values};
+use lanewise_kir::{Block, Builder, Edge, Heat, IntCond, Op, Query, Terminator, Type, Value, Values};
 use lanewise_opt::{Shapes, Structured, uses_subgroups, waiting_loops};
 use smallvec::smallvec;
 
 use super::{Loops, for_each, unset_results};
-use crate::piece::{Form, shapes_of};
-use crate::widen::{Gang, Ids, widen};
+use crate::fast::{self, Place, Span};
+use crate::piece::{Form, general_form, shapes_of};
+use crate::widen::{Gang, Ids, Packing, SpanStart, widen};
 use crate::{Remark, cost, single, width};
 
+/// The most registers that a value takes in a gang.
+const MAX_CHUNKS: u32 = 4;
 /// In instructions. A larger piece is far past the instruction cache, and a second copy would only double its compile time.
 const MAX_FAST_PIECE: usize = 20_000;
 
@@ -27,38 +31,45 @@ pub(super) struct Row {
 }
 
 /// The loop along a row.
-struct Walk {
-    head: Block,
-    /// The position of the gang's first work-item.
-    x: Value,
-    end: Value,
+struct Walk<'a> {
+    row: Row,
+    args: &'a [Value],
+    /// It takes a position, and runs the general form there.
+    general: Block,
     /// It takes the results of the last gang.
     done: Block,
 }
 
-impl Walk {
-    /// Goes on after `count` work-items.
-    fn advance(&self, b: &mut Builder, count: u32, results: &[Value]) {
-        let next = b.add_const(self.x, count.into());
-        let is_only_gang = b.func.as_const(self.end).is_some_and(|end| end <= count.into());
-        let more = if is_only_gang { b.bool(false) } else { b.icmp(IntCond::Ult, next, self.end) };
-        b.branch(more, Edge::new(self.head, &[next]), Edge::new(self.done, results));
+impl Walk<'_> {
+    /// Goes on at `next` in `block`, unless the row ends there.
+    fn advance(&self, b: &mut Builder, block: Block, next: Value, results: &[Value]) {
+        let more = b.icmp(IntCond::Ult, next, self.row.end);
+        b.branch(more, Edge::new(block, &[next]), Edge::new(self.done, results));
     }
+}
+
+/// What the fast form leaves to the general one.
+struct Rest {
+    is_empty: bool,
+    /// Where the row goes on after a register's worth.
+    next: Block,
 }
 
 impl Loops<'_> {
     /// Gives the piece's results.
-    pub(super) fn row(&mut self, b: &mut Builder, code: &Structured, row: Row, carried: &[Value]) -> Values {
+    pub(super) fn row(&mut self, b: &mut Builder, piece: &Structured, row: Row, carried: &[Value]) -> Values {
         let args = [&self.params[..], carried].concat();
-        let general_shapes = shapes_of(code, self.target.lanes.into(), Form::General);
-        let Some(text) = self.why_alone(code, &general_shapes) else {
-            return self.by_gangs(b, code, &general_shapes, row, &args);
+        let lanes = self.target.lanes.into();
+        let code = general_form(piece, &shapes_of(piece, lanes, Form::General), self.target);
+        let shapes = shapes_of(&code, lanes, Form::General);
+        let Some(text) = self.why_alone(&code, &shapes) else {
+            return self.by_gangs(b, piece, (&code, &shapes), row, &args);
         };
         self.remarks.push(Remark { span: code.func.span, text });
-        let unset = unset_results(b, code);
+        let unset = unset_results(b, &code);
         for_each(b, row.start[0], row.end, &unset, |b, x| {
             let ids = self.ids(b, row, x);
-            single::emit(b, code, &ids, &args)
+            single::emit(b, &code, &ids, &args)
         })
     }
 
@@ -79,71 +90,47 @@ impl Loops<'_> {
         loses.then_some("one work-item at a time: the row has only one, or gathers would take most of a gang's time")
     }
 
-    /// How many registers each varying value takes in the fast form.
-    fn chunk_count(&self, code: &Structured) -> usize {
-        if self.layout.single_register {
-            return 1;
-        }
-        let shapes = shapes_of(code, self.target.lanes.into(), Form::Fast);
-        width::registers_per_value(code, &shapes, self.target, self.row_length())
+    /// Whether every row is a whole number of gangs of this size.
+    fn fills(&self, b: &Builder, row: Row, size: u32) -> bool {
+        self.has_whole_gangs || b.func.as_const(row.end).is_some_and(|end| end.is_multiple_of(size.into()))
     }
 
     fn by_gangs(
         &mut self,
         b: &mut Builder,
-        code: &Structured,
-        general_shapes: &Shapes,
+        piece: &Structured,
+        (code, shapes): (&Structured, &Shapes),
         row: Row,
         args: &[Value],
     ) -> Values {
         let target = self.target;
         let lanes = u32::from(target.lanes);
-        let chunks = self.chunk_count(code);
-        let gang_size = lanes * chunks as u32;
-        let known_end = b.func.as_const(row.end);
-        let fills = |size: u32| self.has_whole_gangs || known_end.is_some_and(|end| end.is_multiple_of(size.into()));
-        let fills_gangs = fills(gang_size);
-        let fills_registers = fills(lanes);
-        let longest = known_end.or(self.row_length().map(u64::from));
-        let has_fast_form =
-            longest.is_none_or(|end| end >= gang_size.into()) && code.func.insts.len() <= MAX_FAST_PIECE;
-
-        let (head, position) = b.new_block(&[Type::I64]);
-        let general = b.func.add_block();
+        let (general, position) = b.new_block(&[Type::I64]);
         let (done, results) = b.new_block(&code.func.result_types);
-        let walk = Walk { head, x: position[0], end: row.end, done };
-        b.jump(head, &[row.start[0]]);
-        b.block = head;
-        let ids = self.ids(b, row, walk.x);
-        let left = b.sub(row.end, walk.x);
-        let all_lanes = b.constant(Type::I1.with_lanes(target.lanes), 1);
-
-        let mut needs_general = !has_fast_form || !fills_gangs;
-        if has_fast_form {
-            let fast = b.func.add_block();
+        let walk = Walk { row, args, general, done };
+        let longest = b.func.as_const(row.end).or(self.row_length().map(u64::from));
+        let has_fast_form = longest.is_none_or(|end| end >= lanes.into()) && code.func.insts.len() <= MAX_FAST_PIECE;
+        let rest = if has_fast_form {
             b.func.blocks[general].heat = Heat::Cold;
-            b.block = fast;
-            let gang = Gang { target, ids: &ids, mask: smallvec![all_lanes; chunks], restart: Some(general) };
-            let widened = widen(b, code, &shapes_of(code, gang_size, Form::Fast), gang, args);
-            walk.advance(b, gang_size, &widened.results);
-            needs_general |= widened.restarts;
-
-            b.block = head;
-            let always_fits = !needs_general || (fills_registers && chunks == 1);
-            let fits = if always_fits { b.bool(true) } else { b.icmp_const(IntCond::Uge, left, gang_size.into()) };
-            b.branch(fits, fast, general);
-            self.widest_gang = self.widest_gang.max(gang_size);
-            self.remarks.extend(widened.remarks);
+            self.fast_form(b, piece, &walk, longest)
         } else {
-            b.jump(general, &[]);
-        }
+            b.jump(general, &[row.start[0]]);
+            Rest { is_empty: false, next: general }
+        };
 
-        if needs_general {
+        if !rest.is_empty {
             b.block = general;
-            let mask = if fills_registers { all_lanes } else { first_lanes(b, left, target.lanes) };
-            let gang = Gang { target, ids: &ids, mask: smallvec![mask], restart: None };
-            let widened = widen(b, code, general_shapes, gang, args);
-            walk.advance(b, lanes, &widened.results);
+            let x = position[0];
+            let ids = self.ids(b, row, x);
+            let left = b.sub(row.end, x);
+            let all_lanes = b.constant(Type::I1.with_lanes(target.lanes), 1);
+            let mask = if self.fills(b, row, lanes) { all_lanes } else { first_lanes(b, left, target.lanes) };
+            let gang =
+                Gang { target, ids: &ids, mask: smallvec![mask], restart: None, packing: Packing::Never, span: None };
+            let widened = widen(b, code, shapes, gang, args);
+            let is_only_gang = longest.is_some_and(|end| end <= lanes.into());
+            let next = if is_only_gang { row.end } else { b.add_const(x, lanes.into()) };
+            walk.advance(b, rest.next, next, &widened.results);
             self.widest_gang = self.widest_gang.max(lanes);
             if !has_fast_form {
                 self.remarks.extend(widened.remarks);
@@ -151,6 +138,73 @@ impl Loops<'_> {
         }
         b.block = done;
         results
+    }
+
+    /// No row is longer than `longest`.
+    fn fast_form(&mut self, b: &mut Builder, piece: &Structured, walk: &Walk, longest: Option<u64>) -> Rest {
+        let Loops { target, assumed, launch, .. } = *self;
+        let row = walk.row;
+        let lanes = u32::from(target.lanes);
+        let most = longest.map_or(u32::MAX, |end| 1 << end.ilog2()).min(MAX_CHUNKS * lanes);
+        // A short row is one span or none, so that all that depends on the position is known.
+        let is_short = b.func.as_const(row.end) == Some(most.into());
+        let (head, position) = b.new_block(&[Type::I64]);
+        let x = if is_short { row.start[0] } else { position[0] };
+        b.jump(head, &[row.start[0]]);
+        b.block = b.func.add_block();
+        let probe = b.block;
+        let left = b.sub(row.end, x);
+        let start_ids = self.ids(b, row, x);
+        let mut span = Span::of_at_most(b, left);
+        let place = Place { ids: &start_ids, args: walk.args, launch };
+        let form = fast::derive(b, piece, place, &mut span, most, target, assumed);
+
+        let chunks = match self.layout.single_register {
+            true => 1,
+            false => {
+                width::registers_per_value(&form, &shapes_of(&form.code, lanes, Form::Fast), target, self.row_length())
+            }
+        };
+        let size = (lanes * chunks as u32).min(most);
+        let fail = leave_to(b, walk.general, x);
+        let never_fails = span.is_unlimited() && self.fills(b, row, size);
+        let count = span.enter(b, size, fail);
+
+        let start = b.block;
+        let (body, offset) = b.new_block(&[Type::I64]);
+        let zero = b.i64(0);
+        let offset = if is_short && size == most { zero } else { offset[0] };
+        b.jump(body, &[zero]);
+        b.block = body;
+        let gang_x = b.add(x, offset);
+        let ids = self.ids(b, row, gang_x);
+        let all_lanes = b.constant(Type::I1.with_lanes(target.lanes), 1);
+        let gang = Gang {
+            target,
+            ids: &ids,
+            mask: smallvec![all_lanes; (size / lanes) as usize],
+            restart: Some(leave_to(b, walk.general, gang_x)),
+            packing: form.packing,
+            span: Some(SpanStart { ids: &start_ids, block: start, offset }),
+        };
+        let args = [walk.args, &form.more_args].concat();
+        let widened = widen(b, &form.code, &shapes_of(&form.code, size, Form::Fast), gang, &args);
+        let next = b.add_const(offset, size.into());
+        let more = b.icmp(IntCond::Ult, next, count);
+        let end = b.func.add_block();
+        b.branch(more, Edge::new(body, &[next]), end);
+        b.block = end;
+        let next = b.add(x, count);
+        walk.advance(b, head, next, &widened.results);
+
+        let is_empty = never_fails && !widened.restarts;
+        b.block = head;
+        let left = b.sub(row.end, x);
+        let has_gang = if is_empty { b.bool(true) } else { b.icmp_const(IntCond::Uge, left, size.into()) };
+        b.branch(has_gang, probe, fail);
+        self.widest_gang = self.widest_gang.max(size);
+        self.remarks.extend(widened.remarks);
+        Rest { is_empty, next: if is_short { walk.general } else { head } }
     }
 
     /// Of the work-item at `x` in the row.
@@ -176,6 +230,14 @@ impl Loops<'_> {
         let Some((row_pitch, size)) = self.layout.row_pitch.zip(self.layout.local_size) else { return b.i64(0) };
         linear_id(b, position, row_pitch, size[1].into())
     }
+}
+
+/// A cold block that goes to `general` at position `x`.
+fn leave_to(b: &mut Builder, general: Block, x: Value) -> Block {
+    let block = b.func.add_block();
+    b.func.blocks[block].heat = Heat::Cold;
+    b.func.blocks[block].terminator = Terminator::Jump(Edge::new(general, &[x]));
+    block
 }
 
 fn linear_id(b: &mut Builder, [x, y, z]: [Value; 3], row_pitch: u64, rows_in_plane: u64) -> Value {

@@ -83,7 +83,7 @@ impl Widener<'_, '_> {
         let if_skipped: Values = results.iter().flatten().copied().collect();
         for (index, new) in passed.into_iter().enumerate() {
             if self.shapes.of(params[index]) == Shape::Varying {
-                results[index] = self.select(takers, &new, &results[index]);
+                results[index] = self.select(takers, self.source.ty(params[index]), &new, &results[index]);
             } else if !self.source.is_undef(edge.args[index]) {
                 results[index] = new;
             }

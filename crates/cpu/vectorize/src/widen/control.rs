@@ -3,6 +3,8 @@
 //! A parameter becomes, in this order: its first lane unless it is varying, one test if it is a guess, and its chunks
 //! if it is a guess or varying.
 
+use std::iter::{RepeatN, repeat_n};
+
 use lanewise_kir::{Block, Edge, Op, Terminator, Type, Value, Values};
 use lanewise_opt::{Node, Shape, first_block, last_block};
 
@@ -62,9 +64,22 @@ impl<'a> Widener<'a, '_> {
             });
         }
         if has_chunks(shape) {
-            passed.extend(self.chunks(arg));
+            passed.extend(self.travelling(arg));
         }
         passed
+    }
+
+    /// The vectors in which a value goes along an edge.
+    pub(super) fn travelling(&mut self, value: Value) -> Values {
+        if self.travels_packed(self.source.ty(value)) { self.packed(value) } else { self.chunks(value) }
+    }
+
+    /// Their types.
+    pub(super) fn travelling_types(&self, value: Value) -> RepeatN<Type> {
+        match self.source.ty(value) {
+            ty if self.travels_packed(ty) => repeat_n(self.register_of(ty.bits()), self.register_count(ty, ty.bits())),
+            ty => repeat_n(self.wide_type(value), self.chunks_of_type(ty)),
+        }
     }
 
     pub(super) fn pass_all(&mut self, edge: &Edge) -> Values {
@@ -78,8 +93,8 @@ impl<'a> Widener<'a, '_> {
             let shape = self.shapes.of(param);
             let first = if shape == Shape::Varying { None } else { passed.next() };
             let guards = passed.take(shape.is_guess().into()).collect();
-            let chunks = passed.take(if has_chunks(shape) { self.chunk_count() } else { 0 }).collect();
-            self.values[param] = Wide { first, guards, chunks };
+            let vectors = passed.take(if has_chunks(shape) { self.travelling_types(param).len() } else { 0 }).collect();
+            self.values[param] = Wide { first, guards, ..self.holding(vectors) };
         }
     }
 

@@ -13,7 +13,8 @@ impl Widener<'_, '_> {
     pub(super) fn linear(&mut self, data: &InstData) -> Wide {
         let rule = self.shapes.rule(self.source, data).expect("an operation with no rule is varying");
         let firsts: Values = data.args.iter().map(|&arg| self.first(arg)).collect();
-        let FirstLane { value, tests: mut guards } = rule.first_lane(self.b, &firsts);
+        let FirstLane { value, limits } = rule.first_lane(self.b, &firsts);
+        let mut guards = limits.tests_for(self.b, self.width() as u64);
         guards.extend(data.args.iter().flat_map(|&arg| self.values[arg].guards.clone()));
         guards.retain(|guard| self.b.func.as_const(*guard) != Some(1));
         guards.sort_unstable();
@@ -21,16 +22,11 @@ impl Widener<'_, '_> {
         if guards.len() > MAX_GUARDS {
             guards = Values::from_slice(&[self.all_of(&guards)]);
         }
-        Wide { first: Some(value), guards, chunks: Values::new() }
+        Wide { first: Some(value), guards, ..Wide::default() }
     }
 
     pub(super) fn all_of(&mut self, guards: &[Value]) -> Value {
         guards.iter().fold(self.b.bool(true), |all, &guard| self.b.and(all, guard))
-    }
-
-    /// Goes on where the guess about `value` is right, and to `otherwise` where it is not.
-    pub(super) fn test_guess(&mut self, value: Value, otherwise: Block) {
-        self.leave_unless(&self.values[value].guards.clone(), otherwise);
     }
 
     /// Goes on where every guard is true, and to `otherwise` at the first that is not.
@@ -44,11 +40,15 @@ impl Widener<'_, '_> {
 
     /// Gives up the gang unless the guess about `value` is right. Says whether the guess can now be relied on.
     pub(super) fn rely_on(&mut self, value: Value) -> bool {
-        if self.values[value].guards.is_empty() {
+        self.rely_on_guards(&self.values[value].guards.clone())
+    }
+
+    pub(super) fn rely_on_guards(&mut self, guards: &[Value]) -> bool {
+        if guards.is_empty() {
             return true;
         }
         let Some(restart) = self.gang.restart.filter(|_| self.may_restart) else { return false };
-        self.test_guess(value, restart);
+        self.leave_unless(guards, restart);
         self.restarts = true;
         true
     }

@@ -172,11 +172,16 @@ impl Widener<'_, '_> {
             let woven = self.weave(&places).into_iter().zip(self.vectors(data, stride, chunk, first));
             stores.extend(woven.map(|(value, (address, mask))| [address, value, mask]));
         }
-        let covers_its_memory = values.len() as i64 == stride;
-        if data.flags.has(Flags::NON_TEMPORAL) && covers_its_memory && stores.iter().all(|store| self.is_whole(store)) {
-            return self.stream(&stores, data.flags);
+        let has_gaps = values.len() as i64 != stride;
+        self.store_without_gaps(&stores, data.flags.without(Flags::NON_TEMPORAL.when(has_gaps)))
+    }
+
+    /// Each store is an address, a vector and a mask.
+    pub(super) fn store_without_gaps(&mut self, stores: &[[Value; 3]], flags: Flags) -> Values {
+        if flags.has(Flags::NON_TEMPORAL) && stores.iter().all(|store| self.is_whole(store)) {
+            return self.stream(stores, flags);
         }
-        self.store_all(&stores, data.flags.without(Flags::NON_TEMPORAL))
+        self.store_all(stores, flags.without(Flags::NON_TEMPORAL))
     }
 
     /// Whether a store fills whole registers, with no mask.

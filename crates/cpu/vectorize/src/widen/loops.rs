@@ -69,7 +69,7 @@ impl Widener<'_, '_> {
         let mut first = self.pass_all(self.edge_from(before, 0));
         first.extend_from_slice(&outer_mask);
         for one in leaving.iter().filter(|one| one.holder.is_none()) {
-            first.extend(std::iter::repeat_n(self.b.func.undef(self.wide_type(one.value)), count));
+            first.extend(self.travelling_types(one.value).map(|ty| self.b.func.undef(ty)));
         }
         let ([head, done], mut own_params) = self.enter_loop(body, &first);
         let mask: Values = own_params.by_ref().take(count).collect();
@@ -83,11 +83,11 @@ impl Widener<'_, '_> {
         let mut unheld = Values::new();
         for one in &leaving {
             let old = match one.holder {
-                Some(param) => self.chunks(param),
-                None => own_params.by_ref().take(count).collect(),
+                Some(param) => self.travelling(param),
+                None => own_params.by_ref().take(self.travelling_types(one.value).len()).collect(),
             };
-            let new = self.chunks(one.value);
-            let blended = self.select(&mask, &new, &old);
+            let new = self.travelling(one.value);
+            let blended = self.select(&mask, self.source.ty(one.value), &new, &old);
             results.extend_from_slice(&blended);
             match one.holder {
                 Some(param) => held.push((param, blended)),

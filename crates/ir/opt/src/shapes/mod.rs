@@ -6,12 +6,14 @@
 //! Code that relies on the shapes decides nothing again. It asks [`Shapes::rule`] for an operation's first lane and
 //! for the tests of its guess, and [`Shapes::may_restart`] for where a gang can still be given up.
 
+mod guards;
 mod rules;
 mod walk;
 
 use lanewise_kir::{Block, Function, InstData, SecondaryMap, Value};
 
 use crate::Structured;
+pub use guards::{Limits, Room};
 pub use rules::{FirstLane, Rule};
 use walk::{Skipped, Walk};
 

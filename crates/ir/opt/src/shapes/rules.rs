@@ -1,12 +1,12 @@
 //! The operations that keep linear operands linear. Every other operation on them is varying.
 //!
-//! A rule is exact, or it holds a [`Guard`]: there is no other way to guess. A guard builds its tests from the operands'
-//! first lanes, whatever those have folded to, and never looks at the instruction again.
+//! A rule is exact, or it holds a [`Guard`]: there is no other way to guess.
 
-use lanewise_kir::{Builder, Flags, Function, InstData, IntCond, KnownBits, Op, Type, Value, Values};
-use smallvec::{SmallVec, smallvec};
+use lanewise_kir::{Builder, Flags, Function, InstData, KnownBits, Op, Type, Value};
+use smallvec::SmallVec;
 
 use super::Shapes;
+use super::guards::{Guard, Guess, Limits, Order};
 
 /// How the lanes of a pure operation's result follow from the lanes of its operands.
 #[derive(Clone, Copy, Debug)]
@@ -23,65 +23,8 @@ pub struct Rule {
 pub struct FirstLane {
     /// What lane 0 holds, or would hold if it were on.
     pub value: Value,
-    /// The other lanes follow from it if all of these are true, and the operands are as guessed.
-    pub tests: Values,
-}
-
-/// About an operation of which one operand steps and the other, if there is one, is the same in all lanes.
-#[derive(Clone, Copy, Debug)]
-struct Guess {
-    /// The index of the operand that steps.
-    operand: usize,
-    /// Its last lane minus its first.
-    reach: i64,
-    guard: Guard,
-}
-
-/// What must hold of the lanes of the operand that steps.
-#[derive(Clone, Copy, Debug)]
-enum Guard {
-    /// They do not wrap.
-    Unwrapped(Order),
-    /// They are at most the other operand, so a minimum changes none.
-    AtMost(Order),
-    /// They are at least the other operand, so a maximum changes none.
-    AtLeast(Order),
-    /// None equals the other operand.
-    Unequal,
-    /// All or none stand in this relation to the other operand.
-    OneSide(IntCond),
-    /// They lie between two multiples of the other operand, and nothing is negative.
-    OneQuotient(Order),
-    /// They lie between two multiples of this power of two.
-    OnePeriod(u64),
-    /// They differ only below the lowest one of the other operand.
-    BelowOnes,
-    /// They differ only below the lowest zero of the other operand.
-    BelowZeros,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Order {
-    Signed,
-    Unsigned,
-}
-
-impl Order {
-    fn of(op: Op) -> Order {
-        match op {
-            Op::Sext | Op::SMin | Op::SMax | Op::SDiv | Op::SRem => Order::Signed,
-            Op::Icmp(relation) if relation.is_signed() => Order::Signed,
-            _ => Order::Unsigned,
-        }
-    }
-
-    fn largest(self, ty: Type) -> u64 {
-        ty.mask() >> u32::from(self == Order::Signed)
-    }
-
-    fn at_most(self) -> IntCond {
-        if self == Order::Signed { IntCond::Sle } else { IntCond::Ule }
-    }
+    /// How far the other lanes follow from it, if the operands are as guessed.
+    pub limits: Limits,
 }
 
 impl Rule {
@@ -113,14 +56,21 @@ impl Rule {
         self.guess.is_some()
     }
 
+    /// The operand that the result equals where the guess is right.
+    pub fn same_as(&self) -> Option<usize> {
+        let keeps = |guess: &Guess| {
+            matches!(guess.guard, Guard::AtMost(..) | Guard::AtLeast(..) | Guard::NotNegative | Guard::Chosen)
+        };
+        self.guess.filter(keeps).map(|guess| guess.operand)
+    }
+
     /// `firsts` are the first lanes of the operands.
     pub fn first_lane(&self, b: &mut Builder, firsts: &[Value]) -> FirstLane {
-        let value = match self.guess {
-            Some(Guess { guard: Guard::AtMost(_) | Guard::AtLeast(_), operand, .. }) => firsts[operand],
-            _ => b.pure(self.op, self.flags, firsts, self.ty),
+        let value = match self.same_as() {
+            Some(operand) => firsts[operand],
+            None => b.pure(self.op, self.flags, firsts, self.ty),
         };
-        let tests = self.guess.map_or_else(Values::new, |guess| guess.tests(b, firsts));
-        FirstLane { value, tests }
+        FirstLane { value, limits: self.guess.map(|guess| guess.limits(b, firsts)).unwrap_or_default() }
     }
 }
 
@@ -177,7 +127,7 @@ impl Operands<'_> {
         let (operand, step) = match *self.steps {
             [step] | [step, 0] => (0, step),
             [0, step] => (1, step),
-            _ => return None,
+            _ => return self.rising_choice(),
         };
         if !self.func.ty(self.data.args[operand]).is_int() || !self.is_small(step) {
             return None;
@@ -186,8 +136,9 @@ impl Operands<'_> {
         let other = self.data.args[self.data.args.len() - 1 - operand];
         let (result_step, guard) = match (self.data.op, operand) {
             (Op::Sext | Op::Zext, _) => (step, Guard::Unwrapped(order)),
-            (Op::SMin | Op::UMin, _) => (step, Guard::AtMost(order)),
-            (Op::SMax | Op::UMax, _) => (step, Guard::AtLeast(order)),
+            (Op::SMin | Op::UMin, _) => (step, Guard::AtMost(order, 0)),
+            (Op::SMax | Op::UMax, _) => (step, Guard::AtLeast(order, 0)),
+            (Op::Abs, _) if step > 0 => (step, Guard::NotNegative),
             (Op::Icmp(relation), _) if relation.is_equality() => (0, Guard::Unequal),
             (Op::Icmp(relation), 0) => (0, Guard::OneSide(relation)),
             (Op::Icmp(relation), _) => (0, Guard::OneSide(relation.swapped())),
@@ -200,7 +151,27 @@ impl Operands<'_> {
             (Op::Xor, _) if step > 0 && !self.func.is_literal(other) => (step, Guard::BelowOnes),
             _ => return None,
         };
-        Some((result_step, Guess { operand, reach: step * (self.lanes - 1), guard }))
+        Some((result_step, Guess { operand, step, guard }))
+    }
+
+    /// A choice between an index and what stands in for it beyond an edge, such as its mirror image. The one that
+    /// rises is taken to be the index.
+    fn rising_choice(&self) -> Option<(i64, Guess)> {
+        let first_choice = self.steps.len() - 2;
+        let (operand, step, other_step) = match self.steps[first_choice..] {
+            [step, other] if step > 0 && other <= 0 => (first_choice, step, other),
+            [other, step] if step > 0 && other <= 0 => (first_choice + 1, step, other),
+            _ => return None,
+        };
+        let is_small = self.is_small(step) && self.is_small(other_step);
+        let order = Order::of(self.data.op);
+        let guard = match self.data.op {
+            Op::Select if self.steps[0] == 0 => Guard::Chosen,
+            Op::SMin | Op::UMin if is_small => Guard::AtMost(order, other_step),
+            Op::SMax | Op::UMax if is_small => Guard::AtLeast(order, other_step),
+            _ => return None,
+        };
+        Some((step, Guess { operand, step, guard }))
     }
 
     /// A divisor that is not constant is taken to be long.
@@ -219,59 +190,4 @@ impl Operands<'_> {
         let added = self.func.made_with_const(value, Op::Add).map(|(_, added)| added);
         self.shapes.is_uniform(value) && added == Some(self.func.ty(value).mask())
     }
-}
-
-impl Guess {
-    fn tests(self, b: &mut Builder, firsts: &[Value]) -> Values {
-        let first = firsts[self.operand];
-        let other = firsts[firsts.len() - 1 - self.operand];
-        let last = b.add_const(first, self.reach as u64);
-        let (low, high) = if self.reach < 0 { (last, first) } else { (first, last) };
-        let length = self.reach.unsigned_abs();
-        let ty = b.ty(first);
-        let unwrapped = |b: &mut Builder, order: Order| b.icmp_const(order.at_most(), low, order.largest(ty) - length);
-        match self.guard {
-            Guard::Unwrapped(order) => smallvec![unwrapped(b, order)],
-            Guard::AtMost(order) => smallvec![unwrapped(b, order), b.icmp(order.at_most(), high, other)],
-            Guard::AtLeast(order) => smallvec![unwrapped(b, order), b.icmp(order.at_most(), other, low)],
-            Guard::Unequal => {
-                let distance = b.sub(other, low);
-                smallvec![b.icmp_const(IntCond::Ugt, distance, length)]
-            }
-            Guard::OneSide(relation) => {
-                // The lanes disagree only if the answer changes between two of them.
-                let changes_below = matches!(relation, IntCond::Slt | IntCond::Ult | IntCond::Sge | IntCond::Uge);
-                let distance = b.sub(other, low);
-                let distance = b.sub_const(distance, changes_below.into());
-                smallvec![unwrapped(b, Order::of(Op::Icmp(relation))), b.icmp_const(IntCond::Uge, distance, length)]
-            }
-            Guard::OneQuotient(order) => {
-                // The same remainder as the kernel's own, so that one division serves both.
-                let position = b.op(if order == Order::Signed { Op::SRem } else { Op::URem }, &[low, other]);
-                let room = b.sub(other, position);
-                smallvec![
-                    b.icmp_const(IntCond::Ule, low, order.largest(ty) - length),
-                    b.icmp_const(IntCond::Ule, other, order.largest(ty)),
-                    b.icmp_const(order.at_most().negated(), room, length),
-                ]
-            }
-            Guard::OnePeriod(period) => {
-                let position = b.and_const(low, period - 1);
-                smallvec![b.icmp_const(IntCond::Ult, position, period - length)]
-            }
-            Guard::BelowOnes => smallvec![differ_below(b, low, high, other)],
-            Guard::BelowZeros => {
-                let zeros = b.not(other);
-                smallvec![differ_below(b, low, high, zeros)]
-            }
-        }
-    }
-}
-
-/// Whether `low` and `high` differ only below the lowest one of `bits`. False if there is none.
-fn differ_below(b: &mut Builder, low: Value, high: Value, bits: Value) -> Value {
-    let negated = b.neg(bits);
-    let lowest = b.and(bits, negated);
-    let differing = b.xor(low, high);
-    b.icmp(IntCond::Ult, differing, lowest)
 }
