@@ -4,7 +4,7 @@
 A seed gives one kernel: affine, clamped, wrapped, mirrored, strided and table-driven indices of every integer width;
 scalars, vectors, structs and vloadN; loops over rows; local tiles, private arrays, barriers and atomics; pointers that
 walk or choose between buffers; one to three dimensions with offsets; constant tables; locks; floats with special
-values; long runs of early exits; and data that lies up to 5 GiB into its buffer.
+values; calls; long runs of early exits; and data that lies up to 5 GiB into its buffer.
 
 Every third seed works on pictures: promoted arithmetic on channels of 8 and 16 bits, taps near edges, windows and tiles.
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import floats, locks, subgroups, tables
+from . import calls, floats, locks, subgroups, tables
 from .accesses import MAX_POOL, MAX_TOUCHES, Accesses
 from .case import Case, Far
 from .expressions import BYTES, Expr, Mask, Reject, binary, cast
@@ -83,6 +83,7 @@ class Generator(Accesses):
             kinds: list[Callable[[], None]] = [self.access] * 9 + [self.atomic] * 2 + [self.walk]
             kinds += [lambda: self.branch(depth), lambda: self.loop(depth)] * (3 - depth)
             kinds += [lambda: tables.read(self, self.longest_table), lambda: floats.compute(self)] * 2
+            kinds += [lambda: calls.call(self)]
             if self.subgroup_width:
                 kinds += [lambda: subgroups.use(self)] * 9
             else:  # in a loop that needs its lanes together, they cannot take turns at a lock

@@ -4,7 +4,6 @@ use lanewise_base::{Diagnostic, Result, Trace};
 use lanewise_kernel::{Kernel, Optimization};
 use lanewise_libbcc::DriverObject;
 use lanewise_llvm as llvm;
-use lanewise_machine::Callees;
 use lanewise_native::{self as native, CompiledKernel, CpuCode, Processor, Statistics};
 use lanewise_rs_c_host::{CompiledPart, script_header};
 use lanewise_rs_entries::{Entry, Linkage, Script};
@@ -22,9 +21,9 @@ fn vectorize(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Re
 /// The kernel is optimised.
 pub fn compile_for_cpu(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Result<CpuCode> {
     let located = |error: Diagnostic| error.at(kernel.module.place(kernel.function().span));
-    let Vectorized { func, by_group, lane_axis, scratch_bytes, gang, remarks } = vectorize(kernel, processor, assumed)?;
-    let code =
-        Trace::get().timed("back end", || processor.back_end().kernel(func, &Callees::new())).map_err(located)?;
+    let Vectorized { func, callees, by_group, lane_axis, scratch_bytes, gang, remarks } =
+        vectorize(kernel, processor, assumed)?;
+    let code = Trace::get().timed("back end", || processor.back_end().kernel(func, &callees)).map_err(located)?;
     let statistics =
         Statistics { vector_registers: code.vector_registers, spills: code.spills, text_bytes: code.text_bytes() };
     let statistics = (!code.texts.is_empty()).then_some(statistics);
@@ -83,9 +82,9 @@ pub(crate) fn library_of_script(script: &Script, name: &str, processor: Processo
 pub(crate) fn assembly(kernels: &[CompiledKernel], processor: Processor) -> Result<String> {
     let mut listings = Vec::new();
     for CompiledKernel { kernel, assumed, .. } in kernels {
-        let func = vectorize(kernel, processor, assumed)?.func;
+        let Vectorized { func, callees, .. } = vectorize(kernel, processor, assumed)?;
         let back_end = processor.back_end();
-        let text = back_end.assembly(&back_end.kernel(func, &Callees::new())?);
+        let text = back_end.assembly(&back_end.kernel(func, &callees)?);
         listings.push(format!("{}:\n{text}", native::code_symbol(kernel)));
     }
     Ok(listings.join("\n"))

@@ -1,11 +1,11 @@
 //! From LLVM modules to one optimised `kir` function for each kernel: the passes that all targets share.
 
 use lanewise_base::{Result, Trace};
-use lanewise_kernel::{Kernel, Optimization, name_variables_apart, use_64_bit_pointers};
+use lanewise_kernel::{Bounds, Kernel, Optimization, name_variables_apart, use_64_bit_pointers};
 use lanewise_kir::{self as kir, FuncId, Function, Interface};
 use lanewise_library::image_unit::ImageAccess;
 use lanewise_llvm as llvm;
-use lanewise_opt as opt;
+use lanewise_opt::{self as opt, CallKeeper, CalleeMemory};
 use lanewise_rs_entries::{Linkage, Script};
 
 use crate::{BuildOptions, lower_script, script_entry};
@@ -13,15 +13,30 @@ use crate::{BuildOptions, lower_script, script_entry};
 /// Links the modules and lowers every kernel, which finds all that is wrong with them. `file` names the input.
 /// All pointers of the result have 64 bits. A script's kernels are the entries of its parts.
 pub fn kernels(modules: &[&llvm::Module], file: &str, options: &BuildOptions) -> Result<Vec<Kernel>> {
-    kernels_with_images(modules, file, options, ImageAccess::Arithmetic)
+    kernels_for(modules, file, options, Abilities::default())
 }
 
-/// As [`kernels`]. Only the Vulkan back end takes those of [`ImageAccess::Hardware`].
-pub fn kernels_with_images(
+/// What a back end takes beyond the kernels that all take.
+#[derive(Clone, Copy, Debug)]
+pub enum Abilities {
+    /// Only the Vulkan back end takes those of [`ImageAccess::Hardware`].
+    Images(ImageAccess),
+    /// The CPU's back ends call functions.
+    Calls,
+}
+
+impl Default for Abilities {
+    fn default() -> Abilities {
+        Abilities::Images(ImageAccess::Arithmetic)
+    }
+}
+
+/// As [`kernels`], for one back end.
+pub fn kernels_for(
     modules: &[&llvm::Module],
     file: &str,
     options: &BuildOptions,
-    images: ImageAccess,
+    abilities: Abilities,
 ) -> Result<Vec<Kernel>> {
     if let &[module] = modules
         && Script::is_in(module)
@@ -38,10 +53,21 @@ pub fn kernels_with_images(
     {
         return crate::amdgcn::plain_kernels(module, file, options);
     }
+    let images = if let Abilities::Images(images) = abilities { images } else { ImageAccess::Arithmetic };
     let lowering = lanewise_lower::Options { file, images, ..Default::default() };
     let mut lowered = Trace::get().timed("lower", || lanewise_lower::lower_kernels(modules, &lowering))?;
     name_variables_apart(&mut lowered.module);
-    lowered.kernels.into_iter().map(|interface| kernel_from_kir(&lowered.module, interface, options)).collect()
+    let interfaces = lowered.kernels.into_iter();
+    if !matches!(abilities, Abilities::Calls) {
+        return interfaces.map(|interface| kernel_from_kir(&lowered.module, interface, options)).collect();
+    }
+    let memory = if options.bounds == Bounds::Off { CalleeMemory::Unchecked } else { CalleeMemory::None };
+    let mut keeper = CallKeeper::new(&mut lowered.module, memory);
+    let with_calls = |interface: Interface| {
+        let func = Trace::get().timed("inline", || keeper.kernel(interface.function))?;
+        finish_kernel(func, keeper.module(), interface, options)
+    };
+    interfaces.map(with_calls).collect()
 }
 
 /// Takes one kernel out of a module. A device optimises it when it is first launched.
@@ -49,7 +75,7 @@ pub fn kernel_from_kir(module: &kir::Module, interface: Interface, options: &Bui
     finish_kernel(inline(module, interface.function)?, module, interface, options)
 }
 
-/// The calls of `func` are inlined.
+/// The calls of `func` are inlined, or go to closed functions.
 pub(crate) fn finish_kernel(
     mut func: Function,
     module: &kir::Module,
@@ -67,16 +93,18 @@ pub(crate) fn finish_kernel(
 
 /// A copy that is ready for a back end.
 pub fn optimized(kernel: &Kernel) -> Kernel {
-    kernel.changed(|func, module| optimize(func, module, kernel.optimization))
+    let mut copy = kernel.changed(|func, module| optimize(func, module, kernel.optimization));
+    copy.module.functions.values_mut().skip(1).for_each(expand_math);
+    copy
 }
 
 /// As [`optimized`], but globals that are no longer used keep their places.
 pub fn optimize_in_place(kernel: &mut Kernel) {
-    for id in kernel.module.functions.keys() {
-        let mut func = std::mem::take(&mut kernel.module.functions[id]);
-        optimize(&mut func, &kernel.module, kernel.optimization);
-        kernel.module.functions[id] = func;
-    }
+    let id = kernel.interface.function;
+    let mut func = std::mem::take(&mut kernel.module.functions[id]);
+    optimize(&mut func, &kernel.module, kernel.optimization);
+    kernel.module.functions[id] = func;
+    kernel.module.functions.values_mut().skip(1).for_each(expand_math);
 }
 
 /// A copy for a device that has sub-groups of up to `widest` work-items, and no ids for them.
@@ -99,6 +127,11 @@ pub(crate) fn optimize(func: &mut Function, module: &kir::Module, optimization: 
         Optimization::Minimal => opt::prepare(func),
         Optimization::Full => opt::optimize(func, module),
     }
+    expand_math(func);
+}
+
+/// It is all that a kernel's callees still need.
+fn expand_math(func: &mut Function) {
     // A function's formula may use other functions.
     let mut expanded = false;
     while opt::run_pass("math", func, |func| opt::rewrite(func, lanewise_library::expand)) {

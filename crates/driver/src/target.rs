@@ -16,8 +16,8 @@ use lanewise_vulkan::{Driver, Features};
 
 use crate::cpu::{assembly, library_of_kernels, library_of_script};
 use crate::{
-    BuildOptions, compile_kernels_for_vulkan, compile_module_for_amdgcn, compile_script_for_vulkan, kernels,
-    kernels_with_images, lower_script,
+    Abilities, BuildOptions, compile_kernels_for_vulkan, compile_module_for_amdgcn, compile_script_for_vulkan,
+    kernels_for, lower_script,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -114,7 +114,7 @@ impl Request {
 
     fn for_vulkan(&self, module: &Module, file: &str, features: Features) -> Result<Compiled> {
         let shader = if Exports::read(module)?.kernels.is_empty() {
-            let kernels = kernels_with_images(&[module], file, &self.options, features.image_access())?;
+            let kernels = kernels_for(&[module], file, &self.options, Abilities::Images(features.image_access()))?;
             compile_kernels_for_vulkan(&kernels, features, Driver::Any)?
         } else {
             compile_script_for_vulkan(module, file, self.options.optimization, Driver::Any)?.shader
@@ -128,7 +128,7 @@ impl Request {
             let name = input.path.file_stem().filter(|&stem| stem != "-").unwrap_or("script".as_ref());
             library_of_script(&lower_script(module, &file, &self.options)?, &name.to_string_lossy(), processor)?
         } else {
-            library_of_kernels(&kernels(&[module], &file, &self.options)?, processor, self.group)?
+            library_of_kernels(&kernels_for(&[module], &file, &self.options, Abilities::Calls)?, processor, self.group)?
         };
         let code = match self.as_text {
             true => assembly(&library.kernels, processor)?.into_bytes(),

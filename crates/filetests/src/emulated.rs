@@ -39,6 +39,10 @@ impl Device for Emulated {
         &self.info
     }
 
+    fn abilities(&self) -> lanewise_driver::Abilities {
+        lanewise_driver::Abilities::Calls
+    }
+
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
         let kernel = lanewise_driver::optimized(kernel);
         let compile = || compile_for_cpu(&kernel, self.processor, &Assumptions::default());

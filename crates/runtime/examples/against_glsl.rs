@@ -10,7 +10,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
-use lanewise_driver::{BuildOptions, kernels_with_images};
+use lanewise_driver::{Abilities, BuildOptions, kernels_for};
 use lanewise_input::Input;
 use lanewise_kir::Grid;
 use lanewise_library::image_unit::Shape;
@@ -91,7 +91,7 @@ impl Case {
         let beside = bench.join(format!("glsl/{}.cl", self.name));
         let path = if beside.exists() { beside } else { bench.join(format!("kernels/{}.cl", self.name)) };
         let module = Input::read(&path)?.load(&options.source, &mut String::new())?;
-        let kernels = kernels_with_images(&[&module], self.name, &options, features.image_access())?;
+        let kernels = kernels_for(&[&module], self.name, &options, Abilities::Images(features.image_access()))?;
         let values = self.values.iter().map(|&bits| Binding::Bits(bits.into()));
         let params: Vec<Binding> = self.buffers()?.into_iter().map(Binding::Buffer).chain(values).collect();
         Ok(Loaded::new(gpu, &kernels[0], features)?.dispatch(&self.grid(), &params)?)

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_driver::BuildOptions;
+use lanewise_driver::{Abilities, BuildOptions};
 use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
-use lanewise_library::image_unit::ImageAccess;
 use lanewise_llvm as llvm;
 
 use crate::vulkan::Running;
@@ -57,9 +56,8 @@ impl DeviceInfo {
 pub trait Device: Send + Sync {
     fn info(&self) -> &DeviceInfo;
 
-    /// How this device wants the image functions lowered.
-    fn image_access(&self) -> ImageAccess {
-        ImageAccess::Arithmetic
+    fn abilities(&self) -> Abilities {
+        Abilities::default()
     }
 
     /// Called once for a kernel, when it is first launched. The kernel is not optimised yet.

@@ -86,7 +86,7 @@ impl Program {
             return Ok(Program { kernels: loaded.into_iter().map(ready).collect::<Result<_>>()?, variables: None });
         }
         let modules: Vec<_> = modules.iter().collect();
-        let sources = driver::kernels_with_images(&modules, file, options, device.image_access())?;
+        let sources = driver::kernels_for(&modules, file, options, device.abilities())?;
         let variables = ProgramVariables::new(&sources, &*device)?.map(Arc::new);
         let takes_short_groups = options.source.standard >= 200 && !options.promises_whole_groups;
         let kernel = |source| {

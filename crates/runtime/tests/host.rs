@@ -12,7 +12,7 @@ fn processors() -> impl Iterator<Item = Arc<dyn Device>> {
     runnable.map(|processor| Arc::new(Cpu::using(processor).unwrap()) as _)
 }
 
-fn load(source: &str) -> lanewise_llvm::Module {
+pub fn load(source: &str) -> lanewise_llvm::Module {
     let file = tempfile::Builder::new().suffix(".cl").tempfile().unwrap();
     std::fs::write(&file, source).unwrap();
     Input::read(file.path()).unwrap().load(&Default::default(), &mut String::new()).unwrap()

@@ -1,3 +1,4 @@
+mod calls;
 mod host;
 mod images;
 mod shipped;

@@ -13,6 +13,8 @@ use crate::widen::transposes;
 const SCALAR: f32 = 1.0 / 3.0;
 /// For each lane, whether it is on or not.
 const SCATTERED: f32 = 1.5;
+/// Most functions that are not inlined are long.
+const INSTRUCTIONS_OF_A_CALL: f32 = 300.0;
 const ROUNDS_OF_A_LOOP: f32 = 8.0;
 /// How much longer a gang stays in a divergent loop than its average lane does.
 const WAITING: f32 = 2.0;
@@ -38,7 +40,8 @@ pub fn of_work_item(code: &Structured, shapes: &Shapes, target: Target) -> Cost 
 fn of_inst(func: &Function, data: &InstData, shapes: &Shapes, target: Target) -> Cost {
     let lanes = f32::from(target.lanes);
     if !matches!(data.op, Op::Load(_) | Op::Store(_)) {
-        return Cost { alone: SCALAR, in_gang: 1.0 / lanes };
+        let count = if matches!(data.op, Op::Call(_)) { INSTRUCTIONS_OF_A_CALL } else { 1.0 };
+        return Cost { alone: count * SCALAR, in_gang: count / lanes };
     }
     let (ty, count) = components(func, data);
     let in_gang = match is_far(func, shapes, data) {

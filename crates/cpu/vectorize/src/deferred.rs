@@ -32,7 +32,8 @@ pub fn mark(func: &mut Function) -> bool {
     let uses = use_counts(func, &cfg.order);
     let is_blind = |data: &InstData| is_addition(func, data) && uses[data.result()] == 0;
     let additions: Vec<&InstData> = func.insts_in(&cfg.order).filter(|data| is_blind(data)).collect();
-    if !(1..=MAX_ADDITIONS).contains(&additions.len()) {
+    // What a callee reads is not known here.
+    if !(1..=MAX_ADDITIONS).contains(&additions.len()) || func.has_op(|op| matches!(op, Op::Call(_))) {
         return false;
     }
     let is_plain = |data: &InstData| matches!(data.op, Op::Load(_) | Op::Store(_)) && !data.flags.has(Flags::VOLATILE);

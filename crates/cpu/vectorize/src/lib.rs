@@ -10,12 +10,14 @@
 //! 6. `loops` emits the loops over groups, rows and gangs, and `widen` emits each piece into them twice. The fast form
 //!    runs a full gang of several registers without a mask, and gives up where a guess fails, as at a clamped edge.
 //!    The general form then runs one register's worth, under a mask if the row ends there.
+//! 7. `calls` widens each function that the pieces call.
 #![forbid(unsafe_code)]
 
 pub mod abi;
 mod addresses;
 mod axis;
 mod barriers;
+mod calls;
 mod cost;
 mod deferred;
 mod fast;
@@ -35,7 +37,7 @@ mod widen;
 mod width;
 
 use lanewise_base::{Diagnostic, Result, Span};
-use lanewise_kir::{Cfg, Function, Module, Op, Query, Space};
+use lanewise_kir::{Cfg, FuncId, Function, Module, Op, PrimaryMap, Query, Space};
 use lanewise_opt::{
     SubgroupIds, branches_to_selects, optimize, run_pass, settle_subgroups, simplify, thread_jumps, uses_subgroups,
 };
@@ -98,6 +100,8 @@ pub struct Remark {
 
 pub struct Vectorized {
     pub func: Function,
+    /// What its calls name, and theirs.
+    pub callees: PrimaryMap<FuncId, Function>,
     /// A box counts groups, not work-items.
     pub by_group: bool,
     /// The dimension that gangs run along.
@@ -119,7 +123,7 @@ pub fn uses_groups(kernel: &Function, module: &Module) -> bool {
         })
 }
 
-/// `kernel` has its calls inlined and its math expanded.
+/// `kernel` calls only closed functions, and has its math expanded.
 pub fn vectorize(kernel: &Function, module: &Module, target: Target, assumed: &Assumptions) -> Result<Vectorized> {
     refuse_unsupported(kernel, module)?;
     run_passes(kernel, module, target, assumed).map_err(|error| error.at(module.place(kernel.span)))
@@ -156,6 +160,7 @@ fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assu
     layout.single_register |= has_subgroups;
     let pieces = barriers::cut(func, &mut layout, target)?;
     let mut result = loops::emit(kernel, pieces, &layout, lane_axis, target, assumed)?;
+    calls::link(&mut result, module, target, assumed)?;
 
     if defers {
         run_pass("defer", &mut result.func, deferred::add_table);
@@ -170,7 +175,9 @@ fn refuse_unsupported(kernel: &Function, module: &Module) -> Result<()> {
     let is_narrow_pointer = |value| kernel.ty(value).is_ptr() && kernel.ty(value).bits() == 32;
     for data in kernel.insts_in(&Cfg::new(kernel).order) {
         let what = match data.op {
-            Op::Call(id) => format!("a call of the undefined function `{}`", module.functions[id].name),
+            Op::Call(id) if module.functions[id].external => {
+                format!("a call of the undefined function `{}`", module.functions[id].name)
+            }
             Op::Intrinsic(symbol, _) => format!("`{}` on the CPU", kernel.symbols[symbol]),
             Op::GlobalAddr(id) if module.globals[id].external => {
                 format!("the undefined variable `{}`", module.globals[id].name)

@@ -47,6 +47,9 @@ pub fn lower_function(
     func.span = program.span_of_global(out, symbol);
     func.is_kernel = interface.is_some();
     func.external = source.is_declaration();
+    // clang gives every function both at `-O0`, whatever the source says.
+    let attributes = &unit.module.attributes[source.attributes].function;
+    func.no_inline = attributes.has("noinline") && !attributes.has("optnone");
     let mut lowering = Lowering {
         b: Builder::new(&mut func, Function::ENTRY),
         program,

@@ -205,6 +205,8 @@ fn steering_values(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
             func.blocks[edge.block].params.iter().zip(&edge.args).for_each(|(&param, &arg)| incoming[param].push(arg));
         }
     }
+    // A callee may branch on any argument.
+    pending.extend(func.insts_in(&cfg.order).filter(|data| matches!(data.op, Op::Call(_))).flat_map(|data| &data.args));
     let mut steers = SecondaryMap::new();
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut steers[value], true) {

@@ -32,7 +32,8 @@ pub enum Optimization {
     Full,
 }
 
-/// A kernel with its calls inlined, alone in a module with the globals that it uses.
+/// A kernel as the first function of a module that has only what it uses. Its calls are inlined, but for those that
+/// [`lanewise_opt::CallKeeper`] has kept for the CPU.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub module: kir::Module,
@@ -58,7 +59,7 @@ impl Kernel {
         Kernel { module, interface, optimization, text_hash: 0, sites: Vec::new() }
     }
 
-    /// `func` calls nothing, and takes copies of the globals that it reaches in `whole`.
+    /// `func` takes copies of the globals and the functions that it reaches in `whole`.
     pub fn isolate(
         mut func: Function,
         whole: &kir::Module,
@@ -68,6 +69,7 @@ impl Kernel {
         let mut module = kir::Module { files: whole.files.clone(), ..Default::default() };
         take_globals(&mut func, whole, &mut module);
         let function = module.functions.push(func);
+        take_callees(whole, &mut module);
         Kernel::new(module, Interface { function, ..interface }, optimization)
     }
 
@@ -87,15 +89,10 @@ impl Kernel {
     /// Optimise it first: a pointer that is read from a private variable counts too.
     pub fn finds_pointers(&self) -> bool {
         let func = self.function();
-        let is_global =
-            |value| matches!(func.ty(value).space(), Some(Space::Global | Space::Constant | Space::Generic));
-        let is_in_value = |(param, &value): (&Param, _)| matches!(param, Param::Field { .. }) && is_global(value);
-        let finds = |data: &kir::InstData| match data.op {
-            Op::Bitcast => func.ty(data.args[0]).is_int() && is_global(data.result()),
-            op => op.is_access() && data.results().any(is_global),
-        };
+        let is_in_value =
+            |(param, &value): (&Param, _)| matches!(param, Param::Field { .. }) && may_be_global(func.ty(value));
         self.interface.params.iter().zip(func.params()).any(is_in_value)
-            || func.insts_in(&Cfg::new(func).order).any(finds)
+            || self.module.functions.values().any(makes_pointers)
     }
 
     /// One that the run time passes after the source's. Gives its index.
@@ -121,6 +118,35 @@ impl Kernel {
     pub fn argument_param_count(&self) -> usize {
         let holds_argument = |param: &&Param| matches!(param, Param::Field { .. } | Param::Pointer { .. });
         self.interface.params.iter().take_while(holds_argument).count()
+    }
+}
+
+fn may_be_global(ty: Type) -> bool {
+    matches!(ty.space(), Some(Space::Global | Space::Constant | Space::Generic))
+}
+
+/// Whether it reads a pointer from memory, or makes one of an integer.
+fn makes_pointers(func: &Function) -> bool {
+    let is_global = |value| may_be_global(func.ty(value));
+    func.insts_in(&Cfg::new(func).order).any(|data| match data.op {
+        Op::Bitcast => func.ty(data.args[0]).is_int() && is_global(data.result()),
+        op => op.is_access() && data.results().any(is_global),
+    })
+}
+
+/// Copies the functions that those of `into` reach, and renumbers them. They name no globals.
+fn take_callees(from: &kir::Module, into: &mut kir::Module) {
+    let mut copies = FxHashMap::default();
+    let mut next = FuncId::new(0);
+    while into.functions.is_valid(next) {
+        let mut func = std::mem::take(&mut into.functions[next]);
+        for inst in Cfg::new(&func).order.into_iter().flat_map(|block| &func.blocks[block].insts) {
+            if let Op::Call(id) = &mut func.insts[*inst].op {
+                *id = *copies.entry(*id).or_insert_with(|| into.functions.push(from.functions[*id].clone()));
+            }
+        }
+        into.functions[next] = func;
+        next = FuncId::new(next.index() + 1);
     }
 }
 

@@ -1,9 +1,9 @@
 //! What a kernel does with its arguments and its range, for callers that must guess the user's meaning.
 
 use lanewise_kir::{
-    ArgumentKind, AtomicOp, Cfg, Function, InstData, Interface, Op, Param, Query, SecondaryMap, Value, ValueDef,
+    ArgumentKind, AtomicOp, Cfg, Flags, Function, InstData, Interface, Op, Param, Query, SecondaryMap, Value, ValueDef,
 };
-use lanewise_opt::{Roots, prepare};
+use lanewise_opt::{Roots, inline_where, prepare};
 
 use crate::Kernel;
 
@@ -66,15 +66,21 @@ fn dimensions(func: &Function, cfg: &Cfg) -> usize {
     axes.max().map_or(1, |last| (last + 1).min(3))
 }
 
-fn is_write(data: &InstData) -> bool {
-    matches!(data.op, Op::Store(_) | Op::Atomic(..)) && !matches!(data.op, Op::Atomic(AtomicOp::Load, ..))
+/// The arguments among which are the pointers that an instruction may write through.
+fn written_through(data: &InstData) -> &[Value] {
+    match data.op {
+        Op::Atomic(AtomicOp::Load, ..) => &[],
+        Op::Store(_) | Op::Atomic(..) => &data.args[..1],
+        Op::Call(_) if !data.flags.has(Flags::INVARIANT) => &data.args,
+        _ => &[],
+    }
 }
 
 /// A write through a pointer of unknown origin may be to any argument that is not `const`.
 fn writes(func: &Function, cfg: &Cfg, roots: &Roots, interface: &Interface) -> Vec<bool> {
     let mut writes = vec![false; interface.arguments.len()];
-    for data in func.insts_in(&cfg.order).filter(|data| is_write(data)) {
-        let root = roots.of(data.args[0]);
+    let pointers = func.insts_in(&cfg.order).flat_map(written_through).filter(|&&value| func.ty(value).is_ptr());
+    for root in pointers.map(|&pointer| roots.of(pointer)) {
         let is_variable =
             func.producer(root).is_some_and(|data| matches!(data.op, Op::SlotAddr(_) | Op::GlobalAddr(_)));
         let is_unknown = !is_variable && func.def(root) != ValueDef::Param(Function::ENTRY);
@@ -90,13 +96,20 @@ fn writes(func: &Function, cfg: &Cfg, roots: &Roots, interface: &Interface) -> V
     writes
 }
 
+fn has_floats(func: &Function) -> bool {
+    func.insts_in(&Cfg::new(func).order).flat_map(InstData::results).any(|value| func.ty(value).is_float())
+}
+
 impl Kernel {
     pub fn usage(&self) -> Usage {
-        let mut func = self.function().clone();
+        let functions = &self.module.functions;
+        let takes_pointer = |_, id| functions[id].params().iter().any(|&param| functions[id].ty(param).is_ptr());
+        let inlined = inline_where(&self.module, self.interface.function, takes_pointer);
+        let mut func = inlined.unwrap_or_else(|_| self.function().clone());
         prepare(&mut func);
         let cfg = Cfg::new(&func);
         let roots = Roots::new(&func, &cfg);
-        let uses_floats = func.insts_in(&cfg.order).flat_map(InstData::results).any(|value| func.ty(value).is_float());
+        let uses_floats = [&func].into_iter().chain(functions.values().skip(1)).any(has_floats);
         Usage {
             writes: writes(&func, &cfg, &roots, &self.interface),
             steps: steps(&func, &cfg, &roots, &self.interface),

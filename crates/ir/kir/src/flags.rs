@@ -31,7 +31,7 @@ flags! {
     /// The native accuracy tier is enough.
     NATIVE "native" 10;
     VOLATILE "volatile" 11;
-    /// Nothing writes the loaded memory while the kernel runs.
+    /// Nothing writes the loaded memory while the kernel runs. On a call: it writes none that its caller can reach.
     INVARIANT "invariant" 12;
     /// The stored data will not be read soon. On `store_lanes`, the vector is also aligned to its register's size.
     NON_TEMPORAL "nontemporal" 13;

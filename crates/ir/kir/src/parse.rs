@@ -158,6 +158,7 @@ impl<'a, 'n> FunctionParser<'a, 'n> {
         let mut parser = FunctionParser { func, names, values: FxHashMap::default(), blocks: FxHashMap::default() };
         head.expect("(")?;
         parser.func.param_attributes = parser.params(&mut head, Function::ENTRY)?;
+        parser.func.no_inline = head.eat("noinline");
         parser.func.external = head.words.last() != Some(&"{");
         head.eat("->");
         parser.func.result_types = head.list(if parser.func.external { "" } else { "{" }, Line::ty)?;

@@ -136,7 +136,8 @@ impl Display for Printer<'_> {
             f.write_str(if attributes.no_alias { " noalias" } else { "" })?;
             f.write_str(if attributes.read_only { " readonly" } else { "" })
         })?;
-        f.write_str(if func.result_types.is_empty() { ")" } else { ") -> " })?;
+        f.write_str(if func.no_inline { ") noinline" } else { ")" })?;
+        f.write_str(if func.result_types.is_empty() { "" } else { " -> " })?;
         list(f, &func.result_types, |f, ty| write!(f, "{ty}"))?;
         if func.external {
             return writeln!(f);

@@ -1,4 +1,4 @@
-//! Inlines every call of a defined function, top down, so the work is linear in the result's size.
+//! Inlines calls of defined functions, top down, so the work is linear in the result's size.
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{Block, Builder, Cfg, Edge, FuncId, Function, Module, Op, SecondaryMap, Terminator};
@@ -9,7 +9,14 @@ pub const MAX_INLINED_INSTRUCTIONS: u64 = 2_000_000;
 
 /// A copy of function `id` in which only calls of external functions remain.
 pub fn inline_calls(module: &Module, id: FuncId) -> Result<Function> {
-    let orders = measure(module, id)?;
+    inline_where(module, id, |_, _| true)
+}
+
+/// Inlines the calls for which `inlines(caller, callee)` holds. The caller is the function that had the call at first.
+pub fn inline_where(module: &Module, id: FuncId, inlines: impl Fn(FuncId, FuncId) -> bool) -> Result<Function> {
+    let graph = CallGraph::new(module, id, &inlines)?;
+    graph.refuse_excess(module)?;
+    let orders = graph.orders;
     let mut func = module.functions[id].hollow_copy();
     let mut b = Builder::new(&mut func, Function::ENTRY);
     let mut work = vec![(id, Function::ENTRY, None)];
@@ -29,7 +36,7 @@ pub fn inline_calls(module: &Module, id: FuncId) -> Result<Function> {
             b.block = copies[block];
             for data in source.insts_in(&[block]) {
                 match data.op {
-                    Op::Call(callee) if !module.functions[callee].external => {
+                    Op::Call(callee) if !module.functions[callee].external && inlines(id, callee) => {
                         let (body, _) = b.new_block(&copier.types(data.args.iter().copied()));
                         let (after, results) = b.new_block(&copier.types(data.results()));
                         let args = copier.values(b.func, &data.args);
@@ -53,39 +60,65 @@ pub fn inline_calls(module: &Module, id: FuncId) -> Result<Function> {
     Ok(func)
 }
 
-/// Refuses recursion and excess before any copying. Gives the block order of each function that `root` reaches.
-fn measure(module: &Module, root: FuncId) -> Result<SecondaryMap<FuncId, Vec<Block>>> {
-    let mut orders = SecondaryMap::<FuncId, Vec<Block>>::new();
-    let mut sizes = SecondaryMap::<FuncId, Option<u64>>::new();
-    let mut stack = vec![(root, false)];
-    while let Some((id, callees_done)) = stack.pop() {
-        let func = &module.functions[id];
-        if sizes[id].is_some() {
-            continue;
-        }
-        if !callees_done {
-            orders[id] = Cfg::new(func).order;
+/// The functions that inlining would copy.
+#[derive(Default)]
+pub(crate) struct CallGraph {
+    /// The root is the last.
+    pub callees_first: Vec<FuncId>,
+    /// The callee of each call that would be inlined.
+    pub inlined: SecondaryMap<FuncId, Vec<FuncId>>,
+    /// In instructions and blocks.
+    pub own_sizes: SecondaryMap<FuncId, u64>,
+    orders: SecondaryMap<FuncId, Vec<Block>>,
+}
+
+impl CallGraph {
+    /// Refuses recursion.
+    pub fn new(module: &Module, root: FuncId, inlines: impl Fn(FuncId, FuncId) -> bool) -> Result<CallGraph> {
+        let mut graph = CallGraph::default();
+        let mut is_done = SecondaryMap::<FuncId, bool>::new();
+        let mut stack = vec![(root, false)];
+        while let Some((id, callees_done)) = stack.pop() {
+            if is_done[id] {
+                continue;
+            }
+            if callees_done {
+                is_done[id] = true;
+                graph.callees_first.push(id);
+                continue;
+            }
+            let func = &module.functions[id];
+            graph.orders[id] = Cfg::new(func).order;
+            graph.own_sizes[id] = graph.orders[id].len() as u64;
             stack.push((id, true));
-        }
-        let mut size = orders[id].len() as u64;
-        for data in func.insts_in(&orders[id]) {
-            size += 1;
-            let Op::Call(callee) = data.op else { continue };
-            match sizes[callee] {
-                Some(inner) => size += inner,
-                None if orders[callee].is_empty() => stack.push((callee, false)),
-                None => {
+            for data in func.insts_in(&graph.orders[id]) {
+                graph.own_sizes[id] += 1;
+                let Op::Call(callee) = data.op else { continue };
+                if module.functions[callee].external || !inlines(id, callee) {
+                    continue;
+                }
+                if !is_done[callee] && !graph.orders[callee].is_empty() {
                     let what = format!("recursive call of `{}`", module.functions[callee].name);
                     let error = Diagnostic::unsupported(what).help("rewrite the recursion as a loop");
                     return Err(error.at(module.place(data.span)));
                 }
+                graph.inlined[id].push(callee);
+                stack.push((callee, false));
             }
         }
-        if size > MAX_INLINED_INSTRUCTIONS {
-            let text = format!("`{}` has over {MAX_INLINED_INSTRUCTIONS} instructions after inlining", func.name);
-            return Err(Diagnostic::limit(text).at(module.place(func.span)));
-        }
-        sizes[id] = callees_done.then_some(size);
+        Ok(graph)
     }
-    Ok(orders)
+
+    fn refuse_excess(&self, module: &Module) -> Result<()> {
+        let mut sizes = SecondaryMap::<FuncId, u64>::new();
+        for &id in &self.callees_first {
+            sizes[id] = self.own_sizes[id] + self.inlined[id].iter().map(|&callee| sizes[callee]).sum::<u64>();
+            if sizes[id] > MAX_INLINED_INSTRUCTIONS {
+                let func = &module.functions[id];
+                let text = format!("`{}` has over {MAX_INLINED_INSTRUCTIONS} instructions after inlining", func.name);
+                return Err(Diagnostic::limit(text).at(module.place(func.span)));
+            }
+        }
+        Ok(())
+    }
 }

@@ -7,6 +7,7 @@
 mod alias;
 mod batch;
 mod block_copies;
+mod calls;
 mod choose;
 mod cleanup;
 mod compose;
@@ -34,12 +35,13 @@ mod waits;
 
 pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
 pub use batch::Counted;
+pub use calls::{CallKeeper, CalleeMemory};
 pub use choose::branches_to_selects;
 pub use compose::{atomic_result, pack_integers, plain_atomic};
 pub use dead::{remove_dead_code, use_counts};
 pub use edit::{Copier, Substitution, add_forwarder, redirect, replace_params, rewrite};
 pub use hoist::hoist;
-pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls};
+pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls, inline_where};
 pub use merge::merge_accesses;
 pub use pointers::{Roots, resolve_pointers};
 pub use promote::components;

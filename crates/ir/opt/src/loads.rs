@@ -40,6 +40,7 @@ pub fn mark_invariant_loads(func: &mut Function) -> bool {
     for data in func.insts_in(&order).filter(|data| data.op.has_effects()) {
         match data.op {
             Op::Barrier | Op::Collective(..) | Op::Prefetch => {}
+            Op::Call(_) if data.flags.has(Flags::INVARIANT) => {}
             // The host may have written anything before it let the kernel go on.
             Op::Atomic(_, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst, Scope::System) => return false,
             op if op.is_access() => _ = written.insert(root_of(func, data.args[0])),

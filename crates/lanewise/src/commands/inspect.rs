@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use lanewise_base::Result;
-use lanewise_driver::{compile_for_cpu, kernels};
+use lanewise_driver::{Abilities, compile_for_cpu, kernels_for};
 use lanewise_kernel::Kernel;
 use lanewise_native::{Processor, Statistics, group_for};
 use lanewise_vectorize::Assumptions;
@@ -30,7 +30,7 @@ impl Inspect {
         let input = report::read_input(&self.input)?;
         let options = self.source.build_options()?;
         let describe_all = || -> Result<Vec<String>> {
-            kernels(&[&load(&input, &options)?], &input.name(), &options)?
+            kernels_for(&[&load(&input, &options)?], &input.name(), &options, Abilities::Calls)?
                 .iter()
                 .map(|kernel| self.describe(kernel))
                 .collect()

@@ -11,6 +11,7 @@ use std::cell::RefCell;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
+use lanewise_driver::Abilities;
 use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
 use lanewise_native::Processor;
@@ -70,6 +71,10 @@ impl Cpu {
 impl Device for Cpu {
     fn info(&self) -> &DeviceInfo {
         &self.info
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::Calls
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {

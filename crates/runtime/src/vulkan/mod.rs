@@ -15,9 +15,9 @@ pub(crate) mod transfer;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
+use lanewise_driver::Abilities;
 use lanewise_kernel::Kernel;
 use lanewise_kir::{Grid, Op, Param};
-use lanewise_library::image_unit::ImageAccess;
 use lanewise_vulkan::{EntryPoint, Features, ImageUse, LoopWatch, Place, Shader, WORK_DIM_SPEC_ID};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
@@ -86,8 +86,8 @@ impl Device for Vulkan {
         &self.info
     }
 
-    fn image_access(&self) -> ImageAccess {
-        self.features.image_access()
+    fn abilities(&self) -> Abilities {
+        Abilities::Images(self.features.image_access())
     }
 
     fn load(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {

@@ -92,6 +92,7 @@ pub fn emit(
 
     Ok(Vectorized {
         func,
+        callees: Default::default(),
         by_group: layout.local_size.is_some(),
         lane_axis,
         scratch_bytes: layout.scratch_bytes,

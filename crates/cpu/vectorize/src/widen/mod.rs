@@ -6,6 +6,7 @@
 mod atomics;
 mod branches;
 mod bytes;
+mod calls;
 mod channels;
 mod checks;
 mod collective;
@@ -296,6 +297,7 @@ impl Widener<'_, '_> {
                 Op::Atomic(op, ..) => self.atomic(data, op),
                 Op::Fence(..) => _ = self.b.inst(data.op, data.flags, &[], &[]),
                 Op::Collective(kind, width) => self.collective(data, kind, width),
+                Op::Call(_) => self.call(data),
                 Op::Prefetch => {}
                 _ => self.values[data.result()] = self.pure(data),
             }
