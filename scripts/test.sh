@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 packages=(
     clang-14 clang-15 clang-22 llvm-14 llvm-15 llvm-22 lld-22 llvm-spirv-15 spirv-tools
     ocl-icd-opencl-dev libvulkan1 mesa-vulkan-drivers vulkan-validationlayers
-    qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross openjdk-17-jdk-headless
+    qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross
+    openjdk-17-jdk-headless
 )
 missing=()
 for package in "${packages[@]}"; do

@@ -26,7 +26,6 @@ pub fn compile_for_cpu(kernel: &Kernel, processor: Processor, assumed: &Assumpti
     let code = Trace::get().timed("back end", || processor.back_end().kernel(func, &callees)).map_err(located)?;
     let statistics =
         Statistics { vector_registers: code.vector_registers, spills: code.spills, text_bytes: code.text_bytes() };
-    let statistics = (!code.texts.is_empty()).then_some(statistics);
     let bytes = native::with_float_mode_entry(processor, &code.bytes);
     let frame_bytes = code.frame_bytes;
     Ok(CpuCode { bytes, frame_bytes, statistics, by_group, lane_axis, scratch_bytes, gang, remarks })

@@ -26,7 +26,7 @@ pub struct NamedDevice {
 }
 
 fn cpu(processor: Processor) -> Result<Arc<dyn Device>> {
-    if processor == Processor::AArch64 && !processor.runs_on_host() {
+    if matches!(processor, Processor::AArch64 | Processor::Armv7) && !processor.runs_on_host() {
         return Ok(Arc::new(Emulated::new(processor)?));
     }
     Ok(Arc::new(Cpu::using(processor)?))

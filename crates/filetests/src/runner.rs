@@ -21,9 +21,11 @@ struct Platform {
 fn platform(processor: Processor) -> Platform {
     let (flags, emulator) = match processor {
         Processor::AArch64 => ("--target=aarch64-linux-gnu", ["qemu-aarch64", "cortex-a53"]),
+        Processor::Armv7 => ("--target=armv7a-linux-gnueabi -mfloat-abi=softfp -mfpu=neon", ["qemu-arm", "cortex-a8"]),
         _ => ("--target=x86_64-linux-gnu -mstackrealign", ["qemu-x86_64", "max"]),
     };
-    Platform { flags, emulator: (!processor.runs_on_host()).then_some(emulator), base: 1 << 33 }
+    let base = if processor == Processor::Armv7 { 0x9000_0000 } else { 1 << 33 };
+    Platform { flags, emulator: (!processor.runs_on_host()).then_some(emulator), base }
 }
 
 pub struct Runner {

@@ -19,13 +19,9 @@
 //!
 //! # Cargo features
 //!
-//! | Feature | Gives | Builds |
-//! |---|---|---|
-//! | `cli` | the `lanewise` command and the drop-in tools | clap, the readers of pictures and `.npy` files, the Android tools |
-//! | `portable` | code for AArch64, and for x86-64 without AVX2 | Cranelift |
-//!
-//! Both are on by default. The library needs nothing of `cli`, so a program that only uses it can ask for
-//! `default-features = false, features = ["portable"]`.
+//! The default feature `cli` gives the `lanewise` command and the drop-in tools. It builds clap, the readers of pictures
+//! and `.npy` files, and the Android tools. The library needs none of that, so a program that only uses it can ask for
+//! `default-features = false`.
 #![forbid(unsafe_code)]
 
 mod compiler;

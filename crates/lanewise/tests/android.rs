@@ -1,6 +1,7 @@
 //! `lanewise android`: an app in `android/app` runs on OpenJDK, with stand-ins for Android's own classes.
 
 use crate::support::Folder;
+use crate::targets::{AARCH64, ARMV7, Platform};
 
 pub const START: &str = "#pragma version(1)\n#pragma rs java_package_name(com.example.photo)\n";
 const LIBRARY: &str = "liblanewise_renderscript.so";
@@ -28,13 +29,13 @@ pub fn compile_java(folder: &Folder, flags: &str, folders: &str) {
 }
 
 #[test]
-fn an_app_gets_the_same_right_results_from_both_libraries() {
+fn an_app_gets_the_same_right_results_from_all_libraries() {
     let folder = with_android_folder();
     folder.write("app/odd-\"*name.rs", format!("{START}{ODD_NAMES}"));
     let said = folder.succeeds("android app -o out --depfile rule");
     assert!(said.contains("`mixed` has no method") && said.contains("wrote 4 scripts"), "{said}");
     assert!(String::from_utf8(folder.read("rule")).unwrap().contains("app/photo.rs"));
-    for abi in ["arm64-v8a", "x86_64"] {
+    for abi in ["arm64-v8a", "armeabi-v7a", "x86_64"] {
         let facts =
             folder.tool(&format!("llvm-readelf-22 --segments --dynamic --dyn-syms out/jniLibs/{abi}/{LIBRARY}"));
         let loads: Vec<&str> = facts.lines().filter(|line| line.contains("LOAD")).collect();
@@ -50,16 +51,20 @@ fn an_app_gets_the_same_right_results_from_both_libraries() {
     assert!(on_x86.lines().count() > 80 && !on_x86.contains("WARNING"), "{on_x86}");
     assert!(on_x86.contains("window 77 gets 3 x 1 in format 1\nwindow 77 is released\n"), "{on_x86}");
 
-    compile_java(&folder, "-d bridged", "arm64");
-    let for_arm = "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld";
-    folder.tool(&format!("{for_arm} arm64/bridge.c -o bridge"));
-    assert_eq!(run("-Dlanewise.threads=1 -cp bridged:classes"), on_x86);
+    compile_java(&folder, "-d bridged", "arm");
+    for (abi, Platform { triple, runner, .. }) in [("arm64-v8a", AARCH64), ("armeabi-v7a", ARMV7)] {
+        let libraries = format!("out/jniLibs/{abi}");
+        let for_arm = format!("clang-22 --target={triple} -fuse-ld=lld");
+        folder.tool(&format!("{for_arm} arm/bridge.c -o bridge"));
+        let bridge = format!("{runner} bridge {libraries}/{LIBRARY} memory").replace(' ', ",");
+        assert_eq!(run(&format!("-Dlanewise.threads=1 -Dbridge={bridge} -cp bridged:classes")), on_x86, "{abi}");
+        std::fs::remove_file(folder.path("memory")).unwrap();
 
-    let libraries = "out/jniLibs/arm64-v8a";
-    folder.tool(&format!("{for_arm} -shared window/libandroid.c -o {libraries}/libandroid.so"));
-    folder.tool(&format!("{for_arm} window/caller.c -L {libraries} -llanewise_renderscript_window -o caller"));
-    let said = folder.tool(&format!("qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH={libraries} caller"));
-    assert_eq!(said, "window 13 gets 4 x 5 in format 6\nwindow 13 is released\n");
+        folder.tool(&format!("{for_arm} -shared window/libandroid.c -o {libraries}/libandroid.so"));
+        folder.tool(&format!("{for_arm} window/caller.c -L {libraries} -llanewise_renderscript_window -o caller"));
+        let said = folder.tool(&format!("{runner} -E LD_LIBRARY_PATH={libraries} caller"));
+        assert_eq!(said, "window 13 gets 4 x 5 in format 6\nwindow 13 is released\n");
+    }
 }
 
 #[test]

@@ -36,26 +36,34 @@ int main(void) {
     return lanewise_run_reverse(&launch, in, 96) != LANEWISE_BAD_RANGE;
 }"#;
 
-#[track_caller]
-fn tool(folder: &Folder, line: &str) -> String {
-    let words: Vec<&str> = line.split(' ').collect();
-    let done = Command::new(words[0]).args(&words[1..]).current_dir(folder.path("")).output().unwrap();
-    assert!(done.status.success(), "{line}\n{}", String::from_utf8_lossy(&done.stderr));
-    String::from_utf8(done.stdout).unwrap()
+/// How to build and run a C program for a processor.
+pub struct Platform {
+    processor: &'static str,
+    pub triple: &'static str,
+    pub runner: &'static str,
 }
+
+const X86_64: Platform =
+    Platform { processor: "x86-64-v2", triple: "x86_64-linux-gnu", runner: "qemu-x86_64 -cpu Nehalem" };
+pub const AARCH64: Platform = Platform {
+    processor: "aarch64",
+    triple: "aarch64-linux-gnu",
+    runner: "qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu",
+};
+pub const ARMV7: Platform = Platform {
+    processor: "armv7",
+    triple: "armv7a-linux-gnueabi",
+    runner: "qemu-arm -cpu cortex-a8 -L /usr/arm-linux-gnueabi",
+};
 
 #[test]
 fn a_c_program_calls_a_shared_object_through_its_header() {
     let folder = Folder::with(&[("k.cl", KERNELS), ("host.c", HOST)]);
-    for (target, architecture, emulator) in [
-        ("cpu", "x86_64", "env"),
-        ("cpu:x86-64-v2", "x86_64", "qemu-x86_64 -cpu Nehalem"),
-        ("cpu:aarch64", "aarch64", "qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu"),
-    ] {
-        folder.succeeds(&format!("compile k.cl --target {target} --group 24 -o libk.so --header k.h"));
-        let flags = format!("--target={architecture}-linux-gnu -fuse-ld=lld -Wall -Wextra -Werror");
-        tool(&folder, &format!("clang-22 {flags} host.c ./libk.so -o host"));
-        tool(&folder, &format!("{emulator} ./host"));
+    let host = Platform { processor: "x86-64-v3", runner: "env", ..X86_64 };
+    for Platform { processor, triple, runner } in [host, X86_64, AARCH64, ARMV7] {
+        folder.succeeds(&format!("compile k.cl --target cpu:{processor} --group 24 -o libk.so --header k.h"));
+        folder.tool(&format!("clang-22 --target={triple} -fuse-ld=lld -Wall -Wextra -Werror host.c ./libk.so -o host"));
+        folder.tool(&format!("{runner} ./host"));
     }
 }
 
@@ -69,8 +77,22 @@ fn a_c_program_runs_two_scripts_through_their_headers() {
     folder.succeeds("compile photo.rs --target cpu -o libphoto.so --header photo.h");
     folder.succeeds("compile sums.rscript --target cpu:x86-64-v2 -o libsums.so --header sums.h");
     folder.tool("clang-22 -x c++ -Wall -Wextra -Werror -Wno-unused-function -fsyntax-only -include sums.h /dev/null");
-    folder.tool("clang-22 -std=c11 -pedantic -Wall -Wextra -Werror -pthread host.c ./libphoto.so ./libsums.so -o host");
+    let build = "-std=c11 -pedantic -Wall -Wextra -Werror -pthread host.c ./libphoto.so ./libsums.so -o host";
+    folder.tool(&format!("clang-22 {build}"));
     folder.tool("./host");
+
+    folder.succeeds("compile photo.rs --target cpu:armv7 -o libphoto.so --header photo.h");
+    folder.succeeds("compile sums.rscript --target cpu:armv7 -o libsums.so --header sums.h");
+    folder.tool(&format!("clang-22 --target={} -fuse-ld=lld {build}", ARMV7.triple));
+    folder.tool(&format!("{} ./host", ARMV7.runner));
+}
+
+/// The module as the SDK's 32-bit form of it would begin. A `Driver` has its width 17 words sooner there.
+fn for_32_bits(module: &str) -> String {
+    let body: Vec<&str> = module.lines().filter(|line| !line.starts_with("target ")).collect();
+    let head =
+        "target datalayout = \"e-p:32:32-i64:64-v128:64:128-n32-S64\"\ntarget triple = \"armv7-none-linux-gnueabi\"";
+    format!("{head}\n{}", body.join("\n").replace("%fields, i32 51", "%fields, i32 34"))
 }
 
 #[test]
@@ -78,15 +100,21 @@ fn bcc_writes_objects_that_run_as_androids_driver_calls_them() {
     let folder = Folder::with(&[
         ("k.ll", include_str!("data/kernels.ll")),
         ("driver.c", include_str!("data/driver.c")),
+        ("passing.ll", include_str!("data/passing.ll")),
+        ("passing.c", include_str!("data/passing.c")),
         ("linked.ll", include_str!("data/linked.ll")),
         ("core.ll", "define <2 x i32> @swap(<2 x i32> %v) {\n%w = shufflevector <2 x i32> %v, <2 x i32> %v, <2 x i32> <i32 1, i32 0>\nret <2 x i32> %w\n}"),
         ("main.c", "extern int total; extern const char info[] __asm__(\".rs.info\"); void init(void); int puts(const char *);
                     int twice(int x) { return 2 * x; } int main(void) { init(); puts(info); return total != 2 * 22 + 255; }"),
     ]);
     folder.succeeds("shims bin");
-    for (triple, emulator) in
-        [("x86_64-linux-gnu", "env"), ("aarch64-linux-gnu", "qemu-aarch64 -L /usr/aarch64-linux-gnu")]
-    {
+    for Platform { processor, triple, runner: emulator } in [X86_64, AARCH64, ARMV7] {
+        if processor == ARMV7.processor {
+            for name in ["k.ll", "linked.ll", "core.ll", "passing.ll"] {
+                folder.write(name, for_32_bits(&String::from_utf8(folder.read(name)).unwrap()));
+            }
+        }
+        folder.tool(&format!("bin/bcc -o passing -mtriple {triple} passing.ll"));
         folder.tool(&format!("bin/bcc -o k -output_path . -bclib libclcore.bc -mtriple {triple} k.ll"));
         folder.tool(&format!("bin/bcc -o linked -bclib core.ll -mtriple {triple} -embedRSInfo linked.ll"));
         let run = |files: &str| {
@@ -94,9 +122,14 @@ fn bcc_writes_objects_that_run_as_androids_driver_calls_them() {
             folder.tool(&format!("{emulator} ./program"))
         };
         run("driver.c k.o");
+        run("passing.c passing.o");
         assert!(run("main.c linked.o").starts_with("exportVarCount: 1\ntotal\nexportFuncCount: 0\n"));
     }
-    for (flags, words) in [("-mtriple armv7-none-linux-gnueabi k.ll", "32-bit ARM"), ("linked.ll", "`swap` takes")] {
+    for (flags, words) in [
+        ("-mtriple aarch64 k.ll", "64-bit bitcode"),
+        ("-mtriple i686 k.ll", "this processor"),
+        ("linked.ll", "`swap` takes"),
+    ] {
         let done =
             Command::new(folder.path("bin/bcc")).args(flags.split(' ')).current_dir(folder.path("")).output().unwrap();
         assert!(done.status.code() == Some(1) && String::from_utf8_lossy(&done.stderr).contains(words), "{done:?}");
@@ -126,7 +159,7 @@ fn inspect_points_at_a_gather() {
 fn a_vulkan_module_is_valid_and_describes_itself() {
     let folder = Folder::with(&[("k.cl", KERNELS)]);
     folder.succeeds("compile k.cl --target vulkan -o k.spv --reflect k.json");
-    tool(&folder, "spirv-val --target-env vulkan1.1 k.spv");
+    folder.tool("spirv-val --target-env vulkan1.1 k.spv");
     let json: String = String::from_utf8(folder.read("k.json")).unwrap().split_whitespace().collect();
     for part in [
         r#""version":1"#,

@@ -34,10 +34,21 @@ const AARCH64: [u32; 12] = [
     0xd65f_03c0,                                // ret
 ];
 
+const ARMV7: [u32; 7] = [
+    0xe92d_4010,                                // push {r4, lr}
+    0xeef1_4a10,                                // vmrs r4, fpscr
+    0xe3a0_c000,                                // mov r12, #0
+    0xeee1_ca10,                                // vmsr fpscr, r12
+    0xeb00_0000 | (ENTRY_BYTES as u32 / 4 - 6), // bl to the code, counted in words from two further on
+    0xeee1_4a10,                                // vmsr fpscr, r4
+    0xe8bd_8010,                                // pop {r4, pc}
+];
+
 /// `code` is position-independent, starts with its entry, and takes all its arguments in registers.
 pub fn with_float_mode_entry(processor: Processor, code: &[u8]) -> Vec<u8> {
     let (mut bytes, filling) = match processor {
         Processor::AArch64 => (AARCH64.map(u32::to_le_bytes).concat(), 0),
+        Processor::Armv7 => (ARMV7.map(u32::to_le_bytes).concat(), 0),
         _ => (X86.concat(), X86_BREAKPOINT),
     };
     bytes.resize(ENTRY_BYTES, filling);

@@ -22,8 +22,7 @@ pub struct CpuCode {
     pub bytes: Vec<u8>,
     /// The frame is aligned to 64 bytes.
     pub frame_bytes: u64,
-    /// Cranelift does not tell.
-    pub statistics: Option<Statistics>,
+    pub statistics: Statistics,
     pub by_group: bool,
     pub lane_axis: u8,
     pub scratch_bytes: u64,

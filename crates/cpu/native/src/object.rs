@@ -1,7 +1,7 @@
 //! What every ELF file of CPU code needs.
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_elf::{Binding, Fixup, Linker, Object, SectionKind, Symbol, SymbolKind};
+use lanewise_elf::{Binding, Class, Fixup, Linker, Object, SectionKind, Symbol, SymbolKind};
 use lanewise_kir::Global;
 
 use crate::Processor;
@@ -12,6 +12,11 @@ const MAX_DATA_BYTES: u64 = 1 << 30;
 
 const EM_X86_64: u16 = 62;
 const EM_AARCH64: u16 = 183;
+const EM_ARM: u16 = 40;
+/// The fifth version of ARM's ABI, with floats passed in general registers.
+const EF_ARM_EABI5_SOFT_FLOAT: u32 = 0x0500_0200;
+const R_ARM_ABS32: u32 = 2;
+const R_ARM_RELATIVE: u32 = 23;
 const R_X86_64_64: u32 = 1;
 const R_X86_64_RELATIVE: u32 = 8;
 const R_AARCH64_ABS64: u32 = 257;
@@ -19,15 +24,24 @@ const R_AARCH64_RELATIVE: u32 = 1027;
 
 /// An object with no sections yet, and the kind of relocation that gives a whole address.
 pub fn empty_object(processor: Processor) -> (Object, u32) {
-    let (machine, absolute) =
-        if processor == Processor::AArch64 { (EM_AARCH64, R_AARCH64_ABS64) } else { (EM_X86_64, R_X86_64_64) };
-    (Object { machine, ..Object::default() }, absolute)
+    let empty = Object::default();
+    match processor {
+        Processor::AArch64 => (Object { machine: EM_AARCH64, ..empty }, R_AARCH64_ABS64),
+        Processor::Armv7 => {
+            (Object { machine: EM_ARM, class: Class::Elf32, flags: EF_ARM_EABI5_SOFT_FLOAT, ..empty }, R_ARM_ABS32)
+        }
+        _ => (Object { machine: EM_X86_64, ..empty }, R_X86_64_64),
+    }
 }
 
 /// For an [`empty_object`] whose only relocations are whole addresses in writable sections.
 pub fn link(object: &Object, name: Option<&str>) -> Result<Vec<u8>> {
     let apply = |absolute, _, _, _: &mut [u8]| {
-        Fixup::Rebase(if absolute == R_AARCH64_ABS64 { R_AARCH64_RELATIVE } else { R_X86_64_RELATIVE })
+        Fixup::Rebase(match absolute {
+            R_AARCH64_ABS64 => R_AARCH64_RELATIVE,
+            R_ARM_ABS32 => R_ARM_RELATIVE,
+            _ => R_X86_64_RELATIVE,
+        })
     };
     object.shared(&Linker { page_size: PAGE_BYTES, apply, needed: &[], name })
 }

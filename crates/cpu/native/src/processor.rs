@@ -12,18 +12,20 @@ pub enum Processor {
     X86V3,
     X86V4,
     AArch64,
+    /// With NEON.
+    Armv7,
 }
 
 impl Processor {
-    pub const ALL: [Processor; 4] = [Self::X86V2, Self::X86V3, Self::X86V4, Self::AArch64];
+    pub const ALL: [Processor; 5] = [Self::X86V2, Self::X86V3, Self::X86V4, Self::AArch64, Self::Armv7];
 
     pub fn name(self) -> &'static str {
-        ["x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"][self as usize]
+        ["x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64", "armv7"][self as usize]
     }
 
     /// What its vector instructions are called.
     pub fn extension(self) -> &'static str {
-        ["SSE4.2", "AVX2", "AVX-512", "NEON"][self as usize]
+        ["SSE4.2", "AVX2", "AVX-512", "NEON", "32-bit NEON"][self as usize]
     }
 
     pub fn from_name(name: &str) -> Result<Processor> {
@@ -47,12 +49,13 @@ impl Processor {
             Self::X86V3 => &x64::Isa::Avx2,
             Self::X86V4 => &x64::Isa::Avx512,
             Self::AArch64 => &lanewise_arm64::Arm64,
+            Self::Armv7 => &lanewise_arm32::Arm32,
         }
     }
 
     pub fn vectors(self) -> Target {
         let (lanes, registers) = match self {
-            Self::X86V2 => (4, 16),
+            Self::X86V2 | Self::Armv7 => (4, 16),
             Self::X86V3 => (8, 16),
             Self::X86V4 => (16, 32),
             Self::AArch64 => (4, 32),

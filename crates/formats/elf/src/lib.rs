@@ -1,4 +1,4 @@
-//! Writes 64-bit little-endian ELF for any machine: relocatable objects, and shared objects without a linker.
+//! Writes little-endian ELF for any machine: relocatable objects, and shared objects without a linker.
 //! Internal to Lanewise: no stable interface.
 //!
 //! The `object` crate encodes the headers, symbols, relocations, dynamic entries and hash table. This crate decides
@@ -13,16 +13,25 @@ use object::elf;
 use object::write::elf::{Rel, SectionHeader};
 pub use shared::{Fixup, Linker};
 use symbols::{Listed, SymbolTable};
-use writer::{Place, Writer, table_header};
+use writer::{Place, Writer};
 
 #[derive(Clone, Debug, Default)]
 pub struct Object {
+    pub class: Class,
     pub machine: u16,
     pub os_abi: u8,
     pub abi_version: u8,
     pub flags: u32,
     pub sections: Vec<Section>,
     pub symbols: Vec<Symbol>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Class {
+    /// Its relocations have no addends: those are added to the 32 bits that they change.
+    Elf32,
+    #[default]
+    Elf64,
 }
 
 /// In the order of a shared object's addresses.
@@ -138,15 +147,16 @@ impl Object {
             if section.relocations.is_empty() {
                 continue;
             }
+            section.relocations.iter().for_each(|own| writer.keep_addend(*place, own.offset, own.addend));
             let entries = writer.relocation_table(section.relocations.iter().map(|relocation| Rel {
                 r_offset: relocation.offset,
                 r_sym: table.index[relocation.symbol],
                 r_type: elf::RelocationType(relocation.kind),
                 r_addend: relocation.addend,
             }));
-            let header = table_header(elf::SHT_RELA, writer.relocation_size(), symbols.index);
+            let (prefix, header) = writer.relocation_header(symbols.index);
             let header = SectionHeader { sh_info: place.index, sh_flags: elf::SHF_INFO_LINK, ..header };
-            writer.section(&format!(".rela{}", section.name), header, &entries);
+            writer.section(&format!("{prefix}{}", section.name), header, &entries);
         }
         writer.finish(self, elf::ET_REL, &[])
     }
@@ -206,6 +216,22 @@ mod tests {
         let rebased: Vec<_> = file.dynamic_relocations().unwrap().map(|(at, x)| (at, x.addend() as u64)).collect();
         assert_eq!(rebased, [(data.address() + 8, text.address() + 4)]);
         assert!(file.segments().all(|x| x.address() % 0x4000 == x.file_range().0 % 0x4000));
+    }
+
+    #[test]
+    fn a_32_bit_file_keeps_addends_in_place() {
+        let object = Object { class: Class::Elf32, machine: 40, ..sample() };
+        let bytes = object.relocatable();
+        let file = object::read::elf::ElfFile32::<object::LittleEndian>::parse(&*bytes).unwrap();
+        let text = file.section_by_name(".text").unwrap();
+        assert!(text.relocations().next().unwrap().1.has_implicit_addend());
+        assert_eq!(text.data().unwrap()[8..], (0x9090_9090u32 - 4).to_le_bytes());
+
+        let bytes = object.shared(&LINKER).unwrap();
+        let file = object::read::elf::ElfFile32::<object::LittleEndian>::parse(&*bytes).unwrap();
+        let [text, data] = [".text", ".data"].map(|name| file.section_by_name(name).unwrap());
+        assert_eq!(file.dynamic_relocations().unwrap().map(|(at, _)| at).collect::<Vec<_>>(), [data.address() + 8]);
+        assert_eq!(data.data().unwrap()[8..], (text.address() + 4).to_le_bytes());
     }
 
     #[test]

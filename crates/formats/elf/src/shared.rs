@@ -128,12 +128,17 @@ impl Object {
 
         // An entry that stays unused is R_*_NONE.
         let most: usize = self.sections_of(SectionKind::Writable).map(|(_, section)| section.relocations.len()).sum();
-        let entry_size = writer.relocation_size();
+        let (prefix, header) = writer.relocation_header(symbols.index);
+        let entry_size = header.sh_entsize;
         let room = most as u64 * entry_size;
-        let header = table_header(elf::SHT_RELA, entry_size, symbols.index);
-        let relocations = writer.section(".rela.dyn", loaded(header), &vec![0; room as usize]);
+        let relocations = writer.section(&format!("{prefix}.dyn"), loaded(header), &vec![0; room as usize]);
         if room > 0 {
-            tags.extend([(elf::DT_RELA, relocations.address), (elf::DT_RELASZ, room), (elf::DT_RELAENT, entry_size)]);
+            let names = if writer.has_addends {
+                [elf::DT_RELA, elf::DT_RELASZ, elf::DT_RELAENT]
+            } else {
+                [elf::DT_REL, elf::DT_RELSZ, elf::DT_RELENT]
+            };
+            tags.extend(names.into_iter().zip([relocations.address, room, entry_size]));
         }
         tags.extend([(elf::DT_STRSZ, exported.strings.0.len() as u64), (elf::DT_NULL, 0)]);
         LoaderTables { strings, symbols, relocations, symbol_index: exported.index, tags }
@@ -149,25 +154,19 @@ impl Object {
                 let symbol_address = symbol.section.map(|home| places[home].address + symbol.offset);
                 let target = symbol_address.map(|address| address.wrapping_add_signed(addend));
                 let address = place.address + offset;
-                let dynamic = |kind, r_sym, r_addend| Rel {
-                    r_offset: address,
-                    r_sym,
-                    r_type: elf::RelocationType(kind),
-                    r_addend,
-                };
                 let fixup = (linker.apply)(kind, target, address, writer.bytes_at(place, offset));
-                match (fixup, target) {
-                    (Fixup::Applied, _) => {}
-                    (Fixup::Rebase(kind), Some(target)) if is_writable => {
-                        for_loader.push(dynamic(kind, 0, target as i64))
-                    }
-                    (Fixup::LookUp(kind), _) if is_writable => for_loader.push(dynamic(kind, exported[number], addend)),
+                let (kind, r_sym, r_addend) = match (fixup, target) {
+                    (Fixup::Applied, _) => continue,
+                    (Fixup::Rebase(kind), Some(target)) if is_writable => (kind, 0, target as i64),
+                    (Fixup::LookUp(kind), _) if is_writable => (kind, exported[number], addend),
                     (_, None) => return Err(Diagnostic::invalid(format!("`{}` is used but not defined", symbol.name))),
                     _ => {
                         let what = format!("the address of `{}` in section {}", symbol.name, section.name);
                         return Err(Diagnostic::unsupported(what));
                     }
-                }
+                };
+                writer.keep_addend(place, offset, r_addend);
+                for_loader.push(Rel { r_offset: address, r_sym, r_type: elf::RelocationType(kind), r_addend });
             }
         }
         Ok(for_loader)
@@ -177,7 +176,7 @@ impl Object {
 fn write_dynamic_section(tables: &LoaderTables, writer: &mut Writer) -> Place {
     let mut entries = Vec::new();
     for &(tag, value) in &tables.tags {
-        writer.encoder.dynamic(&mut entries, tag, value).expect("every value fits 64 bits");
+        writer.encoder.dynamic(&mut entries, tag, value).expect("every value fits an address");
     }
     let header = table_header(elf::SHT_DYNAMIC, writer.encoder.dyn_size(), tables.strings.index);
     writer.section(".dynamic", SectionHeader { sh_flags: elf::SHF_ALLOC | elf::SHF_WRITE, ..header }, &entries)

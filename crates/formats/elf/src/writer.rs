@@ -4,7 +4,7 @@ use object::LittleEndian;
 use object::elf::{self, FileType, SectionType};
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, Rel, SectionHeader};
 
-use crate::Object;
+use crate::{Class, Object};
 
 pub struct Strings(pub Vec<u8>);
 
@@ -22,7 +22,7 @@ impl Strings {
 
 /// The header of a section of equal entries, which refer to the section `link`.
 pub fn table_header(kind: SectionType, entry_size: u64, link: u32) -> SectionHeader {
-    let align = entry_size.clamp(1, 8);
+    let align = 1 << entry_size.max(1).trailing_zeros().min(3);
     SectionHeader { sh_type: kind, sh_link: link, sh_entsize: entry_size, sh_addralign: align, ..Default::default() }
 }
 
@@ -39,6 +39,7 @@ pub struct Writer {
     pub encoder: Encoder<LittleEndian>,
     /// Address minus file offset for the sections to come; none for those that are not loaded.
     pub slide: Option<u64>,
+    pub has_addends: bool,
     file: Vec<u8>,
     /// All but the null one.
     headers: Vec<SectionHeader>,
@@ -48,9 +49,17 @@ pub struct Writer {
 impl Writer {
     /// Leaves room for the file's header and this many segments' headers.
     pub fn new(object: &Object, segments: usize) -> Writer {
-        let encoder = Encoder::new(LittleEndian, true, elf::Machine(object.machine));
+        let has_addends = object.class == Class::Elf64;
+        let encoder = Encoder::new(LittleEndian, object.class == Class::Elf64, elf::Machine(object.machine));
         let room = encoder.file_header_size() + segments as u64 * encoder.program_header_size();
-        Writer { encoder, slide: None, file: vec![0; room as usize], headers: Vec::new(), names: Strings::new() }
+        Writer {
+            encoder,
+            slide: None,
+            has_addends,
+            file: vec![0; room as usize],
+            headers: Vec::new(),
+            names: Strings::new(),
+        }
     }
 
     pub fn end(&self) -> u64 {
@@ -88,15 +97,25 @@ impl Writer {
         self.bytes_at(section, 0)[..bytes.len()].copy_from_slice(bytes);
     }
 
-    /// The size of a relocation, which always has an addend.
-    pub fn relocation_size(&self) -> u64 {
-        self.encoder.rel_size(true)
+    /// What the name of a table of relocations starts with, and its header.
+    pub fn relocation_header(&self, symbols: u32) -> (&'static str, SectionHeader) {
+        let (prefix, kind) = if self.has_addends { (".rela", elf::SHT_RELA) } else { (".rel", elf::SHT_REL) };
+        (prefix, table_header(kind, self.encoder.rel_size(self.has_addends), symbols))
+    }
+
+    /// Puts a relocation's addend in its place, if the table has no room for it.
+    pub fn keep_addend(&mut self, section: Place, offset: u64, addend: i64) {
+        if !self.has_addends {
+            let word: &mut [u8; 4] =
+                self.bytes_at(section, offset).first_chunk_mut().expect("a relocation changes a word");
+            *word = i32::from_le_bytes(*word).wrapping_add(addend as i32).to_le_bytes();
+        }
     }
 
     pub fn relocation_table(&self, relocations: impl IntoIterator<Item = Rel>) -> Vec<u8> {
         let mut table = Vec::new();
         for relocation in relocations {
-            self.encoder.relocation(&mut table, true, &relocation);
+            self.encoder.relocation(&mut table, self.has_addends, &relocation);
         }
         table
     }

@@ -26,7 +26,8 @@ flags! {
     /// A product may fuse with a sum that also has this flag.
     CONTRACT "contract" 7;
     REASSOCIATE "reassoc" 8;
-    /// The relaxed accuracy tier is enough. On `fdiv` and `sqrt`: OpenCL's default 2.5 and 3 ULP.
+    /// The relaxed accuracy tier is enough. On `fdiv` and `sqrt`: OpenCL's default 2.5 and 3 ULP. See also
+    /// [`crate::Op::may_flush_denormals`].
     RELAXED "relaxed" 9;
     /// The native accuracy tier is enough.
     NATIVE "native" 10;

@@ -384,6 +384,11 @@ impl Op {
             || matches!(self, UAvg | MaskEq | MaskSgt | MaskUgt | Blend)
     }
 
+    /// With [`crate::Flags::RELAXED`], it may take denormals for zeros and give zeros for them.
+    pub fn may_flush_denormals(self) -> bool {
+        matches!(self, Op::FAdd | Op::FSub | Op::FMul | Op::FMulAdd | Op::FMin | Op::FMax | Op::Fcmp(_))
+    }
+
     /// Its first argument is the address that it accesses, and no other argument is.
     pub fn is_access(self) -> bool {
         matches!(self, Op::Load(_) | Op::Store(_) | Op::Atomic(..))

@@ -28,7 +28,7 @@ pub use masks::short_prefix;
 pub use sign::Sign;
 pub use table::{
     Atomic, AtomicSupport, DoubleRounding, FloatDivision, FloatToLong, Fma, HalfConversions, IntegerDivision,
-    MaskedAccesses, NarrowTypes, Operation, Rule, Support, Table,
+    MaskedAccesses, NarrowTypes, Operation, Rule, SingleRounding, Support, Table,
 };
 
 /// Needs a function without calls to inline, block copies or fills. Leaves only what the table calls native, and

@@ -19,6 +19,7 @@ pub struct Table<'a> {
     pub float_division: FloatDivision,
     pub half_conversions: HalfConversions,
     pub fma: Fma,
+    pub single_rounding: SingleRounding,
     pub double_rounding: DoubleRounding,
     pub float_to_long: FloatToLong,
     /// Rewrites into the target's own instructions. What it builds is made legal in turn, but for atomics and the
@@ -38,6 +39,7 @@ impl Table<'_> {
         float_division: FloatDivision::Native,
         half_conversions: HalfConversions::Native,
         fma: Fma::Native,
+        single_rounding: SingleRounding::Native,
         double_rounding: DoubleRounding::Native,
         float_to_long: FloatToLong::Native,
         own: &|_, _| None,
@@ -201,7 +203,15 @@ pub enum Fma {
     MayRoundTwice,
 }
 
-/// `floor`, `ceil`, `ftrunc` and `rint` of an `f64`.
+/// `floor`, `ceil`, `ftrunc` and `rint` of an `f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SingleRounding {
+    Native,
+    /// There are none, but sums are exact.
+    ByAddition,
+}
+
+/// The same of an `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DoubleRounding {
     Native,

@@ -29,7 +29,7 @@ enum Emit {
 pub struct Compile {
     /// LLVM text or bitcode, SPIR-V, or source code; `-` is standard input
     input: PathBuf,
-    /// llvm, spirv, vulkan[:FEATURE+...], cpu[:x86-64-v2|x86-64-v3|x86-64-v4|aarch64] or amdgcn:CPU
+    /// llvm, spirv, vulkan[:FEATURE+...], cpu[:x86-64-v2|x86-64-v3|x86-64-v4|aarch64|armv7] or amdgcn:CPU
     #[arg(long)]
     target: String,
     /// The file to write; `-` is standard output

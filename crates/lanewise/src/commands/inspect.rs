@@ -59,12 +59,11 @@ impl Inspect {
             long_axes: [true; 3],
             whole_gangs: [false; 3],
         };
-        for processor in [Processor::X86V4, Processor::X86V3] {
+        for processor in Processor::ALL {
             let cpu = compile_for_cpu(&kernel, processor, &assumed)?;
             _ = write!(text, "  cpu:{}: gangs of {} along dimension {}", processor.name(), cpu.gang, cpu.lane_axis);
-            if let Some(Statistics { vector_registers, spills, text_bytes }) = cpu.statistics {
-                _ = writeln!(text, ", {vector_registers} vector registers, {spills} spills, {text_bytes} bytes");
-            }
+            let Statistics { vector_registers, spills, text_bytes } = cpu.statistics;
+            _ = writeln!(text, ", {vector_registers} vector registers, {spills} spills, {text_bytes} bytes");
             for remark in &cpu.remarks {
                 _ = writeln!(text, "    {}: {}", kernel.module.place(remark.span), remark.text);
             }

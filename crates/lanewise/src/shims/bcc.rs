@@ -27,13 +27,11 @@ fn main(flags: &Flags) -> Result<()> {
     let processor = match triple.split('-').next().unwrap_or_default() {
         "aarch64" | "arm64" | "renderscript64" => DriverProcessor::AArch64,
         "x86_64" => DriverProcessor::X86_64,
-        name => {
-            let kind =
-                if name.starts_with("arm") || name.starts_with("thumb") { "32-bit ARM" } else { "this processor" };
-            let error = Diagnostic::unsupported(format!("code for {kind} (`{triple}`)")).in_file(&input.name());
-            return Err(
-                error.help("-mtriple takes aarch64 and x86_64; `lanewise run` and `compile` read 32-bit bitcode too")
-            );
+        "renderscript32" => DriverProcessor::Armv7,
+        "arm" | "armv7" | "armv7a" | "thumb" | "thumbv7" | "thumbv7a" => DriverProcessor::Armv7,
+        _ => {
+            let error = Diagnostic::unsupported(format!("code for this processor (`{triple}`)")).in_file(&input.name());
+            return Err(error.help("-mtriple takes armv7, aarch64 and x86_64"));
         }
     };
     // Its mathematics is built in, so Android's library need not exist.

@@ -11,7 +11,7 @@ final class Native {
         try {
             System.loadLibrary(Abi.LIBRARY);
         } catch (UnsatisfiedLinkError error) {
-            throw new RSRuntimeException("Cannot load lib" + Abi.LIBRARY + ".so, which exists only for 64-bit processes: " + error);
+            throw new RSRuntimeException("Cannot load lib" + Abi.LIBRARY + ".so, which does not exist for 32-bit x86: " + error);
         }
     }
 

@@ -24,9 +24,25 @@ pub fn aarch64_copy(to: u32, from: u32) -> u32 {
     0xaa00_03e0 | from << 16 | to
 }
 
+/// `place` counts a call's words, of which the first four are in registers and the rest on the stack.
+pub fn armv7_fetch(to: u32, place: u32) -> u32 {
+    match place.checked_sub(4) {
+        None => 0xe1a0_0000 | to << 12 | place,
+        Some(on_stack) => 0xe59d_0000 | to << 12 | (4 * on_stack),
+    }
+}
+
+pub fn armv7_set(to: u32, number: u8) -> u32 {
+    0xe3a0_0000 | to << 12 | u32::from(number)
+}
+
 /// `table` comes first.
 pub fn functions(processor: Processor) -> Vec<(&'static str, Vec<u8>)> {
-    let codes = if processor == Processor::AArch64 { aarch64() } else { x86_64() };
+    let codes = match processor {
+        Processor::AArch64 => aarch64(),
+        Processor::Armv7 => armv7(),
+        _ => x86_64(),
+    };
     ["table", "map", "unmap", "view", "run"].into_iter().zip(codes).collect()
 }
 
@@ -72,6 +88,37 @@ fn aarch64() -> [Vec<u8>; 5] {
         &[copy(0, 2), copy(1, 3), set(8, MUNMAP), SVC, RET],
         &[copy(1, 2), copy(2, 3), load(16, 0, 0), load(16, 16, NEW_BUFFER), BR_X16],
         &[copy(16, 2), copy(0, 3), copy(1, 4), copy(2, 5), copy(3, 6), BR_X16],
+    ];
+    codes.map(|words| words.iter().flat_map(|word| word.to_le_bytes()).collect())
+}
+
+/// A `long` takes two words, of which the low one is enough, except in a result.
+fn armv7() -> [Vec<u8>; 5] {
+    const MMAP2: u8 = 192;
+    const MUNMAP: u8 = 91;
+    const SVC: u32 = 0xef00_0000;
+    const PUSH_R4_R5_R7_LR: u32 = 0xe92d_40b0;
+    const POP_R4_R5_R7_PC: u32 = 0xe8bd_80b0;
+    const SET_R4_TO_MINUS_ONE: u32 = 0xe3e0_4000;
+    /// The last 4,096 numbers are errors.
+    const TEST_R0_FOR_ERROR: u32 = 0xe370_0a01;
+    const SET_R1_TO_MINUS_ONE_IF_SO: u32 = 0x23e0_1000;
+    const BX_R12: u32 = 0xe12f_ff1c;
+    const BX_LR: u32 = 0xe12f_ff1e;
+    let [r12, pc] = [12, 15];
+    let fetch = armv7_fetch;
+    let set = armv7_set;
+    let load = |to: u32, from: u32, index: u32| 0xe590_0000 | from << 16 | to << 12 | (4 * index);
+    let adr_r0 = 0xe28f_0000 | u32::from(TABLE_DISTANCE - 8);
+    let map =
+        [set(0, 0), fetch(1, 2), set(2, READ_AND_WRITE), set(3, PRIVATE_AND_ANONYMOUS), SET_R4_TO_MINUS_ONE, set(5, 0)];
+    let widen = [set(1, 0), TEST_R0_FOR_ERROR, SET_R1_TO_MINUS_ONE_IF_SO];
+    let codes: [&[u32]; 5] = [
+        &[adr_r0, set(1, 0), BX_LR],
+        &[&[PUSH_R4_R5_R7_LR], &map[..], &[set(7, MMAP2), SVC], &widen, &[POP_R4_R5_R7_PC]].concat(),
+        &[fetch(0, 2), fetch(1, 4), PUSH_R4_R5_R7_LR, set(7, MUNMAP), SVC, POP_R4_R5_R7_PC],
+        &[fetch(1, 2), fetch(2, 4), fetch(3, 5), load(r12, 0, 0), load(pc, r12, NEW_BUFFER)],
+        &[fetch(r12, 2), fetch(0, 4), fetch(1, 6), fetch(2, 8), fetch(3, 10), BX_R12],
     ];
     codes.map(|words| words.iter().flat_map(|word| word.to_le_bytes()).collect())
 }

@@ -39,7 +39,8 @@ pub use survey::{Survey, classes_in, survey};
 pub const DEFAULT_PACKAGE: &str = "lanewise.renderscript";
 
 /// Android's name for each processor. Its x86-64 promises no more than the second level.
-const ABIS: [(&str, Processor); 2] = [("arm64-v8a", Processor::AArch64), ("x86_64", Processor::X86V2)];
+const ABIS: [(&str, Processor); 3] =
+    [("arm64-v8a", Processor::AArch64), ("armeabi-v7a", Processor::Armv7), ("x86_64", Processor::X86V2)];
 
 /// Something in the app that the output does not serve.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ use crate::Package;
 
 const PAGE_BYTES: u64 = 16 << 10;
 const R_X86_64_PC32: u32 = 2;
+const R_ARM_REL32: u32 = 3;
 const R_AARCH64_LD_PREL_LO19: u32 = 273;
 
 /// Which of a JNI function's arguments the imported one takes. The environment is the first, and the class the second.
@@ -16,12 +17,19 @@ struct Forward {
     method: &'static str,
     import: &'static str,
     arguments: &'static [u8],
+    /// The same in words of 32 bits, of which a `long` has two.
+    words: &'static [u8],
 }
 
 const FORWARDS: [Forward; 3] = [
-    Forward { method: "acquire", import: "ANativeWindow_fromSurface", arguments: &[0, 2] },
-    Forward { method: "configure", import: "ANativeWindow_setBuffersGeometry", arguments: &[2, 3, 4, 5] },
-    Forward { method: "release", import: "ANativeWindow_release", arguments: &[2] },
+    Forward { method: "acquire", import: "ANativeWindow_fromSurface", arguments: &[0, 2], words: &[0, 2] },
+    Forward {
+        method: "configure",
+        import: "ANativeWindow_setBuffersGeometry",
+        arguments: &[2, 3, 4, 5],
+        words: &[2, 4, 5, 6],
+    },
+    Forward { method: "release", import: "ANativeWindow_release", arguments: &[2], words: &[2] },
 ];
 
 /// Code that ends in a jump through an address in memory, and the relocation that says where that address is.
@@ -41,11 +49,27 @@ fn aarch64(arguments: &[u8], pointer: usize) -> (Vec<u8>, Relocation) {
     (code, Relocation { offset: 4 * arguments.len() as u64, symbol: pointer, kind: R_AARCH64_LD_PREL_LO19, addend: 0 })
 }
 
+/// It returns here, since a pointer that the function gives must become a `long`.
+fn armv7(words: &[u8], pointer: usize) -> (Vec<u8>, Relocation) {
+    const PUSH_R4_LR: u32 = 0xe92d_4010;
+    const LOAD_DISTANCE_TO_R12: u32 = 0xe59f_c00c;
+    const LOAD_R12_FROM_THAT_FAR: u32 = 0xe79f_c00c;
+    const BLX_R12: u32 = 0xe12f_ff3c;
+    const POP_R4_PC: u32 = 0xe8bd_8010;
+    let copies = words.iter().zip(0..).map(|(&from, to)| crate::jni::armv7_fetch(to, from.into()));
+    let call =
+        [PUSH_R4_LR, LOAD_DISTANCE_TO_R12, LOAD_R12_FROM_THAT_FAR, BLX_R12, crate::jni::armv7_set(1, 0), POP_R4_PC];
+    let code: Vec<u8> = copies.chain(call).chain([0]).flat_map(u32::to_le_bytes).collect();
+    // The second load counts from two words before the distance.
+    let relocation = Relocation { offset: code.len() as u64 - 4, symbol: pointer, kind: R_ARM_REL32, addend: 8 };
+    (code, relocation)
+}
+
 fn apply(kind: u32, target: Option<u64>, address: u64, bytes: &mut [u8]) -> Fixup {
     let Some(target) = target else { return Fixup::LookUp(kind) };
     let distance = target.wrapping_sub(address) as u32;
     let word: &mut [u8; 4] = bytes.first_chunk_mut().expect("an instruction is there");
-    let field = if kind == R_X86_64_PC32 { distance } else { distance >> 2 << 5 };
+    let field = if kind == R_AARCH64_LD_PREL_LO19 { distance >> 2 << 5 } else { distance };
     *word = (u32::from_le_bytes(*word) | field).to_le_bytes();
     Fixup::Applied
 }
@@ -66,8 +90,11 @@ pub fn shared_object(processor: Processor, runtimes: &[Package], name: &str) -> 
             offset,
             size: 8,
         });
-        let assemble = if processor == Processor::AArch64 { aarch64 } else { x86_64 };
-        let (code, relocation) = assemble(forward.arguments, pointer);
+        let (code, relocation) = match processor {
+            Processor::AArch64 => aarch64(forward.arguments, pointer),
+            Processor::Armv7 => armv7(forward.words, pointer),
+            _ => x86_64(forward.arguments, pointer),
+        };
         let start = object.sections[text].bytes.len() as u64;
         object.sections[text].relocations.push(Relocation { offset: start + relocation.offset, ..relocation });
         object.sections[text].bytes.extend(&code);

@@ -57,6 +57,7 @@ pub fn prepare(func: &mut Function, module: &Module, manner: Manner) -> Result<(
         // These promise that nothing overflows, which is what the bounds checks doubt.
         data.flags = data.flags.without(Flags::INBOUNDS | Flags::NSW | Flags::NUW | Flags::INDEX);
         data.flags |= Flags::CONTRACT.when(manner.is_relaxed && matches!(data.op, Op::FAdd | Op::FSub | Op::FMul));
+        data.flags |= Flags::RELAXED.when(manner.is_relaxed && data.op.may_flush_denormals());
     }
     let is_random =
         func.insts_in(&Cfg::new(func).order).any(|data| Primitive::of(func, data) == Some(Primitive::Random));

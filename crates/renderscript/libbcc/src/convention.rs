@@ -11,7 +11,11 @@ fn takes_only_words(module: &Module, id: GlobalId) -> Option<bool> {
     let types = &module.types;
     let attributes = &module.attributes[module[id].as_function()?.attributes];
     let signature = types.signature(module[id].value_type)?;
-    let is_word = |ty| types.is_pointer(ty) || [Type::I32, Type::I64, Type::FLOAT, Type::DOUBLE].contains(&ty);
+    // The 32-bit bitcode passes an object as its one word.
+    let is_handle =
+        |ty| types.is_aggregate(ty) && types.element_count(ty) == Some(1) && types.element(ty, 0) == Some(Type::I32);
+    let is_word =
+        |ty| types.is_pointer(ty) || is_handle(ty) || [Type::I32, Type::I64, Type::FLOAT, Type::DOUBLE].contains(&ty);
     let is_in_memory = |index| ["byval", "sret"].iter().any(|name| attributes.parameter(index).has(name));
     let takes_well = signature.parameters.iter().enumerate().all(|(index, &ty)| is_word(ty) && !is_in_memory(index));
     let result = signature.result;
@@ -30,7 +34,7 @@ fn takes_an_object(name: &str) -> bool {
 /// On x86-64 the driver takes objects on the stack, while the bitcode passes their addresses.
 pub fn check_convention(modules: &[&Module], name: &str, processor: DriverProcessor) -> Result<()> {
     let is_plain = modules.iter().find_map(|module| takes_only_words(module, module.find(name)?)) == Some(true);
-    if is_plain && (processor == DriverProcessor::AArch64 || !takes_an_object(name)) {
+    if is_plain && (processor != DriverProcessor::X86_64 || !takes_an_object(name)) {
         return Ok(());
     }
     let error = Diagnostic::unsupported(format!("the way in which `{name}` takes its parameters or gives its result"));

@@ -20,10 +20,11 @@ const TEXT: usize = 0;
 const CONSTANTS: usize = 1;
 const DATA: usize = 2;
 
-/// The processors whose Android has a 64-bit driver.
+/// The processors whose Android has a driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DriverProcessor {
     AArch64,
+    Armv7,
     X86_64,
 }
 
@@ -70,9 +71,11 @@ impl DriverObject<'_> {
         mut module: Module,
         prepare: impl Fn(&kir::Module, FuncId) -> Result<kir::Function>,
     ) -> Result<Vec<u8>> {
-        if module.layout()?.pointer_bits(0) != 64 || module.triple.as_str() == SOURCE_TRIPLE {
-            let error = Diagnostic::unsupported("an object file of anything but the SDK's 64-bit bitcode");
-            return Err(error.help("`lanewise compile --target cpu:aarch64` takes any script"));
+        let width = if self.processor == DriverProcessor::Armv7 { 32 } else { 64 };
+        if module.layout()?.pointer_bits(0) != width || module.triple.as_str() == SOURCE_TRIPLE {
+            let error =
+                Diagnostic::unsupported(format!("an object file of anything but the SDK's {width}-bit bitcode"));
+            return Err(error.help("`lanewise compile --target cpu` takes any script for any processor"));
         }
         expand_kernels(&mut module)?;
         let exports = Exports::read(&module)?;
@@ -83,6 +86,7 @@ impl DriverObject<'_> {
 
         let processor = match self.processor {
             DriverProcessor::AArch64 => Processor::AArch64,
+            DriverProcessor::Armv7 => Processor::Armv7,
             DriverProcessor::X86_64 => Processor::X86V2,
         };
         let (mut object, absolute) = empty_object(processor);
@@ -97,6 +101,12 @@ impl DriverObject<'_> {
             let located = |error: Diagnostic| error.at(lowered.module.place(lowered.module.functions[id].span));
             check_convention(&modules, name, self.processor).map_err(located)?;
             let func = prepare(&lowered.module, id).map_err(located)?;
+            for data in func.insts_in(&kir::Cfg::new(&func).order) {
+                if let kir::Op::Call(callee) = data.op {
+                    check_convention(&modules, &lowered.module.functions[callee].name, self.processor)
+                        .map_err(located)?;
+                }
+            }
             let code = processor.back_end().function(func).map_err(located)?;
             let start =
                 define(&mut object, TEXT, Definition::exported(name.clone(), machine::CODE_ALIGN as u64, &code.bytes))
@@ -106,7 +116,6 @@ impl DriverObject<'_> {
                     machine::Symbol::Global(id) => id.index(),
                     machine::Symbol::Function(id) => {
                         let name = &lowered.module.functions[id].name;
-                        check_convention(&modules, name, self.processor).map_err(located)?;
                         *imports.entry(id).or_insert_with(|| object.add_symbol(Symbol::undefined(name)))
                     }
                 };

@@ -1,6 +1,6 @@
 //! What a function does on its way in and out.
 
-use lanewise_machine::{Allocated, Convention, FRAME_ALIGN};
+use lanewise_machine::{Allocated, Convention};
 use regalloc2::RegClass;
 
 use super::word::{Word, add_constant};
@@ -16,6 +16,7 @@ const PROBE_BYTES: i64 = 4096;
 pub struct Frame {
     pub convention: Convention,
     pub bytes: i64,
+    align: i64,
     /// The number of the register in which a kernel gets its frame.
     given_in: u8,
     stack_argument_bytes: i64,
@@ -55,6 +56,7 @@ impl Frame {
         Frame {
             convention: program.convention,
             bytes: allocated.frame_bytes() as i64,
+            align: program.slot_align as i64,
             given_in: program.param_count as u8,
             stack_argument_bytes: i64::from(program.stack_argument_bytes.next_multiple_of(PAIR_BYTES as u32)),
             saved,
@@ -64,7 +66,7 @@ impl Frame {
     /// What it takes of the stack below the saved registers. The stack is aligned less than a frame is.
     fn stack_bytes(&self) -> i64 {
         let has_own_frame = self.convention == Convention::Platform && self.bytes > 0;
-        self.stack_argument_bytes + if has_own_frame { self.bytes + FRAME_ALIGN as i64 } else { 0 }
+        self.stack_argument_bytes + if has_own_frame { self.bytes + self.align } else { 0 }
     }
 
     pub fn prologue(&self) -> Vec<Word> {
@@ -81,8 +83,8 @@ impl Frame {
         match self.convention {
             Convention::Kernel => words.extend(add_constant(FRAME, self.given_in, 0)),
             Convention::Platform if self.bytes > 0 => {
-                words.extend(add_constant(FRAME, STACK, self.stack_argument_bytes + FRAME_ALIGN as i64));
-                let mask = logical_immediate(FRAME_ALIGN.wrapping_neg(), Size::D).expect("it is a run of ones");
+                words.extend(add_constant(FRAME, STACK, self.stack_argument_bytes + self.align));
+                let mask = logical_immediate(-self.align as u64, Size::D).expect("it is a run of ones");
                 words.push(Word::pinned(
                     AND_IMMEDIATE.sized(Size::D).with(mask).register(At::D, FRAME).register(At::N, FRAME),
                 ));

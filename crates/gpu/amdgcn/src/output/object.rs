@@ -113,7 +113,7 @@ impl Program {
         let sections =
             [(".text", SectionKind::Code), (".rodata", SectionKind::ReadOnly), (".data", SectionKind::Writable)];
         let sections = sections.map(|(name, kind)| Section::new(name, kind, 4, Vec::new())).into();
-        Object { machine: EM_AMDGPU, os_abi, abi_version, flags, sections, symbols: Vec::new() }
+        Object { machine: EM_AMDGPU, os_abi, abi_version, flags, sections, ..Object::default() }
     }
 
     fn object(&self) -> Object {

@@ -13,7 +13,8 @@ use lanewise_library::build;
 use smallvec::smallvec;
 
 use crate::{
-    DoubleRounding, FloatDivision, FloatToLong, Fma, HalfConversions, IntegerDivision, Operation, Sign, Table,
+    DoubleRounding, FloatDivision, FloatToLong, Fma, HalfConversions, IntegerDivision, Operation, Sign, SingleRounding,
+    Table,
 };
 
 /// Keeps a division's operands to those that its instruction takes. The division stays.
@@ -66,6 +67,9 @@ pub fn replace(b: &mut Builder, data: &InstData, table: &Table) -> Option<Values
             DoubleRounding::ByAddition => build(b, |site| rounding::by_addition(op, site.num(x)).value),
             DoubleRounding::ByMasking => rounding::by_masking(b, op, x),
         },
+        Op::Floor | Op::Ceil | Op::FTrunc | Op::Rint if table.single_rounding == SingleRounding::ByAddition => {
+            build(b, |site| rounding::by_addition(op, site.num(x)).value)
+        }
         Op::FToS | Op::FToU if to.scalar == Scalar::I64 && table.float_to_long == FloatToLong::ByHalves => {
             build(b, |site| long::from_float(site.num(x), Sign::of(op)).value)
         }

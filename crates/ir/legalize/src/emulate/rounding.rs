@@ -1,11 +1,11 @@
-//! `floor`, `ceil`, `ftrunc` and `rint` of doubles.
+//! `floor`, `ceil`, `ftrunc` and `rint`.
 
 use lanewise_kir::{Builder, FloatCond, IntCond, Op, Type, Value};
 use lanewise_library::Num;
 
-/// Adding 2^52 leaves no room for a fraction.
+/// Adding 2^52 to a double, or 2^23 to a float, leaves no room for a fraction.
 pub fn by_addition<'a>(op: Op, x: Num<'a>) -> Num<'a> {
-    let limit = 2f64.powi(52);
+    let limit = 2f64.powi(if x.ty().bits() == 64 { 52 } else { 23 });
     let size = x.abs();
     let nearest = size + limit - limit;
     let corrected = |rounded: Num<'a>, is_wrong: FloatCond, exact: Num<'a>, step: f64| {

@@ -10,7 +10,7 @@ import java.nio.channels.FileChannel;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Stands in for the class of native methods, and has bridge.c call those of the AArch64 library under QEMU. */
+/** Stands in for the class of native methods, and has bridge.c call those of an ARM library under QEMU. */
 final class Native {
     private static final int TABLE = 0, MAP = 1, UNMAP = 2, VIEW = 3, RUN = 4;
     private static final TreeMap<Long, ByteBuffer> SHARED = new TreeMap<>();
@@ -22,9 +22,7 @@ final class Native {
         try {
             if (bridge == null) {
                 file = new RandomAccessFile(new File("memory"), "rw").getChannel();
-                String line = "qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu bridge "
-                        + "out/jniLibs/arm64-v8a/liblanewise_renderscript.so memory";
-                bridge = new ProcessBuilder(line.split(" ")).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+                bridge = new ProcessBuilder(System.getProperty("bridge").split(",")).redirectError(ProcessBuilder.Redirect.INHERIT).start();
             }
             ByteBuffer request = ByteBuffer.allocate(48).order(ByteOrder.LITTLE_ENDIAN);
             request.asLongBuffer().put(words);
