@@ -93,6 +93,9 @@ fn indexed(b: &mut Builder, pointer: Value, shapes: &Shapes) -> Option<Value> {
     {
         return None;
     }
+    if bytes.terms.is_empty() {
+        return None;
+    }
     let shift = bytes.terms.iter().map(|term| term.1.trailing_zeros()).fold(3, u32::min);
     let mut sum = Sum::new(Precision::Low32Bits);
     for &(value, factor) in &bytes.terms {
@@ -119,7 +122,7 @@ pub fn index_in_32_bits(func: &mut Function, shapes: &Shapes) -> bool {
         let mut b = Builder::new(func, block);
         for inst in std::mem::take(&mut b.func.blocks[block].insts) {
             let data = &b.func.insts[inst];
-            if let Some(&pointer) = data.args.first().filter(|&&x| data.op.is_access() && !shapes.is_uniform(x)) {
+            if let Some(&pointer) = data.args.first().filter(|_| data.op.is_access()) {
                 b.span = data.span;
                 b.func.insts[inst].args[0] = indexed(&mut b, pointer, shapes).unwrap_or(pointer);
             }

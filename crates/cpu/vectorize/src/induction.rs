@@ -19,6 +19,8 @@ pub struct Induction {
 /// A loop goes on only while `induction + offset`, perhaps widened, stands in `relation` to `limit`.
 #[derive(Clone, Copy, Debug)]
 pub struct Counter {
+    /// The comparison, and whether it must be true.
+    pub test: Wanted,
     pub induction: Induction,
     /// Whether the test sees the next round's value, and not this round's.
     pub tests_next: bool,
@@ -28,10 +30,26 @@ pub struct Counter {
     pub limit: Value,
 }
 
+/// A condition and what it must be.
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    pub condition: Value,
+    pub is_true: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct LoopFacts {
     pub inductions: Vec<Induction>,
-    pub counter: Option<Counter>,
+    pub counters: Vec<Counter>,
+    /// How many tests may end the loop, those of counters included.
+    #[expect(dead_code)]
+    pub exits: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Join {
+    condition: Value,
+    args: [Value; 2],
 }
 
 pub struct Inductions {
@@ -40,7 +58,7 @@ pub struct Inductions {
     /// When the walk reached each value's definition.
     made_at: SecondaryMap<Value, u32>,
     /// What the two arms of an `if` pass to each parameter of the block after it.
-    joined: SecondaryMap<Value, Option<[Value; 2]>>,
+    joined: SecondaryMap<Value, Option<Join>>,
     time: u32,
 }
 
@@ -54,6 +72,10 @@ impl Inductions {
 
     pub fn of_loop(&self, header: Block) -> Option<&LoopFacts> {
         self.loops[header].as_ref()
+    }
+
+    pub fn counters(&self) -> impl Iterator<Item = Counter> {
+        self.loops.values().flatten().flat_map(|facts| facts.counters.iter().copied())
     }
 
     /// With the facts of its loop.
@@ -76,8 +98,9 @@ impl Inductions {
                 Node::If(arms) => {
                     arms.iter().for_each(|arm| self.walk(func, arm));
                     let passed = arms.each_ref().map(|arm| &func.blocks[last_block(arm)].terminator.edges()[0].args);
+                    let condition = func.blocks[last_block(&nodes[..index])].terminator.operands()[0];
                     for (place, &param) in func.blocks[first_block(&nodes[index + 1..])].params.iter().enumerate() {
-                        self.joined[param] = Some(passed.map(|args| args[place]));
+                        self.joined[param] = Some(Join { condition, args: passed.map(|args| args[place]) });
                     }
                 }
                 Node::Loop(body) => {
@@ -91,17 +114,23 @@ impl Inductions {
 
     /// The tests that must all be true for a loop to go on. Where an arm passes false in place of one, that arm leaves
     /// the loop: `staying` gets the other arm of its join.
-    fn tests_of(&self, func: &Function, condition: Value, staying: &mut Vec<(ValueDef, usize)>) -> Vec<Value> {
-        let mut pending = vec![condition];
+    fn tests_of(&self, func: &Function, condition: Value, staying: &mut Vec<(ValueDef, usize)>) -> Vec<Wanted> {
+        let mut pending = vec![Wanted { condition, is_true: true }];
         let mut tests = Vec::new();
-        while let Some(test) = pending.pop().filter(|_| tests.len() + staying.len() + pending.len() < MAX_TESTS) {
-            let leaving = |args: [Value; 2]| Some((args, args.iter().position(|&arg| func.as_const(arg) == Some(0))?));
-            match (self.joined[test].and_then(leaving), func.made_by::<2>(test, Op::And)) {
-                (Some((args, side)), _) => {
-                    staying.push((func.def(test), 1 - side));
-                    pending.push(args[1 - side]);
+        while let Some(test) = pending.pop() {
+            let Wanted { condition, is_true } = test;
+            let has_room = tests.len() + staying.len() + pending.len() < MAX_TESTS;
+            let leaving = |join: Join| {
+                Some((join, join.args.iter().position(|&arg| func.as_const(arg) == Some((!is_true).into()))?))
+            };
+            let halves = func.made_by::<2>(condition, if is_true { Op::And } else { Op::Or });
+            match (self.joined[condition].and_then(leaving), halves) {
+                (Some((join, side)), _) if has_room => {
+                    staying.push((func.def(condition), 1 - side));
+                    pending.push(Wanted { condition: join.condition, is_true: side == 1 });
+                    pending.push(Wanted { condition: join.args[1 - side], is_true });
                 }
-                (_, Some(halves)) => pending.extend(halves),
+                (_, Some(halves)) if has_room => pending.extend(halves.map(|condition| Wanted { condition, is_true })),
                 _ => tests.push(test),
             }
         }
@@ -119,7 +148,7 @@ impl Inductions {
         let tests = self.tests_of(func, *condition, &mut staying);
         let on_the_way_round = |&value: &Value| {
             let &(_, side) = staying.iter().find(|join| join.0 == func.def(value))?;
-            Some(self.joined[value]?[side])
+            Some(self.joined[value]?.args[side])
         };
         let induction = |(place, &param): (usize, &Value)| {
             let sum = func.producer(std::iter::successors(Some(back.args[place]), on_the_way_round).last()?)?;
@@ -131,15 +160,16 @@ impl Inductions {
         };
         let inductions: Vec<Induction> =
             func.blocks[back.block].params.iter().enumerate().filter_map(induction).collect();
-        let counter = |&test: &Value| Counter::of(func, test, &inductions).filter(|counter| is_outside(counter.limit));
-        LoopFacts { counter: tests.iter().find_map(counter), inductions }
+        let counter = |&test: &Wanted| Counter::of(func, test, &inductions).filter(|counter| is_outside(counter.limit));
+        LoopFacts { counters: tests.iter().filter_map(counter).collect(), exits: tests.len(), inductions }
     }
 }
 
 impl Counter {
-    fn of(func: &Function, test: Value, inductions: &[Induction]) -> Option<Counter> {
-        let data = func.producer(test)?;
+    fn of(func: &Function, test: Wanted, inductions: &[Induction]) -> Option<Counter> {
+        let data = func.producer(test.condition)?;
         let (Op::Icmp(relation), &[x, y]) = (data.op, &data.args[..]) else { return None };
+        let relation = if test.is_true { relation } else { relation.negated() };
         let counter = |(tested, relation, limit): (Value, IntCond, Value)| {
             let cast = func.producer(tested).filter(|cast| matches!(cast.op, Op::Sext | Op::Zext));
             let tested = cast.map_or(tested, |cast| cast.args[0]);
@@ -148,7 +178,7 @@ impl Counter {
             };
             let induction = *inductions.iter().find(|induction| induction.param == tested || is_next(induction))?;
             let tests_next = induction.param != tested;
-            Some(Counter { induction, tests_next, widening: cast.map(|cast| cast.op), relation, limit })
+            Some(Counter { test, induction, tests_next, widening: cast.map(|cast| cast.op), relation, limit })
         };
         [(x, relation, y), (y, relation.swapped(), x)].into_iter().find_map(counter)
     }

@@ -30,7 +30,9 @@ mod place;
 mod ranges;
 mod single;
 mod specialize;
+mod strides;
 mod subgroups;
+mod tiles;
 mod updates;
 mod walks;
 mod widen;
@@ -38,9 +40,10 @@ mod width;
 
 use lanewise_base::{Diagnostic, Result, Span};
 use lanewise_kir::{Cfg, FuncId, Function, Module, Op, PrimaryMap, Query, Space};
-use lanewise_opt::{
-    SubgroupIds, branches_to_selects, optimize, run_pass, settle_subgroups, simplify, thread_jumps, uses_subgroups,
-};
+use lanewise_opt::{SubgroupIds, optimize, run_pass, settle_subgroups, simplify, thread_jumps, uses_subgroups};
+
+use loops::Boxes;
+pub use strides::{MAX_STRIDE, Strides, stride_params};
 
 /// What the vectoriser must know of a processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +88,8 @@ pub struct Assumptions {
     /// The dimensions whose size is a multiple of [`WIDEST_GANG`], and which boxes cut only between gangs. Their rows
     /// need no code for a last few work-items.
     pub whole_gangs: [bool; 3],
+    /// Those of the [`stride_params`] that are from 1 to [`MAX_STRIDE`].
+    pub strides: Strides,
 }
 
 pub const WIDEST_GANG: u64 = 64;
@@ -116,11 +121,15 @@ pub struct Vectorized {
 /// Whether the work-items can tell how they are grouped. If not, they may run in any order.
 pub fn uses_groups(kernel: &Function, module: &Module) -> bool {
     let is_local = |&param| kernel.ty(param).space() == Some(Space::Local);
-    kernel.params().iter().any(is_local)
-        || kernel.insts_in(&Cfg::new(kernel).order).any(|data| match data.op {
-            Op::GlobalAddr(id) => module.globals[id].space == Space::Local,
-            op => op.concerns_subgroups() || matches!(op, Op::Barrier | Op::Query(Query::LocalId | Query::GroupId, _)),
-        })
+    kernel.params().iter().any(is_local) || works_in_groups(kernel, module)
+}
+
+fn works_in_groups(func: &Function, module: &Module) -> bool {
+    func.insts_in(&Cfg::new(func).order).any(|data| match data.op {
+        Op::GlobalAddr(id) => module.globals[id].space == Space::Local,
+        _ if data.args.iter().any(|&arg| func.ty(arg).space() == Some(Space::Local)) => true,
+        op => op.concerns_subgroups() || matches!(op, Op::Barrier | Op::Query(Query::LocalId | Query::GroupId, _)),
+    })
 }
 
 /// `kernel` calls only closed functions, and has its math expanded.
@@ -136,6 +145,7 @@ fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assu
     if assumed.distinct_buffers {
         specialize::mark_distinct_buffers(&mut func);
     }
+    strides::write_in(&mut func, &assumed.strides);
     settle_subgroups(&mut func, target.lanes, SubgroupIds::BackEnd)?;
     let has_subgroups = uses_subgroups(&func);
     if let Some(size) = &mut local_size {
@@ -145,8 +155,10 @@ fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assu
         }
     }
     optimize(&mut func, module);
-    if run_pass("selects", &mut func, branches_to_selects) {
-        simplify(&mut func);
+    let box_unit = local_size;
+    if local_size.is_some_and(|size| run_pass("tiles", &mut func, |func| tiles::bypass(func, size, target))) {
+        optimize(&mut func, module);
+        local_size = local_size.filter(|_| works_in_groups(&func, module));
     }
     if assumed.exceeds_cache && assumed.distinct_buffers {
         specialize::mark_streamed_stores(&mut func);
@@ -159,7 +171,7 @@ fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assu
     let mut layout = place::place_memory(&mut func, module, target, local_size)?;
     layout.single_register |= has_subgroups;
     let pieces = barriers::cut(func, &mut layout, target)?;
-    let mut result = loops::emit(kernel, pieces, &layout, lane_axis, target, assumed)?;
+    let mut result = loops::emit(kernel, pieces, &layout, Boxes { unit: box_unit, lane_axis }, target, assumed)?;
     calls::link(&mut result, module, target, assumed)?;
 
     if defers {

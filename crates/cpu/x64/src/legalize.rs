@@ -5,7 +5,7 @@ use lanewise_legalize::{
     Atomic, AtomicSupport, Fma, HalfConversions, IntegerDivision, MaskedAccesses, NarrowTypes, Operation, Support,
     Table,
 };
-use lanewise_opt::{hoist, run_pass, simplify, sink};
+use lanewise_opt::{hoist, order_for_registers, run_pass, simplify, sink};
 
 use crate::Isa;
 
@@ -33,6 +33,7 @@ pub fn legalize(func: &mut Function, isa: Isa) {
     run_pass("hoist", func, hoist);
     simplify(func);
     run_pass("sink", func, sink);
+    run_pass("order", func, |func| order_for_registers(func, isa.vector_registers()));
 }
 
 fn on_scalars(operation: Operation, isa: Isa) -> Support {

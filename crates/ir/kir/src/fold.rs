@@ -73,11 +73,21 @@ impl Builder<'_> {
                 [x, y] | [y, x] if y == b => Some(x),
                 _ => None,
             },
+            // C's `|` and `&` on comparisons.
+            Op::And | Op::Or | Op::Xor if let Some(conditions) = self.as_conditions(a, b) => {
+                let condition = self.op(op, &conditions);
+                Some(self.cast(Op::Zext, condition, ty))
+            }
             // Packed vectors have no rotation.
             Op::Or if ty.is_wide() && ty.bits() < 32 => None,
             Op::Or if !self.func.lowered => self.as_rotation(a, b, ty).or_else(|| self.as_rotation(b, a, ty)),
             _ => None,
         }
+    }
+
+    fn as_conditions(&self, a: Value, b: Value) -> Option<[Value; 2]> {
+        let condition = |value| self.func.made_by(value, Op::Zext).map(|[x]| x).filter(|&x| self.ty(x).is_bool());
+        Some([condition(a)?, condition(b)?])
     }
 
     fn as_rotation(&mut self, left: Value, right: Value, ty: Type) -> Option<Value> {

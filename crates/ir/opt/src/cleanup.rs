@@ -3,7 +3,7 @@
 //! No edge is led past a loop's header. That could merge two loops, and work-items that met at a barrier in the
 //! outer one would then reach it in different rounds.
 
-use lanewise_kir::{Block, Builder, Cfg, Edge, Function, InstData, Op, SecondaryMap, Terminator, Value};
+use lanewise_kir::{Block, Builder, Cfg, Edge, Function, Heat, InstData, Op, SecondaryMap, Terminator, Value};
 
 use crate::{Substitution, use_counts};
 
@@ -105,7 +105,11 @@ impl Tidy<'_> {
         // The vectoriser has made real branches only where they pay.
         let is_wide = |&param: &Value| self.func.ty(param).is_wide();
         let is_free = cost == 0 && edges[0] == edges[1];
+        // Fast code leaves a failed check out, which it could not do with a select.
+        let fails = |edge: &Edge| self.func.blocks[edge.block].heat == Heat::FailedCheck;
+        let is_check = edges.iter().any(fails) && !self.func.blocks[join].params.is_empty();
         if join != other
+            || is_check
             || cost > MAX_SPECULATED_COST
             || (!is_free && self.func.blocks[join].params.iter().any(is_wide))
         {

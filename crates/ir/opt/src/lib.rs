@@ -8,7 +8,6 @@ mod alias;
 mod batch;
 mod block_copies;
 mod calls;
-mod choose;
 mod cleanup;
 mod compose;
 mod counters;
@@ -20,6 +19,7 @@ mod loads;
 mod merge;
 mod number;
 mod pointers;
+mod pressure;
 mod promote;
 mod reducible;
 mod rotate;
@@ -36,7 +36,6 @@ mod waits;
 pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
 pub use batch::Counted;
 pub use calls::{CallKeeper, CalleeMemory};
-pub use choose::branches_to_selects;
 pub use compose::{atomic_result, pack_integers, plain_atomic};
 pub use dead::{remove_dead_code, use_counts};
 pub use edit::{Copier, Substitution, add_forwarder, redirect, replace_params, rewrite};
@@ -44,6 +43,7 @@ pub use hoist::hoist;
 pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls, inline_where};
 pub use merge::merge_accesses;
 pub use pointers::{Roots, resolve_pointers};
+pub use pressure::order_for_registers;
 pub use promote::components;
 pub use shapes::{FirstLane, Guessing, Limits, Room, Rule, Shape, Shapes};
 pub use sink::sink;
@@ -112,10 +112,9 @@ const BLOCK_COPIES: Pass = Pass { name: "block_copies", run: |func, _| block_cop
 const INVARIANT_LOADS: Pass = Pass { name: "invariant_loads", run: |func, _| loads::mark_invariant_loads(func) };
 const HOIST: Pass = Pass { name: "hoist", run: |func, _| hoist(func) };
 const SINK: Pass = Pass { name: "sink", run: |func, _| sink(func) };
-const SELECTS: Pass = Pass { name: "selects", run: |func, _| branches_to_selects(func) };
 const TURNS: Pass = Pass { name: "turns", run: |func, _| take_turns(func) };
 
-pub const PASSES: [Pass; 13] = [
+pub const PASSES: [Pass; 12] = [
     PROMOTE,
     SPACES,
     CONSTANT_LOADS,
@@ -127,7 +126,6 @@ pub const PASSES: [Pass; 13] = [
     INVARIANT_LOADS,
     HOIST,
     SINK,
-    SELECTS,
     TURNS,
 ];
 

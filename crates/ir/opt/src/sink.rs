@@ -1,7 +1,12 @@
 //! Moves each pure instruction down to the last block that dominates its uses, but into no loop unless the block is
 //! cold. Click (1995), "schedule late".
 
-use lanewise_kir::{Block, Cfg, Dominators, Function, Inst, Loops, SecondaryMap, Value};
+use lanewise_kir::{Block, Cfg, Dominators, Flags, Function, Inst, InstData, Loops, Op, SecondaryMap, Value};
+
+/// It then stands with its use, which can take it as an operand.
+fn is_steady_vector_load(data: &InstData) -> bool {
+    matches!(data.op, Op::LoadLanes | Op::LoadPlanes) && data.flags.has(Flags::INVARIANT) && !data.must_run()
+}
 
 pub fn sink(func: &mut Function) -> bool {
     let cfg = Cfg::new(func);
@@ -15,8 +20,8 @@ pub fn sink(func: &mut Function) -> bool {
         func.blocks[block].terminator.uses().for_each(|value| needed_in[value] = common(needed_in[value], block));
         for &inst in func.blocks[block].insts.iter().rev() {
             let data = &func.insts[inst];
-            let mut target = match data.op.is_pure() && data.results().len() == 1 {
-                true => needed_in[data.result()].unwrap_or(block),
+            let mut target = match data.op.is_pure() || is_steady_vector_load(data) {
+                true => data.results().filter_map(|result| needed_in[result]).fold(None, common).unwrap_or(block),
                 false => block,
             };
             while let Some(id) = loops.innermost(target)

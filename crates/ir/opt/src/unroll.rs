@@ -1,6 +1,6 @@
 //! Fully unrolls the innermost loops whose bottom test runs a small, constant number of times.
 
-use lanewise_kir::{Block, Cfg, Dominators, Function, LoopData, Loops, Op, Terminator, Value};
+use lanewise_kir::{Block, Cfg, Dominators, Function, IntCond, LoopData, Loops, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use crate::edit::clone_blocks;
@@ -57,6 +57,9 @@ fn count_rounds(func: &Function, cfg: &Cfg, data: &LoopData, limit: usize) -> Op
     let back = usize::from(edges[0].block != data.header);
     let first = func.blocks[entry].terminator.edges().iter().find(|edge| edge.block == data.header)?;
     let params = &func.blocks[data.header].params;
+    if back == 0 && ends_at_once(func, *condition, params, &first.args) {
+        return Some(1);
+    }
     let mut state: Vec<Option<u64>> = first.args.iter().map(|&arg| func.as_const(arg)).collect();
     for round in 1..=limit {
         let known = |value| state[params.iter().position(|&param| param == value)?];
@@ -71,6 +74,21 @@ fn count_rounds(func: &Function, cfg: &Cfg, data: &LoopData, limit: usize) -> Op
             .collect();
     }
     None
+}
+
+/// Whether a loop is `for (i = first; i < min(first + step, any); i += step)`, which code for GPUs often has.
+fn ends_at_once(func: &Function, condition: Value, params: &[Value], firsts: &[Value]) -> bool {
+    let Some(test) = func.producer(condition) else { return false };
+    let (next, limit, minimum) = match (test.op, &test.args[..]) {
+        (Op::Icmp(IntCond::Slt), &[next, limit]) | (Op::Icmp(IntCond::Sgt), &[limit, next]) => (next, limit, Op::SMin),
+        (Op::Icmp(IntCond::Ult), &[next, limit]) | (Op::Icmp(IntCond::Ugt), &[limit, next]) => (next, limit, Op::UMin),
+        _ => return false,
+    };
+    let first_next = func
+        .made_with_const(next, Op::Add)
+        .and_then(|(counter, step)| Some((firsts[params.iter().position(|&param| param == counter)?], step)));
+    let mut bounds = func.made_by::<2>(limit, minimum).into_iter().flatten();
+    first_next.is_some() && bounds.any(|bound| func.made_with_const(bound, Op::Add) == first_next)
 }
 
 fn unroll(func: &mut Function, data: &LoopData, rounds: usize, copies: &mut Vec<(Value, Value)>) {

@@ -55,9 +55,8 @@ impl Inspect {
             local_size,
             small_objects: true,
             distinct_buffers: true,
-            exceeds_cache: false,
             long_axes: [true; 3],
-            whole_gangs: [false; 3],
+            ..Assumptions::default()
         };
         for processor in Processor::ALL {
             let cpu = compile_for_cpu(&kernel, processor, &assumed)?;

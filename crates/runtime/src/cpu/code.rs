@@ -18,6 +18,8 @@ const WORTH_KEEPING: Duration = Duration::from_millis(5);
 pub struct Traits {
     pub uses_groups: bool,
     pub finds_pointers: bool,
+    /// See [`lanewise_vectorize::stride_params`].
+    pub stride_params: u32,
 }
 
 /// How to call the code. See [`lanewise_native::CpuCode`].
@@ -63,11 +65,22 @@ impl Compiler {
         let keyed = |cache: &'static Cache| (cache, Trace::get().timed("key", || cache.key((processor, &kernel))));
         let cache = Cache::of_user().map(keyed);
         let mut optimizer_time = None;
-        let (uses_groups, finds_pointers) = cache.and_then(|(cache, key)| stored(cache, key)).unwrap_or_else(|| {
-            optimizer_time = Some(optimize(&mut kernel));
-            (lanewise_vectorize::uses_groups(kernel.function(), &kernel.module), kernel.finds_pointers())
-        });
-        Compiler { kernel, optimizer_time, processor, cache, traits: Traits { uses_groups, finds_pointers } }
+        let (uses_groups, finds_pointers, stride_params) =
+            cache.and_then(|(cache, key)| stored(cache, key)).unwrap_or_else(|| {
+                optimizer_time = Some(optimize(&mut kernel));
+                (
+                    lanewise_vectorize::uses_groups(kernel.function(), &kernel.module),
+                    kernel.finds_pointers(),
+                    lanewise_vectorize::stride_params(kernel.function()),
+                )
+            });
+        Compiler {
+            kernel,
+            optimizer_time,
+            processor,
+            cache,
+            traits: Traits { uses_groups, finds_pointers, stride_params },
+        }
     }
 
     pub fn traits(&self) -> Traits {
@@ -89,7 +102,7 @@ impl Compiler {
         let entry = (code.frame_bytes, code.scratch_bytes, code.by_group, code.lane_axis, code.gang, code.bytes);
         if let Some((cache, key)) = self.cache.filter(|_| optimizer_time + began.elapsed() >= WORTH_KEEPING) {
             store(cache, cache.key((key, assumed)), &entry);
-            store(cache, key, &(self.traits.uses_groups, self.traits.finds_pointers));
+            store(cache, key, &(self.traits.uses_groups, self.traits.finds_pointers, self.traits.stride_params));
         }
         Ok(entry)
     }

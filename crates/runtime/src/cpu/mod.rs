@@ -15,7 +15,7 @@ use lanewise_driver::Abilities;
 use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
 use lanewise_native::Processor;
-use lanewise_vectorize::{Assumptions, LONG_AXIS, SMALL_OBJECT_BYTES, WIDEST_GANG, abi};
+use lanewise_vectorize::{Assumptions, LONG_AXIS, MAX_STRIDE, SMALL_OBJECT_BYTES, WIDEST_GANG, abi};
 use memmap2::{Mmap, MmapMut};
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
@@ -23,6 +23,9 @@ use code::{Calling, Compiler, Traits};
 use globals::Globals;
 use images::ByImageFormats;
 use tiles::Tiles;
+
+/// A kernel that has this many copies gets no more for the sake of its strides.
+const MAX_VARIANTS_BY_STRIDES: usize = 6;
 
 static LAST_CACHE_BYTES: LazyLock<u64> = LazyLock::new(|| crate::host::last_cache_bytes().unwrap_or(u64::MAX));
 
@@ -138,11 +141,20 @@ impl Loaded {
             long_axes: if long_axes[1] || long_axes[2] { long_axes } else { [false; 3] },
             whole_gangs: grid.global_size.map(|size| size.is_multiple_of(WIDEST_GANG) && !self.traits.uses_groups),
             distinct_buffers: buffers().enumerate().all(is_apart),
+            strides: std::array::from_fn(|index| match params.get(index) {
+                Some(&Binding::Bits(stride @ 1..=MAX_STRIDE)) if self.traits.stride_params >> index & 1 == 1 => {
+                    stride as u8
+                }
+                _ => 0,
+            }),
         }
     }
 
     fn variant(&self, mut assumed: Assumptions) -> Result<Arc<Variant>> {
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        if variants.known.len() >= MAX_VARIANTS_BY_STRIDES && variants.known.iter().all(|known| known.0 != assumed) {
+            assumed.strides = Default::default();
+        }
         let holds = |known: &Assumptions| (0..3).all(|d| !known.whole_gangs[d] || assumed.whole_gangs[d]);
         let serves =
             |known: &Assumptions| holds(known) && *known == Assumptions { whole_gangs: known.whole_gangs, ..assumed };

@@ -102,9 +102,11 @@ pub fn cut(func: Function, layout: &mut Layout, target: Target) -> Result<Pieces
 impl Plan {
     fn new(kernel: &Function, layout: &mut Layout, target: Target) -> Result<Plan> {
         let code = structurize(kernel)?;
-        let differs = |op: Op| {
-            op.concerns_subgroups()
-                || matches!(op, Op::Query(Query::GlobalId | Query::LocalId, _) | Op::LaneId | Op::GangId)
+        let differs = |op: Op| match op {
+            Op::Query(Query::GlobalId | Query::LocalId, d) => {
+                layout.local_size.is_none_or(|size| size[usize::from(d)] > 1)
+            }
+            _ => op.concerns_subgroups() || matches!(op, Op::LaneId | Op::GangId),
         };
         let in_group = Shapes::of_every_lane(&code, None, |data| differs(data.op).then_some(Shape::Varying));
         let guessing = Guessing { lanes: 4 * u32::from(target.lanes), restarts: false };

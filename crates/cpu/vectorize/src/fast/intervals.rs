@@ -2,11 +2,11 @@
 //! can be. The probe computes those two, and requires that nothing wraps on the way.
 
 use lanewise_kir::{Builder, InstData, IntCond, Op, SecondaryMap, Type, Value};
-use lanewise_opt::{Room, Structured};
+use lanewise_opt::Room;
 
-use super::probe::{Certainty, Early, Path, Wanted};
+use super::probe::{Certainty, Early, Path};
 use super::span::Span;
-use crate::induction::{Counter, Inductions};
+use crate::induction::{Counter, Inductions, Wanted};
 use crate::ranges::{Range, Sign};
 
 /// How far back an index is followed.
@@ -62,9 +62,9 @@ pub struct Intervals<'a, 'f> {
     b: &'a mut Builder<'f>,
     early: &'a Early<'a>,
     span: &'a mut Span,
-    inductions: Inductions,
+    inductions: &'a Inductions,
     /// An `i64`: the last lane of the span is at most this.
-    last_lane: Value,
+    last_lane: Option<Value>,
     known: SecondaryMap<Value, Option<Known>>,
     made: SecondaryMap<Value, Option<Interval>>,
     /// Under this condition requirements count.
@@ -72,11 +72,43 @@ pub struct Intervals<'a, 'f> {
 }
 
 impl<'a, 'f> Intervals<'a, 'f> {
-    pub fn new(b: &'a mut Builder<'f>, code: &Structured, early: &'a Early, span: &'a mut Span) -> Self {
-        let last_lane = span.followers(b);
+    pub fn new(b: &'a mut Builder<'f>, early: &'a Early, inductions: &'a Inductions, span: &'a mut Span) -> Self {
         let taken = b.bool(true);
         let (known, made) = Default::default();
-        Intervals { b, early, span, inductions: Inductions::new(code), last_lane, known, made, taken }
+        Intervals { b, early, span, inductions, last_lane: None, known, made, taken }
+    }
+
+    /// Ends the span where a test would end its loop in another round, if it is likely to allow gangs of `lanes`. So it
+    /// is with work-items that stride through an array together, and with those that each have a row of one length.
+    pub fn align_exit(&mut self, counter: &Counter, lanes: u32) -> bool {
+        let Early { func, shapes, .. } = self.early;
+        let Counter { induction, limit, .. } = *counter;
+        let step_of = |end: Value| shapes.of(end).step().filter(|_| self.early.has(end));
+        let Some((step, limit_step)) = step_of(induction.first).zip(step_of(limit)) else { return false };
+        let pace = step.wrapping_sub(limit_step);
+        let is_long = |stride: i64| pace.checked_mul(lanes.into()).is_some_and(|reach| stride >= reach);
+        let suits = step != 0 && pace >= 0 && func.as_signed(induction.step).is_none_or(is_long);
+        let is_linear = shapes.of(induction.param).step() == Some(step) && counter.relation != IntCond::Ne;
+        let Some((1, gap)) = self.direction(counter).filter(|_| suits && is_linear) else { return false };
+        let Some(path) = self.early.paths[induction.param]
+            .filter(|_| self.known_of_counter(counter, MAX_DEPTH).is_some_and(Known::is_whole))
+        else {
+            return false;
+        };
+        self.taken = path.taken;
+        self.of_counter(counter);
+        if pace > 0 {
+            let [first, limit, stride] =
+                [induction.first, limit, induction.step].map(|value| self.interval(value).low.first);
+            let tested = if counter.tests_next { self.b.add(first, stride) } else { first };
+            let greatest = self.b.sub_const(limit, gap as u64);
+            let distance = self.b.sub(greatest, tested);
+            let size = self.b.op(Op::URem, &[distance, stride]);
+            let goes_on = self.b.icmp_const(IntCond::Sge, distance, 0);
+            let taken = self.b.and(goes_on, path.taken);
+            self.span.add_room(self.b, Room { size, pace: pace as u64 }, taken);
+        }
+        true
     }
 
     /// Makes the span keep to a check, if that can be done.
@@ -150,12 +182,27 @@ impl<'a, 'f> Intervals<'a, 'f> {
     }
 
     fn known_of_induction(&mut self, value: Value, depth: u32) -> Option<Known> {
-        let (induction, facts) = self.inductions.of_value(self.early.func, value)?;
-        let counter = facts.counter?;
-        self.direction(&counter)?;
-        let is_shared = |step: &Value| self.early.has(*step) && self.early.shapes.of(*step).step() == Some(0);
-        [induction.step, counter.induction.step].iter().all(is_shared).then_some(())?;
-        let parts = [induction.first, induction.step, counter.induction.first, counter.induction.step, counter.limit];
+        let (induction, _) = self.inductions.of_value(self.early.func, value)?;
+        let counter = self.counter_for(value, depth)?;
+        let known = self.known_of_counter(&counter, depth)?.and(self.known(induction.first, depth));
+        self.is_shared(induction.step).then(|| known.and(self.known(induction.step, depth)))
+    }
+
+    /// The counter that bounds an induction variable: the variable itself, if it is one.
+    fn counter_for(&mut self, value: Value, depth: u32) -> Option<Counter> {
+        let (_, facts) = self.inductions.of_value(self.early.func, value)?;
+        let usable =
+            facts.counters.iter().filter(|counter| self.known_of_counter(counter, depth).is_some_and(Known::is_whole));
+        usable.min_by_key(|counter| counter.induction.param != value).copied()
+    }
+
+    fn is_shared(&self, value: Value) -> bool {
+        self.early.has(value) && self.early.shapes.of(value).step() == Some(0)
+    }
+
+    fn known_of_counter(&mut self, counter: &Counter, depth: u32) -> Option<Known> {
+        self.direction(counter).filter(|_| self.is_shared(counter.induction.step))?;
+        let parts = [counter.induction.first, counter.induction.step, counter.limit];
         Some(parts.into_iter().fold(Known::BOTH, |all, part| all.and(self.known(part, depth))))
     }
 
@@ -223,7 +270,11 @@ impl<'a, 'f> Intervals<'a, 'f> {
     /// The same for all lanes. `pick` is `SMin` for a low end and `SMax` for a high one.
     fn flat(&mut self, end: End, pick: Op) -> End {
         let is_at_last_lane = if pick == Op::SMax { end.step > 0 } else { end.step < 0 };
-        let distance = self.b.mul_const(self.last_lane, if is_at_last_lane { end.step as u64 } else { 0 });
+        if !is_at_last_lane {
+            return End { step: 0, ..end };
+        }
+        let last_lane = *self.last_lane.get_or_insert_with(|| self.span.followers(self.b));
+        let distance = self.b.mul_const(last_lane, end.step as u64);
         End { first: self.b.add(end.first, distance), step: 0 }
     }
 
@@ -370,8 +421,8 @@ impl<'a, 'f> Intervals<'a, 'f> {
     }
 
     fn of_induction(&mut self, value: Value) -> Interval {
-        let (induction, facts) = self.inductions.of_value(self.early.func, value).expect("it is known");
-        let counter = facts.counter.expect("it is known");
+        let (induction, _) = self.inductions.of_value(self.early.func, value).expect("it is known");
+        let counter = self.counter_for(value, MAX_DEPTH).expect("it is known");
         let (reached, last_round) = self.of_counter(&counter);
         let first = self.interval(induction.first);
         // A counter that takes long steps stops short of its limit, by an amount that only its rounds tell.

@@ -25,16 +25,16 @@ pub struct Fast {
     pub packing: Packing,
 }
 
-/// Emits the probe, which tells `span` its limits. A gang has at most `lanes` work-items.
+/// Emits the probe, which tells `span` its limits.
 pub fn derive(
     b: &mut Builder,
     piece: &Structured,
     place: Place,
     span: &mut Span,
-    lanes: u32,
     target: Target,
     assumed: &Assumptions,
 ) -> Fast {
+    let lanes = place.lanes;
     let find_shapes = |code: &Structured| shapes_of(code, lanes, Form::Fast);
     let mut specialized = probe::probe(b, piece, &find_shapes(piece), place, span);
     let mut code = if specialized.has_new_graph {

@@ -6,12 +6,13 @@
 use lanewise_kir::{
     Block, Builder, Flags, Function, Heat, InstData, Op, Query, SecondaryMap, Terminator, Type, Value, Values,
 };
-use lanewise_opt::{Node, Shape, Shapes, Structured, blocks_of, first_block, last_block, rewrite};
+use lanewise_opt::{Node, Shape, Shapes, Structured, Substitution, blocks_of, first_block, last_block, rewrite};
 use smallvec::smallvec;
 
 use super::intervals::Intervals;
 use super::span::Span;
 use crate::abi::FIRST_ARGUMENT;
+use crate::induction::{Counter, Inductions, Wanted};
 use crate::widen::Ids;
 
 /// How surely a block runs, given that the early conditions on the way to it hold.
@@ -28,6 +29,8 @@ pub enum Certainty {
 pub struct Path {
     /// An `i1` of the probe: all early conditions on the way hold.
     pub taken: Value,
+    /// And so do those of checks. Where one fails there is no span, but the probe must not make the access.
+    pub is_safe: Value,
     pub certainty: Certainty,
 }
 
@@ -38,13 +41,18 @@ enum Settled {
     Operand(usize),
     /// This value of the probe, plus the step times the global id.
     Linear(Value, i64),
+    /// A loop's test, as the span's first work-item makes it.
+    Exit(Exit),
 }
 
-/// A condition and what it must be, for a check to pass.
 #[derive(Clone, Copy)]
-pub struct Wanted {
-    pub condition: Value,
-    pub is_true: bool,
+struct Exit {
+    counter: Counter,
+    /// The step of the counter from lane to lane.
+    step: i64,
+    /// These are values of the probe: the limit, and the negative of the global id times the step.
+    limit: Value,
+    origin: Value,
 }
 
 struct Check {
@@ -80,6 +88,8 @@ pub struct Place<'a> {
     pub args: &'a [Value],
     /// Points to the launch's words, which a load reads if its arm is not taken.
     pub launch: Value,
+    /// The most work-items that a gang may have.
+    pub lanes: u32,
 }
 
 struct Probe<'a, 'f> {
@@ -104,17 +114,25 @@ pub fn probe(b: &mut Builder, code: &Structured, shapes: &Shapes, place: Place, 
     let func = &code.func;
     let mut early = Early { func, shapes, firsts: func.value_map(), paths: SecondaryMap::new() };
     func.params().iter().zip(place.args).for_each(|(&param, &arg)| early.firsts[param] = Some(arg));
-    let path = Path { taken: b.bool(true), certainty: Certainty::Sure };
+    let path = Path { taken: b.bool(true), is_safe: b.bool(true), certainty: Certainty::Sure };
     let is_relied_on = relied_on(code, shapes);
     let mut probe = Probe { b, place, span, early, is_relied_on, settled: SecondaryMap::new(), checks: Vec::new() };
     probe.sequence(&code.body, path);
 
-    let Probe { b, span, early, settled, mut checks, .. } = probe;
-    if checks.iter().any(|check| !check.parts.is_empty()) {
-        let mut intervals = Intervals::new(b, code, &early, span);
-        for Check { path, parts, .. } in &mut checks {
-            parts.retain(|&part| !intervals.require(part, *path));
-        }
+    let Probe { b, place, span, early, mut settled, mut checks, .. } = probe;
+    let inductions = Inductions::new(code);
+    let mut intervals = Intervals::new(b, &early, &inductions, span);
+    let aligned: Vec<Counter> =
+        inductions.counters().filter(|counter| intervals.align_exit(counter, place.lanes)).collect();
+    for Check { path, parts, .. } in &mut checks {
+        parts.retain(|&part| !intervals.require(part, *path));
+    }
+    for counter in aligned {
+        let step = shapes.of(counter.induction.first).step().expect("it is early");
+        let id = b.cast(Op::Trunc, place.ids.global_x(), func.ty(counter.induction.param));
+        let origin = b.mul_const(id, step.wrapping_neg() as u64);
+        let limit = early.first(b, counter.limit).expect("it is early");
+        settled[counter.test.condition] = Some(Settled::Exit(Exit { counter, step, limit, origin }));
     }
     specialize(func.clone(), &settled, &checks)
 }
@@ -187,7 +205,11 @@ impl Probe<'_, '_> {
     /// The way into one arm, and the parts of its condition that are not early.
     fn enter(&mut self, condition: Value, side: usize, mut path: Path) -> (Path, Vec<Wanted>) {
         let mut parts = parts_of(self.early.func, condition, side);
-        parts.retain(|&part| self.condition(part).map(|holds| path.taken = self.b.and(path.taken, holds)).is_none());
+        let mut narrow = |this: &mut Self, holds: Value| {
+            path.taken = this.b.and(path.taken, holds);
+            path.is_safe = this.b.and(path.is_safe, holds);
+        };
+        parts.retain(|&part| self.condition(part).map(|holds| narrow(self, holds)).is_none());
         (path, parts)
     }
 
@@ -206,7 +228,7 @@ impl Probe<'_, '_> {
             }
             self.checks.push(Check { block: before, passing_side: side, path, parts });
             let certainty = if is_early { path.certainty } else { path.certainty.min(Certainty::Likely) };
-            self.sequence(&arms[side], Path { certainty, ..inner });
+            self.sequence(&arms[side], Path { certainty, taken: path.taken, ..inner });
             if !is_early {
                 return;
             }
@@ -291,7 +313,7 @@ impl Probe<'_, '_> {
             return None;
         }
         let harmless = self.b.bitcast(self.place.launch, self.b.ty(pointer));
-        let address = self.b.select(path.taken, pointer, harmless);
+        let address = self.b.select(path.is_safe, pointer, harmless);
         let Op::Load(align) = data.op else { unreachable!("it is a load") };
         let values = self.b.emit(Op::Load(align.at(8)), data.flags, &[address], &types);
         for (result, &value) in data.results().zip(&values) {
@@ -312,16 +334,36 @@ fn specialize(mut func: Function, settled: &SecondaryMap<Value, Option<Settled>>
         *condition = rest;
     }
     let mut more_args = Values::new();
+    let mut take = |b: &mut Builder, arg: Value, ty: Type| {
+        more_args.push(arg);
+        b.func.add_param(Function::ENTRY, ty)
+    };
+    let mut replaced = Substitution::default();
     rewrite(&mut func, |b, data| {
         let stand_in = |result: Value| {
-            let (base, step) = match settled[result]? {
-                Settled::Operand(index) => return Some(data.args[index]),
-                Settled::Linear(base, step) => (base, step),
+            let value = match settled[result]? {
+                Settled::Operand(index) => data.args[index],
+                Settled::Linear(base, step) => {
+                    let base = take(b, base, b.ty(result));
+                    if step == 0 { base } else { along_row(b, base, step) }
+                }
+                Settled::Exit(Exit { counter, step, limit, origin }) => {
+                    let origin = take(b, origin, b.ty(counter.induction.param));
+                    let limit = take(b, limit, b.ty(counter.limit));
+                    let distance = along_row(b, origin, step);
+                    let own = b.sub(counter.induction.param, distance);
+                    let tested =
+                        if counter.tests_next { b.add(own, replaced.get(counter.induction.step)) } else { own };
+                    let tested = counter.widening.map_or(tested, |op| b.cast(op, tested, b.ty(limit)));
+                    b.icmp(
+                        if counter.test.is_true { counter.relation } else { counter.relation.negated() },
+                        tested,
+                        limit,
+                    )
+                }
             };
-            more_args.push(base);
-            let ty = b.ty(result);
-            let base = b.func.add_param(Function::ENTRY, ty);
-            Some(if step == 0 { base } else { along_row(b, base, step) })
+            replaced.set(result, value);
+            Some(value)
         };
         data.results().map(stand_in).collect::<Option<Values>>().filter(|values| !values.is_empty())
     });

@@ -42,11 +42,18 @@ struct Entry {
     lane_axis: u8,
 }
 
+/// How the caller gives out the work.
+pub struct Boxes {
+    /// The size of a group, if boxes count groups. The pieces may have no more need of them.
+    pub unit: Option<[u32; 3]>,
+    pub lane_axis: u8,
+}
+
 pub fn emit(
     kernel: &Function,
     pieces: Pieces,
     layout: &Layout,
-    lane_axis: u8,
+    Boxes { unit, lane_axis }: Boxes,
     target: Target,
     assumed: &Assumptions,
 ) -> Result<Vectorized> {
@@ -60,7 +67,7 @@ pub fn emit(
     let b = &mut Builder::new(&mut func, Function::ENTRY);
     let constants = entry.constants(b);
     let params = entry.params(b, layout, &codes[0].func);
-    let has_whole_gangs = layout.local_size.is_none() && assumed.whole_gangs[usize::from(lane_axis)];
+    let has_whole_gangs = unit.is_none() && assumed.whole_gangs[usize::from(lane_axis)];
     let mut loops = Loops {
         layout,
         target,
@@ -73,8 +80,9 @@ pub fn emit(
         remarks: Vec::new(),
     };
 
-    let first = entry.corner(b, 0);
-    let end = entry.corner(b, 3);
+    let scale = unit.filter(|_| layout.local_size.is_none()).unwrap_or([1; 3]);
+    let first = entry.corner(b, 0, scale);
+    let end = entry.corner(b, 3, scale);
     let offset = [0, 1, 2].map(|d| entry.answer(b, Query::GlobalOffset, d).expect("the launch has its offset"));
     for_each(b, first[2], end[2], &[], |b, z| {
         for_each(b, first[1], end[1], &[], |b, y| {
@@ -93,7 +101,7 @@ pub fn emit(
     Ok(Vectorized {
         func,
         callees: Default::default(),
-        by_group: layout.local_size.is_some(),
+        by_group: unit.is_some(),
         lane_axis,
         scratch_bytes: layout.scratch_bytes,
         gang: loops.widest_gang,
@@ -129,9 +137,11 @@ impl Entry {
     }
 
     /// The corner of the box whose three words start at `first_word`.
-    fn corner(self, b: &mut Builder, first_word: usize) -> [Value; 3] {
-        let word = |d| first_word + usize::from(axis::swapped(d, self.lane_axis));
-        [0, 1, 2].map(|d| load_word(b, self.range, word(d), Type::I64))
+    fn corner(self, b: &mut Builder, first_word: usize, scale: [u32; 3]) -> [Value; 3] {
+        [0, 1, 2].map(|d| usize::from(axis::swapped(d, self.lane_axis))).map(|outer| {
+            let place = load_word(b, self.range, first_word + outer, Type::I64);
+            b.mul_const(place, scale[outer].into())
+        })
     }
 }
 

@@ -4,8 +4,8 @@
 //! mask, through a span for which a probe has vouched. The general one runs one register's worth, where the row ends,
 //! where the probe finds no span, or where the fast form has given up.
 
-use lanewise_kir::{Block, Builder, Edge, Heat, IntCond, Op, Query, Terminator, Type, Value, Values};
-use lanewise_opt::{Shapes, Structured, uses_subgroups, waiting_loops};
+use lanewise_kir::{Block, Builder, Edge, Flags, Heat, IntCond, Op, Query, Terminator, Type, Value, Values};
+use lanewise_opt::{Shapes, Structured, blocks_of, uses_subgroups, waiting_loops};
 use smallvec::smallvec;
 
 use super::{Loops, for_each, unset_results};
@@ -51,6 +51,8 @@ impl Walk<'_> {
 /// What the fast form leaves to the general one.
 struct Rest {
     is_empty: bool,
+    /// It may start at a position that is no multiple of a register's lanes.
+    starts_anywhere: bool,
     /// Where the row goes on after a register's worth.
     next: Block,
 }
@@ -115,7 +117,7 @@ impl Loops<'_> {
             self.fast_form(b, piece, &walk, longest)
         } else {
             b.jump(general, &[row.start[0]]);
-            Rest { is_empty: false, next: general }
+            Rest { is_empty: false, starts_anywhere: false, next: general }
         };
 
         if !rest.is_empty {
@@ -124,7 +126,8 @@ impl Loops<'_> {
             let ids = self.ids(b, row, x);
             let left = b.sub(row.end, x);
             let all_lanes = b.constant(Type::I1.with_lanes(target.lanes), 1);
-            let mask = if self.fills(b, row, lanes) { all_lanes } else { first_lanes(b, left, target.lanes) };
+            let is_full = self.fills(b, row, lanes) && !rest.starts_anywhere;
+            let mask = if is_full { all_lanes } else { first_lanes(b, left, target.lanes) };
             let gang =
                 Gang { target, ids: &ids, mask: smallvec![mask], restart: None, packing: Packing::Never, span: None };
             let widened = widen(b, code, shapes, gang, args);
@@ -156,8 +159,8 @@ impl Loops<'_> {
         let left = b.sub(row.end, x);
         let start_ids = self.ids(b, row, x);
         let mut span = Span::of_at_most(b, left);
-        let place = Place { ids: &start_ids, args: walk.args, launch };
-        let form = fast::derive(b, piece, place, &mut span, most, target, assumed);
+        let place = Place { ids: &start_ids, args: walk.args, launch, lanes: most };
+        let form = fast::derive(b, piece, place, &mut span, target, assumed);
 
         let chunks = match self.layout.single_register {
             true => 1,
@@ -167,14 +170,17 @@ impl Loops<'_> {
         };
         let size = (lanes * chunks as u32).min(most);
         let fail = leave_to(b, walk.general, x);
-        let never_fails = span.is_unlimited() && self.fills(b, row, size);
-        let count = span.enter(b, size, fail);
+        let never_fails = !span.is_limited() && self.fills(b, row, size);
+        let length = span.enter(b, size, fail);
 
         let start = b.block;
+        let (gangs, first_offset) = b.new_block(&[Type::I64]);
         let (body, offset) = b.new_block(&[Type::I64]);
         let zero = b.i64(0);
         let offset = if is_short && size == most { zero } else { offset[0] };
-        b.jump(body, &[zero]);
+        b.jump(gangs, &[zero]);
+        b.block = gangs;
+        b.jump(body, &first_offset);
         b.block = body;
         let gang_x = b.add(x, offset);
         let ids = self.ids(b, row, gang_x);
@@ -190,11 +196,19 @@ impl Loops<'_> {
         let args = [walk.args, &form.more_args].concat();
         let widened = widen(b, &form.code, &shapes_of(&form.code, size, Form::Fast), gang, &args);
         let next = b.add_const(offset, size.into());
-        let more = b.icmp(IntCond::Ult, next, count);
+        let more = b.icmp(IntCond::Ult, next, length.in_gangs);
         let end = b.func.add_block();
         b.branch(more, Edge::new(body, &[next]), end);
         b.block = end;
-        let next = b.add(x, count);
+        let overlaps = !never_fails && !is_short && may_run_twice(piece);
+        if overlaps {
+            let has_rest = b.icmp(IntCond::Ult, next, length.all);
+            let last_gang = b.sub_const(length.all, size.into());
+            let finished = b.func.add_block();
+            b.branch(has_rest, Edge::new(gangs, &[last_gang]), finished);
+            b.block = finished;
+        }
+        let next = b.add(x, if overlaps { length.all } else { length.in_gangs });
         walk.advance(b, head, next, &widened.results);
 
         let is_empty = never_fails && !widened.restarts;
@@ -204,7 +218,7 @@ impl Loops<'_> {
         b.branch(has_gang, probe, fail);
         self.widest_gang = self.widest_gang.max(size);
         self.remarks.extend(widened.remarks);
-        Rest { is_empty, next: if is_short { walk.general } else { head } }
+        Rest { is_empty, starts_anywhere: overlaps, next: if is_short { walk.general } else { head } }
     }
 
     /// Of the work-item at `x` in the row.
@@ -230,6 +244,18 @@ impl Loops<'_> {
         let Some((row_pitch, size)) = self.layout.row_pitch.zip(self.layout.local_size) else { return b.i64(0) };
         linear_id(b, position, row_pitch, size[1].into())
     }
+}
+
+/// Whether a second run of a work-item changes nothing. The last few of a span can then be in a gang that overlaps the
+/// one before it.
+fn may_run_twice(piece: &Structured) -> bool {
+    piece.func.insts_in(&blocks_of(&piece.body)).all(|data| match data.op {
+        _ if data.flags.has(Flags::VOLATILE) => false,
+        Op::Load(_) => data.flags.has(Flags::INVARIANT),
+        // Memory of a gang's own is placed by whole registers.
+        Op::GangId | Op::LaneId => false,
+        op => (op.is_pure() && !op.concerns_subgroups()) || matches!(op, Op::Store(_)),
+    })
 }
 
 /// A cold block that goes to `general` at position `x`.

@@ -17,10 +17,12 @@ struct Leaving {
 impl Widener<'_, '_> {
     /// `before` jumps to the loop.
     pub(super) fn emit_loop(&mut self, before: Block, body: &[Node]) {
+        let outer = self.header.replace(first_block(body));
         let results = match self.shapes.is_divergent(last_block(body)) {
             true => self.divergent_loop(before, body),
             false => self.uniform_loop(before, body),
         };
+        self.header = outer;
         self.receive_all(self.edge_from(last_block(body), 1).block, &mut results.into_iter());
     }
 

@@ -3,6 +3,7 @@
 //! A gang is one or more chunks of the target's lane count, and a varying value is one vector for each chunk. Code
 //! that touches one address for all lanes runs only when some lane is on.
 
+mod ahead;
 mod atomics;
 mod branches;
 mod bytes;
@@ -34,6 +35,7 @@ pub use per_lane::{access, needs_no_lock};
 pub use transpose::transposes;
 
 use crate::fast::MAX_SPAN;
+use crate::induction::Inductions;
 use crate::ranges::Ranges;
 use crate::{Remark, Target};
 
@@ -137,6 +139,10 @@ struct Widener<'a, 'f> {
     ranges: Option<Ranges>,
     wanted_packed: SecondaryMap<Value, bool>,
     phases: order::Phases,
+    /// Only the fast form has them.
+    inductions: Option<Inductions>,
+    /// The header of the innermost loop around the block at hand.
+    header: Option<Block>,
 }
 
 pub fn widen(b: &mut Builder, code: &Structured, shapes: &Shapes, gang: Gang, args: &[Value]) -> Widened {
@@ -166,6 +172,8 @@ pub fn widen(b: &mut Builder, code: &Structured, shapes: &Shapes, gang: Gang, ar
         ranges,
         wanted_packed,
         phases: SecondaryMap::new(),
+        inductions: (is_fast_form && order.len() > 1).then(|| Inductions::new(code)),
+        header: None,
     };
     for (&param, &arg) in source.params().iter().zip(args) {
         widener.values[param] = Wide { at_span_start: Some(arg), ..Wide::default() };
@@ -289,6 +297,10 @@ impl Widener<'_, '_> {
         for (position, data) in self.source.insts_in(&[block]).enumerate() {
             self.b.span = data.span;
             self.may_restart = self.shapes.may_restart(block, position);
+            if let (Op::Load(_) | Op::Store(_) | Op::LoadLanes | Op::StoreLanes, Some(header)) = (data.op, self.header)
+            {
+                self.fetch_ahead(data, header);
+            }
             match data.op {
                 Op::Load(_) => self.load(data),
                 Op::Store(_) => self.store(data),

@@ -109,7 +109,7 @@ pub(super) enum Order {
 impl Order {
     pub fn of(op: Op) -> Order {
         match op {
-            Op::Sext | Op::SMin | Op::SMax | Op::SDiv | Op::SRem => Order::Signed,
+            Op::Sext | Op::AShr | Op::SMin | Op::SMax | Op::SDiv | Op::SRem => Order::Signed,
             Op::Icmp(relation) if relation.is_signed() => Order::Signed,
             _ => Order::Unsigned,
         }

@@ -114,6 +114,12 @@ impl Operands<'_> {
             (Op::Or, &[a, 0]) if KnownBits::of(self.func, args[0]).max(ty) & self.func.as_const(args[1])? == 0 => {
                 return Some((Op::Add, a));
             }
+            // It clears only bits in which the lanes agree.
+            (Op::And, &[a, 0])
+                if self.constant().is_some_and(|mask| mask < 0 && (!mask) >> a.trailing_zeros().min(63) == 0) =>
+            {
+                a
+            }
             (Op::Trunc | Op::Bitcast | Op::SpaceCast, &[a]) if !ty.is_float() && !ty.is_bool() => a,
             (Op::Sext, &[a]) if self.data.flags.has(Flags::INDEX) && self.is_small(a) => a,
             (Op::Select, &[0, a, b]) if a == b => a,
@@ -144,6 +150,11 @@ impl Operands<'_> {
             (Op::Icmp(relation), _) => (0, Guard::OneSide(relation.swapped())),
             (Op::UDiv | Op::SDiv, 0) if self.has_long_divisor(step) => (0, Guard::OneQuotient(order)),
             (Op::URem | Op::SRem, 0) if self.has_long_divisor(step) => (step, Guard::OneQuotient(order)),
+            (Op::LShr | Op::AShr, 0)
+                if let Some(count) = self.constant().filter(|&x| (0..=step.trailing_zeros().into()).contains(&x)) =>
+            {
+                (step >> count, Guard::Unwrapped(order))
+            }
             (Op::LShr | Op::AShr, 0) => (0, self.one_period(self.constant()?.try_into().ok()?, step)?),
             (Op::And, 0) if let Some(mask) = self.constant() => (step, self.one_period(mask.trailing_ones(), step)?),
             // A remainder by a power of two, and a partner in a butterfly. Both are linear if the other value is large.
