@@ -6,7 +6,8 @@ scalars, vectors, structs and vloadN; loops over rows; local tiles, private arra
 walk or choose between buffers; one to three dimensions with offsets; constant tables; locks; floats with special
 values; calls; long runs of early exits; and data that lies up to 5 GiB into its buffer.
 
-Every third seed works on pictures: promoted arithmetic on channels of 8 and 16 bits, taps near edges, windows and tiles.
+That is the kind `mixed`, which half of the seeds have. `pictures` has promoted arithmetic on channels of 8 and 16 bits,
+taps near edges, windows and tiles. `rows` has loops along a work-item's own row, and loops that stride through an array.
 
 The generator computes every address that every work-item may touch, and drops any statement that would race or overflow.
 Each buffer is exactly as long as its last access, and lies against an unmapped page.
@@ -30,11 +31,20 @@ import time
 from pathlib import Path
 
 import numpy as np
-from random_tester import tables
+from random_tester import rows, tables
 from random_tester.case import Case
 from random_tester.generator import Generator
 from random_tester.pictures import Pictures
 from random_tester.worker import Worker
+
+
+KINDS = ["mixed", "pictures", "mixed", "pictures", "mixed", "rows"]
+
+
+def generate(kind: str, seed: int, longest_table: int, subgroup_width: int | None) -> Case:
+    if kind == "mixed":
+        return Generator(seed, longest_table, subgroup_width).case()
+    return Pictures(seed).case() if kind == "pictures" else rows.case(seed)
 
 
 def difference(case: Case, want: list[bytes], got: list[bytes]) -> str | None:
@@ -56,7 +66,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no seed after this long")
     parser.add_argument("--keep", type=Path, help="a folder for the source of each failing seed")
     parser.add_argument("--subgroups", type=int, metavar="WIDTH", help="add the functions of sub-groups of this width")
-    parser.add_argument("--pictures", action="store_true", help="make every seed a kernel on pictures")
+    parser.add_argument("--kind", choices=sorted(set(KINDS)), help="for every seed")
     args = parser.parse_args()
     if "LANEWISE_BUILD" not in os.environ:
         parser.error("set LANEWISE_BUILD to the folder that holds liblanewise_opencl.so")
@@ -71,8 +81,8 @@ def main() -> int:
         for seed in seeds:
             if time.monotonic() > deadline:
                 break
-            has_pictures = args.pictures or (seed % 3 == 2 and not args.subgroups)
-            case = (Pictures(seed) if has_pictures else Generator(seed, longest_table, args.subgroups)).case()
+            kind = args.kind or ("mixed" if args.subgroups else KINDS[seed % len(KINDS)])
+            case = generate(kind, seed, longest_table, args.subgroups)
             if args.subgroups and not case.group:
                 continue  # each device would choose groups of its own
             is_too_large = max(case.offset) >= 2**32 - 1000 or math.prod(case.group or [1]) > 128

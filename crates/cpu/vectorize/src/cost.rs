@@ -15,7 +15,7 @@ const SCALAR: f32 = 1.0 / 3.0;
 const SCATTERED: f32 = 1.5;
 /// Most functions that are not inlined are long.
 const INSTRUCTIONS_OF_A_CALL: f32 = 300.0;
-const ROUNDS_OF_A_LOOP: f32 = 8.0;
+pub const ROUNDS_OF_A_LOOP: f32 = 8.0;
 /// How much longer a gang stays in a divergent loop than its average lane does.
 const WAITING: f32 = 2.0;
 
@@ -52,7 +52,7 @@ fn of_inst(func: &Function, data: &InstData, shapes: &Shapes, target: Target) ->
     Cost { alone: SCALAR * count as f32, in_gang }
 }
 
-fn of_nodes(func: &Function, nodes: &[Node], shapes: &Shapes, target: Target) -> Cost {
+pub fn of_nodes(func: &Function, nodes: &[Node], shapes: &Shapes, target: Target) -> Cost {
     let of_node = |node: &Node| match node {
         Node::Block(block) => {
             func.insts_in(&[*block]).map(|data| of_inst(func, data, shapes, target)).fold(Cost::default(), Cost::add)

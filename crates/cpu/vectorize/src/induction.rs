@@ -42,7 +42,6 @@ pub struct LoopFacts {
     pub inductions: Vec<Induction>,
     pub counters: Vec<Counter>,
     /// How many tests may end the loop, those of counters included.
-    #[expect(dead_code)]
     pub exits: usize,
 }
 

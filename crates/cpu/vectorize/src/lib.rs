@@ -25,6 +25,7 @@ mod grouping;
 mod induction;
 mod interleaved_slots;
 mod loops;
+mod own_loops;
 mod piece;
 mod place;
 mod ranges;
@@ -88,6 +89,8 @@ pub struct Assumptions {
     /// The dimensions whose size is a multiple of [`WIDEST_GANG`], and which boxes cut only between gangs. Their rows
     /// need no code for a last few work-items.
     pub whole_gangs: [bool; 3],
+    /// Rows are too short for gangs. Only the speed depends on it.
+    pub has_short_rows: bool,
     /// Those of the [`stride_params`] that are from 1 to [`MAX_STRIDE`].
     pub strides: Strides,
 }

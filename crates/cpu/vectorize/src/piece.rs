@@ -36,7 +36,10 @@ pub fn shapes_of(code: &Structured, lanes: u32, form: Form) -> Shapes {
 }
 
 pub fn prepare(func: &Function, target: Target, assumed: &Assumptions) -> Result<Structured> {
-    let find_shapes = |code: &Structured| shapes_of(code, target.lanes.into(), Form::General);
+    arrange(structured(func)?, target, assumed)
+}
+
+pub fn structured(func: &Function) -> Result<Structured> {
     let mut code = structurize(func)?;
     // Such a piece cannot run one work-item at a time.
     if uses_subgroups(func) {
@@ -45,6 +48,12 @@ pub fn prepare(func: &Function, target: Target, assumed: &Assumptions) -> Result
             code = structurize(&in_turns)?;
         }
     }
+    Ok(code)
+}
+
+/// For lanes that are its work-items.
+pub fn arrange(mut code: Structured, target: Target, assumed: &Assumptions) -> Result<Structured> {
+    let find_shapes = |code: &Structured| shapes_of(code, target.lanes.into(), Form::General);
     let mut shapes = find_shapes(&code);
     if let Some(batched) = walks::batch(&code, &shapes, target) {
         code = structurize(&batched)?;

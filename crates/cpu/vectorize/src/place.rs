@@ -40,6 +40,19 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// For code that has no groups, and whose parameters are given.
+    pub fn without_memory(target: Target) -> Layout {
+        let items = target.lanes.into();
+        Layout {
+            bindings: Vec::new(),
+            scratch_bytes: 0,
+            local_size: None,
+            row_pitch: None,
+            items,
+            single_register: false,
+        }
+    }
+
     /// Binds the kernel's own parameters, and has no scratch memory yet.
     fn new(func: &Function, cfg: &Cfg, target: Target, local_size: Option<[u32; 3]>) -> Layout {
         let bind = |(index, &param): (usize, &Value)| match func.ty(param).space() {
@@ -48,8 +61,7 @@ impl Layout {
         };
         let bindings = func.params().iter().enumerate().map(bind).collect();
         let lanes = u64::from(target.lanes);
-        let mut layout =
-            Layout { bindings, scratch_bytes: 0, local_size, row_pitch: None, items: lanes, single_register: false };
+        let mut layout = Layout { bindings, local_size, ..Layout::without_memory(target) };
         let has_barrier = func.insts_in(&cfg.order).any(|data| data.op == Op::Barrier);
         if let Some([x, y, z]) = local_size.filter(|_| has_barrier).map(|size| size.map(u64::from)) {
             // No register's worth of work-items then straddles two aligned vectors.

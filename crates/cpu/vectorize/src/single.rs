@@ -1,13 +1,24 @@
 //! Runs a piece one work-item at a time: where it may wait for another, and where vectors would lose, as when nearly all
 //! the work is gathers in loops that lanes leave at different times.
 
-use lanewise_kir::{Block, Builder, Op, SecondaryMap, Terminator, ValueDef, Values};
+use lanewise_kir::{Block, Builder, Op, SecondaryMap, Terminator, Value, ValueDef, Values};
 use lanewise_opt::{Copier, Structured, blocks_of};
 
 use crate::widen::{Ids, access};
 
 /// Copies the piece to the end of `b`'s block, and gives its results.
-pub fn emit(b: &mut Builder, code: &Structured, ids: &Ids, args: &[lanewise_kir::Value]) -> Values {
+pub fn emit(b: &mut Builder, code: &Structured, ids: &Ids, args: &[Value]) -> Values {
+    emit_with(b, code, ids, args, |_, _, _, _| {})
+}
+
+/// `on_jump` may add code at the end of each block that ends in a jump, and change what the jump passes.
+pub fn emit_with(
+    b: &mut Builder,
+    code: &Structured,
+    ids: &Ids,
+    args: &[Value],
+    mut on_jump: impl FnMut(&mut Builder, &Copier, Block, &mut Values),
+) -> Values {
     let source = &code.func;
     let order = blocks_of(&code.body);
     let mut copier = Copier::new(source);
@@ -40,6 +51,9 @@ pub fn emit(b: &mut Builder, code: &Structured, ids: &Ids, args: &[lanewise_kir:
         let mut terminator = source.blocks[block].terminator.clone();
         terminator.map_uses(|value| copier.value(b.func, value));
         terminator.edges_mut().iter_mut().for_each(|edge| edge.block = copies[edge.block]);
+        if let Terminator::Jump(edge) = &mut terminator {
+            on_jump(b, &copier, block, &mut edge.args);
+        }
         match terminator {
             Terminator::Return(results) => return results,
             terminator => b.terminate(terminator),

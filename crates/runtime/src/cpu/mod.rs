@@ -26,6 +26,8 @@ use tiles::Tiles;
 
 /// A kernel that has this many copies gets no more for the sake of its strides.
 const MAX_VARIANTS_BY_STRIDES: usize = 6;
+/// So few work-items would leave most lanes empty, and all threads but one idle.
+const MAX_SHORT_ROW: u64 = 4;
 
 static LAST_CACHE_BYTES: LazyLock<u64> = LazyLock::new(|| crate::host::last_cache_bytes().unwrap_or(u64::MAX));
 
@@ -141,6 +143,7 @@ impl Loaded {
             long_axes: if long_axes[1] || long_axes[2] { long_axes } else { [false; 3] },
             whole_gangs: grid.global_size.map(|size| size.is_multiple_of(WIDEST_GANG) && !self.traits.uses_groups),
             distinct_buffers: buffers().enumerate().all(is_apart),
+            has_short_rows: grid.global_size.iter().all(|&size| size <= MAX_SHORT_ROW) && !self.traits.uses_groups,
             strides: std::array::from_fn(|index| match params.get(index) {
                 Some(&Binding::Bits(stride @ 1..=MAX_STRIDE)) if self.traits.stride_params >> index & 1 == 1 => {
                     stride as u8

@@ -40,7 +40,7 @@ struct Interval {
 struct Known {
     low: bool,
     high: bool,
-    /// An end comes from the type or the clamp of some data, whose true values may keep far from it.
+    /// An end comes from a clamp or a mask of some data, whose true values may keep far from it.
     from_data: bool,
 }
 
@@ -164,7 +164,6 @@ impl<'a, 'f> Intervals<'a, 'f> {
         match (data.op, constant) {
             (Op::Add | Op::Sub | Op::Mul, _) => arg(0).and(arg(1)),
             (Op::Shl | Op::LShr | Op::AShr, Some(0..24)) | (Op::UDiv, Some(1..)) => arg(0).and(Known::BOTH),
-            (Op::Zext, _) if func.ty(data.args[0]).bits() == 8 && !arg(0).is_whole() => Known::OF_DATA,
             (Op::Zext | Op::Sext | Op::Trunc, _) => arg(0).and(Known::BOTH),
             (Op::And, Some(mask @ 0..)) if is_small(mask) => Known::OF_DATA,
             (Op::And, Some(mask)) if is_small(mask) => arg(0).and(Known::BOTH),

@@ -3,7 +3,7 @@
 use lanewise_kir::{Align, Block, Builder, Edge, Op, Type, Value, Values};
 use lanewise_opt::Structured;
 
-use super::{Loops, Row, for_each, unset_results};
+use super::{Loops, Prepared, Row, for_each, unset_results};
 use crate::barriers::{END, Pieces, Successor};
 use crate::piece::{self, Bound};
 
@@ -23,19 +23,20 @@ struct Start {
 
 impl Loops<'_> {
     /// `codes` are the pieces, made ready for widening.
-    pub(super) fn group(&mut self, b: &mut Builder, pieces: &Pieces, codes: &[Structured], group: Group) {
+    pub(super) fn group(&mut self, b: &mut Builder, pieces: &Pieces, codes: &[Prepared], group: Group) {
         let origin = [0, 1, 2].map(|d| {
             let before = b.mul_const(group.id[d], group.size[d].into());
             b.add(before, group.offset[d])
         });
         let zero = b.i64(0);
         let ends = group.size.map(|length| b.i64(length.into()));
-        let starts: Vec<Start> = codes.iter().map(|code| self.new_start(b, code)).collect();
+        let starts: Vec<Start> = codes.iter().map(|prepared| self.new_start(b, &prepared.code)).collect();
         let done = b.func.add_block();
         b.jump(starts[0].block, &[]);
 
         let next_cell = pieces.next_in_memory.map(|index| self.params[index]);
-        for ((code, start), piece) in codes.iter().zip(&starts).zip(&pieces.all) {
+        for ((prepared, start), piece) in codes.iter().zip(&starts).zip(&pieces.all) {
+            let code = &prepared.code;
             b.block = start.block;
             let end_of_kernel = b.constant(Type::I32, END);
             if let Some(cell) = next_cell {
@@ -49,7 +50,7 @@ impl Loops<'_> {
             let results = for_each(b, zero, ends[2], &unset, |b, z| {
                 for_each(b, zero, ends[1], &unset, |b, y| {
                     let row = Row { origin, group: group.id, start: [zero, y, z], end: row_end };
-                    self.row(b, code, row, &start.carried)
+                    self.piece(b, prepared, row, &start.carried)
                 })
             });
 

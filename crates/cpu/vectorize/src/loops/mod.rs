@@ -5,6 +5,7 @@
 //! module, dimension 0 is the one that lanes run along.
 
 mod group;
+mod rounds;
 mod row;
 
 use lanewise_base::Result;
@@ -12,6 +13,7 @@ use lanewise_kir::{Align, Builder, Flags, Function, IntCond, Op, Query, Space, T
 use lanewise_opt::Structured;
 
 use crate::barriers::{Piece, Pieces};
+use crate::own_loops::{self, Company, OwnLoop};
 use crate::place::{Binding, Layout};
 use crate::{Assumptions, Remark, Target, Vectorized, abi, axis, piece};
 use group::Group;
@@ -42,6 +44,23 @@ struct Entry {
     lane_axis: u8,
 }
 
+struct Prepared {
+    code: Structured,
+    /// If there are any, each work-item runs alone.
+    own_loops: Vec<OwnLoop>,
+}
+
+impl Prepared {
+    fn of(piece: &Piece, layout: &Layout, target: Target, assumed: &Assumptions) -> Result<Prepared> {
+        let code = piece::structured(&piece.func)?;
+        let is_alone = layout.local_size.map_or(assumed.has_short_rows, |size| size[0] == 1);
+        let company = if is_alone { Company::Alone } else { Company::InGangs };
+        let own_loops = own_loops::plan(&code, company, target, assumed);
+        let code = if own_loops.is_empty() { piece::arrange(code, target, assumed)? } else { code };
+        Ok(Prepared { code, own_loops })
+    }
+}
+
 /// How the caller gives out the work.
 pub struct Boxes {
     /// The size of a group, if boxes count groups. The pieces may have no more need of them.
@@ -57,8 +76,8 @@ pub fn emit(
     target: Target,
     assumed: &Assumptions,
 ) -> Result<Vectorized> {
-    let prepare = |piece: &Piece| piece::prepare(&piece.func, target, assumed);
-    let codes: Vec<Structured> = pieces.all.iter().map(prepare).collect::<Result<_>>()?;
+    let prepare = |piece: &Piece| Prepared::of(piece, layout, target, assumed);
+    let codes: Vec<Prepared> = pieces.all.iter().map(prepare).collect::<Result<_>>()?;
 
     let words = Type::ptr64(Space::Constant);
     let mut func = Function::new(&kernel.name, &[words, words, Type::ptr64(Space::Private)], &[]);
@@ -66,7 +85,7 @@ pub fn emit(
     let entry = Entry { launch, range, scratch, lane_axis };
     let b = &mut Builder::new(&mut func, Function::ENTRY);
     let constants = entry.constants(b);
-    let params = entry.params(b, layout, &codes[0].func);
+    let params = entry.params(b, layout, &codes[0].code.func);
     let has_whole_gangs = unit.is_none() && assumed.whole_gangs[usize::from(lane_axis)];
     let mut loops = Loops {
         layout,
@@ -88,7 +107,7 @@ pub fn emit(
         for_each(b, first[1], end[1], &[], |b, y| {
             let Some(size) = layout.local_size else {
                 let row = Row { origin: offset, group: [b.i64(0); 3], start: [first[0], y, z], end: end[0] };
-                return loops.row(b, &codes[0], row, &[]);
+                return loops.piece(b, &codes[0], row, &[]);
             };
             for_each(b, first[0], end[0], &[], |b, x| {
                 loops.group(b, &pieces, &codes, Group { id: [x, y, z], offset, size });

@@ -8,14 +8,14 @@ use lanewise_kir::{Block, Builder, Edge, Flags, Heat, IntCond, Op, Query, Termin
 use lanewise_opt::{Shapes, Structured, blocks_of, uses_subgroups, waiting_loops};
 use smallvec::smallvec;
 
-use super::{Loops, for_each, unset_results};
+use super::{Loops, Prepared, for_each, unset_results};
 use crate::fast::{self, Place, Span};
 use crate::piece::{Form, general_form, shapes_of};
 use crate::widen::{Gang, Ids, Packing, SpanStart, widen};
 use crate::{Remark, cost, single, width};
 
 /// The most registers that a value takes in a gang.
-const MAX_CHUNKS: u32 = 4;
+pub const MAX_CHUNKS: u32 = 4;
 /// In instructions. A larger piece is far past the instruction cache, and a second copy would only double its compile time.
 const MAX_FAST_PIECE: usize = 20_000;
 
@@ -59,6 +59,26 @@ struct Rest {
 
 impl Loops<'_> {
     /// Gives the piece's results.
+    pub(super) fn piece(&mut self, b: &mut Builder, prepared: &Prepared, row: Row, carried: &[Value]) -> Values {
+        let Prepared { code, own_loops } = prepared;
+        if own_loops.is_empty() {
+            return self.row(b, code, row, carried);
+        }
+        self.remarks
+            .push(Remark { span: code.func.span, text: "one work-item at a time: lanes are rounds of its loop" });
+        let args = [&self.params[..], carried].concat();
+        let unset = unset_results(b, code);
+        for_each(b, row.start[0], row.end, &unset, |b, x| {
+            let ids = self.ids(b, row, x);
+            single::emit_with(b, code, &ids, &args, |b, copier, block, passed| {
+                if let Some(own) = own_loops.iter().find(|own| own.before == block) {
+                    *passed = self.own_loop(b, own, copier, &ids, passed);
+                }
+            })
+        })
+    }
+
+    /// With lanes that are its work-items, if they pay.
     pub(super) fn row(&mut self, b: &mut Builder, piece: &Structured, row: Row, carried: &[Value]) -> Values {
         let args = [&self.params[..], carried].concat();
         let lanes = self.target.lanes.into();

@@ -53,10 +53,14 @@ impl Ids {
 
     /// The first work-item's value, if the instruction asks for an id or a size.
     pub fn answer(&self, b: &mut Builder, source: &Function, data: &InstData) -> Option<Value> {
-        match data.op {
+        self.answer_to(b, data.op, source.ty(data.results().next()?))
+    }
+
+    pub fn answer_to(&self, b: &mut Builder, question: Op, ty: Type) -> Option<Value> {
+        match question {
             Op::Query(query, d) => {
                 let answer = self.answers.iter().find(|answer| answer.0 == (query, d))?;
-                Some(b.cast(Op::Trunc, answer.1, source.ty(data.result())))
+                Some(b.cast(Op::Trunc, answer.1, ty))
             }
             Op::GangId => Some(self.gang),
             Op::LaneId => Some(b.i32(0)),
