@@ -24,7 +24,7 @@ fn the_example_needs_no_other_program_and_matches_its_ir() {
     let folder = with_examples();
     folder.succeeds("PATH=/nowhere run swirl.ll --in harbour.png --out ir.png");
     folder.succeeds("PATH=/nowhere run swirl.cl --in harbour.png --out source.png --bounds off");
-    folder.succeeds("LANEWISE_TRACE=skip=backtracking run swirl.ll --in harbour.png --out one-pass.png");
+    folder.succeeds("LANEWISE_TRACE=skip=next_use run swirl.ll --in harbour.png --out one-pass.png");
     assert!(folder.read("one-pass.png") == folder.read("ir.png"));
     folder.succeeds("compile swirl.ll --target spirv -o swirl.spv");
     folder.succeeds("run swirl.spv --in harbour.png --out spirv.png");

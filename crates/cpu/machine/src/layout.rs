@@ -1,6 +1,6 @@
 //! An allocated program as its emitter reads it: hot blocks in order, and cold ones after them.
 
-use regalloc2::{Allocation, Edit, InstOrEdit, Output, RegClass};
+use regalloc2::{Allocation, Edit, Output, ProgPoint, RegClass};
 
 use crate::allocate::SPILL_UNIT;
 use crate::{Code, FRAME_ALIGN, Flow, Instruction, Program};
@@ -51,13 +51,21 @@ impl<I: Instruction> Allocated<I> {
 
     /// A block's instructions, with the moves between them.
     pub fn items(&self, block: usize) -> impl Iterator<Item = Item<'_, I>> {
-        let items = self.output.block_insts_and_edits(&self.program, regalloc2::Block::new(block));
-        items.map(|item| match item {
-            InstOrEdit::Edit(&Edit::Move { from, to }) => {
-                let register = to.as_reg().or(from.as_reg()).expect("no move is between slots");
-                Item::Move { class: register.class(), from: self.place(from), to: self.place(to) }
-            }
-            InstOrEdit::Inst(inst) => Item::Inst(&self.program.insts[inst.index()], self.output.inst_allocs(inst)),
+        let insts = self.program.blocks[block].insts.clone();
+        let mut edits =
+            &self.output.edits[self.output.edits.partition_point(|(at, _)| at.inst().index() < insts.start)..];
+        insts.flat_map(move |index| {
+            let inst = regalloc2::Inst::new(index);
+            let mut moves_up_to = |point: ProgPoint| {
+                let own =
+                    edits.split_off(..edits.iter().take_while(|(at, _)| *at <= point).count()).unwrap_or_default();
+                own.iter().map(|&(_, Edit::Move { from, to })| {
+                    let register = to.as_reg().or(from.as_reg()).expect("no move is between slots");
+                    Item::Move { class: register.class(), from: self.place(from), to: self.place(to) }
+                })
+            };
+            moves_up_to(ProgPoint::before(inst))
+                .chain([Item::Inst(&self.program.insts[index], self.output.inst_allocs(inst))])
         })
     }
 

@@ -5,7 +5,7 @@
 //! | Step | Shared | The back end's own |
 //! |---|---|---|
 //! | [`select`] | blocks and edges, dropping dead instructions, constants, slots | [`Select`]: the instructions |
-//! | allocate | `regalloc2` | [`Registers`] |
+//! | allocate | registers and spills | [`Registers`] |
 //! | emit | [`Allocated`]: the order of blocks, their jumps, the moves, the frame | the bytes |
 //! | link | a kernel and its callees as one [`Code`] | the field of a call |
 //!
