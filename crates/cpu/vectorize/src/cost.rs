@@ -3,7 +3,7 @@
 use std::ops::Add;
 
 use lanewise_kir::{Function, InstData, Op};
-use lanewise_opt::{Node, Shape, Shapes, Structured, components, last_block};
+use lanewise_opt::{Node, Shape, Shapes, Structured, components, first_block, last_block};
 
 use crate::Target;
 use crate::grouping::is_far;
@@ -57,7 +57,10 @@ pub fn of_nodes(func: &Function, nodes: &[Node], shapes: &Shapes, target: Target
         Node::Block(block) => {
             func.insts_in(&[*block]).map(|data| of_inst(func, data, shapes, target)).fold(Cost::default(), Cost::add)
         }
-        Node::If([first, second]) => of_nodes(func, first, shapes, target) + of_nodes(func, second, shapes, target),
+        Node::If(arms) => {
+            let likely = arms.iter().filter(|arm| !func.blocks[first_block(arm)].is_cold());
+            likely.map(|arm| of_nodes(func, arm, shapes, target)).fold(Cost::default(), Cost::add)
+        }
         Node::Loop(body) => {
             let Cost { alone, in_gang } = of_nodes(func, body, shapes, target);
             let parts =

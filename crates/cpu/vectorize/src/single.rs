@@ -2,7 +2,8 @@
 //! the work is gathers in loops that lanes leave at different times.
 
 use lanewise_kir::{Block, Builder, Op, SecondaryMap, Terminator, Value, ValueDef, Values};
-use lanewise_opt::{Copier, Structured, blocks_of};
+use lanewise_opt::{Copier, Node, Structured, blocks_of, first_block};
+use rustc_hash::FxHashSet;
 
 use crate::widen::{Ids, access};
 
@@ -31,6 +32,8 @@ pub fn emit_with(
         copies[block] = copy;
         b.func.blocks[copy].heat = source.blocks[block].heat;
     }
+    let headers = headers_of(&code.body);
+    let is_carried = |value| matches!(source.def(value), ValueDef::Param(block) if headers.contains(&block));
     for block in order {
         b.block = copies[block];
         for data in source.insts_in(&[block]) {
@@ -40,7 +43,7 @@ pub fn emit_with(
             let results = match (ids.answer(b, source, data), data.op) {
                 (Some(id), _) => Values::from_slice(&[id]),
                 // A sum that goes round a loop waits less for an addition than for a fused operation.
-                (_, Op::FMulAdd) if source.def(data.args[2]) == ValueDef::Param(block) => {
+                (_, Op::FMulAdd) if is_carried(data.args[2]) => {
                     let product = b.op(Op::FMul, &args[..2]);
                     Values::from_slice(&[b.op(Op::FAdd, &[product, args[2]])])
                 }
@@ -60,4 +63,20 @@ pub fn emit_with(
         }
     }
     unreachable!("structured code ends in its return")
+}
+
+fn headers_of(body: &[Node]) -> FxHashSet<Block> {
+    let mut headers = FxHashSet::default();
+    let mut pending: Vec<&Node> = body.iter().collect();
+    while let Some(node) = pending.pop() {
+        match node {
+            Node::Block(_) => {}
+            Node::If(arms) => pending.extend(arms.iter().flatten()),
+            Node::Loop(body) => {
+                headers.insert(first_block(body));
+                pending.extend(body);
+            }
+        }
+    }
+    headers
 }

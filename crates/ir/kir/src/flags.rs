@@ -3,7 +3,7 @@
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flags(u16);
+pub struct Flags(u32);
 
 macro_rules! flags {
     ($($(#[$doc:meta])* $name:ident $text:literal $bit:literal;)*) => {
@@ -40,6 +40,8 @@ flags! {
     INDEX "index" 14;
     /// On an atomic addition: nothing reads the sum before the kernel ends, so it may arrive as late as that.
     DEFERRED "deferred" 15;
+    /// On an access: it is part of a fault's report, which may come in any order and more than once.
+    REPORT "report" 16;
 }
 
 impl Flags {

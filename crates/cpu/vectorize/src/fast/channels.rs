@@ -17,6 +17,8 @@ use crate::{Family, Target};
 const MAX_DEPTH: usize = 400;
 /// In operations. A channel that takes no part in them, such as alpha, is a quarter of their cost.
 const MAX_WASTEFUL_WORK: usize = 16;
+/// How many times a loop is taken to run.
+const LOOP_WEIGHT: usize = 8;
 
 /// A value for each channel, or none where any will do.
 type Channels = SmallVec<[Option<Value>; 4]>;
@@ -44,6 +46,7 @@ struct Search<'a> {
     places: FxHashMap<Inst, (Block, usize)>,
     /// Some lanes may be off there.
     is_masked: SecondaryMap<Block, bool>,
+    is_in_loop: SecondaryMap<Block, bool>,
     sources: Vec<(Channels, Source)>,
     known: FxHashMap<Channels, usize>,
 }
@@ -63,13 +66,14 @@ pub fn keep_together(code: &mut Structured, shapes: &Shapes, target: Target) -> 
         target,
         places: insts().map(|(block, (&inst, position))| (inst, (block, position))).collect(),
         is_masked: SecondaryMap::new(),
+        is_in_loop: SecondaryMap::new(),
         sources: Vec::new(),
         known: FxHashMap::default(),
     };
-    search.mark_masked(&code.body);
+    search.mark_blocks(&code.body);
     let stores = insts().map(|(_, (&inst, _))| inst).filter(|&inst| matches!(func.insts[inst].op, Op::Store(_)));
     let stores: FxHashMap<Inst, usize> = stores.filter_map(|inst| Some((inst, search.store(inst)?))).collect();
-    if stores.is_empty() || !search.replaces_all_work(&stores, &order) {
+    if stores.is_empty() || !search.saves_shuffles(&stores) || !search.replaces_all_work(&stores, &order) {
         return false;
     }
     let sources = search.sources;
@@ -79,7 +83,7 @@ pub fn keep_together(code: &mut Structured, shapes: &Shapes, target: Target) -> 
 }
 
 impl Search<'_> {
-    fn mark_masked(&mut self, nodes: &[Node]) {
+    fn mark_blocks(&mut self, nodes: &[Node]) {
         for (index, node) in nodes.iter().enumerate() {
             let (branch, parts) = match node {
                 Node::Block(_) => continue,
@@ -88,10 +92,11 @@ impl Search<'_> {
             };
             let parts_ways = self.shapes.is_divergent(branch) && self.shapes.passing_arm(branch).is_none();
             for part in parts {
-                match parts_ways {
-                    true => blocks_of(part).into_iter().for_each(|block| self.is_masked[block] = true),
-                    false => self.mark_masked(part),
+                for block in blocks_of(part) {
+                    self.is_masked[block] |= parts_ways;
+                    self.is_in_loop[block] |= matches!(node, Node::Loop(_));
                 }
+                self.mark_blocks(part);
             }
         }
     }
@@ -231,6 +236,31 @@ impl Search<'_> {
             incoming.push((from, self.find(channels.iter().map(|channel| channel.and_then(arg)).collect(), depth)?));
         }
         Some(Source::Passed(block, incoming))
+    }
+
+    /// Whether fewer values are shuffled across the channels than would else be taken apart or put together.
+    fn saves_shuffles(&self, stores: &FxHashMap<Inst, usize>) -> bool {
+        let weight = |block: Block| if self.is_in_loop[block] { LOOP_WEIGHT } else { 1 };
+        let weight_of = |value: Value| match self.func.def(value) {
+            ValueDef::Result(inst) => weight(self.places[&inst].0),
+            ValueDef::Param(block) => weight(block),
+            _ => 1,
+        };
+        let mut accesses: FxHashSet<Inst> = stores.keys().copied().collect();
+        let mut shuffles = 0;
+        for (channels, source) in &self.sources {
+            let first = *channels.iter().flatten().next().expect("some channel is wanted");
+            let is_shuffled = match source {
+                Source::Loaded(inst, order) => {
+                    accesses.insert(*inst);
+                    !order.iter().copied().eq(0..order.len() as u64)
+                }
+                Source::Given => !self.shapes.is_uniform(first),
+                _ => false,
+            };
+            shuffles += usize::from(is_shuffled) * weight_of(first);
+        }
+        shuffles < accesses.iter().map(|inst| weight(self.places[inst].0)).sum()
     }
 
     /// Whether nothing else needs the channels apart, so that no work is done twice.

@@ -8,7 +8,7 @@ mod probe;
 mod span;
 
 use lanewise_kir::{Builder, Function, Values};
-use lanewise_opt::{Structured, remove_dead_code, run_pass, simplify, structurize};
+use lanewise_opt::{Structured, hoist, remove_dead_code, run_pass, simplify, structurize};
 
 pub use idioms::unclamped;
 pub use probe::Place;
@@ -16,7 +16,7 @@ pub use span::{MAX_SPAN, Span};
 
 use crate::piece::{Form, shapes_of};
 use crate::widen::Packing;
-use crate::{Assumptions, Target, addresses, grouping};
+use crate::{Assumptions, Target, addresses, grouping, walks};
 
 pub struct Fast {
     pub code: Structured,
@@ -36,10 +36,9 @@ pub fn derive(
 ) -> Fast {
     let lanes = place.lanes;
     let find_shapes = |code: &Structured| shapes_of(code, lanes, Form::Fast);
-    let mut specialized = probe::probe(b, piece, &find_shapes(piece), place, span);
+    let specialized = probe::probe(b, piece, &find_shapes(piece), place, span);
     let mut code = if specialized.has_new_graph {
-        simplify(&mut specialized.func);
-        structurize(&specialized.func).expect("its loops nest no deeper than those of the piece")
+        without_checks(specialized.func, lanes, target)
     } else {
         Structured { func: specialized.func, body: piece.body.clone() }
     };
@@ -65,6 +64,17 @@ pub fn derive(
     run_pass("words", &mut code.func, |func| grouping::move_as_words(func, &shapes, target, packing));
     remove_dead_code(&mut code.func);
     Fast { code, more_args: specialized.more_args, packing }
+}
+
+/// Does for a piece what its checks have kept the optimiser from doing.
+fn without_checks(mut func: Function, lanes: u32, target: Target) -> Structured {
+    let structured = |func: &Function| structurize(func).expect("its loops nest no deeper than those of the piece");
+    simplify(&mut func);
+    if run_pass("hoist", &mut func, hoist) {
+        simplify(&mut func);
+    }
+    let code = structured(&func);
+    walks::batch(&code, &shapes_of(&code, lanes, Form::Fast), target).map_or(code, |batched| structured(&batched))
 }
 
 /// Runs a pass that needs the structure and keeps it.

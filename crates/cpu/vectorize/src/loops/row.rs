@@ -270,6 +270,7 @@ impl Loops<'_> {
 /// one before it.
 fn may_run_twice(piece: &Structured) -> bool {
     piece.func.insts_in(&blocks_of(&piece.body)).all(|data| match data.op {
+        _ if data.flags.has(Flags::REPORT) => true,
         _ if data.flags.has(Flags::VOLATILE) => false,
         Op::Load(_) => data.flags.has(Flags::INVARIANT),
         // Memory of a gang's own is placed by whole registers.

@@ -146,16 +146,21 @@ impl Planner<'_> {
         let body = piece::arrange(structurize(&piece).ok()?, self.target, self.assumed).ok()?;
         let shapes = shapes_of(&body, self.target.lanes.into(), Form::General);
         let moves_on = |data: &InstData| !data.op.has_effects() || has_own_place(&body.func, &shapes, data);
-        let is_legal = body.func.insts_in(&blocks_of(&body.body)).all(moves_on);
+        let is_legal = work_in(&body.func, &blocks_of(&body.body)).all(moves_on);
         is_legal.then_some(OwnLoop { before, counter, carried, body, inputs })
     }
+}
+
+/// All but the reports of faults.
+fn work_in<'a>(func: &'a Function, blocks: &'a [Block]) -> impl Iterator<Item = &'a InstData> {
+    func.insts_in(blocks).filter(|data| !data.flags.has(Flags::REPORT))
 }
 
 /// Whether an access that may meet a store has that store's very address, and so meets it only in the same round.
 fn rounds_keep_apart(func: &Function, body: &[Node]) -> bool {
     const MAX_STORES: usize = 16;
     let blocks = blocks_of(body);
-    let accesses = || func.insts_in(&blocks).filter(|data| !data.op.is_pure());
+    let accesses = || work_in(func, &blocks).filter(|data| !data.op.is_pure());
     let stores: Vec<&InstData> = accesses().filter(|data| data.op.has_effects()).collect();
     let is_plain = |data: &InstData| matches!(data.op, Op::Load(_) | Op::Store(_)) && !data.flags.has(Flags::VOLATILE);
     let extent = |data: &InstData| (data.args[0], components(func, data));
@@ -173,7 +178,7 @@ fn stores_in_inner_loop(func: &Function, nodes: &[Node]) -> bool {
     nodes.iter().any(|node| match node {
         Node::Block(_) => false,
         Node::If(arms) => arms.iter().any(|arm| stores_in_inner_loop(func, arm)),
-        Node::Loop(body) => func.insts_in(&blocks_of(body)).any(InstData::must_run),
+        Node::Loop(body) => work_in(func, &blocks_of(body)).any(InstData::must_run),
     })
 }
 

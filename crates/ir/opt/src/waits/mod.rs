@@ -14,6 +14,7 @@ pub use turns::take_turns;
 /// The blocks in which a work-item can see what another has written since the last barrier.
 pub(crate) fn observing_blocks(func: &Function, blocks: &[Block]) -> Vec<Block> {
     let may_observe = |data: &&InstData| match data.op {
+        _ if data.flags.has(Flags::REPORT) => false,
         Op::Load(_) => data.flags.has(Flags::VOLATILE) && func.ty(data.args[0]).space() != Some(Space::Private),
         op => matches!(op, Op::Atomic(..) | Op::Fence(..)),
     };

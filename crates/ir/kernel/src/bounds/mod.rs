@@ -1,20 +1,21 @@
 //! Guards every memory access with a check against the object that its pointer came from.
 //!
 //! Needs inlined calls. A pointer whose object is not known must lie inside some object of its address space. A read
-//! that fails gives zero and a write that fails vanishes; with [`Bounds::Report`], the work-item also remembers its first
-//! fault and, when it ends, offers it to the fault buffer.
+//! that fails gives zero and a write that fails vanishes; with [`Bounds::Report`], the first fault to reach
+//! the fault buffer stays there.
+
+mod report;
 
 use std::str::FromStr;
 
 use lanewise_base::{Diagnostic, Result, Span};
-use lanewise_kir::{
-    self as kir, Align, AtomicOp, Block, Builder, Cfg, Flags, Function, Heat, InstData, IntCond, Interface,
-};
-use lanewise_kir::{Op, Ordering, Param, Query, Scope, SecondaryMap, Space, Terminator, Type, Value, ValueDef, Values};
+use lanewise_kir::{self as kir, AtomicOp, Builder, Cfg, Flags, Function, Heat, InstData, IntCond, Interface};
+use lanewise_kir::{Op, Param, Space, Type, Value, ValueDef, Values};
 use lanewise_opt as opt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Kernel;
+use report::{Fault, Reporter};
 
 /// What compiled code does on an access outside its buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -114,19 +115,8 @@ struct Checker {
     /// Each pointer's root and its distance from it, as far as they have been needed.
     offsets: FxHashMap<Value, (Value, Value)>,
     sites: Vec<Site>,
-    /// The work-item's record of its fault: three `i64`s of private memory.
-    record: Option<Value>,
-    early_exit: Option<EarlyExit>,
+    reporter: Option<Reporter>,
 }
-
-/// A work-item must not run on with a made-up value that it could loop on.
-struct EarlyExit {
-    block: Block,
-    /// The values that some branch depends on.
-    steers: SecondaryMap<Value, bool>,
-}
-
-const WORD: Type = Type::I64;
 
 fn add_checks(func: &mut Function, module: &kir::Module, interface: &mut Interface, mode: Bounds) -> Vec<Site> {
     // These promise that nothing overflows, which is what is in doubt.
@@ -137,22 +127,15 @@ fn add_checks(func: &mut Function, module: &kir::Module, interface: &mut Interfa
 
     let objects = objects(func, module, interface);
     let object_at = objects.iter().enumerate().map(|(index, object)| (object.base, index)).collect();
-    let mut checker = Checker {
-        objects,
-        object_at,
-        offsets: FxHashMap::default(),
-        sites: Vec::new(),
-        record: None,
-        early_exit: None,
-    };
-    let exit = (mode == Bounds::Report).then(|| checker.prepare_reports(func));
+    let reporter = (mode == Bounds::Report).then(|| Reporter::new(func));
+    let mut checker = Checker { objects, object_at, offsets: FxHashMap::default(), sites: Vec::new(), reporter };
     opt::rewrite(func, |b, data| checker.guard(b, data));
-    if let Some((exit, record)) = exit.zip(checker.record) {
+    if let Some(reporter) = checker.reporter {
         let is_narrow = checker.objects.iter().any(|object| object.ty == Type::ptr32(Space::Global));
         let ty = if is_narrow { Type::ptr32(Space::Global) } else { Type::ptr64(Space::Global) };
         let buffer = func.add_param(Function::ENTRY, ty);
         interface.params.push(Param::FaultBuffer);
-        publish(&mut Builder::new(func, exit), record, buffer);
+        reporter.offer_faults_to(func, buffer);
     }
     opt::run_pass("bounds", func, |_| true);
     checker.sites
@@ -195,82 +178,7 @@ fn objects(func: &mut Function, module: &kir::Module, interface: &mut Interface)
     objects
 }
 
-/// The values that some branch depends on.
-fn steering_values(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
-    let mut incoming = SecondaryMap::<Value, Values>::new();
-    let mut pending = Vec::new();
-    for terminator in cfg.order.iter().map(|&block| &func.blocks[block].terminator) {
-        pending.extend(terminator.operands());
-        for edge in terminator.edges() {
-            func.blocks[edge.block].params.iter().zip(&edge.args).for_each(|(&param, &arg)| incoming[param].push(arg));
-        }
-    }
-    // A callee may branch on any argument.
-    pending.extend(func.insts_in(&cfg.order).filter(|data| matches!(data.op, Op::Call(_))).flat_map(|data| &data.args));
-    let mut steers = SecondaryMap::new();
-    while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut steers[value], true) {
-            pending.extend(func.producer(value).map_or(&incoming[value], |data| &data.args));
-        }
-    }
-    steers
-}
-
-/// Ends the work-item. If it has a fault and is the first that has one, it fills the fault buffer.
-fn publish(b: &mut Builder, record: Value, buffer: Value) {
-    let align = Align::of(8);
-    let zero = b.i32(0);
-    let mut slots = b.load_many(WORD, 3, record, align, Flags::NONE);
-    let number = b.resize(slots.remove(0), Type::I32, false);
-    let has_failed = b.icmp(IntCond::Ne, number, zero);
-    b.if_then(has_failed, &[], |b| {
-        b.func.blocks[b.block].heat = Heat::Cold;
-        let claim = Op::Atomic(AtomicOp::CompareSwap, Ordering::Relaxed, Scope::Device);
-        let earlier = b.emit(claim, Flags::NONE, &[buffer, zero, number], &[Type::I32])[0];
-        let is_first = b.icmp(IntCond::Eq, earlier, zero);
-        b.if_then(is_first, &[], |b| {
-            b.func.blocks[b.block].heat = Heat::Cold;
-            slots.extend((0..3).map(|axis| b.pure(Op::Query(Query::GlobalId, axis), Flags::NONE, &[], WORD)));
-            let rest = b.ptr_add_const(buffer, 8);
-            b.store_many(rest, &slots, align, Flags::NONE);
-            Values::new()
-        })
-    });
-    b.ret(&[]);
-}
-
-/// Writes a fault to the work-item's record, unless that has one already.
-fn record_if_first(b: &mut Builder, record: Value, fault: [Value; 3]) {
-    let old = b.load_many(WORD, 3, record, Align::of(8), Flags::NONE);
-    let is_first = b.icmp_const(IntCond::Eq, old[0], 0);
-    let kept: Values = fault.into_iter().zip(old).map(|(new, old)| b.select(is_first, new, old)).collect();
-    b.store_many(record, &kept, Align::of(8), Flags::NONE);
-}
-
 impl Checker {
-    /// Gives the function a record, and one block through which every work-item leaves.
-    fn prepare_reports(&mut self, func: &mut Function) -> Block {
-        let cfg = Cfg::new(func);
-        let exit = func.add_block();
-        let slot = func.add_slot(24, Align::of(8));
-        // A work-item that left early would keep its group waiting at a barrier.
-        let may_leave = !func.has_op(|op| matches!(op, Op::Barrier | Op::Collective(..)));
-        self.early_exit = may_leave.then(|| EarlyExit { block: exit, steers: steering_values(func, &cfg) });
-        for &block in &cfg.order {
-            if let terminator @ Terminator::Return(_) = &mut func.blocks[block].terminator {
-                *terminator = Terminator::Jump(exit.into());
-            }
-        }
-        let body = std::mem::take(&mut func.blocks[Function::ENTRY].insts);
-        let mut b = Builder::new(func, Function::ENTRY);
-        let record = b.pure(Op::SlotAddr(slot), Flags::NONE, &[], Type::ptr64(Space::Private));
-        let zero = b.i64(0);
-        b.store_many(record, &[zero; 3], Align::of(8), Flags::NONE);
-        func.blocks[Function::ENTRY].insts.extend(body);
-        self.record = Some(record);
-        exit
-    }
-
     /// Notes each pointer's distance from its root as the pointer is made.
     fn track(&mut self, b: &mut Builder, data: &InstData) {
         let (root, offset) = self.origin(b, data.args[0]);
@@ -315,7 +223,7 @@ impl Checker {
         if matches!(data.op, Op::PtrAdd | Op::SpaceCast) {
             self.track(b, data);
         }
-        let pointer = *data.args.first().filter(|&&pointer| data.op.is_access() && Some(pointer) != self.record)?;
+        let pointer = *data.args.first().filter(|_| data.op.is_access())?;
         let types: Vec<Type> = data.results().map(|result| b.ty(result)).collect();
         let stored = data.args[1..].iter().map(|&value| b.ty(value).bytes());
         let loaded = types.iter().map(|ty| ty.bytes());
@@ -323,6 +231,9 @@ impl Checker {
         let bytes = u64::from(bytes);
 
         let (root, offset) = self.origin(b, pointer);
+        if self.reporter.as_ref().is_some_and(|reporter| reporter.record == root) {
+            return None;
+        }
         let base = Base::of_root(b.func, root);
         let object = self.object_at.get(&base).map(|&index| self.objects[index].clone());
         let inside = match &object {
@@ -340,18 +251,18 @@ impl Checker {
 
         b.block = failure;
         b.func.blocks[failure].heat = Heat::FailedCheck;
-        if let Some(record) = self.record {
+        if let Some(reporter) = &self.reporter {
             let size = object.as_ref().map_or(offset, |object| object.size);
             let is_write = !matches!(data.op, Op::Load(_) | Op::Atomic(AtomicOp::Load, ..));
             self.sites.push(Site { span: data.span, is_write, bytes, object: object.map(|object| object.name) });
-            let number = b.i64(self.sites.len() as i64);
-            let offset = b.resize(offset, WORD, true);
-            let size = b.resize(size, WORD, false);
-            record_if_first(b, record, [number, offset, size]);
+            let number = b.i32(self.sites.len() as i32);
+            let offset = b.resize(offset, Type::I64, true);
+            let size = b.resize(size, Type::I64, false);
+            reporter.note(b, Fault { number, offset, size });
         }
-        match &self.early_exit {
-            Some(exit) if data.results().any(|result| exit.steers[result]) => b.jump(exit.block, &[]),
-            _ => b.jump(join, &zeros),
+        match self.reporter.as_ref().and_then(|reporter| reporter.exit_for(data.results())) {
+            Some(exit) => b.jump(exit, &[]),
+            None => b.jump(join, &zeros),
         }
 
         b.block = access;
