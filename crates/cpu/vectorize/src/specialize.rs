@@ -1,6 +1,6 @@
 //! Writes into a kernel what holds of all the launches that its code will serve.
 
-use lanewise_kir::{Cfg, Flags, Function, Op, Query, Space, Value};
+use lanewise_kir::{Cfg, Flags, Function, IntCond, Interval, Op, Query, Space, Type, Value, eval};
 use lanewise_opt::{Roots, rewrite};
 use smallvec::smallvec;
 
@@ -20,6 +20,23 @@ pub fn fix_local_size(func: &mut Function, size: [u32; 3]) {
         };
         Some(smallvec![b.constant(b.ty(data.result()), known.into())])
     });
+}
+
+/// Settles the comparisons that come out the same for every local id, such as the checks of a tile's indices.
+pub fn decide_by_local_ids(func: &mut Function, size: [u32; 3]) -> bool {
+    let known = |op: Op| match op {
+        Op::Query(Query::LocalId, d) => Some(Interval::up_to(u64::from(size[usize::from(d)]) - 1)),
+        _ => None,
+    };
+    rewrite(func, |b, data| {
+        let (Op::Icmp(relation), &[x, y]) = (data.op, &data.args[..]) else { return None };
+        let ty = b.ty(x);
+        let limit = b.func.as_const(y).filter(|_| ty.is_int() && !matches!(relation, IntCond::Eq | IntCond::Ne))?;
+        let Interval { least, greatest } = Interval::given(b.func, x, &known);
+        let answer = |end: i128| eval(data.op, Type::I1, &[(ty, end as u64), (ty, limit)]);
+        let shared = answer(least).filter(|&first| least >= 0 && Some(first) == answer(greatest))?;
+        Some(smallvec![b.constant(Type::I1, shared)])
+    })
 }
 
 /// Marks the stores to the buffers that the kernel never reads, so that they may go past the cache.

@@ -2,7 +2,7 @@
 
 use crate::{Function, KnownBits, Op, Type, Value, ValueDef};
 
-const DEPTH: u32 = 6;
+const DEPTH: u32 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
@@ -12,10 +12,15 @@ pub struct Interval {
 
 impl Interval {
     pub fn of(func: &Function, value: Value) -> Interval {
+        Interval::given(func, value, &|_| None)
+    }
+
+    /// `known` may have the interval of what an operation without operands gives.
+    pub fn given(func: &Function, value: Value, known: &dyn Fn(Op) -> Option<Interval>) -> Interval {
         let ty = func.ty(value);
         let bits = KnownBits::of(func, value);
         let by_bits = if bits.is_non_negative(ty) { Interval::up_to(bits.max(ty)) } else { Interval::whole(ty) };
-        let found = interval(func, value, DEPTH);
+        let found = interval(func, value, known, DEPTH);
         Interval { least: found.least.max(by_bits.least), greatest: found.greatest.min(by_bits.greatest) }
     }
 
@@ -32,7 +37,7 @@ impl Interval {
         Interval { least: -limit, greatest: limit - 1 }
     }
 
-    fn up_to(greatest: u64) -> Interval {
+    pub fn up_to(greatest: u64) -> Interval {
         Interval { least: 0, greatest: greatest.into() }
     }
 
@@ -60,7 +65,7 @@ impl Interval {
     }
 }
 
-fn interval(func: &Function, value: Value, depth: u32) -> Interval {
+fn interval(func: &Function, value: Value, known: &dyn Fn(Op) -> Option<Interval>, depth: u32) -> Interval {
     let ty = func.ty(value);
     let whole = Interval::whole(ty);
     let data = match func.def(value) {
@@ -68,7 +73,7 @@ fn interval(func: &Function, value: Value, depth: u32) -> Interval {
         ValueDef::Result(inst) if depth > 0 && ty.is_int() => &func.insts[inst],
         _ => return whole,
     };
-    let arg = |index: usize| interval(func, data.args[index], depth - 1);
+    let arg = |index: usize| interval(func, data.args[index], known, depth - 1);
     let unsigned = |index: usize| arg(index).unsigned(func.ty(data.args[index]));
     let has_count = || func.as_const(data.args[1]).is_some_and(|count| count < ty.bits().into());
     let clamped = |found: Interval, limits: Interval| found.with(limits, |x, _| x.clamp(limits.least, limits.greatest));
@@ -92,7 +97,7 @@ fn interval(func: &Function, value: Value, depth: u32) -> Interval {
         Op::NarrowSignedToUnsigned => clamped(arg(0).or(arg(1)), Interval::up_to(ty.mask())),
         Op::NarrowUnsigned => clamped(unsigned(0).or(unsigned(1)), Interval::up_to(ty.mask())),
         Op::MaskEq | Op::MaskSgt | Op::MaskUgt => Interval { least: -1, greatest: 0 },
-        _ => whole,
+        op => known(op).unwrap_or(whole),
     };
     if found.fits_signed(ty.bits()) { found } else { whole }
 }

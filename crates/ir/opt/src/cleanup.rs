@@ -50,8 +50,9 @@ fn skip_empty_blocks(func: &mut Function) {
             }
         }
         let is_header = cfg.predecessors(block).iter().any(|&from| cfg.position(from) >= cfg.position(block));
-        // Until a back end has the function, an empty block still tells which way is rare.
-        let is_hint = data.is_cold() && !func.lowered && cfg.predecessors(block).len() == 1;
+        // An empty block still tells which way is rare. A back end keeps it where it needs a place for copies anyway.
+        let has_copies = terminator.uses().next().is_some();
+        let is_hint = data.is_cold() && (!func.lowered || has_copies) && cfg.predecessors(block).len() == 1;
         if let (Terminator::Jump(edge), true) = (&terminator, passes_on && !is_header && !is_hint) {
             onward[block] = Some(edge.clone());
         }

@@ -159,6 +159,12 @@ pub fn optimize(func: &mut Function, module: &Module) {
     }
 }
 
+/// Makes before a loop the loads that are the same in each round. Once a load has a bounds check, it cannot move.
+pub fn hoist_loads(func: &mut Function) {
+    step(ROTATE.name, func, rotate::rotate_loops);
+    step(HOIST.name, func, hoist);
+}
+
 /// The least that a back end needs, for `-O0`: slots promoted, and no block copy or fill.
 pub fn prepare(func: &mut Function) {
     run_pass("promote", func, promote::promote_slots);

@@ -1,6 +1,6 @@
 //! Where an edge's constant arguments decide the branch that it leads to, gives the edge its own copy of that block.
 
-use lanewise_kir::{Block, Cfg, Dominators, Edge, Function, Loops, SecondaryMap, Terminator, Value, eval};
+use lanewise_kir::{Block, Cfg, Dominators, Edge, Function, Heat, Loops, SecondaryMap, Terminator, Value, eval};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -37,6 +37,9 @@ pub fn thread_jumps_keeping_locks(func: &mut Function) -> bool {
     let cfg = Cfg::new(func);
     let observing = observing_blocks(func, &cfg.order);
     let mut is_kept = SecondaryMap::new();
+    // Also kept are checks, which vanish whole where the vectoriser has proved them.
+    let fails = |edge: &Edge| func.blocks[edge.block].heat == Heat::FailedCheck;
+    cfg.order.iter().for_each(|&block| is_kept[block] = func.blocks[block].terminator.edges().iter().any(fails));
     if !observing.is_empty() {
         let loops = Loops::new(&cfg, &Dominators::new(&cfg));
         let observing_loops: FxHashSet<_> = observing.into_iter().flat_map(|block| loops.around(block)).collect();

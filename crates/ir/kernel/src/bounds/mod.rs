@@ -123,6 +123,7 @@ fn add_checks(func: &mut Function, module: &kir::Module, interface: &mut Interfa
     let promises = Flags::INBOUNDS | Flags::NSW | Flags::NUW | Flags::INDEX;
     func.insts.values_mut().for_each(|data| data.flags = data.flags.without(promises));
     opt::prepare(func);
+    opt::hoist_loads(func);
     opt::resolve_pointers(func, None);
 
     let objects = objects(func, module, interface);
