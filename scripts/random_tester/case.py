@@ -29,3 +29,10 @@ class Case:
     options: str
     far: Far | None
     padding: dict[int, int]  # the pools of three-component vectors, and their scalar's size
+
+    def launches(self) -> list[tuple[list[bytes], list[tuple[int, int]]]]:
+        """The pools and the views of each launch. If some arguments share memory, a second has them all apart."""
+        if len(self.views) <= len(self.pools):
+            return [(self.pools, self.views)]
+        apart = [(number, origin) for number, (_, origin) in enumerate(self.views)]
+        return [(self.pools, self.views), ([self.pools[pool] for pool, _ in self.views], apart)]

@@ -97,10 +97,7 @@ class Driver:
 
     def run(self, case: Case) -> list[bytes]:
         kernel = self.build(case.source, case.options * self.is_ours)
-        results = self.launch(kernel, case, case.pools, case.views)
-        if len(case.views) > len(case.pools):
-            apart = [(number, origin) for number, (_, origin) in enumerate(case.views)]
-            results += self.launch(kernel, case, [case.pools[pool] for pool, _ in case.views], apart)
+        results = [result for pools, views in case.launches() for result in self.launch(kernel, case, pools, views)]
         self.call("clReleaseKernel", kernel)
         return results
 

@@ -7,10 +7,11 @@ from multiprocessing.connection import Connection
 
 from .case import Case
 from .driver import Driver
+from .emulator import Emulator
 
 
 def serve(device: str, pipe: Connection) -> None:
-    driver = Driver(device)
+    driver = Emulator(device.removeprefix("qemu:")) if device.startswith("qemu:") else Driver(device)
     while True:
         case = pipe.recv()
         try:

@@ -13,6 +13,7 @@ mod scripts;
 
 pub use devices::{NamedDevice, devices};
 pub use directives::TestFile;
+pub use emulated::Emulated;
 pub use passes::check_passes;
 pub use run::Runs;
 pub use runner::{Image, Runner};
