@@ -164,6 +164,14 @@ impl Inst {
         self.with(At::D, Operand::reg_reuse_def(result, input.into()))
     }
 
+    /// Likewise, for a step that also names `changed` as its first source.
+    pub fn stepping(self, changed: VReg, result: VReg) -> Inst {
+        let mut inst = self.changing(changed, result);
+        let input = inst.operands.len() as u8 - 2;
+        inst.step().registers.push((At::N, input));
+        inst
+    }
+
     pub fn at(mut self, address: Address<VReg>, size: Size) -> Inst {
         let address = address.map(|register| self.add(Operand::reg_use(register)));
         self.step().reference = Reference::Memory(address, size);

@@ -262,6 +262,10 @@ impl Patterns<'_> {
         let Some(shift) = self.right_shift(value).filter(|shift| shift.count <= to.bits()) else {
             return Narrowing::Plain(op, value);
         };
+        // The high half of a lane always fits.
+        let is_exact =
+            matches!((op, shift.sign), (Op::NarrowSigned, Sign::Signed) | (Op::NarrowUnsigned, Sign::Unsigned));
+        let op = if is_exact && shift.count == to.bits() { Op::Narrow } else { op };
         match (op, shift.sign) {
             (Op::Narrow, _) => {
                 // An overflow only reaches bits that are cut off.

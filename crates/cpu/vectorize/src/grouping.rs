@@ -7,7 +7,7 @@
 use lanewise_kir::{Align, Builder, Cfg, Function, InstData, Op, SecondaryMap, Signature, Type, Value, Values};
 use lanewise_opt::{Shapes, components, merge_accesses, pack_integers, rewrite, run_pass, split_offset};
 
-use crate::widen::{Packing, can_load_packed, is_packable, wanted_packed};
+use crate::widen::{Packing, can_load_packed, copies_pixel, is_packable, wanted_packed};
 use crate::{Family, Target};
 
 /// In elements.
@@ -35,6 +35,11 @@ pub fn move_as_words(func: &mut Function, shapes: &Shapes, target: Target, packi
         Packing::Throughout => wanted_packed(func, &Cfg::new(func).order, target.family),
         _ => SecondaryMap::new(),
     };
+    // By the pointer, as the load will have changed by the time of the store.
+    let mut gets_copy = SecondaryMap::<Value, bool>::new();
+    for data in func.insts_in(&Cfg::new(func).order).filter(|data| matches!(data.op, Op::Store(_))) {
+        gets_copy[data.args[0]] = copies_pixel(func, data);
+    }
     let prefers_planes = |func: &Function, data: &InstData| {
         let (ty, count) = components(func, data);
         let is_computed_packed = |value: &&Value| {
@@ -43,7 +48,7 @@ pub fn move_as_words(func: &mut Function, shapes: &Shapes, target: Target, packi
         };
         let suits = match (data.op, target.family, packing) {
             (Op::Load(_), ..) => data.results().any(|result| wanted[result]),
-            (_, Family::Arm, Packing::StoresOnly | Packing::Throughout) => true,
+            (_, Family::Arm, Packing::StoresOnly | Packing::Throughout) => !gets_copy[data.args[0]],
             (_, _, Packing::Throughout) => 2 * data.args[1..].iter().filter(is_computed_packed).count() as u64 >= count,
             _ => false,
         };

@@ -118,6 +118,10 @@ impl Ranges {
         let up_to = |high| Range { low: 0, high };
         match data.op {
             Op::FToS | Op::FToU => float_range(func, data.args[0], FLOAT_DEPTH).to_integers(),
+            Op::FToSSat | Op::FToUSat => {
+                let sign = if data.op == Op::FToSSat { Sign::Signed } else { Sign::Unsigned };
+                float_range(func, data.args[0], FLOAT_DEPTH).to_integers().filter(|range| range.fits(ty.bits(), sign))
+            }
             Op::Lanes(table) => {
                 let numbers = func.tables[table].iter().map(|&bits| ty.signed(bits));
                 numbers.map(|number| Range { low: number, high: number }).reduce(Range::union)
@@ -130,10 +134,12 @@ impl Ranges {
             Op::Select => Some(any(1).union(any(2))),
             Op::Shuffle(_) => Some(any(0).union(any(1))),
             Op::Add => any(0).corners(any(1), i64::checked_add),
-            Op::Sub => match func.made_by::<2>(data.args[0], Op::UMax) {
-                // A distance, as `abs_diff` is written.
-                Some(pair) if func.made_by(data.args[1], Op::UMin) == Some(pair) => Some(up_to(arg(0).high)),
-                _ => any(0).corners(any(1), i64::checked_sub),
+            Op::Sub => match distance(func, data) {
+                Some((pair, sign)) => {
+                    let both = self.of(func, pair[0], sign).union(self.of(func, pair[1], sign));
+                    Some(up_to(both.high - both.low))
+                }
+                None => any(0).corners(any(1), i64::checked_sub),
             },
             Op::Mul if data.args[0] == data.args[1] => any(0).corners(any(0), i64::checked_mul).map(|x| up_to(x.high)),
             Op::Mul => any(0).corners(any(1), i64::checked_mul),
@@ -151,6 +157,14 @@ impl Ranges {
             _ => None,
         }
     }
+}
+
+/// The two values, if the instruction takes the lesser from the greater, as `abs_diff` is written.
+fn distance(func: &Function, data: &InstData) -> Option<([Value; 2], Sign)> {
+    Sign::BOTH.into_iter().find_map(|sign| {
+        let pair = func.made_by(data.args[0], sign.pick(Op::UMax, Op::SMax))?;
+        (func.made_by(data.args[1], sign.pick(Op::UMin, Op::SMin)) == Some(pair)).then_some((pair, sign))
+    })
 }
 
 pub fn is_short(ty: Type) -> bool {

@@ -28,7 +28,10 @@ struct Demand<'a> {
     chunks_to_fill: usize,
     /// When each value is made and last used.
     ranges: SecondaryMap<Value, (usize, usize)>,
+    /// When each block has its parameters.
+    block_starts: Vec<usize>,
     in_divergent_loop: bool,
+    has_divergent_loop: bool,
     /// Lanes would wait for each other with nothing to gain.
     is_serial: bool,
 }
@@ -48,7 +51,9 @@ pub fn registers_per_value(form: &Fast, shapes: &Shapes, target: Target, row_len
         ranges,
         carried: 0,
         chunks_to_fill: 1,
+        block_starts: Vec::new(),
         in_divergent_loop: false,
+        has_divergent_loop: false,
         is_serial: false,
     };
     demand.walk(&code.body);
@@ -61,13 +66,21 @@ pub fn registers_per_value(form: &Fast, shapes: &Shapes, target: Target, row_len
         *live += change;
         Some(*live as u32)
     });
-    let peak = live.max().unwrap_or(0);
+    let live: Vec<u32> = live.collect();
+    let peak = live.iter().copied().max().unwrap_or(0);
+    let between_blocks = demand.block_starts.iter().map(|&time| live[time]).max().unwrap_or(0);
     let fits = |&count: &usize| {
         let gang = count as u32 * u32::from(target.lanes);
         // Chunks of 32 bits can take turns within a block, so only what goes round loops limits a gang that packs.
         let is_for_packing = count <= demand.chunks_to_fill;
         let registers = if is_for_packing { demand.carried } else { peak };
-        (registers * count as u32).div_ceil(4) + SPARE_REGISTERS <= target.registers
+        // A short loop's counting and addresses take as long as its work, so there half the registers may hold sums.
+        let shares_a_loop = demand.carried > 0 && !demand.has_divergent_loop && packing == Packing::Throughout;
+        let holds = |quarters: u32, room: u32| (quarters * count as u32).div_ceil(4) <= room;
+        (holds(registers, target.registers - SPARE_REGISTERS)
+            || (shares_a_loop
+                && holds(demand.carried, target.registers / 2)
+                && holds(between_blocks, target.registers)))
             && demand.size * count <= 4 * MAX_CODE
             && row_length.is_none_or(|length| length.is_multiple_of(gang) || length >= 4 * gang)
     };
@@ -109,6 +122,7 @@ impl Demand<'_> {
             match node {
                 Node::Block(block) => {
                     let data = &self.func.blocks[*block];
+                    self.block_starts.push(self.time);
                     self.note([].into_iter(), data.params.iter().copied());
                     for inst in self.func.insts_in(&[*block]) {
                         self.note(inst.args.iter().copied(), inst.results());
@@ -131,6 +145,7 @@ impl Demand<'_> {
                     self.carried = self.carried.max(carried.sum::<i32>() as u32);
                     let outer = self.in_divergent_loop;
                     self.in_divergent_loop |= self.shapes.is_divergent(last_block(body));
+                    self.has_divergent_loop |= self.in_divergent_loop;
                     self.walk(body);
                     self.in_divergent_loop = outer;
                     for value in lanewise_opt::blocks_of(body).into_iter().flat_map(|block| self.func.uses_in(block)) {

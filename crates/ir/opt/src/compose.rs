@@ -2,8 +2,22 @@
 
 use lanewise_kir::{Align, AtomicOp, Builder, IntCond, Op, Type, Value};
 
+/// The value of type `ty` that the parts were cut from, if they are all of it and in order.
+fn cut_from(b: &Builder, parts: &[Value], ty: Type) -> Option<Value> {
+    let [whole] = b.func.made_by(*parts.first()?, Op::Trunc).filter(|&[whole]| b.ty(whole) == ty)?;
+    let bits = b.ty(parts[0]).bits();
+    let is_in_place = |(&part, index): (&Value, u32)| {
+        let shifted = b.func.made_by(part, Op::Trunc).and_then(|[shifted]| b.func.made_with_const(shifted, Op::LShr));
+        b.ty(part).bits() == bits && shifted == Some((whole, (index * bits).into()))
+    };
+    (bits * parts.len() as u32 == ty.bits() && parts[1..].iter().zip(1..).all(is_in_place)).then_some(whole)
+}
+
 /// The parts' bits side by side, the first lowest.
 pub fn pack_integers(b: &mut Builder, parts: &[Value], ty: Type) -> Value {
+    if let Some(whole) = cut_from(b, parts, ty) {
+        return whole;
+    }
     let mut whole = b.constant(ty, 0);
     let mut shift = 0;
     for &part in parts {

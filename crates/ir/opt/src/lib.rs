@@ -38,7 +38,7 @@ pub use batch::Counted;
 pub use calls::{CallKeeper, CalleeMemory};
 pub use compose::{atomic_result, pack_integers, plain_atomic};
 pub use dead::{remove_dead_code, use_counts};
-pub use edit::{Copier, Substitution, add_forwarder, redirect, replace_params, rewrite};
+pub use edit::{Copier, Substitution, add_forwarder, clone_blocks, redirect, replace_params, rewrite};
 pub use hoist::hoist;
 pub use inline::{MAX_INLINED_INSTRUCTIONS, inline_calls, inline_where};
 pub use merge::merge_accesses;

@@ -1,8 +1,9 @@
 //! Leaves only the operations that selection has instructions for.
 
 mod pointers;
+mod unroll;
 
-use lanewise_kir::{AtomicOp, Function, Op};
+use lanewise_kir::{AtomicOp, Cfg, Function, Heat, Op};
 use lanewise_legalize::{Atomic, AtomicSupport, NarrowTypes, Operation, Support, Table};
 use lanewise_opt::{hoist, run_pass, simplify, sink};
 
@@ -20,7 +21,20 @@ pub fn prepare(func: &mut Function) {
     run_pass("hoist", func, hoist);
     simplify(func);
     run_pass("sink", func, sink);
+    spread_cold(func);
+    run_pass("unroll_short", func, unroll::unroll_short_loops);
     run_pass("step_pointers", func, pointers::step_pointers);
+}
+
+/// What only cold blocks lead to is cold.
+fn spread_cold(func: &mut Function) {
+    let cfg = Cfg::new(func);
+    for &block in &cfg.order[1..] {
+        let mut earlier = cfg.predecessors(block).iter().filter(|&&from| cfg.position(from) < cfg.position(block));
+        if earlier.all(|&from| func.blocks[from].is_cold()) {
+            func.blocks[block].heat = func.blocks[block].heat.max(Heat::Cold);
+        }
+    }
 }
 
 fn operations(Operation { op, from, to }: Operation) -> Support {

@@ -3,7 +3,9 @@
 use lanewise_kir::{InstData, IntCond, Op, Type, Value};
 use regalloc2::VReg;
 
+use super::shuffle::NO_BYTE;
 use super::{Selector, size_of};
+use crate::VECTOR_BYTES;
 use crate::isa::opcodes::*;
 use crate::isa::{Half, Opcode, Size};
 use crate::patterns::{
@@ -77,6 +79,10 @@ impl Selector<'_> {
                 let product = self.matching(part, |patterns| patterns.product([a, b]))?;
                 return Some(self.multiply(product, None, size, part));
             }
+            Op::And if let Some((source, places)) = self.whole_bytes(a, b, size) => {
+                let source = self.part(source, part);
+                return Some(self.look_up(source, places));
+            }
             Op::And => (VBIC, &inverted(self)?[..]),
             Op::Or => {
                 match self.matching(part, |patterns| patterns.insertion([a, b])).filter(|_| ty.bits() == size.bits()) {
@@ -95,6 +101,19 @@ impl Selector<'_> {
         };
         let sources: Vec<VReg> = operands.iter().map(|&operand| self.part(operand, part)).collect();
         Some(self.vector_op(opcode, &sources))
+    }
+
+    /// A shift by whole bytes and then a mask of whole bytes, as the places of a look-up.
+    fn whole_bytes(&self, shifted: Value, mask: Value, size: Size) -> Option<(Value, [u8; VECTOR_BYTES])> {
+        let [source, count] = self.absorbed(shifted, Op::LShr)?;
+        let count = self.func.as_const(count).filter(|count| count % 8 == 0)? / 8;
+        let kept = self.func.as_const(mask).filter(|mask| [0xff, 0xffff].contains(mask))?.count_ones() / 8;
+        let lane_bytes = u64::from(size.bytes());
+        let place = |byte: u64| {
+            let is_kept = byte % lane_bytes < kept.into() && byte % lane_bytes + count < lane_bytes;
+            if is_kept { (byte + count) as u8 } else { NO_BYTE }
+        };
+        Some((source, std::array::from_fn(|byte| place(byte as u64))))
     }
 
     /// `size` is that of the narrow lanes.

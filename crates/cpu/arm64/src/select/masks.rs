@@ -128,14 +128,14 @@ impl Selector<'_> {
 
     /// A number with a bit for each lane.
     pub(super) fn bits_of_mask(&mut self, mask: Value) -> VReg {
-        if let Some(&bits) = self.mask_bits.get(&mask) {
+        if let Some(&bits) = self.in_block.mask_bits.get(&mask) {
             return bits;
         }
         let sources = [self.register(mask), self.constant_of_lanes(Size::S, [1, 2, 4, 8])];
         let weighted = self.vector_op(VAND, &sources);
         let sum = self.vector_op(ADDV.sized(Size::S), &[weighted]);
         let bits = self.general_op(UMOV_WORD.lane(Size::S, 0), &[sum]);
-        self.mask_bits.insert(mask, bits);
+        self.in_block.mask_bits.insert(mask, bits);
         bits
     }
 }

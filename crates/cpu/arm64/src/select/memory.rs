@@ -29,14 +29,18 @@ impl Selector<'_> {
             split.filter(|&(_, offset)| LDR.offset(size, Offset::Plain(offset)).is_some()).unwrap_or((pointer, extra));
         match func.producer(base).map(|data| (data.op, &data.args[..])) {
             Some((Op::SlotAddr(slot), _)) => Address::of(Base::Frame, i64::from(self.slot_offset(slot)) + offset),
-            // A sum that others need too, or that was hoisted, is in a register anyway.
-            Some((Op::PtrAdd, &[root, bytes])) if offset == 0 && self.dies_here(base) && base == pointer => {
+            Some((Op::PtrAdd, &[root, bytes])) if offset == 0 && base == pointer && self.is_for_accesses(base) => {
                 let Index { register, extend, shift } = self.index(bytes, |count| count == size as u64);
                 let index = Some(Index { register: self.register(register), extend, shift });
                 Address { base: Base::Register(self.register(root)), index, offset: 0 }
             }
             _ => Address::of(Base::Register(self.register(base)), offset),
         }
+    }
+
+    /// Whether a sum is likely to be for one access, or for a load and a store. Any other is in a register anyway.
+    fn is_for_accesses(&self, sum: Value) -> bool {
+        self.use_counts[sum] <= 2 && self.is_from_this_block(sum)
     }
 
     /// Whether an access has nothing to gain from an offset or an index.

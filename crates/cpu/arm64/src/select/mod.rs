@@ -7,6 +7,7 @@ mod convert;
 mod float;
 mod integer;
 mod integer_lanes;
+mod lane_memory;
 mod masks;
 mod memory;
 mod operands;
@@ -32,11 +33,19 @@ pub type BlockNumbers = SecondaryMap<Block, usize>;
 struct Selector<'a> {
     selection: Selection<'a, Inst>,
     numbers: BlockNumbers,
-    /// The masks that this block has turned into bits.
-    mask_bits: FxHashMap<Value, VReg>,
+    in_block: InBlock,
     /// The register in which each plane was loaded.
     plane_homes: FxHashMap<VReg, u8>,
-    /// Counts the accesses to planes in this block, which take their groups of registers in turn.
+}
+
+/// What the block at hand has made, and may need again.
+#[derive(Default)]
+struct InBlock {
+    mask_bits: FxHashMap<Value, VReg>,
+    /// Scalars in the first lane of a register.
+    factors: FxHashMap<(Value, Size), VReg>,
+    gathered: lane_memory::Gathered,
+    /// Accesses to planes take their groups of registers in turn.
     plane_accesses: usize,
 }
 
@@ -44,9 +53,8 @@ pub fn select(func: &Function, convention: Convention) -> Result<(Program<Inst>,
     let mut selector = Selector {
         selection: Selection::new(func, convention, VECTOR_BYTES),
         numbers: BlockNumbers::new(),
-        mask_bits: FxHashMap::default(),
+        in_block: InBlock::default(),
         plane_homes: FxHashMap::default(),
-        plane_accesses: 0,
     };
     lanewise_machine::select(&mut selector)?;
     Ok((selector.selection.finish(), selector.numbers))
@@ -126,8 +134,7 @@ impl<'a> Select<'a> for Selector<'a> {
 
     fn body(&mut self, block: Block) -> Result<()> {
         self.numbers[block] = self.program.blocks.len() - 1;
-        self.mask_bits.clear();
-        self.plane_accesses = 0;
+        self.in_block = InBlock::default();
         let func = self.func;
         func.blocks[block].insts.iter().try_for_each(|&inst| self.select_one(&func.insts[inst]))
     }

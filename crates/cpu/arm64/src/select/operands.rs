@@ -144,13 +144,18 @@ impl Selector<'_> {
         if self.func.ty(scalar).is_float() {
             return self.register(scalar);
         }
-        match self.reloadable(scalar, size) {
+        if let Some(&known) = self.in_block.factors.get(&(scalar, size)) {
+            return known;
+        }
+        let factor = match self.reloadable(scalar, size) {
             Some(pointer) => {
                 let address = self.address(pointer, 0, size);
                 self.load(VECTOR, size, address)
             }
             None => self.spread(scalar, size),
-        }
+        };
+        self.in_block.factors.insert((scalar, size), factor);
+        factor
     }
 
     /// Where the low bits of a scalar can be loaded from once more.

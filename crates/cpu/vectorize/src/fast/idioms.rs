@@ -1,7 +1,7 @@
 //! Arithmetic that C must spell in `int`, and that one or two operations on packed vectors do: saturating sums,
 //! averages, distances, the high halves of products, and division by constants.
 
-use lanewise_kir::{Builder, Function, InstData, Op, Value, Values};
+use lanewise_kir::{Builder, Function, InstData, IntCond, Op, Value, Values};
 
 use crate::ranges::{Range, Ranges, Sign};
 
@@ -19,6 +19,8 @@ pub struct Recipe {
 #[derive(Clone, Copy)]
 pub enum Step {
     Plain(Op),
+    /// Less this constant, but no lower than zero.
+    Lowered(u64),
     /// The greater operand minus the lesser.
     Distance(Sign),
     /// The high half of the product, shifted further down.
@@ -57,6 +59,7 @@ impl Step {
     pub fn build(self, b: &mut Builder, operands: &[Value]) -> Value {
         match self {
             Step::Plain(op) => b.op(op, operands),
+            Step::Lowered(amount) => b.op_const(Op::USubSat, operands[0], amount),
             Step::Distance(sign) => {
                 let greater = b.op(sign.pick(Op::UMax, Op::SMax), operands);
                 let lesser = b.op(sign.pick(Op::UMin, Op::SMin), operands);
@@ -98,12 +101,19 @@ impl Idioms<'_> {
             }
             // The rest rely on sums that have room to be exact.
             _ if own_bits <= bits => None,
+            (Op::SMax, Some(0)) if let Some((value, amount)) = self.lowered(data.args[0], bits) => {
+                Some(recipe(&[value], Step::Lowered(amount), Sign::Unsigned))
+            }
             (Op::SMin | Op::SMax | Op::UMin, Some(_)) => Sign::BOTH.into_iter().find_map(|sign| {
                 let (op, operands) = self.saturating(data.result(), bits, sign)?;
                 Some(recipe(&operands, Step::Plain(op), sign))
             }),
             (Op::Abs, _) => {
                 let operands = func.made_by::<2>(data.args[0], Op::Sub)?;
+                Some(recipe(&operands, Step::Distance(self.common_sign(&operands, bits)?), Sign::Unsigned))
+            }
+            (Op::Select, _) => {
+                let operands = self.chosen_difference(data)?;
                 Some(recipe(&operands, Step::Distance(self.common_sign(&operands, bits)?), Sign::Unsigned))
             }
             (Op::LShr | Op::AShr, Some(1)) => {
@@ -143,6 +153,26 @@ impl Idioms<'_> {
             _ => return None,
         };
         self.all_fit(&data.args, bits, sign).then(|| (op, [data.args[0], data.args[1]]))
+    }
+
+    /// An unsigned value of `bits`, and the constant that is taken from it to give `difference`.
+    fn lowered(&self, difference: Value, bits: u32) -> Option<(Value, u64)> {
+        let [value, added] = self.func.made_by(difference, Op::Add)?;
+        let amount = u64::try_from(-self.func.as_signed(added)?).ok().filter(|amount| amount >> bits == 0)?;
+        self.all_fit(&[value], bits, Sign::Unsigned).then_some((value, amount))
+    }
+
+    /// The two values, if a choice is `a > b ? a - b : b - a`.
+    fn chosen_difference(&self, choice: &InstData) -> Option<[Value; 2]> {
+        let func = self.func;
+        let [a, b] = func.made_by(choice.args[1], Op::Sub)?;
+        let is_greater = |relation: IntCond| {
+            [(relation, [a, b]), (relation.swapped(), [b, a])]
+                .into_iter()
+                .any(|(relation, pair)| func.made_by(choice.args[0], Op::Icmp(relation)) == Some(pair))
+        };
+        let is_mirrored = func.made_by(choice.args[2], Op::Sub) == Some([b, a]);
+        (is_mirrored && [IntCond::Sgt, IntCond::Sge].into_iter().any(is_greater)).then_some([a, b])
     }
 
     fn sum_plus_one(&self, value: Value) -> Option<[Value; 2]> {

@@ -34,7 +34,12 @@ pub fn narrow(code: &mut Structured, shapes: &Shapes, target: Target) -> bool {
     let order = blocks_of(&code.body);
     let mut held_in = func.value_map();
     let mut has_source = false;
-    for data in func.insts_in(&order).filter(|data| can_load_packed(func, shapes, data)) {
+    // Pixels that are gathered as words come apart in a few shuffles.
+    let gathers_pixels = |data: &InstData| {
+        let is_gather = matches!(data.op, Op::Load(_)) && shapes.of(data.args[0]) == Shape::Varying;
+        is_gather && data.results().len() >= 3 && func.ty(data.result()) == Type::I8
+    };
+    for data in func.insts_in(&order).filter(|data| can_load_packed(func, shapes, data) || gathers_pixels(data)) {
         data.results().for_each(|result| held_in[result] = Some(func.ty(result).bits()));
         has_source = true;
     }
@@ -59,6 +64,9 @@ pub fn narrow(code: &mut Structured, shapes: &Shapes, target: Target) -> bool {
     }
     if target.family == Family::X86 && planner.gain(func.insts_in(&order)) <= 0 {
         return false;
+    }
+    if target.family == Family::Arm {
+        planner.leave_products_to_wide_sums(func.insts_in(&order));
     }
     let recipes = planner.recipes;
     apply(&mut code.func, &recipes);
@@ -127,7 +135,9 @@ impl Planner<'_> {
         let is_narrow = |operand: &&Value| self.held_in[**operand].is_some_and(|bits| bits <= recipe.bits);
         let narrow = varying().filter(is_narrow).count();
         let wide = varying().filter(|operand| !is_narrow(operand) && !self.func.ty(**operand).is_bool()).count();
-        let is_cut_anyway = !self.func.ty(result).is_bool() && self.demanded[result] <= recipe.bits;
+        // A narrowing that saturates does a clamp for nothing.
+        let is_clamp = matches!(recipe.step, Step::Plain(Op::SMin | Op::SMax | Op::UMin | Op::UMax));
+        let is_cut_anyway = !self.func.ty(result).is_bool() && self.demanded[result] <= recipe.bits && !is_clamp;
         match wide {
             0 => narrow > 0,
             1 => is_cut_anyway || narrow > 0,
@@ -160,6 +170,23 @@ impl Planner<'_> {
         let exact = Sign::BOTH.into_iter().find(|&sign| holds(result, sign, sign));
         let extension = exact.or((needed <= bits).then_some(Sign::Unsigned))?;
         Some(Recipe { bits, operands: data.args.clone(), step: Step::Plain(op), extension })
+    }
+
+    /// ARM extends, multiplies and adds in one instruction, so a product for a sum of 32 bits gains nothing by 16.
+    fn leave_products_to_wide_sums<'d>(&mut self, insts: impl Iterator<Item = &'d InstData>) {
+        let func = self.func;
+        let mut has_other_use = func.value_map::<bool>();
+        let mut products = Vec::new();
+        for data in insts {
+            let is_wide_sum = matches!(data.op, Op::Add | Op::Sub) && self.held_in[data.result()].is_none();
+            data.args.iter().for_each(|&arg| has_other_use[arg] |= !is_wide_sum);
+            products.extend(
+                (data.op == Op::Mul && data.args.iter().any(|&arg| self.is_shared(arg))).then(|| data.result()),
+            );
+        }
+        for product in products.into_iter().filter(|&product| !has_other_use[product] && self.demanded[product] > 16) {
+            self.recipes[product] = None;
+        }
     }
 
     /// In instructions for four registers of work-items. x86 extends as it loads, so only there can packing lose.
@@ -205,7 +232,12 @@ fn apply(func: &mut Function, recipes: &SecondaryMap<Value, Option<Recipe>>) {
     func.insts.values_mut().for_each(|data| data.flags = data.flags.without(Flags::NSW | Flags::NUW));
     rewrite(func, |b, data| {
         let result = data.results().next()?;
-        let recipe = recipes[result].as_ref()?;
+        let Some(recipe) = recipes[result].as_ref() else {
+            // Built again, a cast folds with the extension that now comes before it.
+            let is_resize = matches!(data.op, Op::Trunc | Op::Zext | Op::Sext);
+            replaced[result] = is_resize.then(|| b.pure(data.op, data.flags, &data.args, b.ty(result)));
+            return replaced[result].map(|value| smallvec![value]);
+        };
         let cut = |&operand: &Value| cut_to(b, replaced[operand].unwrap_or(operand), recipe.bits);
         let operands: Values = recipe.operands.iter().map(cut).collect();
         let narrow = recipe.step.build(b, &operands);

@@ -142,9 +142,11 @@ impl Widener<'_, '_> {
             let whole = |start: i64| Window { start: start.min(end - register), length: register };
             let windows = match end - lowest {
                 ..4 => return None,
-                all if all < register && all % 4 == 0 => vec![Window { start: lowest, length: all }],
+                all if all < register && all.count_ones() == 1 => vec![Window { start: lowest, length: all }],
                 all if all < register => {
-                    vec![Window { start: lowest, length: all & !3 }, Window { start: end - 4, length: 4 }]
+                    // Two that overlap, since only a power of two is a plain load.
+                    let length = 1 << all.ilog2();
+                    vec![Window { start: lowest, length }, Window { start: end - length, length }]
                 }
                 _ if own_end - own_lowest <= register => vec![whole(own_lowest)],
                 _ if own_end - own_lowest <= 2 * register => vec![whole(own_lowest), whole(own_lowest + register)],

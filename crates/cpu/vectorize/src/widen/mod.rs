@@ -30,7 +30,7 @@ use lanewise_opt::{Shape, Shapes, Structured, blocks_of, last_block, use_counts}
 use smallvec::smallvec;
 
 pub use bytes::can_load_packed;
-pub use packed::{Packing, is_packable, wanted_packed};
+pub use packed::{Packing, copies_pixel, is_packable, wanted_packed};
 pub use per_lane::{access, needs_no_lock};
 pub use transpose::transposes;
 

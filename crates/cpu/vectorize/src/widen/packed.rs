@@ -4,6 +4,7 @@
 //! kept as lanes of their width, all ones or zero.
 
 use lanewise_kir::{Flags, Function, InstData, IntCond, Op, SecondaryMap, Type, Value, Values};
+use lanewise_opt::Shape;
 use smallvec::smallvec;
 
 use super::{Wide, Widener};
@@ -24,6 +25,12 @@ pub fn is_packable(ty: Type) -> bool {
     ty.is_int() && matches!(ty.bits(), 8 | 16)
 }
 
+/// Whether a store takes all the components of one load as they are, so that they need never come apart.
+pub fn copies_pixel(func: &Function, store: &InstData) -> bool {
+    let load = func.producer(store.args[1]).filter(|data| matches!(data.op, Op::Load(_)));
+    load.is_some_and(|load| load.results().eq(store.args[1..].iter().copied()))
+}
+
 /// The narrow values that some instruction or edge takes as they are, and not extended to 32 bits.
 pub fn wanted_packed(func: &Function, blocks: &[lanewise_kir::Block], family: Family) -> SecondaryMap<Value, bool> {
     let mut wanted = func.value_map();
@@ -31,7 +38,7 @@ pub fn wanted_packed(func: &Function, blocks: &[lanewise_kir::Block], family: Fa
         for data in func.insts_in(&[block]) {
             let takes_words = match data.op {
                 Op::Zext | Op::Sext | Op::SToF | Op::UToF => !is_packable(func.ty(data.result())),
-                Op::Store(_) => data.args.len() > 2 && family == Family::X86,
+                Op::Store(_) => data.args.len() > 2 && (family == Family::X86 || copies_pixel(func, data)),
                 _ => false,
             };
             data.args.iter().for_each(|&arg| wanted[arg] |= !takes_words);
@@ -166,15 +173,29 @@ impl Widener<'_, '_> {
         if let Some(float) = self.clamps_floats(value, bits) {
             return self.saturated_floats(float, bits, Sign::Unsigned);
         }
+        if let Some((word, count @ (8 | 24))) = self.source.made_with_const(from, Op::LShr)
+            && (op, bits, self.source.ty(word).bits()) == (Op::Narrow, 8, 32)
+        {
+            return self.odd_byte(word, count);
+        }
         let registers = self.registers(from);
         self.narrow(registers, bits, op)
+    }
+
+    /// The byte `count` bits up in each word. It comes by way of the halves, which the byte below it needs too.
+    fn odd_byte(&mut self, word: Value, count: u64) -> Values {
+        let words = self.chunks(word).into_iter().map(|chunk| self.b.lshr_const(chunk, count - 8)).collect();
+        let halves = self.narrow(words, 16, Op::Narrow);
+        let lowered = halves.into_iter().map(|register| self.b.lshr_const(register, 8)).collect();
+        self.narrow(lowered, 8, Op::Narrow)
     }
 
     /// The float that `value` is made of by a clamp to the unsigned range of `bits` and a conversion, if the target's
     /// own conversion saturates.
     fn clamps_floats(&self, value: Value, bits: u32) -> Option<Value> {
         let source = self.source;
-        let data = source.producer(value).filter(|data| matches!(data.op, Op::FToS | Op::FToU))?;
+        let data =
+            source.producer(value).filter(|data| matches!(data.op, Op::FToS | Op::FToU | Op::FToSSat | Op::FToUSat))?;
         let (raised, high) = source.made_with_const(data.args[0], Op::FMin)?;
         let (float, low) = source.made_with_const(raised, Op::FMax)?;
         let [low, high] = [low, high].map(|bits| lanewise_kir::float_value(source.ty(float), bits));
@@ -231,8 +252,17 @@ impl Widener<'_, '_> {
 
     /// The result of an operation, if it has a packed operand and a packed form.
     pub(super) fn packed_operation(&mut self, data: &InstData) -> Option<Wide> {
-        let &leader = data.args.iter().find(|&&arg| self.is_packed(arg))?;
         let ty = self.source.ty(data.result());
+        // Narrow arithmetic on words would have to clear or extend their upper bits again and again.
+        let is_worth_packing = |arg: Value| {
+            let is_cut = self.source.made_by(arg, Op::Trunc).is_some_and(|[wide]| self.source.ty(wide).bits() == 32);
+            let are_narrow = self.travels_packed(ty) && is_packable(self.source.ty(arg));
+            is_cut
+                && are_narrow
+                && self.shapes.of(arg) == Shape::Varying
+                && !matches!(data.op, Op::Splat | Op::Shuffle(_))
+        };
+        let &leader = data.args.iter().find(|&&arg| self.is_packed(arg) || is_worth_packing(arg))?;
         let from = self.source.ty(data.args[0]);
         let sign = Sign::of(data.op);
         let registers = match data.op {
@@ -299,7 +329,10 @@ impl Widener<'_, '_> {
                     .map(|ones| if sign == Sign::Signed { ones } else { self.b.and_const(ones, 1) })
                     .collect()
             }
-            false => self.extend(self.values[data.args[0]].packed.clone(), ty, bits, sign),
+            false => {
+                let narrow = self.packed(data.args[0]);
+                self.extend(narrow, ty, bits, sign)
+            }
         };
         if bits < 32 {
             return Some(Wide::packed(registers));

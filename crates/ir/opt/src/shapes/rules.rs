@@ -39,7 +39,13 @@ impl Rule {
             return Some(Rule { op: data.op, flags: data.flags, ty, step: 0, guess: None });
         }
         // Lane 0 may be off, and then it keeps none of the instruction's promises.
-        let rule = |op, step: i64, guess| Rule { op, flags: Flags::NONE, ty, step: ty.signed(step as u64), guess };
+        let rule = |op, step: i64, guess| Rule {
+            op,
+            flags: data.flags & Flags::INDEX,
+            ty,
+            step: ty.signed(step as u64),
+            guess,
+        };
         let operands = Operands { func, data, shapes, steps: &steps, lanes: lanes.into() };
         if let Some((op, step)) = operands.exact() {
             return Some(rule(op, step, None));
