@@ -30,8 +30,18 @@ public final class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
     public void forEach(Allocation input, Allocation output, LaunchOptions options) {
         synchronized (Heap.LOCK) {
             script.set_cube(checkUsable(cube, "table"));
-            script.forEach_in_cube(input, output, options);
+            int[] spans = {cube.shape().length(0) - 1, cube.shape().length(1) - 1, cube.shape().length(2) - 1};
+            if (fitsByte(spans[0]) && fitsByte(spans[1]) && fitsByte(spans[2])) {
+                script.set_spans(new Short3((short) spans[0], (short) spans[1], (short) spans[2]));
+                script.forEach_in_small_cube(input, output, options);
+            } else {
+                script.forEach_in_cube(input, output, options);
+            }
         }
+    }
+
+    private static boolean fitsByte(int span) {
+        return span >= 1 && span <= 255;
     }
 
     public KernelID getKernelID() {

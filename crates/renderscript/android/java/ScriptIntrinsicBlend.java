@@ -2,47 +2,36 @@ package lanewise.renderscript;
 
 /** Blends a premultiplied source into a destination. Products are divided by 255, to the nearest. */
 public class ScriptIntrinsicBlend extends ScriptIntrinsic {
-    /** What one side is multiplied by, in 255ths: a base, plus a slope times the other side's alpha. */
-    private enum Factor {
-        ZERO(0, 0), ONE(255, 0), MINUS_ONE(-255, 0), ALPHA(0, 1), REST(255, -1);
-
-        final int base;
-        final int slope;
-
-        Factor(int base, int slope) {
-            this.base = base;
-            this.slope = slope;
-        }
+    private interface Blend {
+        void run(ScriptC_blend script, Allocation top, Allocation under, Allocation output, LaunchOptions options);
     }
 
-    /** Factors of the source and the destination; then those for alpha, if they differ. */
+    private enum Side { SOURCE, DESTINATION }
+
+    /** A kernel, and which of the two pixels it takes as the top one. */
     private enum Mode {
-        Clear(Factor.ZERO, Factor.ZERO),
-        Src(Factor.ONE, Factor.ZERO),
-        Dst(Factor.ZERO, Factor.ONE),
-        SrcOver(Factor.ONE, Factor.REST),
-        DstOver(Factor.REST, Factor.ONE),
-        SrcIn(Factor.ALPHA, Factor.ZERO),
-        DstIn(Factor.ZERO, Factor.ALPHA),
-        SrcOut(Factor.REST, Factor.ZERO),
-        DstOut(Factor.ZERO, Factor.REST),
-        SrcAtop(Factor.ALPHA, Factor.REST, Factor.ZERO, Factor.ONE),
-        DstAtop(Factor.REST, Factor.ALPHA, Factor.ONE, Factor.ZERO),
-        Add(Factor.ONE, Factor.ONE),
-        Subtract(Factor.MINUS_ONE, Factor.ONE),
-        Xor(Factor.ZERO, Factor.ZERO),
-        Multiply(Factor.ZERO, Factor.ZERO);
+        Clear((script, top, under, output, options) -> script.forEach_flip_bits(top, top, output, options), Side.DESTINATION),
+        Src((script, top, under, output, options) -> script.forEach_copy(top, output, options), Side.SOURCE),
+        Dst(Src.kernel, Side.DESTINATION),
+        SrcOver(ScriptC_blend::forEach_over, Side.SOURCE),
+        DstOver(ScriptC_blend::forEach_over, Side.DESTINATION),
+        SrcIn(ScriptC_blend::forEach_inside, Side.SOURCE),
+        DstIn(ScriptC_blend::forEach_inside, Side.DESTINATION),
+        SrcOut(ScriptC_blend::forEach_outside, Side.SOURCE),
+        DstOut(ScriptC_blend::forEach_outside, Side.DESTINATION),
+        SrcAtop(ScriptC_blend::forEach_atop, Side.SOURCE),
+        DstAtop(ScriptC_blend::forEach_atop, Side.DESTINATION),
+        Add(ScriptC_blend::forEach_add, Side.SOURCE),
+        Subtract(ScriptC_blend::forEach_subtract, Side.SOURCE),
+        Xor(ScriptC_blend::forEach_flip_bits, Side.SOURCE),
+        Multiply(ScriptC_blend::forEach_multiply, Side.SOURCE);
 
-        final Int4[] bases = new Int4[2];
-        final Int4[] slopes = new Int4[2];
+        final Blend kernel;
+        final Side top;
 
-        Mode(Factor... factors) {
-            for (int side = 0; side < 2; side++) {
-                Factor color = factors[side];
-                Factor alpha = factors[factors.length - 2 + side];
-                bases[side] = new Int4(color.base, color.base, color.base, alpha.base);
-                slopes[side] = new Int4(color.slope, color.slope, color.slope, alpha.slope);
-            }
+        Mode(Blend kernel, Side top) {
+            this.kernel = kernel;
+            this.top = top;
         }
     }
 
@@ -62,11 +51,10 @@ public class ScriptIntrinsicBlend extends ScriptIntrinsic {
         synchronized (Heap.LOCK) {
             checkElement(checkUsable(source, "source").getElement(), Element.U8_4(rs));
             checkElement(checkUsable(destination, "destination").getElement(), Element.U8_4(rs));
-            script.set_bases(mode.bases);
-            script.set_slopes(mode.slopes);
-            script.set_multiplies(mode == Mode.Multiply);
-            script.set_is_xor(mode == Mode.Xor);
-            script.forEach_blend(source, destination, destination, options);
+            // Some kernels read only one of the two, but their sizes must agree all the same.
+            range(options, destination, source);
+            boolean isSwapped = mode.top == Side.DESTINATION;
+            mode.kernel.run(script, isSwapped ? destination : source, isSwapped ? source : destination, destination, options);
         }
     }
 

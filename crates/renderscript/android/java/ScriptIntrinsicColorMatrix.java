@@ -1,5 +1,7 @@
 package lanewise.renderscript;
 
+import java.util.Arrays;
+
 /** Multiplies each pixel by a matrix and adds a vector. A byte of 255 stands for 1, and missing components are 0. */
 public final class ScriptIntrinsicColorMatrix extends ScriptIntrinsic {
     /** BT.601's weights of red, green and blue. */
@@ -64,10 +66,14 @@ public final class ScriptIntrinsicColorMatrix extends ScriptIntrinsic {
     public void forEach(Allocation input, Allocation output, LaunchOptions options) {
         synchronized (Heap.LOCK) {
             Element from = checkPixel(checkUsable(input, "input").getElement(), true);
-            Element to = checkPixel(checkUsable(output, "output").getElement(), true);
-            setUnits(isFloat(input) ? 1 : 255, isFloat(output) ? 1 : 255);
-            if (from.isCompatible(Element.U8_4(rs)) && to.isCompatible(from)) {
-                script.forEach_pixels(input, output, options);
+            checkPixel(checkUsable(output, "output").getElement(), true);
+            float[] terms = terms(isFloat(input) ? 1 : 255, isFloat(output) ? 1 : 255);
+            script.set_terms(terms);
+            if (from.isCompatible(Element.U8_4(rs)) && ranInFixedPoint(terms, input, output, options)) {
+                return;
+            }
+            if (from.isCompatible(Element.F32_4(rs)) && output.getElement().isCompatible(from)) {
+                script.forEach_four_floats(input, output, options);
                 return;
             }
             LaunchOptions written = flatRange(range(options, output, input), Temporaries.step(output));
@@ -86,13 +92,42 @@ public final class ScriptIntrinsicColorMatrix extends ScriptIntrinsic {
         }
     }
 
-    /** What stands for 1 in the input and in the output. */
-    private void setUnits(float input, float output) {
-        float[] rows = new float[20];
-        for (int at = 0; at < rows.length; at++) {
-            rows[at] = at < 16 ? matrix.getArray()[at] * (output / input) : added[at - 16] * output;
+    /** For an input of four bytes. It does nothing unless the output's format and the numbers allow it. */
+    private boolean ranInFixedPoint(float[] terms, Allocation input, Allocation output, LaunchOptions options) {
+        boolean isGrey = output.getElement().isCompatible(Element.U8(rs));
+        if (!isGrey && !output.getElement().isCompatible(Element.U8_4(rs))) {
+            return false;
         }
-        script.set_terms(rows);
+        FixedPoint fixed = new FixedPoint(Arrays.copyOf(terms, 16));
+        int[] constants = new int[4];
+        boolean leavesAlphaOut = terms[15] == 1 && terms[19] == 0;
+        for (int channel = 0; channel < (isGrey ? 1 : 4); channel++) {
+            if (!fixed.canSum(terms[16 + channel], channel, 4)) {
+                return false;
+            }
+            constants[channel] = (int) Math.round((terms[16 + channel] + 0.5) * FixedPoint.ONE);
+            leavesAlphaOut &= channel == 3 || terms[12 + channel] == 0 && terms[4 * channel + 3] == 0;
+        }
+        script.set_scale(fixed.scale);
+        script.set_factors(fixed.factors);
+        script.set_constants(constants);
+        if (isGrey) {
+            script.forEach_first_channel(input, output, options);
+        } else if (leavesAlphaOut) {
+            script.forEach_colors(input, output, options);
+        } else {
+            script.forEach_all_channels(input, output, options);
+        }
+        return true;
+    }
+
+    /** The matrix and then the added vector, given what stands for 1 in the input and in the output. */
+    private float[] terms(float input, float output) {
+        float[] terms = new float[20];
+        for (int at = 0; at < terms.length; at++) {
+            terms[at] = at < 16 ? matrix.getArray()[at] * (output / input) : added[at - 16] * output;
+        }
+        return terms;
     }
 
     public KernelID getKernelID() {

@@ -36,48 +36,73 @@ public final class ScriptIntrinsicHistogram extends ScriptIntrinsic {
     }
 
     public void forEach(Allocation input) {
-        count(input, null, false);
+        forEach(input, null);
     }
 
     public void forEach(Allocation input, LaunchOptions options) {
-        count(input, options, false);
+        synchronized (Heap.LOCK) {
+            checkOutputHasAtMost(channelsOf(input));
+            try (Temporaries temporaries = new Temporaries()) {
+                count(input, range(options, input), temporaries);
+            }
+        }
     }
 
     public void forEach_Dot(Allocation input) {
-        count(input, null, true);
+        forEach_Dot(input, null);
     }
 
     public void forEach_Dot(Allocation input, LaunchOptions options) {
-        count(input, options, true);
-    }
-
-    private void count(Allocation input, LaunchOptions options, boolean isDot) {
         synchronized (Heap.LOCK) {
-            int channels = checkPixel(checkUsable(input, "input").getElement(), false).getVectorSize();
-            int wanted = checkUsable(output, "output").getElement().getVectorSize();
-            if (wanted > (isDot ? 1 : channels)) {
-                throw new RSIllegalArgumentException("The output has " + wanted + " components, which is too many");
-            }
             int[] shares = new int[4];
-            for (int channel = 0; channel < channels; channel++) {
+            for (int channel = 0; channel < channelsOf(input); channel++) {
                 shares[channel] = Math.round(256 * weights[channel]);
             }
-            long[] counts;
+            checkOutputHasAtMost(1);
+            int[] range = range(options, input);
+            Type type = input.shape();
             try (Temporaries temporaries = new Temporaries()) {
-                Allocation bytes = temporaries.flat(input);
-                script.set_source(bytes);
-                script.set_pixel_size(Temporaries.step(input));
+                Allocation levels = temporaries.block(Element.U8(rs), type.getX(), type.length(1), type.length(2));
                 script.set_shares(shares);
-                script.set_is_dot(isDot);
-                counts = script.reduce_count(bytes, flatRange(range(options, input), Temporaries.step(input))).get();
+                if (Temporaries.step(input) == 4) {
+                    script.forEach_weigh_four(temporaries.cutInto(Element.U8_4(rs), input), levels, flatRange(range, 1));
+                } else {
+                    script.set_source(temporaries.flat(input));
+                    script.set_pixel_size(Temporaries.step(input));
+                    script.forEach_weigh_few(levels, flatRange(range, 1));
+                }
+                count(levels, range, temporaries);
             }
-            int step = Temporaries.step(output);
-            int[] cells = new int[VALUES * step];
-            for (int at = 0; at < cells.length; at++) {
-                cells[at] = at % step < wanted ? (int) counts[at % step * VALUES + at / step] : 0;
-            }
-            Box.whole(output).run(0).asIntBuffer().put(cells);
         }
+    }
+
+    private int channelsOf(Allocation input) {
+        return checkPixel(checkUsable(input, "input").getElement(), false).getVectorSize();
+    }
+
+    private void checkOutputHasAtMost(int channels) {
+        int wanted = checkUsable(output, "output").getElement().getVectorSize();
+        if (wanted > channels) {
+            throw new RSIllegalArgumentException("The output has " + wanted + " components, which is too many");
+        }
+    }
+
+    private void count(Allocation input, int[] range, Temporaries temporaries) {
+        int step = Temporaries.step(input);
+        int rows = range[4] - range[1];
+        // Each band has counts of its own to clear and to add up, so there is only one for a thread.
+        int bandRows = (rows + Workers.COUNT - 1) / Workers.COUNT;
+        int bands = (rows + bandRows - 1) / bandRows;
+        script.set_source(temporaries.flat(input));
+        script.set_bands(temporaries.matrix(Element.U32_4(rs), 4 * VALUES, bands));
+        script.set_pixel_size(step);
+        script.set_start(new Int3(range[0] * step, range[1], range[2]));
+        script.set_end(new Int3(range[3] * step, range[4], range[5]));
+        script.set_band_rows(bandRows);
+        script.set_shift(Integer.numberOfTrailingZeros(Temporaries.step(output)));
+        script.set_channels(output.getElement().getVectorSize());
+        script.forEach_count(new LaunchOptions().setX(0, ScriptC_histogram.const_SHARERS).setY(0, bands));
+        script.forEach_total(temporaries.cutInto(Element.U32(rs), output));
     }
 
     public KernelID getKernelID_Separate() {

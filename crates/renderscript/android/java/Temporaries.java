@@ -6,7 +6,7 @@ import java.util.List;
 /** The views and the working memory of one call of an intrinsic, which holds {@link Heap#LOCK} meanwhile. */
 final class Temporaries implements AutoCloseable {
     /** Fits the second-level cache, and still gives each thread enough to do. */
-    private static final int STRIP_BYTES = 1 << 20;
+    private static final int STRIP_BYTES = 512 << 10;
     private static final int LEAST_STRIP_ROWS = 16;
 
     private final List<Allocation> made = new ArrayList<>();
@@ -21,19 +21,24 @@ final class Temporaries implements AutoCloseable {
         return allocation.getElement().getBytesSize() / allocation.getElement().getDataType().bytes;
     }
 
-    static int stripRows(int width, int wanted) {
-        return Math.min(wanted, Math.max(LEAST_STRIP_ROWS, STRIP_BYTES / 4 / width));
+    static int stripRows(long rowBytes, int wanted) {
+        return (int) Math.min(wanted, Math.max(LEAST_STRIP_ROWS, STRIP_BYTES / rowBytes));
     }
 
     Allocation view(Allocation allocation, Type type) {
         return keep(new View(allocation, type));
     }
 
+    /** A view of the same rows, cut into other cells. */
+    Allocation cutInto(Element cell, Allocation allocation) {
+        Type type = allocation.shape();
+        int width = (int) ((long) type.getX() * allocation.getElement().getBytesSize() / cell.getBytesSize());
+        return view(allocation, Type.createXYZ(allocation.rs, cell, width, type.length(1), type.length(2)));
+    }
+
     /** A view with a cell for each component, so that one kernel serves every size of vector. */
     Allocation flat(Allocation allocation) {
-        Type type = allocation.shape();
-        Element component = Element.of(allocation.rs, allocation.getElement().getDataType(), 1);
-        return view(allocation, Type.createXYZ(allocation.rs, component, type.getX() * step(allocation), type.length(1), type.length(2)));
+        return cutInto(Element.of(allocation.rs, allocation.getElement().getDataType(), 1), allocation);
     }
 
     /** A view of the components from the first cell to the last, with any gaps between them, in one dimension. */
@@ -53,12 +58,13 @@ final class Temporaries implements AutoCloseable {
         return flat(copy);
     }
 
-    Allocation floats(RenderScript rs, int width, int height) {
-        return matrix(Element.F32(rs), width, height);
+    Allocation matrix(Element element, int width, int height) {
+        return block(element, width, height, 0);
     }
 
-    Allocation matrix(Element element, int width, int height) {
-        return keep(Allocation.createTyped(element.rs, Type.createXY(element.rs, element, width, height)));
+    Allocation block(Element element, int width, int height, int depth) {
+        Type type = depth > 0 ? Type.createXYZ(element.rs, element, width, height, depth) : Type.createXY(element.rs, element, width, height);
+        return keep(Allocation.createTyped(element.rs, type));
     }
 
     @Override

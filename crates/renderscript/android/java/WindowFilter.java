@@ -1,14 +1,31 @@
 package lanewise.renderscript;
 
-/** Blurs and convolutions: an image goes through a strip of floats with margins, some rows at a time. */
+/** Blurs and convolutions: an image goes through a strip with margins, some rows at a time. */
 abstract class WindowFilter extends ScriptIntrinsic {
-    final ScriptC_window script;
-    Allocation input;
+    /** One launch of a kernel. */
+    interface Pass {
+        void run(Allocation output, LaunchOptions options);
+    }
 
-    private final Element element;
-    private final float[] weights = new float[ScriptC_window.const_MAX_TAPS];
-    private int tapsX;
-    private int tapsY;
+    /** The kernels for one format: the first fills the strip, and the second reads it. */
+    static final class Passes {
+        final Element stripCell;
+        final Pass fill;
+        final Element outputCell;
+        final Pass write;
+
+        Passes(Element stripCell, Pass fill, Element outputCell, Pass write) {
+            this.stripCell = stripCell;
+            this.fill = fill;
+            this.outputCell = outputCell;
+            this.write = write;
+        }
+    }
+
+    final ScriptC_window script;
+    final Element element;
+
+    private Allocation input;
 
     WindowFilter(ScriptC_window script, Element element) {
         super(script);
@@ -16,18 +33,13 @@ abstract class WindowFilter extends ScriptIntrinsic {
         this.element = element;
     }
 
-    /** The window's weights, row after row. */
-    final void setWindow(float[] numbers, int width, int height) {
-        validate();
-        Packer.checkLength(numbers.length, width * height);
-        synchronized (Heap.LOCK) {
-            System.arraycopy(numbers, 0, weights, 0, width * height);
-            tapsX = width;
-            tapsY = height;
-            script.set_weights(weights);
-            script.set_taps(new Int2(width, height));
-        }
-    }
+    abstract Passes passes();
+
+    /** How many pixels to each side the second kernel reads. */
+    abstract int reachAcross();
+
+    /** How many rows above and below. */
+    abstract int reachDown();
 
     final void takeInput(Allocation allocation) {
         checkElement(checkUsable(allocation, "input").getElement(), element);
@@ -44,31 +56,28 @@ abstract class WindowFilter extends ScriptIntrinsic {
             checkElement(checkUsable(output, "output").getElement(), element);
             checkShape(output);
             int[] range = range(options, output, checkUsable(input, "input"));
-            int step = Temporaries.step(output);
+            Passes passes = passes();
+            int step = element.getBytesSize() / passes.outputCell.getBytesSize();
             int width = step * output.shape().getX();
-            int margin = tapsX / 2 * step;
-            int rows = Temporaries.stripRows(width, range[4] - range[1]);
+            int margin = step * reachAcross();
+            int rows = Temporaries.stripRows((long) width * passes.stripCell.getBytesSize(), range[4] - range[1]);
+            int pixelPieces = step * passes.stripCell.getBytesSize() / 2;
             try (Temporaries temporaries = new Temporaries()) {
-                Allocation strip = temporaries.floats(rs, width + 2 * margin, rows + tapsY - 1);
-                Allocation target = temporaries.flat(output);
+                Allocation strip = temporaries.matrix(passes.stripCell, width + 2 * margin, rows + 2 * reachDown());
+                Allocation target = temporaries.cutInto(passes.outputCell, output);
                 script.set_source(temporaries.flatInput(input, output));
                 script.set_strip(strip);
-                script.set_pixel_size(step);
                 script.set_margin(margin);
+                script.set_pieces(temporaries.cutInto(Element.U16(rs), strip));
+                script.set_pixel_pieces(pixelPieces);
+                script.set_margin_pieces(pixelPieces * reachAcross());
                 for (int first = range[1]; first < range[4]; first += rows) {
                     int end = Math.min(first + rows, range[4]);
-                    LaunchOptions filled = new LaunchOptions().setY(0, end - first + tapsY - 1);
-                    LaunchOptions written = flatRange(range, step).setY(first, end);
+                    LaunchOptions filled = new LaunchOptions().setY(0, end - first + 2 * reachDown());
                     script.set_first_row(first);
-                    if (isFloat(output)) {
-                        script.forEach_load_floats(strip, filled.setX(margin, margin + width));
-                        script.forEach_extend(filled.setX(0, margin));
-                        script.forEach_window_floats(target, written);
-                    } else {
-                        script.forEach_load_bytes(strip, filled.setX(margin, margin + width));
-                        script.forEach_extend(filled.setX(0, margin));
-                        script.forEach_window_bytes(target, written);
-                    }
+                    passes.fill.run(strip, filled.setX(margin, margin + width));
+                    script.forEach_extend(filled.setX(0, pixelPieces * reachAcross()));
+                    passes.write.run(target, flatRange(range, step).setY(first, end));
                 }
             }
         }

@@ -11,9 +11,10 @@ macro_rules! files {
     ($($name:ident)*) => { &[$((stringify!($name), include_str!(concat!("../java/", stringify!($name), ".java")))),*] };
 }
 const FILES: &[(&str, &str)] = files! {
-    Algebra Allocation AllocationAdapter BaseObj Bitcode Bitmaps Box Cubemaps Element Entry Exports Extent FieldPacker
-    FrameSink FrameSource Heap Kernel KernelGraph Launch Matrix Matrix2f Matrix3f Matrix4f Memory Mipmaps Native
-    NativeWindow Operand Packer Program RenderScript Sampler Script ScriptC ScriptFault ScriptGroup ScriptIntrinsic
+    Algebra Allocation AllocationAdapter BaseObj Bitcode Bitmaps Box Convolution Cubemaps Element Entry Exports Extent
+    FieldPacker FixedPoint FrameSink FrameSource Heap Kernel KernelGraph Launch Matrix Matrix2f Matrix3f Matrix4f Memory
+    Mipmaps Native NativeWindow Operand Packer Program RenderScript Sampler Script ScriptC ScriptFault ScriptGroup
+    ScriptIntrinsic
     ScriptIntrinsic3DLUT ScriptIntrinsicBLAS ScriptIntrinsicBlend ScriptIntrinsicBlur ScriptIntrinsicColorMatrix
     ScriptIntrinsicHistogram ScriptIntrinsicLUT ScriptIntrinsicResize ScriptIntrinsicYuvToRGB ScriptLog Slot Temporaries
     Type View WindowFilter Workers
@@ -196,23 +197,18 @@ fn matrix(size: &str) -> String {
 
 fn convolution(size: usize) -> (String, String) {
     let name = format!("ScriptIntrinsicConvolve{size}x{size}");
-    let start = [
-        "super(new ScriptC_window(rs), element);".to_owned(),
-        format!("float[] identity = new float[{}];", size * size),
-        "identity[identity.length / 2] = 1;".to_owned(),
-        "setCoefficients(identity);".to_owned(),
-    ];
+    let start = [format!("super(rs, element, {size});")];
     let members = [
         block(1, &format!("private {name}(RenderScript rs, Element element)"), &start),
         method(
             &format!("static {name} create(RenderScript rs, Element element)"),
             &format!("return new {name}(rs, checkPixel(element, true))"),
         ),
-        method("void setCoefficients(float[] rows)", &format!("setWindow(rows, {size}, {size})")),
+        method("void setCoefficients(float[] rows)", "setWindow(rows)"),
         window_filter(),
     ];
     let comment = "/** Sums each pixel's neighbours with weights, which are given row after row. Edges repeat. */";
-    (name.clone(), format!("{comment}\npublic final class {name} extends WindowFilter {{{}}}\n", members.concat()))
+    (name.clone(), format!("{comment}\npublic final class {name} extends Convolution {{{}}}\n", members.concat()))
 }
 
 fn vector(primitive: &str, count: usize) -> (String, String) {

@@ -52,7 +52,7 @@ pub enum Field {
     PlaneU,
     PlaneV,
     ChromaRowBytes,
-    /// The bytes from one U or V sample to the next.
+    /// The bytes from one U or V sample to the next: 1, or 2 where each U follows its V.
     ChromaStep,
     /// An `rs_data_type`; see [`data_type`]. An allocation serves as its own `rs_element` and `rs_type`.
     DataType,

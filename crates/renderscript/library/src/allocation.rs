@@ -53,6 +53,31 @@ impl<'a> Machine<'a> {
         self.site.nums(&results)
     }
 
+    /// A pixel's V for 0, and its U for 1. Each layout has a read of its own, so that neighbours' samples are a known
+    /// distance apart.
+    fn chroma(self, handle: Num<'a>, [x, y]: [Num<'a>; 2], which: usize) -> Num<'a> {
+        let field = |field| self.field(handle, field);
+        let planes = [Field::PlaneV, Field::PlaneU].map(field);
+        let row = (y >> 1) * field(Field::ChromaRowBytes);
+        let is_inside = x.ult(field(Field::DimX)) & y.ult(field(Field::Rows));
+        let read = |offset, count| self.read_cell((handle, row + offset, is_inside), Type::I8, count);
+        let are_paired = field(Field::ChromaStep).eq(2) & planes[1].eq(planes[0] + 1);
+        let ([paired, planar], (join, results)) = self.site.with(|b| {
+            let arms = [(); 2].map(|()| b.func.add_block());
+            b.branch(are_paired.value, arms[0], arms[1]);
+            (arms, b.new_block(&[Type::I8]))
+        });
+        let arm = |block, sample: &dyn Fn() -> Num<'a>| {
+            self.site.with(|b| b.block = block);
+            let value = sample().value;
+            self.site.with(|b| b.jump(join, &[value]));
+        };
+        arm(paired, &|| read(planes[0] + (x & !1u32), 2)[which]);
+        arm(planar, &|| read(planes[which] + (x >> 1), 1)[0]);
+        self.site.with(|b| b.block = join);
+        self.site.num(results[0])
+    }
+
     /// The place of `span` cells of `bytes` each. As on Android, the last coordinate may run on through the axes after it.
     fn place(self, handle: Num<'a>, position: &[Num<'a>], bytes: u32, span: u32) -> (Num<'a>, Num<'a>, Num<'a>) {
         let cells =
@@ -142,11 +167,7 @@ pub(super) fn lower<'a>(m: Machine<'a>, call: &Use<'_, 'a>) -> Results<'a> {
             return Some(m.read_cell(m.place(handle, &[x, y], 1, 1), Type::I8, 1));
         }
         ("rsGetElementAtYuv_uchar_U" | "rsGetElementAtYuv_uchar_V", "oii", &[handle, x, y]) => {
-            let plane = m.field(handle, if call.name.ends_with('U') { Field::PlaneU } else { Field::PlaneV });
-            let row = plane + (y >> 1) * m.field(handle, Field::ChromaRowBytes);
-            let offset = row + (x >> 1) * m.field(handle, Field::ChromaStep);
-            let is_inside = x.ult(m.field(handle, Field::DimX)) & y.ult(m.field(handle, Field::Rows));
-            return Some(m.read_cell((handle, offset, is_inside), Type::I8, 1));
+            return Some(vec![m.chroma(handle, [x, y], usize::from(call.name.ends_with('U')))]);
         }
         ("rsAllocationCopy1DRange", "oiiioii", &[to, to_x, to_level, count, from, from_x, from_level]) => {
             let corner = |handle, x, level| Corner { handle, x, y: m.int(0), level: m.level(handle, level, m.int(0)) };

@@ -63,7 +63,7 @@ impl Descriptor {
         let long = |field| u64::from(self[field]);
         let last_sample = long(Field::PlaneU).max(long(Field::PlaneV))
             + long(Field::Rows).saturating_sub(1) / 2 * long(Field::ChromaRowBytes)
-            + long(Field::DimX).saturating_sub(1) / 2 * long(Field::ChromaStep);
+            + long(Field::DimX).saturating_sub(1) / 2 * long(Field::ChromaStep).max(1);
         let is_as_sized = |sized: Descriptor| {
             [Field::RowBytes, Field::Rows].iter().all(|&field| sized[field] == self[field])
                 && sized[Field::Bytes] <= self[Field::Bytes]
