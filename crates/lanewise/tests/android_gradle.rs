@@ -81,6 +81,7 @@ fn the_example_builds_and_compiles_again_only_when_a_script_changes() {
     assert_eq!(shown(), "red 240, blue 0\nred 121, blue 99\n");
     assert_eq!(run("Client"), RESULTS);
     let files = folder.tool(&format!("find {app} -type f"));
+    assert!(files.contains("jni/armeabi-v7a/liblanewise_renderscript.so"), "{files}");
     assert!(files.contains("jni/arm64-v8a/liblanewise_renderscript.so") && !files.contains("librsjni"), "{files}");
     assert!(files.contains("keep-rules.pro"), "{files}");
     let module = format!("{APP}/module/build/app/debug");

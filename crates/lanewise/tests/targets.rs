@@ -139,10 +139,13 @@ fn bcc_writes_objects_that_run_as_androids_driver_calls_them() {
 #[test]
 fn assembly_has_the_registers_of_its_processor() {
     let folder = Folder::with(&[("k.cl", KERNELS)]);
-    let [narrow, wide] =
-        ["v3", "v4"].map(|level| folder.succeeds(&format!("compile k.cl --target cpu:x86-64-{level} -o -")));
-    assert!(narrow.contains("ymm") && !narrow.contains("zmm") && wide.contains("zmm"));
-    assert!(!narrow.contains("(bad)") && !wide.contains("(bad)"));
+    let registers =
+        [("x86-64-v2", "xmm"), ("x86-64-v3", "ymm"), ("x86-64-v4", "zmm"), ("aarch64", ".4s"), ("armv7", "vdup.")];
+    for (index, (processor, own)) in registers.into_iter().enumerate() {
+        let text = folder.succeeds(&format!("compile k.cl --target cpu:{processor} -o -"));
+        assert!(text.contains(own) && !text.contains("(bad)") && !text.contains(".word"), "{text}");
+        assert!(registers[index + 1..].iter().all(|(_, other)| !text.contains(other)), "{text}");
+    }
 }
 
 #[test]
@@ -153,6 +156,7 @@ fn inspect_points_at_a_gather() {
             && text.contains("k.cl:6:14: gather"),
         "{text}"
     );
+    assert_eq!(text.matches("cpu:armv7: gangs of").count(), text.matches("kernel ").count(), "{text}");
 }
 
 #[test]

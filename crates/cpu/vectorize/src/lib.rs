@@ -158,7 +158,9 @@ fn run_passes(kernel: &Function, module: &Module, target: Target, assumed: &Assu
         }
     }
     optimize(&mut func, module);
-    if local_size.is_some_and(|size| run_pass("local_ids", &mut func, |func| specialize::decide_by_local_ids(func, size))) {
+    if local_size
+        .is_some_and(|size| run_pass("local_ids", &mut func, |func| specialize::decide_by_local_ids(func, size)))
+    {
         optimize(&mut func, module);
     }
     let box_unit = local_size;

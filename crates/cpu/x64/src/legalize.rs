@@ -7,7 +7,7 @@ use lanewise_legalize::{
 };
 use lanewise_opt::{hoist, order_for_registers, run_pass, simplify, sink};
 
-use crate::Isa;
+use crate::{Isa, chains};
 
 /// Leaves only the operations that selection has instructions for, and none that can trap.
 pub fn legalize(func: &mut Function, isa: Isa) {
@@ -33,6 +33,7 @@ pub fn legalize(func: &mut Function, isa: Isa) {
     run_pass("hoist", func, hoist);
     simplify(func);
     run_pass("sink", func, sink);
+    run_pass("chains", func, chains::shorten);
     run_pass("order", func, |func| order_for_registers(func, isa.vector_registers()));
 }
 

@@ -5,6 +5,7 @@
 //! else lanes of all ones. The platform's convention is System V's.
 #![forbid(unsafe_code)]
 
+mod chains;
 mod disassemble;
 mod emit;
 mod encode;

@@ -255,6 +255,11 @@ impl Builder<'_> {
             (Op::Zext | Op::Sext, Op::Zext) => Some(self.cast(Op::Zext, y, ty)),
             (Op::Sext, Op::Sext) | (Op::Trunc, Op::Trunc) | (Op::Bitcast, Op::Bitcast) => Some(self.cast(op, y, ty)),
             (Op::Trunc, Op::Zext | Op::Sext) => Some(self.resize(y, ty, inner == Op::Sext)),
+            (Op::Trunc, Op::Shl) if ty.is_wide() => {
+                let extension = self.func.producer(y).filter(|data| matches!(data.op, Op::Zext | Op::Sext))?;
+                let narrow = Some(extension.args[0]).filter(|&narrow| self.ty(narrow) == ty && ty.bits() == 32)?;
+                Some(self.shl_const(narrow, self.func.as_const(data.args[1])?))
+            }
             (Op::Trunc, Op::Or) => self.only_part_with(x, ty.mask()).map(|kept| self.cast(Op::Trunc, kept, ty)),
             (Op::Zext, Op::Trunc) if self.ty(y) == ty && from.bits() < 32 => Some(self.and_const(y, from.mask())),
             (Op::Zext | Op::Sext, Op::Trunc) if self.ty(y) == ty => {

@@ -12,7 +12,11 @@ pub fn binary(b: &mut Builder, data: &InstData) -> Option<Words> {
     let y = integer_words(b, second);
     Some(match data.op {
         Op::And | Op::Or | Op::Xor => [0, 1].map(|index| b.op(data.op, &[x[index], y[index]])),
-        Op::Add | Op::Sub => [b.op(data.op, &[x[0], y[0]]), high_of(b, data.op, x, y)],
+        // The low word comes last, so that it can take its operand's register.
+        Op::Add | Op::Sub => {
+            let high = high_of(b, data.op, x, y);
+            [b.op(data.op, &[x[0], y[0]]), high]
+        }
         Op::PtrAdd => {
             let [address, _] = words(b, first);
             [b.ptr_add(address, y[0]), high_of(b, Op::Add, x, y)]

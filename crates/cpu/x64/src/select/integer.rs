@@ -103,7 +103,8 @@ impl Selector<'_> {
             }
             None => self.register(data.args[0]),
         };
-        Some(self.unary(opcode, GPR, field))
+        // A move takes no time if it goes to another register.
+        Some(self.define(GPR, |result| Inst::new(opcode).reg(Operand::reg_def_at_start(result)).rm(field)))
     }
 
     fn rotate(&mut self, a: Value, b: Value, ty: Type) -> VReg {

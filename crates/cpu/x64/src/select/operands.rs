@@ -241,6 +241,9 @@ impl Selector<'_> {
         else {
             return self.base_address(pointer);
         };
+        if self.func.as_const(base) == Some(0) {
+            return Address::of(Base::Register(self.register(bytes)), offset);
+        }
         let (index, shift) =
             self.func.made_with_const(bytes, Op::Shl).filter(|&(_, shift)| shift <= 3).unwrap_or((bytes, 0));
         let address = self.base_address(base);

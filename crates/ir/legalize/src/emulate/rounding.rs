@@ -1,19 +1,21 @@
 //! `floor`, `ceil`, `ftrunc` and `rint`.
 
-use lanewise_kir::{Builder, FloatCond, IntCond, Op, Type, Value};
+use lanewise_kir::{Builder, Flags, FloatCond, IntCond, Op, Type, Value};
 use lanewise_library::Num;
 
 /// Adding 2^52 to a double, or 2^23 to a float, leaves no room for a fraction.
 pub fn by_addition<'a>(op: Op, x: Num<'a>) -> Num<'a> {
     let limit = 2f64.powi(if x.ty().bits() == 64 { 52 } else { 23 });
     let size = x.abs();
-    let nearest = size + limit - limit;
+    // It does not matter to these sums whether a denormal is taken for zero.
+    let plus = |x: Num<'a>, number: f64| Num::apply(Op::FAdd, Flags::RELAXED, &[x, x.like(number)]);
+    let nearest = plus(plus(size, limit), -limit);
     let corrected = |rounded: Num<'a>, is_wrong: FloatCond, exact: Num<'a>, step: f64| {
-        rounded.binary(Op::Fcmp(is_wrong), exact).select(rounded + step, rounded)
+        rounded.binary(Op::Fcmp(is_wrong), exact).select(plus(rounded, step), rounded)
     };
     let rounded = match op {
         Op::Rint => nearest,
-        Op::FTrunc => nearest.binary(Op::Fcmp(FloatCond::Ogt), size).select(nearest - 1.0, nearest),
+        Op::FTrunc => nearest.binary(Op::Fcmp(FloatCond::Ogt), size).select(plus(nearest, -1.0), nearest),
         Op::Floor => corrected(nearest.copysign(x), FloatCond::Ogt, x, -1.0),
         _ => corrected(nearest.copysign(x), FloatCond::Olt, x, 1.0),
     };
