@@ -13,6 +13,8 @@ use crate::widen::{Packing, is_packable};
 const MAX_CODE: usize = 2400;
 /// For constants and values in passing.
 const SPARE_REGISTERS: u32 = 2;
+/// What a gang should move at once where it strides through an array: processors fetch cache lines in pairs.
+const BYTES_OF_A_STRIDE: usize = 128;
 
 struct Demand<'a> {
     func: &'a Function,
@@ -24,7 +26,7 @@ struct Demand<'a> {
     size: usize,
     /// The most that one loop carries, by [`Demand::weight`].
     carried: u32,
-    /// How many chunks fill the registers of the narrowest values.
+    /// How many chunks fill the registers of the narrowest values, and the cache lines of a stride.
     chunks_to_fill: usize,
     /// When each value is made and last used.
     ranges: SecondaryMap<Value, (usize, usize)>,
@@ -32,6 +34,8 @@ struct Demand<'a> {
     block_starts: Vec<usize>,
     in_divergent_loop: bool,
     has_divergent_loop: bool,
+    /// The loop's counter differs from lane to lane by a constant.
+    in_striding_loop: bool,
     /// Lanes would wait for each other with nothing to gain.
     is_serial: bool,
 }
@@ -54,6 +58,7 @@ pub fn registers_per_value(form: &Fast, shapes: &Shapes, target: Target, row_len
         block_starts: Vec::new(),
         in_divergent_loop: false,
         has_divergent_loop: false,
+        in_striding_loop: false,
         is_serial: false,
     };
     demand.walk(&code.body);
@@ -71,9 +76,9 @@ pub fn registers_per_value(form: &Fast, shapes: &Shapes, target: Target, row_len
     let between_blocks = demand.block_starts.iter().map(|&time| live[time]).max().unwrap_or(0);
     let fits = |&count: &usize| {
         let gang = count as u32 * u32::from(target.lanes);
-        // Chunks of 32 bits can take turns within a block, so only what goes round loops limits a gang that packs.
-        let is_for_packing = count <= demand.chunks_to_fill;
-        let registers = if is_for_packing { demand.carried } else { peak };
+        // Chunks of 32 bits can take turns within a block, so only what goes round loops limits a gang that fills.
+        let is_for_filling = count <= demand.chunks_to_fill;
+        let registers = if is_for_filling { demand.carried } else { peak };
         // A short loop's counting and addresses take as long as its work, so there half the registers may hold sums.
         let shares_a_loop = demand.carried > 0 && !demand.has_divergent_loop && packing == Packing::Throughout;
         let holds = |quarters: u32, room: u32| (quarters * count as u32).div_ceil(4) <= room;
@@ -98,11 +103,15 @@ impl Demand<'_> {
     }
 
     fn note_access(&mut self, data: &InstData) {
-        let is_near = self.shapes.of(data.args[0]).step().is_some_and(|step| (1..=16).contains(&step.unsigned_abs()));
+        let Some(step @ 1..=16) = self.shapes.of(data.args[0]).step().map(i64::unsigned_abs) else { return };
         let value = if data.op.reads_memory() { data.result() } else { data.args[1] };
         let ty = self.func.ty(value);
-        if self.packing != Packing::Never && is_packable(ty) && is_near {
+        if self.packing != Packing::Never && is_packable(ty) {
             self.chunks_to_fill = self.chunks_to_fill.max(32 >> ty.total_bits().trailing_zeros().min(5));
+        }
+        if self.in_striding_loop {
+            let bytes = step as usize * usize::from(self.target.lanes);
+            self.chunks_to_fill = self.chunks_to_fill.max(BYTES_OF_A_STRIDE / bytes);
         }
     }
 
@@ -143,11 +152,13 @@ impl Demand<'_> {
                     let start = self.time;
                     let carried = self.func.blocks[first_block(body)].params.iter().map(|&param| self.weight(param));
                     self.carried = self.carried.max(carried.sum::<i32>() as u32);
-                    let outer = self.in_divergent_loop;
+                    let outer = (self.in_divergent_loop, self.in_striding_loop);
+                    let strides = |&param: &Value| self.shapes.of(param).step().is_some_and(|step| step > 0);
+                    self.in_striding_loop = self.func.blocks[first_block(body)].params.iter().any(strides);
                     self.in_divergent_loop |= self.shapes.is_divergent(last_block(body));
                     self.has_divergent_loop |= self.in_divergent_loop;
                     self.walk(body);
-                    self.in_divergent_loop = outer;
+                    (self.in_divergent_loop, self.in_striding_loop) = outer;
                     for value in lanewise_opt::blocks_of(body).into_iter().flat_map(|block| self.func.uses_in(block)) {
                         if self.ranges[value].0 < start {
                             self.ranges[value].1 = self.time;

@@ -13,11 +13,17 @@ pub fn by_chunks_if_better(func: &mut Function, block: Block, phases: &Phases, r
     if demand + 2 <= registers {
         return;
     }
-    let mut sorted: Vec<(u8, Inst)> =
-        phases_of_insts(func, insts, phases).into_iter().zip(insts.iter().copied()).collect();
-    sorted.sort_by_key(|entry| entry.0);
-    let sorted: Vec<Inst> = sorted.into_iter().map(|entry| entry.1).collect();
-    if peak_demand(func, &sorted) < demand {
+    let phases = phases_of_insts(func, insts, phases);
+    let in_parts = |count: u32| {
+        let mut sorted: Vec<(u8, Inst)> = phases.iter().copied().zip(insts.iter().copied()).collect();
+        sorted.sort_by_key(|&(phase, _)| u32::from(phase) * count / 256);
+        let sorted: Vec<Inst> = sorted.into_iter().map(|(_, inst)| inst).collect();
+        (peak_demand(func, &sorted), sorted)
+    };
+    // Two chunks side by side hide each other's latency.
+    let halves = Some(in_parts(2)).filter(|(demand, _)| demand + 2 <= registers);
+    let (new_demand, sorted) = halves.unwrap_or_else(|| in_parts(256));
+    if new_demand < demand {
         func.blocks[block].insts = sorted;
     }
 }
