@@ -61,7 +61,7 @@ pub extern "C" fn create_with_properties(
         let holds_all = |block: Arc<Block>| host.address() - block.bytes.address() + size <= block.bytes.len();
         require(context.shared.find(host.address()).is_none_or(holds_all), CL_INVALID_BUFFER_SIZE)?;
         let data = match flags & CL_MEM_USE_HOST_PTR {
-            0 => Buffer::zeroed(size).or(Err(CL_MEM_OBJECT_ALLOCATION_FAILURE))?,
+            0 => Buffer::unset(size, &context.spare_pages).or(Err(CL_MEM_OBJECT_ALLOCATION_FAILURE))?,
             _ => host.buffer(size)?,
         };
         if flags & CL_MEM_COPY_HOST_PTR != 0 {

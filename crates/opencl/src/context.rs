@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char};
 use std::sync::{Mutex, Weak};
 
 use lanewise_base::Diagnostic;
+use lanewise_runtime::SparePages;
 use opencl_sys::*;
 
 use crate::device::{self, Device};
@@ -22,6 +23,8 @@ pub struct Context {
     notify: Notify,
     user_data: HostPointer,
     pub shared: SharedMemory,
+    /// No other context sees what its buffers held.
+    pub spare_pages: SparePages,
     /// Some may be gone.
     pub queues: Mutex<Vec<Weak<Object<Queue>>>>,
     destructors: Destructors<Context>,
@@ -33,9 +36,9 @@ impl Kind for Context {
 
 impl Context {
     fn create(device: Ref<Device>, properties: Vec<isize>, notify: Notify, user_data: HostPointer) -> Handle<Context> {
-        let shared = SharedMemory::default();
+        let (shared, spare_pages, queues) = Default::default();
         let destructors = Destructors::new();
-        Handle::create(Context { device, properties, notify, user_data, shared, queues: Mutex::default(), destructors })
+        Handle::create(Context { device, properties, notify, user_data, shared, spare_pages, queues, destructors })
     }
 
     /// Tells the host what an error code cannot: through its callback, else on standard error.

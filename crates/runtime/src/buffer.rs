@@ -1,19 +1,16 @@
 //! Memory that the host and kernels share.
 
 use std::alloc::Layout;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lanewise_base::{Diagnostic, Result};
-use memmap2::{Advice, MmapMut};
 
+use crate::pages::{HUGE_PAGE, PAGE, Pages, SparePages};
 use crate::residence::{Access, Residence};
 use crate::vulkan::transfer;
 
 /// That of the largest OpenCL type.
 pub const BUFFER_ALIGNMENT: usize = 128;
-const HUGE_PAGE: usize = 2 << 20;
-const PAGE: usize = 4096;
 
 /// A range of bytes. Clones and slices share them; as in OpenCL, the user orders the accesses.
 #[derive(Clone, Debug)]
@@ -32,7 +29,8 @@ pub(crate) struct Allocation {
 
 enum Storage {
     Heap(*mut u8, Layout),
-    Pages { _mapping: MmapMut },
+    /// With the store that they go to in the end.
+    Pages(Option<Pages>, Option<SparePages>),
 }
 
 /// While it lives, the buffer's bytes are in the host's memory, and stay there.
@@ -73,9 +71,11 @@ impl Drop for Visit {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Storage::Heap(start, layout) = *self {
-            // SAFETY: `zeroed` allocated it with this layout.
-            unsafe { std::alloc::dealloc(start, layout) }
+        match self {
+            // SAFETY: it was allocated with this layout.
+            Storage::Heap(start, layout) => unsafe { std::alloc::dealloc(*start, *layout) },
+            Storage::Pages(pages, Some(spare)) => pages.take().into_iter().for_each(|pages| spare.keep(pages)),
+            Storage::Pages(_, None) => {}
         }
     }
 }
@@ -83,6 +83,15 @@ impl Drop for Storage {
 impl Buffer {
     /// Aligned to [`BUFFER_ALIGNMENT`], and padded by as much, since real kernels often overrun by a little.
     pub fn zeroed(len: usize) -> Result<Buffer> {
+        Buffer::allocate(len, None)
+    }
+
+    /// The same, but it may hold what an earlier buffer of this store left behind.
+    pub fn unset(len: usize, spare: &SparePages) -> Result<Buffer> {
+        Buffer::allocate(len, Some(spare))
+    }
+
+    fn allocate(len: usize, spare: Option<&SparePages>) -> Result<Buffer> {
         let refused = || Diagnostic::environment(format!("cannot allocate {len} bytes"));
         let (storage, start) = if len < HUGE_PAGE / 4 {
             let layout = Layout::from_size_align(len + BUFFER_ALIGNMENT, BUFFER_ALIGNMENT)
@@ -92,18 +101,10 @@ impl Buffer {
             let start = Some(unsafe { std::alloc::alloc_zeroed(layout) }).filter(|start| !start.is_null());
             start.map(|start| (Storage::Heap(start, layout), start)).ok_or_else(refused)?
         } else {
-            // Buffers that all began on a page would fight for the same cache sets when a kernel streams them.
-            static COUNT: AtomicUsize = AtomicUsize::new(0);
-            let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % 16 * (PAGE + 2 * BUFFER_ALIGNMENT);
-            let room = len.checked_add(stagger + HUGE_PAGE + PAGE).ok_or_else(refused)?;
-            let mut mapping = MmapMut::map_anon(room).map_err(|_| refused())?;
-            let skipped = mapping.as_ptr().align_offset(HUGE_PAGE);
-            if len >= HUGE_PAGE {
-                // Only a hint, which a system without huge pages declines.
-                _ = mapping.advise_range(Advice::HugePage, skipped, len + stagger);
-            }
-            let start = mapping.as_mut_ptr().wrapping_add(skipped + stagger);
-            (Storage::Pages { _mapping: mapping }, start)
+            let used = spare.and_then(|spare| spare.take(len));
+            let mut pages = used.or_else(|| Pages::zeroed(len)).ok_or_else(refused)?;
+            let start = pages.start();
+            (Storage::Pages(Some(pages), spare.cloned()), start)
         };
         let home = Buffer { start, len, owner: None };
         let owner = Allocation { home, residence: Mutex::default(), _storage: storage };

@@ -30,7 +30,8 @@ pub fn merge(func: &mut Function, shapes: &Shapes, target: Target) -> bool {
     run_pass("merge", func, |func| merge_accesses(func, longest))
 }
 
-pub fn move_as_words(func: &mut Function, shapes: &Shapes, target: Target, packing: Packing) -> bool {
+/// No gang has more than `lanes` work-items.
+pub fn move_as_words(func: &mut Function, shapes: &Shapes, target: Target, packing: Packing, lanes: u32) -> bool {
     let wanted = match packing {
         Packing::Throughout => wanted_packed(func, &Cfg::new(func).order, target.family),
         _ => SecondaryMap::new(),
@@ -47,6 +48,8 @@ pub fn move_as_words(func: &mut Function, shapes: &Shapes, target: Target, packi
             !func.is_literal(**value) && !func.producer(**value).is_some_and(|data| is_cut(data) || !data.op.is_pure())
         };
         let suits = match (data.op, target.family, packing) {
+            // Planes that are half empty take many more shuffles than words do.
+            (Op::Load(_), Family::X86, _) if count == 4 && lanes * ty.bits() < 32 * u32::from(target.lanes) => false,
             (Op::Load(_), ..) => data.results().any(|result| wanted[result]),
             (_, Family::Arm, Packing::StoresOnly | Packing::Throughout) => !gets_copy[data.args[0]],
             (_, _, Packing::Throughout) => 2 * data.args[1..].iter().filter(is_computed_packed).count() as u64 >= count,

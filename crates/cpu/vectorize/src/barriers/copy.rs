@@ -192,7 +192,8 @@ impl<'a> Copying<'a> {
 
     fn recompute(&mut self, value: Value) -> Value {
         let source = &self.plan.func;
-        let Some(data) = source.producer(value) else { return self.restore(value) };
+        let is_at_hand = self.restored.contains_key(&value);
+        let Some(data) = source.producer(value).filter(|_| !is_at_hand) else { return self.restore(value) };
         let args: Values = data.args.iter().map(|&arg| self.recompute(arg)).collect();
         self.b.pure(data.op, data.flags, &args, source.ty(value))
     }

@@ -9,10 +9,11 @@
 mod copy;
 mod live;
 mod placement;
+mod walking;
 
 use lanewise_base::Result;
 use lanewise_kir::{Align, Block, Cfg, Function, Op, Query, SecondaryMap, Space, Type, Value};
-use lanewise_opt::{Guessing, Shape, Shapes, structurize};
+use lanewise_opt::{Guessing, Shape, Shapes, Structured, blocks_of, remove_dead_code, structurize};
 use rustc_hash::FxHashMap;
 
 use crate::Target;
@@ -101,17 +102,24 @@ pub fn cut(func: Function, layout: &mut Layout, target: Target) -> Result<Pieces
 
 impl Plan {
     fn new(kernel: &Function, layout: &mut Layout, target: Target) -> Result<Plan> {
-        let code = structurize(kernel)?;
+        let mut code = structurize(kernel)?;
         let differs = |op: Op| match op {
             Op::Query(Query::GlobalId | Query::LocalId, d) => {
                 layout.local_size.is_none_or(|size| size[usize::from(d)] > 1)
             }
             _ => op.concerns_subgroups() || matches!(op, Op::LaneId | Op::GangId),
         };
-        let in_group = Shapes::of_every_lane(&code, None, |data| differs(data.op).then_some(Shape::Varying));
+        let shapes_in_group =
+            |code: &Structured| Shapes::of_every_lane(code, None, |data| differs(data.op).then_some(Shape::Varying));
+        let mut in_group = shapes_in_group(&code);
+        let may_part = placement::has_divergent_barrier(&code.func, &code.body, &in_group);
+        let costs = recomputation_costs(&code.func, &blocks_of(&code.body));
+        if !may_part && walking::share_distances(&mut code, &in_group, &costs) {
+            remove_dead_code(&mut code.func);
+            in_group = shapes_in_group(&code);
+        }
         let guessing = Guessing { lanes: 4 * u32::from(target.lanes), restarts: false };
         let in_row = Shapes::of_every_lane(&code, Some(guessing), lane_source);
-        let may_part = placement::has_divergent_barrier(&code.func, &code.body, &in_group);
 
         let mut func = code.func;
         if !may_part {
@@ -119,8 +127,21 @@ impl Plan {
         }
         let cuts = placement::split_blocks(&mut func);
         let cfg = Cfg::new(&func);
-        let barriers = live::across(&func, &cfg, &cuts);
-        let costs = recomputation_costs(&func, &cfg);
+        let mut barriers = live::across(&func, &cfg, &cuts);
+        let costs = recomputation_costs(&func, &cfg.order);
+        let is_carried = |value: Value| !may_part && costs[value] > MAX_RECOMPUTED && in_group.is_uniform(value);
+        let mut keep = SecondaryMap::<Value, Option<Keep>>::new();
+        for barrier in &mut barriers {
+            let is_in_question = |value: &Value| costs[*value] > MAX_RECOMPUTED && !is_carried(*value);
+            for value in barrier.live.iter().copied().filter(is_in_question).collect::<Vec<_>>() {
+                if let Some(carried) = linear_in_carried(&func, value, &in_row, &costs, &is_carried) {
+                    keep[value] = Some(Keep::Recompute);
+                    barrier.live.extend(carried);
+                }
+            }
+            barrier.live.sort_unstable();
+            barrier.live.dedup();
+        }
 
         let items = layout.items;
         let mut saved_bytes = 0;
@@ -129,13 +150,12 @@ impl Plan {
             saved_bytes += (items * u64::from(saved_type(ty).bytes())).next_multiple_of(ARRAY_ALIGN);
             offset
         };
-        let mut keep = SecondaryMap::<Value, Option<Keep>>::new();
         for &value in barriers.iter().flat_map(|barrier| &barrier.live) {
             keep[value].get_or_insert_with(|| {
                 if costs[value] <= MAX_RECOMPUTED {
                     return Keep::Recompute;
                 }
-                if !may_part && in_group.is_uniform(value) {
+                if is_carried(value) {
                     return Keep::Carry;
                 }
                 let shape = in_row.of(value);
@@ -171,16 +191,40 @@ impl Plan {
 }
 
 /// How many instructions make each value from parameters and ids alone.
-fn recomputation_costs(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, u32> {
+fn recomputation_costs(func: &Function, order: &[Block]) -> SecondaryMap<Value, u32> {
     let mut costs = SecondaryMap::with_default(u32::MAX);
     for &param in func.params() {
         costs[param] = 0;
     }
-    for data in func.insts_in(&cfg.order).filter(|data| data.op.is_pure()) {
+    for data in func.insts_in(order).filter(|data| data.op.is_pure()) {
         let args = data.args.iter().filter(|&&arg| !func.is_literal(arg));
         costs[data.result()] = args.fold(1, |sum: u32, &arg| sum.saturating_add(costs[arg]));
     }
     costs
+}
+
+/// The carried values from which a few instructions make `value`, if it and all steps on the way are linear along a row.
+fn linear_in_carried(
+    func: &Function,
+    value: Value,
+    in_row: &Shapes,
+    costs: &SecondaryMap<Value, u32>,
+    is_carried: &impl Fn(Value) -> bool,
+) -> Option<Vec<Value>> {
+    let mut carried = Vec::new();
+    let mut pending = vec![value];
+    let mut cost = 0;
+    while let Some(part) = pending.pop() {
+        if is_carried(part) && !func.is_literal(part) {
+            carried.push(part);
+        } else if !func.is_literal(part) && costs[part] > MAX_RECOMPUTED {
+            let data = func.producer(part).filter(|data| data.op.is_pure() && !data.op.is_convergent())?;
+            in_row.of(part).step().filter(|_| cost < MAX_RECOMPUTED)?;
+            pending.extend(&data.args);
+            cost += 1;
+        }
+    }
+    Some(carried)
 }
 
 /// Every target moves whole vectors of 32 bits a lane.

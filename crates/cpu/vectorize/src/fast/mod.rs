@@ -61,7 +61,7 @@ pub fn derive(
         shapes = find_shapes(&code);
         packing = Packing::Throughout;
     }
-    run_pass("words", &mut code.func, |func| grouping::move_as_words(func, &shapes, target, packing));
+    run_pass("words", &mut code.func, |func| grouping::move_as_words(func, &shapes, target, packing, lanes));
     remove_dead_code(&mut code.func);
     Fast { code, more_args: specialized.more_args, packing }
 }

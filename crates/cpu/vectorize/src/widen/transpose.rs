@@ -1,6 +1,6 @@
 //! Accesses of several values in a row by lanes that are far apart: one vector access for each lane, and shuffles.
 
-use lanewise_kir::{Flags, InstData, Op, Type, Value, Values};
+use lanewise_kir::{Flags, InstData, Op, Space, Type, Value, Values};
 use lanewise_opt::{Shape, components};
 
 use super::Widener;
@@ -51,7 +51,8 @@ impl Widener<'_, '_> {
             _ => self.addresses_of_lanes(pointer),
         };
         let length = count.next_power_of_two();
-        if length * u64::from(ty.bytes()) >= 4 * u64::from(lanes) {
+        let is_in_cache = matches!(self.source.ty(pointer).space(), Some(Space::Local | Space::Private));
+        if length * u64::from(ty.bytes()) >= 4 * u64::from(lanes) && !is_in_cache {
             // The processor's own prefetcher loses track of so many rows.
             let step = self.shapes.of(pointer).step().filter(|step| step.unsigned_abs() <= SHORT_ROW);
             for &address in &addresses {
