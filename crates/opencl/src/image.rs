@@ -117,7 +117,8 @@ fn new_image(
 
     let region = [size[0] * format.pixel_bytes(), size[1], size[2]];
     let given = row_and_slice(kind, description.pitches);
-    let pitches_fit = given[0].is_multiple_of(format.pixel_bytes()) && (!host.is_null() || given == [0, 0]);
+    let has_pixels = !host.is_null() || !description.buffer.is_null();
+    let pitches_fit = given[0].is_multiple_of(format.pixel_bytes()) && (has_pixels || given == [0, 0]);
     let host_pitches = crate::rectangle::pitches(region, given).ok().filter(|_| pitches_fit);
     let host_pitches = host_pitches.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
     let uses_host = flags & CL_MEM_USE_HOST_PTR != 0;

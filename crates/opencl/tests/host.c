@@ -93,6 +93,11 @@ static void images(void) {
     short layer[4];
     OK(clEnqueueReadImage(queue, to, CL_TRUE, SIZES(0, 2, 0), SIZES(2, 1, 1), 0, 0, layer, NO_EVENTS));
     CHECK(layer[0] == -32768 && layer[1] == 5 && layer[2] == -15 && layer[3] == -14 && host[0][2][0] == 99);
+
+    // A row pitch needs pixels that exist already, which a buffer's do.
+    cl_image_desc line = {CL_MEM_OBJECT_IMAGE1D_BUFFER, 4, .image_row_pitch = 16, .buffer = ints(4)};
+    CHECK(clCreateImage(context, 0, &(cl_image_format){CL_R, CL_FLOAT}, &line, NULL, NULL) != NULL);
+    CHECK(clCreateImage(context, 0, &(cl_image_format){CL_R, CL_FLOAT}, &flat, NULL, NULL) == NULL);
 }
 
 static void events(void) {
