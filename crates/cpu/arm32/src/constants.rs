@@ -32,15 +32,17 @@ fn best_of<'a>(insts: impl Iterator<Item = &'a Inst>) -> Vec<Key> {
 /// `numbers` has the program's block for each of the function's.
 pub fn hoist(program: &mut Program<Inst>, func: &Function, numbers: &SecondaryMap<Block, usize>) {
     let cfg = Cfg::new(func);
-    let dominators = Dominators::new(&cfg);
     let mut rest = std::mem::take(&mut program.insts).into_iter();
     let mut blocks: Vec<Vec<Inst>> =
         program.blocks.iter().map(|block| rest.by_ref().take(block.insts.len()).collect()).collect();
     let mut twins = FxHashMap::<VReg, VReg>::default();
-    for data in Loops::new(&cfg, &dominators).all.values() {
+    for data in Loops::new(&cfg, &Dominators::new(&cfg)).all.values() {
         let hot =
             || data.own_blocks.iter().filter(|&&block| !func.blocks[block].is_cold()).map(|&block| numbers[block]);
-        let Some(before) = dominators.parent(data.header).map(|block| numbers[block]) else { continue };
+        // The one way in has a block of its own, which is in no other innermost loop.
+        let header = numbers[data.header];
+        let ways_in = program.blocks[header].predecessors.iter().map(|from| from.index());
+        let [before] = ways_in.filter(|&from| from < header).collect::<Vec<_>>()[..] else { continue };
         let chosen = if data.has_inner { Vec::new() } else { best_of(hot().flat_map(|block| &blocks[block])) };
         let mut moved = FxHashMap::<Key, Inst>::default();
         for block in hot() {
@@ -49,7 +51,6 @@ pub fn hoist(program: &mut Program<Inst>, func: &Function, numbers: &SecondaryMa
                 twins.insert(own, moved.entry(key_of(&inst)).or_insert(inst).operands[0].vreg());
             }
         }
-        // A constant leaves the flags alone, so it may come between a comparison and its branch.
         let end = blocks[before].len() - 1;
         blocks[before].splice(end..end, moved.into_values());
     }
