@@ -8,6 +8,7 @@ values; calls; long runs of early exits; and data that lies up to 5 GiB into its
 
 That is the kind `mixed`, which half of the seeds have. `pictures` has promoted arithmetic on channels of 8 and 16 bits,
 taps near edges, windows and tiles. `rows` has loops along a work-item's own row, and loops that stride through an array.
+`phases` has loops with barriers, in which pointers and indices walk.
 
 The generator computes every address that every work-item may touch, and drops any statement that would race or overflow.
 Each buffer is exactly as long as its last access, and lies against an unmapped page.
@@ -32,20 +33,22 @@ import time
 from pathlib import Path
 
 import numpy as np
-from random_tester import rows, tables
+from random_tester import phases, rows, tables
 from random_tester.case import Case
 from random_tester.generator import Generator
 from random_tester.pictures import Pictures
 from random_tester.worker import Worker
 
 
-KINDS = ["mixed", "pictures", "mixed", "pictures", "mixed", "rows"]
+KINDS = ["mixed", "pictures", "mixed", "pictures", "mixed", "rows", "mixed", "phases"]
 
 
 def generate(kind: str, seed: int, longest_table: int, subgroup_width: int | None) -> Case:
     if kind == "mixed":
         return Generator(seed, longest_table, subgroup_width).case()
-    return Pictures(seed).case() if kind == "pictures" else rows.case(seed)
+    if kind == "pictures":
+        return Pictures(seed).case()
+    return rows.case(seed) if kind == "rows" else phases.case(seed)
 
 
 def difference(case: Case, want: list[bytes], got: list[bytes]) -> str | None:

@@ -12,6 +12,12 @@ BYTES = {"uchar": 1, "short": 2, "uint": 4, "ulong": 8}
 MARGIN = 4  # elements on each side of a row
 
 
+def params(scalar: str) -> str:
+    buffers = f"global uint *hashes, global {scalar} *out, const global {scalar} *in, const global int *table"
+    constant = "const global float *specials, const global char *ballast, long far"
+    return f"{buffers}, {constant}, int length, int pitch, int gap, int rounds"
+
+
 def loop(r: random.Random, is_strided: bool) -> str:
     """Its counter is `k`, which stays from 0 to below `length`."""
     kind, step = r.choice(["int", "int", "uint", "long", "size_t"]), r.choice([1, 1, 1, 2, 3])
@@ -78,9 +84,7 @@ def case(seed: int) -> Case:
         "}",
         "hashes[id] = sum + least * 3 + last * 7 + wide % 1000003 + (isnan(largest) ? 1 : as_uint(largest + 0.f));",
     ]
-    params = f"global uint *hashes, global {scalar} *out, const global {scalar} *in, const global int *table, "
-    params += "const global float *specials, const global char *ballast, long far, int length, int pitch, int gap, int rounds"
-    source = f"kernel void k({params}) {{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+    source = f"kernel void k({params(scalar)}) {{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
     noise, size = np.random.default_rng(seed), pitch * (1 if is_strided else items) * BYTES[scalar]
     group = r.choice([None, [1], [next(size for size in (64, 16, 3, 1) if items % size == 0)]])
     options = r.choice(["", "", "", "-lanewise-bounds=report", "-lanewise-bounds=zero"])
