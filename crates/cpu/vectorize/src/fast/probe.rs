@@ -39,6 +39,7 @@ pub struct Path {
 enum Settled {
     /// The instruction's operand with this index.
     Operand(usize),
+    Answer(bool),
     /// This value of the probe, plus the step times the global id.
     Linear(Value, i64),
     /// A loop's test, as the span's first work-item makes it.
@@ -289,8 +290,8 @@ impl Probe<'_, '_> {
         if rule.is_guess() {
             let limits = rule.first_lane(self.b, &firsts).limits;
             self.span.add(self.b, limits, path.taken);
-            let linear = |this: &mut Self| this.linear(first, rule.step());
-            self.settled[result] = Some(rule.same_as().map_or_else(|| linear(self), Settled::Operand));
+            let known = rule.same_as().map(Settled::Operand).or(rule.answer().map(Settled::Answer));
+            self.settled[result] = Some(known.unwrap_or_else(|| self.linear(first, rule.step())));
         }
         Some(smallvec![first])
     }
@@ -343,6 +344,7 @@ fn specialize(mut func: Function, settled: &SecondaryMap<Value, Option<Settled>>
         let stand_in = |result: Value| {
             let value = match settled[result]? {
                 Settled::Operand(index) => data.args[index],
+                Settled::Answer(is_true) => b.bool(is_true),
                 Settled::Linear(base, step) => {
                     let base = take(b, base, b.ty(result));
                     if step == 0 { base } else { along_row(b, base, step) }
@@ -367,7 +369,8 @@ fn specialize(mut func: Function, settled: &SecondaryMap<Value, Option<Settled>>
         };
         data.results().map(stand_in).collect::<Option<Values>>().filter(|values| !values.is_empty())
     });
-    Specialized { func, more_args, has_new_graph: checks.iter().any(|check| check.parts.is_empty()) }
+    let has_answers = settled.values().any(|value| matches!(value, Some(Settled::Answer(_))));
+    Specialized { func, more_args, has_new_graph: has_answers || checks.iter().any(|check| check.parts.is_empty()) }
 }
 
 fn along_row(b: &mut Builder, base: Value, step: i64) -> Value {

@@ -2,7 +2,7 @@
 //!
 //! A rule is exact, or it holds a [`Guard`]: there is no other way to guess.
 
-use lanewise_kir::{Builder, Flags, Function, InstData, KnownBits, Op, Type, Value};
+use lanewise_kir::{Builder, Flags, Function, InstData, KnownBits, IntCond, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Shapes;
@@ -68,6 +68,11 @@ impl Rule {
             matches!(guess.guard, Guard::AtMost(..) | Guard::AtLeast(..) | Guard::NotNegative | Guard::Chosen)
         };
         self.guess.filter(keeps).map(|guess| guess.operand)
+    }
+
+    /// The answer of a comparison where the guess is right, if there is only one.
+    pub fn answer(&self) -> Option<bool> {
+        self.guess.filter(|guess| matches!(guess.guard, Guard::Unequal)).map(|_| self.op == Op::Icmp(IntCond::Ne))
     }
 
     /// `firsts` are the first lanes of the operands.
