@@ -42,3 +42,7 @@ kernel void with_sign(write_only image2d_t to, read_only image2d_t from) {
 kernel void without_sign(write_only image2d_t to, read_only image2d_t from) {
     write_imageui(to, ID.xy, read_imageui(from, ID.xy).wzyx / 3);
 }
+
+kernel void copy(write_only image2d_t to, read_only image2d_t from) {
+    write_imagef(to, ID.xy, read_imagef(from, ID.xy));
+}

@@ -1,4 +1,4 @@
-//! Vulkan's own images and samplers, against the arithmetic that every other device does.
+//! Vulkan's own images and samplers, and the CPU's copies for each format, against the arithmetic that serves all.
 
 use lanewise_driver::BuildOptions;
 use lanewise_input::Input;
@@ -6,10 +6,11 @@ use lanewise_runtime::{Argument, ImageFormat, ImageLayout, Program, Range, open_
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/images.cl");
 
-fn programs() -> [Program; 2] {
+/// For the interpreter and for `device`.
+fn programs(device: &str) -> [Program; 2] {
     let options = BuildOptions::default();
     let module = [Input::read(SOURCE.as_ref()).unwrap().load(&options.source, &mut String::new()).unwrap()];
-    ["interp", "vulkan:images"].map(|device| Program::new(open_device(device).unwrap(), &module, "", &options).unwrap())
+    ["interp", device].map(|device| Program::new(open_device(device).unwrap(), &module, "", &options).unwrap())
 }
 
 /// Runs a work-item for each pixel, and gives the first image. Rows are padded by a pixel.
@@ -40,7 +41,7 @@ fn run(
 
 #[test]
 fn every_shape_and_sampler_gives_the_interpreters_pixels() {
-    let programs = programs();
+    let programs = programs("vulkan:images");
     let floats = ImageFormat::plain(4, 32, true, false).unwrap();
     let agree = |kernel: &str, format, size, sampler| {
         let [expected, found] = programs.each_ref().map(|program| run(program, kernel, format, size, sampler).unwrap());
@@ -61,4 +62,35 @@ fn every_shape_and_sampler_gives_the_interpreters_pixels() {
     let alpha = ImageFormat::all().find(|format| format.order == 0x10b1 && format.channel == floats.channel).unwrap();
     let error = run(&programs[1], "plane", alpha, [4, 4, 1], None).unwrap_err();
     assert!(error.message().contains("this format in the images of"), "{error}");
+}
+
+#[test]
+fn one_kernel_takes_more_formats_than_the_cpu_makes_copies_for() {
+    let programs = programs("cpu");
+    for format in ImageFormat::all() {
+        let [expected, found] = programs.each_ref().map(|x| run(x, "without_sign", format, [3, 2, 1], None).unwrap());
+        assert_eq!(found, expected, "order {:x}, channel {:x}", format.order, format.channel);
+    }
+}
+
+#[test]
+fn every_normalised_value_reads_as_its_rounded_quotient() {
+    let [_, program] = programs("cpu");
+    let size = [256, 256, 1];
+    let image = |format: ImageFormat| {
+        let row = format.pixel_bytes() * size[0];
+        ImageLayout { format, size, pitches: [row, row * size[1]] }.allocate().unwrap()
+    };
+    for (bits, is_signed) in [(8, false), (8, true), (16, false), (16, true)] {
+        let (from, read) = image(ImageFormat::plain(1, bits, false, is_signed).unwrap());
+        let (to, written) = image(ImageFormat::plain(1, 32, true, false).unwrap());
+        let greatest = (1 << (bits - u32::from(is_signed))) - 1;
+        let values = (0..1 << bits).map(|count: i32| greatest - count);
+        read.write(&Vec::from_iter(values.clone().flat_map(|x| x.to_le_bytes().into_iter().take(bits as usize / 8))));
+        let range = Range { dimensions: 2, size: size.map(|size| size as u64), offset: [0; 3], group: None };
+        let arguments = [to, from].map(|image| Argument::Buffer(Some(image)));
+        program.kernel("copy").unwrap().bind(&range, &arguments).unwrap().run(&mut Vec::new()).unwrap();
+        let quotients = Vec::from_iter(values.flat_map(|x| (x as f32 / greatest as f32).max(-1.0).to_le_bytes()));
+        assert!(written.to_vec().starts_with(&quotients), "{bits} bits, signed: {is_signed}");
+    }
 }

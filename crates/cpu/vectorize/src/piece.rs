@@ -71,7 +71,9 @@ pub fn arrange(mut code: Structured, target: Target, assumed: &Assumptions) -> R
 pub fn general_form(piece: &Structured, shapes: &Shapes, target: Target) -> Structured {
     let mut func = piece.func.clone();
     grouping::merge(&mut func, shapes, target);
-    run_pass("words", &mut func, |func| grouping::move_as_words(func, shapes, target, Packing::Never, target.lanes.into()));
+    run_pass("words", &mut func, |func| {
+        grouping::move_as_words(func, shapes, target, Packing::Never, target.lanes.into())
+    });
     remove_dead_code(&mut func);
     Structured { func, body: piece.body.clone() }
 }

@@ -168,7 +168,7 @@ impl<'a> Image<'a> {
             });
             bits.eq(8).guard(|| {
                 let placed =
-                    |channel| encode(color[channel], Type::I8).resize(Type::I32, false) << (within(channel) & 3) * 8;
+                    |channel| encode(color[channel], Type::I8).resize(Type::I32, false) << ((within(channel) & 3) * 8);
                 let word =
                     (0..4).fold(pixel.like(0), |word, channel| word | is_stored[channel].select(placed(channel), 0));
                 for ty in [Type::I8, Type::I16, Type::I32] {

@@ -96,12 +96,7 @@ pub fn lane_of_linear(b: &mut Builder, first: Value, step: i64, lane: Value) -> 
     if step == 0 {
         return first;
     }
-    let lane = b.pure(
-        if ty.bits() == 64 { Op::Sext } else { Op::Bitcast },
-        Flags::INDEX.when(ty.bits() == 64),
-        &[lane],
-        ty.as_int(),
-    );
+    let lane = if ty.bits() == 64 { b.pure(Op::Sext, Flags::INDEX, &[lane], Type::I64) } else { lane };
     let distance = b.mul_const(lane, step as u64);
     b.op(if ty.is_ptr() { Op::PtrAdd } else { Op::Add }, &[first, distance])
 }

@@ -37,6 +37,9 @@ pub enum CalleeMemory {
     None,
 }
 
+/// The callee is `None` where the function cannot be closed for such arguments, or is not worth a call.
+type Attempt = (Vec<Passing>, Option<Callee>);
+
 /// Adds the closed functions to the module, where its kernels share them.
 pub struct CallKeeper<'m> {
     module: &'m mut Module,
@@ -45,8 +48,7 @@ pub struct CallKeeper<'m> {
     bench: FuncId,
     /// For the kernel at hand.
     is_chosen: SecondaryMap<FuncId, bool>,
-    /// `None` where the function cannot be closed, or is not worth a call.
-    copies: FxHashMap<FuncId, Vec<(Vec<Passing>, Option<Callee>)>>,
+    copies: FxHashMap<FuncId, Vec<Attempt>>,
     /// The longest chain of calls that starts with a closed function.
     depths: SecondaryMap<FuncId, usize>,
     /// How many functions are being closed.
