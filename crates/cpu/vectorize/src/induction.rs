@@ -6,6 +6,8 @@ use lanewise_opt::{Node, Structured, first_block, last_block};
 
 /// Of one loop.
 const MAX_TESTS: usize = 16;
+/// Of one sum.
+const MAX_TERMS: usize = 64;
 
 /// A parameter of a loop's header that is `first + round * step`.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +45,8 @@ pub struct LoopFacts {
     pub counters: Vec<Counter>,
     /// How many tests may end the loop, those of counters included.
     pub exits: usize,
+    /// Values that were made by this time come from outside.
+    start: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -82,6 +86,40 @@ impl Inductions {
         let ValueDef::Param(header) = func.def(value) else { return None };
         let facts = self.of_loop(header)?;
         Some((*facts.inductions.iter().find(|induction| induction.param == value)?, facts))
+    }
+
+    /// How much a value grows while each induction of the loop grows by its `growth`, if nothing wraps.
+    pub fn pace(
+        &self,
+        func: &Function,
+        facts: &LoopFacts,
+        value: Value,
+        growth: impl Fn(&Induction) -> Option<i64>,
+    ) -> Option<i64> {
+        let mut terms = vec![(value, 1i64)];
+        let mut pace = 0i64;
+        for _ in 0..MAX_TERMS {
+            let Some((term, factor)) = terms.pop() else { return Some(pace) };
+            if let Some(induction) = facts.inductions.iter().find(|induction| induction.param == term) {
+                pace = pace.checked_add(growth(induction)?.checked_mul(factor)?)?;
+            } else if self.made_at[term] > facts.start {
+                let data = func.producer(term)?;
+                let constant = data.args.get(1).and_then(|&arg| func.as_signed(arg));
+                let own_factors: &[i64] = match (data.op, constant) {
+                    (Op::Add | Op::PtrAdd | Op::Or, _) => &[1, 1],
+                    (Op::Sub, _) => &[1, -1],
+                    (Op::Mul, Some(own)) => &[own],
+                    (Op::Shl, Some(count @ 0..32)) => &[1 << count],
+                    (Op::Sext | Op::Zext | Op::Trunc, _) => &[1],
+                    (Op::Query(..), _) => &[],
+                    _ => return None,
+                };
+                for (&arg, own) in data.args.iter().zip(own_factors) {
+                    terms.push((arg, own.checked_mul(factor)?));
+                }
+            }
+        }
+        None
     }
 
     fn walk(&mut self, func: &Function, nodes: &[Node]) {
@@ -160,7 +198,7 @@ impl Inductions {
         let inductions: Vec<Induction> =
             func.blocks[back.block].params.iter().enumerate().filter_map(induction).collect();
         let counter = |&test: &Wanted| Counter::of(func, test, &inductions).filter(|counter| is_outside(counter.limit));
-        LoopFacts { counters: tests.iter().filter_map(counter).collect(), exits: tests.len(), inductions }
+        LoopFacts { counters: tests.iter().filter_map(counter).collect(), exits: tests.len(), inductions, start }
     }
 }
 

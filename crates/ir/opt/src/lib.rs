@@ -5,7 +5,6 @@
 #![forbid(unsafe_code)]
 
 mod alias;
-mod batch;
 mod block_copies;
 mod calls;
 mod cleanup;
@@ -34,7 +33,6 @@ mod unroll;
 mod waits;
 
 pub use alias::{Access, may_alias, root_of, roots_may_alias, split_offset};
-pub use batch::Counted;
 pub use calls::{CallKeeper, CalleeMemory};
 pub use compose::{atomic_result, pack_integers, plain_atomic};
 pub use dead::{remove_dead_code, use_counts};

@@ -1,7 +1,7 @@
 //! Fetches ahead in loops whose work-items stride through an array together. Each round is far from the one before, and
 //! the processor's own prefetcher stops at the end of a page.
 
-use lanewise_kir::{Block, Flags, Function, InstData, Op, Space, Type, Value};
+use lanewise_kir::{Block, Flags, InstData, Op, Space, Type};
 
 use super::Widener;
 use crate::induction::Induction;
@@ -11,21 +11,6 @@ const CACHE_LINE: usize = 64;
 /// In bytes. The processor follows shorter strides.
 const LEAST_STRIDE: u64 = 1024;
 const MAX_LINES: i64 = 4;
-const MAX_DEPTH: u32 = 8;
-
-/// How much `value` grows when `counter` grows by one, if nothing wraps.
-fn pace(func: &Function, value: Value, counter: Value, depth: u32) -> Option<i64> {
-    let Some(data) = func.producer(value).filter(|_| value != counter) else { return Some((value == counter).into()) };
-    let of = |index: usize| depth.checked_sub(1).map_or(Some(0), |depth| pace(func, data.args[index], counter, depth));
-    let constant = data.args.get(1).and_then(|&arg| func.as_signed(arg));
-    match (data.op, constant) {
-        (Op::Add | Op::PtrAdd, _) => of(0)?.checked_add(of(1)?),
-        (Op::Mul, Some(factor)) => of(0)?.checked_mul(factor),
-        (Op::Shl, Some(count @ 0..32)) => of(0)?.checked_mul(1 << count),
-        (Op::Sext | Op::Zext | Op::Trunc, _) => of(0),
-        _ => Some(0),
-    }
-}
 
 impl Widener<'_, '_> {
     /// `header` is that of the innermost loop around the access.
@@ -36,13 +21,15 @@ impl Widener<'_, '_> {
         if !(1..=MAX_LINES * CACHE_LINE as i64).contains(&reach) || source.ty(pointer).space() != Some(Space::Global) {
             return None;
         }
-        let inductions = &self.inductions.as_ref()?.of_loop(header)?.inductions;
+        let inductions = self.inductions.as_ref()?;
+        let facts = inductions.of_loop(header)?;
         let strides_together = |induction: &&Induction| {
             self.shapes.of(induction.param).step().is_some_and(|step| step > 0)
                 && self.shapes.is_uniform(induction.step)
         };
-        let (step, bytes) = inductions.iter().filter(strides_together).find_map(|induction| {
-            Some((induction.step, pace(source, pointer, induction.param, MAX_DEPTH).filter(|&bytes| bytes > 0)? as u64))
+        let (step, bytes) = facts.inductions.iter().filter(strides_together).find_map(|induction| {
+            let bytes = inductions.pace(source, facts, pointer, |other| Some((other.param == induction.param).into()))?;
+            (bytes > 0).then_some((induction.step, bytes as u64))
         })?;
         if source.as_const(step).is_some_and(|step| step.saturating_mul(bytes) < LEAST_STRIDE) {
             return None;
