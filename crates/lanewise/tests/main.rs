@@ -24,4 +24,6 @@ mod support;
 mod targets;
 mod text_input;
 mod translator;
+#[cfg(target_arch = "x86_64")]
+mod vector_code;
 mod vulkan;

@@ -1,15 +1,16 @@
 //! The CPU vectoriser: lanes are work-items. Internal to Lanewise: no stable interface.
 //!
 //! [`vectorize`] turns a kernel into one function that runs a box of work-items or groups (see [`abi`]):
-//! 1. `specialize` writes in what the launch is known to be, and the optimiser runs again. `subgroups` puts each
-//!    sub-group in one register.
+//! 1. `specialize` and `strides` write in what the launch is known to be, and the optimiser runs again. `subgroups` puts
+//!    each sub-group in one register, and `tiles` takes out local memory that only passes data on.
 //! 2. `axis` chooses the dimension that lanes run along.
 //! 3. `place` gives private, local and global variables their addresses.
 //! 4. `barriers` cuts the kernel into pieces, each of which runs for a whole group before the next.
 //! 5. `piece` structures each one, batches its loops along rows, and rewrites its addresses so that their shapes show.
-//! 6. `loops` emits the loops over groups, rows and gangs, and `widen` emits each piece into them twice. The fast form
-//!    runs a full gang of several registers without a mask, and gives up where a guess fails, as at a clamped edge.
-//!    The general form then runs one register's worth, under a mask if the row ends there.
+//!    Or `own_loops` makes the rounds of its loops the lanes.
+//! 6. `loops` emits the loops over groups, rows and gangs, and `widen` emits each piece into them twice. The form that
+//!    `fast` derives runs full gangs without masks, guards or checks, through a span for which a probe has vouched. The
+//!    general form runs one register's worth wherever there is no span.
 //! 7. `calls` widens each function that the pieces call.
 #![forbid(unsafe_code)]
 

@@ -35,7 +35,8 @@ pub fn batch(code: &Structured, shapes: &Shapes, target: Target) -> Option<Funct
         }
     }
     let inductions = (!loops.is_empty()).then(|| Inductions::new(code))?;
-    let plans: Vec<_> = loops.iter().filter_map(|&block| plan(&code.func, block, &inductions, shapes, target)).collect();
+    let plans: Vec<_> =
+        loops.iter().filter_map(|&block| plan(&code.func, block, &inductions, shapes, target)).collect();
     let mut func = (!plans.is_empty()).then(|| code.func.clone())?;
     for (counted, sizes) in plans.iter().take(MAX_LOOPS) {
         sizes.iter().for_each(|&rounds| counted.batch(&mut func, rounds));
@@ -45,7 +46,13 @@ pub fn batch(code: &Structured, shapes: &Shapes, target: Target) -> Option<Funct
 }
 
 /// The loop, and the rounds of its batches: a whole vector's worth, and a quarter of that for what is left.
-fn plan(func: &Function, block: Block, inductions: &Inductions, shapes: &Shapes, target: Target) -> Option<(Counted, Vec<u64>)> {
+fn plan(
+    func: &Function,
+    block: Block,
+    inductions: &Inductions,
+    shapes: &Shapes,
+    target: Target,
+) -> Option<(Counted, Vec<u64>)> {
     let facts = inductions.of_loop(block)?;
     let counted = Counted::of(func, block, facts)?;
     let blocks = [block];
@@ -62,7 +69,8 @@ fn plan(func: &Function, block: Block, inductions: &Inductions, shapes: &Shapes,
         accesses.filter(|data| is_far(func, shapes, data)).filter_map(|data| Access::of(func, data)).collect();
     let covered = |base: Value| far.iter().filter(|access| access.base == base).map(|access| access.size).sum::<u64>();
     let dense_pace = |access: &Access| {
-        let bytes = inductions.pace(func, facts, access.base, |induction| func.as_signed(induction.step))?.unsigned_abs();
+        let bytes =
+            inductions.pace(func, facts, access.base, |induction| func.as_signed(induction.step))?.unsigned_abs();
         (1..=covered(access.base)).contains(&bytes).then_some(bytes)
     };
     let bytes = far.iter().filter_map(dense_pace).min()?;
@@ -73,8 +81,7 @@ fn plan(func: &Function, block: Block, inductions: &Inductions, shapes: &Shapes,
 }
 
 fn is_data(func: &Function, shapes: &Shapes, value: Value, depth: u32) -> bool {
-    let comes_from_data = |data: &InstData| {
-        !data.op.is_pure() || data.args.iter().any(|&arg| is_data(func, shapes, arg, depth - 1))
-    };
+    let comes_from_data =
+        |data: &InstData| !data.op.is_pure() || data.args.iter().any(|&arg| is_data(func, shapes, arg, depth - 1));
     shapes.of(value).step().is_none() && (depth == 0 || func.producer(value).is_none_or(comes_from_data))
 }

@@ -28,7 +28,8 @@ impl Widener<'_, '_> {
                 && self.shapes.is_uniform(induction.step)
         };
         let (step, bytes) = facts.inductions.iter().filter(strides_together).find_map(|induction| {
-            let bytes = inductions.pace(source, facts, pointer, |other| Some((other.param == induction.param).into()))?;
+            let bytes =
+                inductions.pace(source, facts, pointer, |other| Some((other.param == induction.param).into()))?;
             (bytes > 0).then_some((induction.step, bytes as u64))
         })?;
         if source.as_const(step).is_some_and(|step| step.saturating_mul(bytes) < LEAST_STRIDE) {

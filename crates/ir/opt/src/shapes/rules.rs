@@ -2,7 +2,7 @@
 //!
 //! A rule is exact, or it holds a [`Guard`]: there is no other way to guess.
 
-use lanewise_kir::{Builder, Flags, Function, InstData, KnownBits, IntCond, Op, Type, Value};
+use lanewise_kir::{Builder, Flags, Function, InstData, IntCond, KnownBits, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Shapes;
