@@ -124,9 +124,11 @@ impl Inst {
         self.steps.last_mut().expect("an instruction begins with a step")
     }
 
-    /// A definition that an earlier step has made keeps its place.
+    /// A definition that an earlier step has made keeps its place. So does a vector that is read twice, which would
+    /// otherwise be copied if the instruction changes it.
     fn add(&mut self, operand: Operand) -> u8 {
-        let known = self.operands.iter().position(|&known| known == operand && operand.kind() == OperandKind::Def);
+        let is_shared = operand.kind() == OperandKind::Def || operand.class() == VECTOR;
+        let known = self.operands.iter().position(|&known| known == operand && is_shared);
         known.unwrap_or_else(|| {
             self.operands.push(operand);
             self.operands.len() - 1

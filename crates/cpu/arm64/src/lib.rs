@@ -6,7 +6,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `prepare` | legalises, and gives loops pointers that step |
+//! | `prepare` | legalises, unrolls very short loops, and gives loops pointers that step |
 //! | [`patterns`], `select` | finds what NEON does in one instruction, and picks instructions |
 //! | `arrange` | takes constants and factors out of loops, and orders crowded blocks to need fewer registers |
 //! | `emit` | pairs accesses, orders instructions for cores that run them in order, and encodes them |

@@ -7,7 +7,7 @@ mod place;
 mod schedule;
 mod word;
 
-use lanewise_base::Result;
+use lanewise_base::{Result, Trace};
 use lanewise_machine::{Allocated, Code, Exit, Flow, Item};
 
 use self::assemble::Assembler;
@@ -58,7 +58,7 @@ fn words_of_block(allocated: &Allocated<Inst>, frame: &Frame, block: usize, exit
     let mut words = placer.words;
     combine::pair_accesses(&mut words);
     combine::step_bases(&mut words);
-    if !allocated.program.blocks[block].cold {
+    if !allocated.program.blocks[block].cold && !Trace::get().skips("schedule") {
         words = schedule::schedule(&words);
     }
     [words, ending].concat()

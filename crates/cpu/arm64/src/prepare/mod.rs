@@ -1,5 +1,6 @@
 //! Leaves only the operations that selection has instructions for.
 
+mod counters;
 mod pointers;
 mod unroll;
 
@@ -24,6 +25,7 @@ pub fn prepare(func: &mut Function) {
     spread_cold(func);
     run_pass("unroll_short", func, unroll::unroll_short_loops);
     run_pass("step_pointers", func, pointers::step_pointers);
+    run_pass("drop_counters", func, counters::drop_counters);
 }
 
 /// What only cold blocks lead to is cold.

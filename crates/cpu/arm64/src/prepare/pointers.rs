@@ -63,7 +63,7 @@ struct Run {
 }
 
 /// Whether it surely touches the memory that its first argument points to.
-fn touches_its_address(func: &Function, data: &InstData) -> bool {
+pub(super) fn touches_its_address(func: &Function, data: &InstData) -> bool {
     match data.op {
         Op::LoadLanes | Op::StoreLanes => {
             let mask = data.args[data.args.len() - 1];
@@ -191,17 +191,29 @@ impl Walk<'_> {
     }
 }
 
+/// A new block that passes `to` what `from` has passed it so far.
+fn split_edge(func: &mut Function, from: Block, to: Block) -> Block {
+    let block = func.add_block();
+    let edge = func.blocks[from].terminator.edges_mut().iter_mut().find(|edge| edge.block == to);
+    let args = std::mem::take(&mut edge.expect("it leads there").args);
+    func.blocks[block].terminator = Terminator::Jump(Edge { block: to, args });
+    block
+}
+
 /// Leaves each loop that has one hot way back with no other, and with a block before it that only leads there.
 fn isolate_hot_loops(func: &mut Function) {
     let cfg = Cfg::new(func);
     for data in Loops::new(&cfg, &Dominators::new(&cfg)).all.values() {
         let hot: Vec<Block> = data.latches.iter().copied().filter(|&latch| !func.blocks[latch].is_cold()).collect();
-        if let [latch] = hot[..] {
-            let before = add_forwarder(func, data.header);
-            func.blocks[before].heat = func.blocks[data.header].heat;
-            let others = cfg.predecessors(data.header).iter().filter(|&&from| from != latch);
-            others.for_each(|&from| redirect(func, from, data.header, before));
-        }
+        let others: Vec<Block> =
+            cfg.predecessors(data.header).iter().copied().filter(|from| !hot.contains(from)).collect();
+        let before = match (&hot[..], &others[..]) {
+            ([_], &[entry]) => split_edge(func, entry, data.header),
+            ([_], _) => add_forwarder(func, data.header),
+            _ => continue,
+        };
+        func.blocks[before].heat = func.blocks[data.header].heat;
+        others.iter().for_each(|&from| redirect(func, from, data.header, before));
     }
 }
 

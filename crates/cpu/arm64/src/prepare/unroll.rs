@@ -1,59 +1,31 @@
 //! Runs a very short loop several rounds at a time while that many are left, since counting would take half its time.
 
-use lanewise_kir::{Block, Builder, Cfg, Edge, Function, IntCond, Op, Terminator, Value, Values};
+use lanewise_kir::{Builder, Cfg, Edge, Function, InstData, IntCond, Op};
 use lanewise_opt::clone_blocks;
 use rustc_hash::FxHashMap;
+
+use super::counters::{Counted, counted, made_in};
 
 const ROUNDS: u64 = 4;
 /// Of the instructions that work on vectors.
 const MAX_BODY: usize = 8;
 
-/// A block that repeats while `counter + step` is below `limit`. The counter starts at zero, and so never wraps.
-struct Short {
-    block: Block,
-    entry: Block,
-    counter: Value,
-    step: u64,
-    limit: Value,
-    exit: Edge,
-}
-
-fn short_loop(func: &Function, cfg: &Cfg, block: Block) -> Option<Short> {
+fn is_worth_unrolling(func: &Function, cfg: &Cfg, Counted { block, .. }: Counted) -> bool {
     let data = &func.blocks[block];
-    let Terminator::Branch(more, [back, exit]) = &data.terminator else { return None };
-    let (&[entry, _], &[counter]) = (cfg.predecessors(block), &data.params[..]) else { return None };
-    let next = *back.args.first().filter(|_| back.block == block && exit.block != block && !data.is_cold())?;
-    let (_, step) = func.made_with_const(next, Op::Add).filter(|&(own, step)| own == counter && step < 1 << 16)?;
-    let less = func.made_by(*more, Op::Icmp(IntCond::Ult));
-    let [tested, limit] = less.or(func.made_by(*more, Op::Icmp(IntCond::Ugt)).map(|[a, b]| [b, a]))?;
-    let made: Vec<Value> = func.insts_in(&[block]).flat_map(|inst| inst.results()).chain([counter]).collect();
-    let on_vectors = |inst: &&lanewise_kir::InstData| inst.args.iter().any(|&arg| func.ty(arg).is_wide());
-    let starts_at_zero =
-        matches!(&func.blocks[entry].terminator, Terminator::Jump(edge) if func.as_const(edge.args[0]) == Some(0));
-    // A pair of accesses is one instruction, but planes take no offset and gain nothing.
-    let is_worth_it = (1..=MAX_BODY).contains(&func.insts_in(&[block]).filter(on_vectors).count())
-        && !func
-            .insts_in(&[block])
-            .any(|inst| matches!(inst.op, Op::LoadPlanes | Op::StorePlanes | Op::Gather(_) | Op::Call(_)));
-    let is_used_later = || {
-        cfg.order
-            .iter()
-            .filter(|&&other| other != block)
-            .flat_map(|&other| func.uses_in(other))
-            .chain(exit.args.iter().copied())
-            .any(|value| made.contains(&value))
-    };
-    (is_worth_it
-        && starts_at_zero
-        && tested == next
-        && func.ty(counter).bits() == 64
-        && !made.contains(&limit)
-        && !is_used_later())
-    .then(|| Short { block, entry, counter, step, limit, exit: exit.clone() })
+    let insts = || data.insts.iter().map(|&inst| &func.insts[inst]);
+    let on_vectors = |inst: &&InstData| inst.args.iter().any(|&arg| func.ty(arg).is_wide());
+    // Plain accesses take offsets, and pair up. These gain nothing.
+    let is_slow = |inst: &InstData| matches!(inst.op, Op::LoadPlanes | Op::StorePlanes | Op::Gather(_) | Op::Call(_));
+    if data.params.len() > 1 || !(1..=MAX_BODY).contains(&insts().filter(on_vectors).count()) || insts().any(is_slow) {
+        return false;
+    }
+    let made = made_in(func, block);
+    let elsewhere = cfg.order.iter().filter(|&&other| other != block).flat_map(|&other| func.uses_in(other));
+    !elsewhere.chain(data.terminator.edges()[1].args.iter().copied()).any(|value| made.contains(&value))
 }
 
-fn unroll(func: &mut Function, short: &Short) {
-    let Short { block, entry, counter, step, limit, .. } = *short;
+fn unroll(func: &mut Function, Counted { block, entry, counter, step, limit, .. }: Counted) {
+    let exit = func.blocks[block].terminator.edges()[1].clone();
     let ty = func.ty(counter);
     let b = &mut Builder::new(func, entry);
     let [(body, first), (rest, done)] = [(); 2].map(|()| b.new_block(&[ty]));
@@ -72,18 +44,19 @@ fn unroll(func: &mut Function, short: &Short) {
         let insts = std::mem::take(&mut b.func.blocks[copy].insts);
         b.func.blocks[body].insts.extend(insts);
     }
-    let next: Values = Values::from_slice(&[b.add_const(first[0], ROUNDS * step)]);
+    let next = [b.add_const(first[0], ROUNDS * step)];
     let goes_on = b.icmp(IntCond::Ult, next[0], last_start);
     b.branch(goes_on, Edge::new(body, &next), Edge::new(rest, &next));
 
     b.block = rest;
     let has_more = b.icmp(IntCond::Ult, done[0], limit);
-    b.branch(has_more, Edge::new(block, &done), short.exit.clone());
+    b.branch(has_more, Edge::new(block, &done), exit);
 }
 
 pub fn unroll_short_loops(func: &mut Function) -> bool {
     let cfg = Cfg::new(func);
-    let loops: Vec<Short> = cfg.order.iter().filter_map(|&block| short_loop(func, &cfg, block)).collect();
-    loops.iter().for_each(|short| unroll(func, short));
+    let all = cfg.order.iter().filter_map(|&block| counted(func, &cfg, block));
+    let loops: Vec<Counted> = all.filter(|&counted| is_worth_unrolling(func, &cfg, counted)).collect();
+    loops.iter().for_each(|&counted| unroll(func, counted));
     !loops.is_empty()
 }

@@ -53,5 +53,5 @@ fn a_loop_keeps_its_constants_and_steps_its_pointers() {
     );
     let mut names = names(text.split_once(":\n").unwrap().1.split_once("b.").unwrap().0);
     names.sort();
-    assert_eq!(names, ["add", "cmp", "ld4", "st4", "uqadd"], "{text}");
+    assert_eq!(names, ["cmp", "ld4", "st4", "uqadd"], "{text}");
 }

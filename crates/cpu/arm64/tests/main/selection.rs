@@ -56,6 +56,18 @@ fn shifts_join_narrowings() {
 }
 
 #[test]
+fn a_register_that_is_added_to_itself_is_not_copied() {
+    let text = listing(
+        "%x: i16x8 = load_lanes %in, 1:i1x8
+        %high: i16x8 = lshr %x, 8:i16x8
+        %sum: i16x8 = add %x, %high
+        store_lanes %out, %sum, 1:i1x8
+        return",
+    );
+    assert!(names(&text).windows(3).any(|run| run == ["ldr", "usra", "str"]), "{text}");
+}
+
+#[test]
 fn the_difference_of_the_extremes_is_absolute() {
     assert_eq!(on_bytes("%x: i8x16 = umax %a, %b\n%y: i8x16 = umin %a, %b\n%r: i8x16 = sub %x, %y"), "uabd");
 }

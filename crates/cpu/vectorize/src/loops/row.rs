@@ -174,8 +174,7 @@ impl Loops<'_> {
         let (head, position) = b.new_block(&[Type::I64]);
         let x = if is_short { row.start[0] } else { position[0] };
         b.jump(head, &[row.start[0]]);
-        b.block = b.func.add_block();
-        let probe = b.block;
+        b.block = head;
         let left = b.sub(row.end, x);
         let start_ids = self.ids(b, row, x);
         let mut span = Span::of_at_most(b, left);
@@ -191,6 +190,10 @@ impl Loops<'_> {
         let size = (lanes * chunks as u32).min(most);
         let fail = leave_to(b, walk.general, x);
         let never_fails = !span.is_limited() && self.fills(b, row, size);
+        // The probe comes before any test, so that what it loads can leave the loops over rows.
+        let probe_end = b.block;
+        b.block = b.func.add_block();
+        let tests = b.block;
         let length = span.enter(b, size, fail);
 
         let start = b.block;
@@ -232,10 +235,9 @@ impl Loops<'_> {
         walk.advance(b, head, next, &widened.results);
 
         let is_empty = never_fails && !widened.restarts;
-        b.block = head;
-        let left = b.sub(row.end, x);
+        b.block = probe_end;
         let has_gang = if is_empty { b.bool(true) } else { b.icmp_const(IntCond::Uge, left, size.into()) };
-        b.branch(has_gang, probe, fail);
+        b.branch(has_gang, tests, fail);
         self.widest_gang = self.widest_gang.max(size);
         self.remarks.extend(widened.remarks);
         Rest { is_empty, starts_anywhere: overlaps, next: if is_short { walk.general } else { head } }
