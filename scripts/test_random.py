@@ -17,8 +17,8 @@ Each kernel is launched twice: with some arguments sharing memory, and with all 
 0.9 or 1.1 GiB (never touched) selects the code for buffers that exceed the cache or 32-bit indices, and some seeds are
 built with bounds checks. A seed passes when every byte equals the reference's on every device.
 
-Devices: cpu, cpu:avx2, cpu:x86-64-v2, interp, vulkan, vulkan:none, amdgcn-sim:gfx900, qemu:aarch64, pocl, oclgrind.
-Under QEMU no page is unmapped, so only stray writes show. Needs NumPy and the OpenCL loader.
+Devices: cpu, cpu:avx2, cpu:x86-64-v2, interp, vulkan, vulkan:none, amdgcn-sim:gfx900, qemu:aarch64, qemu:armv7, pocl,
+oclgrind. Under QEMU no page is unmapped, so only stray writes show. Needs NumPy and the OpenCL loader.
 The product is taken from the folder $LANEWISE_BUILD.
 """
 

@@ -191,7 +191,7 @@ impl Cases {
             site.to(Op::Splat, &[one], lane)
         });
         self.add(|site| {
-            let args = [site.input(lane), site.b.lanes(site.vector(lane), |index| 37 * index & lane.mask())];
+            let args = [site.input(lane), site.b.lanes(site.vector(lane), |index| (37 * index) & lane.mask())];
             site.op(Op::Add, &args)
         });
     }

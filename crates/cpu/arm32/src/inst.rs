@@ -174,7 +174,7 @@ impl Inst {
         let mut inst = self;
         let mut source = base;
         loop {
-            let part = left & 0xff << (left.trailing_zeros() % 32 & !1);
+            let part = left & 0xff << (left.trailing_zeros() & 30);
             inst = inst.then(opcode.number(part).expect("it is a rotated byte"), &[sum, source]);
             source = sum;
             left -= part;

@@ -17,6 +17,9 @@ const NO_BYTE: u8 = 0xff;
 /// For each byte of the result, one of two registers in a row.
 type Picks = [usize; VECTOR_BYTES];
 
+/// The element of both operands that goes to this result and this lane.
+type SourceOf<'a> = &'a dyn Fn(usize, usize) -> usize;
+
 /// The picks as elements of `size` bytes, if those stay whole.
 fn elements(picks: &Picks, size: usize) -> Option<Vec<usize>> {
     let whole = |run: &[usize]| (0..size).all(|byte| run[byte] == run[0] / size * size + byte).then_some(run[0] / size);
@@ -28,7 +31,7 @@ fn rearrangement(picks: &Picks) -> Option<(Opcode, usize)> {
     [Size::S, Size::H, Size::B].into_iter().find_map(|size| {
         let wanted = elements(picks, size.bytes() as usize)?;
         let count = wanted.len();
-        let rows: [(Opcode, &dyn Fn(usize, usize) -> usize); 3] = [
+        let rows: [(Opcode, SourceOf); 3] = [
             (VZIP, &|result, lane| lane % 2 * count + (result * count + lane) / 2),
             (VUZP, &|result, lane| 2 * lane + result),
             (VTRN, &|result, lane| lane % 2 * count + lane / 2 * 2 + result),
