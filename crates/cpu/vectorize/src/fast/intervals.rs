@@ -296,7 +296,7 @@ impl<'a, 'f> Intervals<'a, 'f> {
         let known = self.known[value].unwrap_or_default();
         let is_one_sided = known.low != known.high;
         let is_signed_clamp = || self.early.func.producer(value).is_some_and(|data| data.op != Op::UMin);
-        if !known.is_whole() && !(is_one_sided && sign == Sign::Signed && is_signed_clamp()) {
+        if !(known.is_whole() || is_one_sided && sign == Sign::Signed && is_signed_clamp()) {
             return self.constant(Range::all(bits, sign));
         }
         let interval = self.interval(value);
