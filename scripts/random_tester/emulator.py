@@ -43,7 +43,7 @@ class Emulator:
         """The ballast is not copied: only its size chooses the code. No data lies far into its buffer."""
         memories = [*pools, case.table, SPECIALS, bytes(4)]
         buffers = [*views, *((number, 0) for number in range(len(pools), len(memories)))]
-        values = [bytes(8), *(struct.pack("<i", number) for number in case.numbers)]
+        values = [bytes(8), *(struct.pack("<I", number % 2**32) for number in case.numbers)]
         request = [
             counted(case.source.encode()),
             counted(f"-w {case.options}".encode()),
