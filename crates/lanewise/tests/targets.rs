@@ -138,7 +138,8 @@ fn bcc_writes_objects_that_run_as_androids_driver_calls_them() {
 
 #[test]
 fn assembly_has_the_registers_of_its_processor() {
-    let folder = Folder::with(&[("k.cl", KERNELS)]);
+    let plain = "kernel void multiply(global int *data, int factor) { data[get_global_id(0)] *= factor; }";
+    let folder = Folder::with(&[("k.cl", &format!("{KERNELS}{plain}"))]);
     let registers =
         [("x86-64-v2", "xmm"), ("x86-64-v3", "ymm"), ("x86-64-v4", "zmm"), ("aarch64", ".4s"), ("armv7", "vdup.")];
     for (index, (processor, own)) in registers.into_iter().enumerate() {
