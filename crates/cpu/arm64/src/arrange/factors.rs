@@ -1,6 +1,6 @@
 //! Puts the factors that a loop never changes side by side in few registers, since a multiplication can name a lane.
 
-use regalloc2::{Operand, OperandKind, VReg};
+use regalloc2::{Operand, OperandConstraint, OperandKind, VReg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Blocks, Nest};
@@ -11,11 +11,15 @@ use crate::isa::{At, Size};
 /// Up to this many keep a register each, which takes no instructions.
 const FEW: usize = 4;
 
-/// The index of the operand that is a factor, and its size.
+/// The index of the operand that is a factor and nothing else, and its size.
 fn factor_of(inst: &Inst) -> Option<(usize, Size)> {
     let step = inst.steps.first()?;
     let size = step.opcode.factor_size()?;
-    step.registers.iter().find(|(at, _)| *at == At::M).map(|&(_, index)| (index.into(), size))
+    let &(_, index) = step.registers.iter().find(|(at, _)| *at == At::M)?;
+    // Equal values share an operand, as in `7 + x * 7`.
+    let fields = inst.steps.iter().flat_map(|step| step.registers.iter()).filter(|field| field.1 == index).count();
+    let is_addend = inst.operands.iter().any(|operand| operand.constraint() == OperandConstraint::Reuse(index.into()));
+    (fields == 1 && !is_addend).then_some((index.into(), size))
 }
 
 /// The registers that the loop reads only as factors.
