@@ -2,7 +2,7 @@
 """Checks the crates against the table in docs/architecture.md.
 
 Every crate has a row and every row a crate. A crate uses only what its row allows, no back end can see LLVM IR, and
-only the run time and the OpenCL driver are unsafe.
+only `system`, the run time and the OpenCL driver are unsafe.
 """
 
 import re
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MAY_BE_UNSAFE = {"runtime", "opencl"}
+MAY_BE_UNSAFE = {"system", "runtime", "opencl"}
 # The folders under `crates/` that know only `kir`: the passes and the back ends.
 WITHOUT_LLVM = {"ir", "cpu", "gpu"}
 

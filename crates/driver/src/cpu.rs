@@ -23,7 +23,8 @@ pub fn compile_for_cpu(kernel: &Kernel, processor: Processor, assumed: &Assumpti
     let located = |error: Diagnostic| error.at(kernel.module.place(kernel.function().span));
     let Vectorized { func, callees, by_group, lane_axis, scratch_bytes, gang, remarks } =
         vectorize(kernel, processor, assumed)?;
-    let code = Trace::get().timed("back end", || processor.back_end().kernel(func, &callees)).map_err(located)?;
+    let back_end = processor.tuned_back_end(assumed.is_zen);
+    let code = Trace::get().timed("back end", || back_end.kernel(func, &callees)).map_err(located)?;
     let statistics =
         Statistics { vector_registers: code.vector_registers, spills: code.spills, text_bytes: code.text_bytes() };
     let bytes = native::with_float_mode_entry(processor, &code.bytes);
@@ -38,30 +39,35 @@ pub(crate) struct CpuLibrary {
 }
 
 /// The size of groups in `assumed` is only a wish.
-fn for_shared_object(kernel: &Kernel, processor: Processor, assumed: &Assumptions) -> Result<CompiledKernel> {
+fn for_shared_object(kernel: &Kernel, processors: &[Processor], assumed: &Assumptions) -> Result<CompiledKernel> {
     let kernel = optimized(kernel);
     native::refuse_what_needs_a_runtime(&kernel)?;
     let assumed = Assumptions { local_size: native::group_for(&kernel, assumed.local_size), ..assumed.clone() };
-    let code = compile_for_cpu(&kernel, processor, &assumed)?;
-    Ok(CompiledKernel { kernel, assumed, code })
+    // If no processor has the sub-groups that the kernel requires, the widest gives the error.
+    let is_too_narrow =
+        |processor: &Processor| kernel.function().subgroup_width > Some(processor.vectors().lanes.into());
+    let first = processors.partition_point(is_too_narrow).min(processors.len() - 1);
+    let copy = |&processor| Ok((processor, compile_for_cpu(&kernel, processor, &assumed)?));
+    let copies = processors[first..].iter().map(copy).collect::<Result<_>>()?;
+    Ok(CompiledKernel { kernel, assumed, copies })
 }
 
 pub(crate) fn library_of_kernels(
     kernels: &[Kernel],
-    processor: Processor,
+    processors: &[Processor],
     group: Option<[u32; 3]>,
 ) -> Result<CpuLibrary> {
     if kernels.is_empty() {
         return Err(Diagnostic::invalid("there is no kernel to compile"));
     }
     let assumed = Assumptions { local_size: group, ..Assumptions::default() };
-    let compile = |kernel| for_shared_object(kernel, processor, &assumed);
+    let compile = |kernel| for_shared_object(kernel, processors, &assumed);
     let kernels: Vec<CompiledKernel> = kernels.iter().map(compile).collect::<Result<_>>()?;
     Ok(CpuLibrary { header: native::c_header(&kernels), kernels })
 }
 
 /// Every symbol gets the script's `name`, so that a program can use several scripts.
-pub(crate) fn library_of_script(script: &Script, name: &str, processor: Processor) -> Result<CpuLibrary> {
+pub(crate) fn library_of_script(script: &Script, name: &str, processors: &[Processor]) -> Result<CpuLibrary> {
     let parts = script.parts();
     let mut entries: Vec<Entry> = Vec::new();
     for &part in &parts {
@@ -69,22 +75,24 @@ pub(crate) fn library_of_script(script: &Script, name: &str, processor: Processo
         entry.kernel.interface.name.insert_str(0, &format!("{name}_"));
         entries.push(entry);
     }
-    let compile = |entry: &Entry| for_shared_object(&entry.kernel, processor, &SCRIPT_ASSUMPTIONS);
+    let compile = |entry: &Entry| for_shared_object(&entry.kernel, processors, &SCRIPT_ASSUMPTIONS);
     let kernels: Vec<CompiledKernel> = entries.iter().map(compile).collect::<Result<_>>()?;
-    let compiled =
-        |index: usize| CompiledPart { part: parts[index], entry: &entries[index], code: &kernels[index].code };
+    let compiled = |index: usize| CompiledPart { part: parts[index], entry: &entries[index], code: &kernels[index] };
     let compiled: Vec<CompiledPart> = (0..parts.len()).map(compiled).collect();
     Ok(CpuLibrary { header: script_header(name, &script.reflection, &compiled), kernels })
 }
 
 /// The instructions that [`compile_for_cpu`] gave, without the entry that sets the floating-point mode.
-pub(crate) fn assembly(kernels: &[CompiledKernel], processor: Processor) -> Result<String> {
+pub(crate) fn assembly(kernels: &[CompiledKernel]) -> Result<String> {
     let mut listings = Vec::new();
-    for CompiledKernel { kernel, assumed, .. } in kernels {
-        let Vectorized { func, callees, .. } = vectorize(kernel, processor, assumed)?;
-        let back_end = processor.back_end();
-        let text = back_end.assembly(&back_end.kernel(func, &callees)?);
-        listings.push(format!("{}:\n{text}", native::code_symbol(kernel)));
+    for CompiledKernel { kernel, assumed, copies } in kernels {
+        for &(processor, _) in copies {
+            let Vectorized { func, callees, .. } = vectorize(kernel, processor, assumed)?;
+            let back_end = processor.back_end();
+            let text = back_end.assembly(&back_end.kernel(func, &callees)?);
+            let suffix = if copies.len() > 1 { format!(".{}", processor.name()) } else { String::new() };
+            listings.push(format!("{}{suffix}:\n{text}", native::code_symbol(kernel)));
+        }
     }
     Ok(listings.join("\n"))
 }

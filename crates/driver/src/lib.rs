@@ -23,7 +23,7 @@ pub use amdgcn::{compile_kernel_for_amdgcn, compile_module_for_amdgcn, compile_n
 pub use cpu::{compile_for_android_driver, compile_for_cpu};
 pub use kernels::{Abilities, kernel_from_kir, kernels, kernels_for, optimize_in_place, optimized, with_subgroups};
 pub use lanewise_amd_entries::uses_amd_intrinsics;
-pub use options::BuildOptions;
+pub use options::{BuildOptions, split_options};
 pub use script::{SCRIPT_ASSUMPTIONS, lower_script, script_entry};
 pub use target::{Compiled, Request, Target};
 pub use vulkan::{

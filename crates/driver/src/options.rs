@@ -32,8 +32,13 @@ impl BuildOptions {
     }
 
     /// What `text` does not mention stays as it is in `options`.
-    pub fn parse_over(mut options: BuildOptions, text: &str) -> Result<BuildOptions> {
-        let mut words = split_words(text)?.into_iter();
+    pub fn parse_over(options: BuildOptions, text: &str) -> Result<BuildOptions> {
+        options.with_words(&split_options(text)?)
+    }
+
+    pub fn with_words(self, words: &[String]) -> Result<BuildOptions> {
+        let mut options = self;
+        let mut words = words.iter().cloned();
         while let Some(word) = words.next() {
             let mut operand = |joined: &str| match joined {
                 "" => words.next().ok_or_else(|| Diagnostic::invalid(format!("build option `{word}` needs a value"))),
@@ -58,7 +63,7 @@ impl BuildOptions {
 }
 
 /// Splits at white space outside double quotes. `\"` is a quote that stays.
-fn split_words(text: &str) -> Result<Vec<String>> {
+pub fn split_options(text: &str) -> Result<Vec<String>> {
     let mut words = Vec::new();
     let mut word = None::<String>;
     let mut quoted = false;

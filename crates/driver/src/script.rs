@@ -17,6 +17,7 @@ pub const SCRIPT_ASSUMPTIONS: Assumptions = Assumptions {
     exceeds_cache: false,
     long_axes: [true, false, false],
     whole_gangs: [false; 3],
+    is_zen: false,
     has_short_rows: false,
     strides: [0; _],
 };

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use lanewise_amd_entries::{has_shaders, take_wave_size};
 use lanewise_amdgcn::Abi;
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::{Diagnostic, Log, Result};
 use lanewise_input::Input;
 use lanewise_kernel::{Bounds, Optimization};
 use lanewise_llvm::Module;
@@ -25,10 +25,12 @@ pub enum Target {
     Llvm,
     Spirv,
     Vulkan(Features),
-    Cpu(Processor),
+    /// Of one family, the narrowest first.
+    Cpu(Vec<Processor>),
     Amdgcn(String),
 }
 
+const EVERY_X86: &str = "x86-64";
 const NAMES: [&str; 7] = ["llvm", "spirv", "vulkan", "vulkan:FEATURES", "cpu", "cpu:PROCESSOR", "amdgcn:CPU"];
 
 impl FromStr for Target {
@@ -37,13 +39,19 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Target> {
         Ok(match (text, text.split_once(':')) {
             (_, Some(("amdgcn", processor))) => Target::Amdgcn(processor.to_owned()),
-            (_, Some(("cpu", processor))) => Target::Cpu(Processor::from_name(processor)?),
+            (_, Some(("cpu", EVERY_X86))) => Target::Cpu(Processor::X86.into()),
+            (_, Some(("cpu", name))) => {
+                let names = [EVERY_X86].into_iter().chain(Processor::ALL.map(Processor::name));
+                Target::Cpu(vec![
+                    Processor::from_name(name).map_err(|_| Diagnostic::unknown("processor", name, names))?,
+                ])
+            }
             ("llvm", _) => Target::Llvm,
             ("spirv", _) => Target::Spirv,
             (_, Some(("vulkan", features))) => Target::Vulkan(features.parse()?),
             ("vulkan", _) => Target::Vulkan(Features::empty()),
-            ("cpu", _) if cfg!(target_arch = "aarch64") => Target::Cpu(Processor::AArch64),
-            ("cpu", _) => Target::Cpu(Processor::X86V3),
+            ("cpu", _) if cfg!(target_arch = "aarch64") => Target::Cpu(vec![Processor::AArch64]),
+            ("cpu", _) => Target::Cpu(vec![Processor::X86V3]),
             _ => return Err(Diagnostic::unknown("target", text, NAMES)),
         })
     }
@@ -78,7 +86,7 @@ impl From<Vec<u8>> for Compiled {
 
 impl Request {
     /// Warnings about source code go to `log`.
-    pub fn compile(&self, input: &Input, log: &mut String) -> Result<Compiled> {
+    pub fn compile(&self, input: &Input, log: &mut Log) -> Result<Compiled> {
         let name = input.name();
         let compile = |mut module: Module| match &self.target {
             Target::Llvm => {
@@ -99,7 +107,7 @@ impl Request {
                 self.spirv_form(&words).map(Compiled::from)
             }
             Target::Vulkan(features) => self.for_vulkan(&module, &name, *features),
-            Target::Cpu(processor) => self.for_cpu(&module, input, *processor),
+            Target::Cpu(processors) => self.for_cpu(&module, input, processors),
             Target::Amdgcn(processor) => self.for_amdgcn(module, &name, processor).map(Compiled::from),
         };
         input.load(&self.options.source, log).and_then(compile).map_err(|error| error.in_file(&name))
@@ -122,17 +130,21 @@ impl Request {
         Ok(Compiled { reflection: Some(shader.reflection_json()), ..self.spirv_form(&shader.words)?.into() })
     }
 
-    fn for_cpu(&self, module: &Module, input: &Input, processor: Processor) -> Result<Compiled> {
+    fn for_cpu(&self, module: &Module, input: &Input, processors: &[Processor]) -> Result<Compiled> {
         let file = input.name();
         let library = if Script::is_in(module) {
             let name = input.path.file_stem().filter(|&stem| stem != "-").unwrap_or("script".as_ref());
-            library_of_script(&lower_script(module, &file, &self.options)?, &name.to_string_lossy(), processor)?
+            library_of_script(&lower_script(module, &file, &self.options)?, &name.to_string_lossy(), processors)?
         } else {
-            library_of_kernels(&kernels_for(&[module], &file, &self.options, Abilities::Calls)?, processor, self.group)?
+            library_of_kernels(
+                &kernels_for(&[module], &file, &self.options, Abilities::Calls)?,
+                processors,
+                self.group,
+            )?
         };
         let code = match self.as_text {
-            true => assembly(&library.kernels, processor)?.into_bytes(),
-            false => shared_object(&library.kernels, processor)?,
+            true => assembly(&library.kernels)?.into_bytes(),
+            false => shared_object(&library.kernels, processors[0])?,
         };
         Ok(Compiled { header: Some(library.header), ..code.into() })
     }

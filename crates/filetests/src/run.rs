@@ -95,8 +95,8 @@ impl Runs {
             return lanewise_kir::parse(&self.file.source).map(Source::Kir);
         }
         let input = Input::read(&self.file.path)?;
-        let mut log = String::new();
-        let module = input.load(&options.source, &mut log).map_err(|error| error.help(log))?;
+        let mut log = lanewise_base::Log::default();
+        let module = input.load(&options.source, &mut log).map_err(|error| error.help(log.text))?;
         match Script::is_in(&module) {
             true => Ok(Source::Script(module)),
             false => Ok(Source::Kernels(module)),

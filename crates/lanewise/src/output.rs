@@ -1,33 +1,25 @@
 //! Writes results so that a failure leaves every earlier file whole, and no result takes the place of an input.
 
-use std::fs::Metadata;
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use lanewise_base::{Diagnostic, Result, decode_text};
 use lanewise_driver::BuildOptions;
 use lanewise_input::Input;
+use lanewise_system::{FileId, file_id, new_file_permissions, standard_input_id};
 use tempfile::TempPath;
 
 /// As Linux allows.
 const MAX_LINKS: usize = 40;
 
-/// A file's device and number, which are the same under all its names.
-type Identity = (u64, u64);
-
 /// What this process has read.
-static INPUTS: Mutex<Vec<(Identity, PathBuf)>> = Mutex::new(Vec::new());
-
-fn identity(file: &Metadata) -> Identity {
-    (file.dev(), file.ino())
-}
+static INPUTS: Mutex<Vec<(FileId, PathBuf)>> = Mutex::new(Vec::new());
 
 /// From now on it is an error to write this file. `-` is standard input.
 pub fn spare(path: &Path) {
-    let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-    INPUTS.lock().unwrap().extend(path.metadata().map(|file| (identity(&file), path.to_owned())));
+    let id = if path == Path::new("-") { standard_input_id() } else { file_id(path) };
+    INPUTS.lock().unwrap().extend(id.map(|id| (id, path.to_owned())));
 }
 
 /// Listing headers takes another run of the preprocessor, which is saved if `outputs` are all new or nothing is included.
@@ -89,20 +81,23 @@ impl Batch {
             return fill(&mut out).and_then(|()| out.flush());
         }
         let earlier = path.metadata().ok();
-        if earlier.as_ref().is_some_and(|file| !file.is_file()) {
+        if earlier.as_ref().is_some_and(|file| !file.is_file()) || lanewise_system::is_device_name(path) {
             return fill(&mut std::fs::File::create(path)?);
         }
-        let earlier_identity = earlier.as_ref().map(identity);
-        if let Some((_, input)) = INPUTS.lock().unwrap().iter().find(|input| Some(input.0) == earlier_identity) {
+        let earlier_id = file_id(path);
+        if let Some((_, input)) = INPUTS.lock().unwrap().iter().find(|input| Some(input.0) == earlier_id) {
             return Err(io::Error::other(format!("it is the input `{}`; choose another name", input.display())));
         }
         let path = destination(path)?;
         if self.0.iter().any(|(_, other)| *other == path) {
             return Err(io::Error::other("two outputs name this file"));
         }
-        let permissions = earlier.map_or(PermissionsExt::from_mode(0o666), |file| file.permissions());
+        let mut builder = tempfile::Builder::new();
+        if let Some(permissions) = new_file_permissions(earlier.as_ref()) {
+            builder.permissions(permissions);
+        }
         let folder = path.parent().unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+        let mut file = builder.tempfile_in(folder)?;
         fill(file.as_file_mut())?;
         self.0.push((file.into_temp_path(), path));
         Ok(())

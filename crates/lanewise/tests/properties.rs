@@ -46,8 +46,8 @@ pub fn c_source(text: &[u8], choice: usize) -> bool {
     options.standard = [120, 200, 300][choice % 3];
     let path = Path::new("source");
     let module = match text.windows(15).any(|words| words == b"#pragma version") {
-        true => SourceFile { path, bytes: text }.parse(&options, &mut String::new()),
-        false => compile_opencl_c(&Source::file(path, text), &options, &mut String::new()),
+        true => SourceFile { path, bytes: text }.parse(&options, &mut Default::default()),
+        false => compile_opencl_c(&Source::file(path, text), &options, &mut Default::default()),
     };
     match module {
         Ok(module) => accepted("our own module", lanewise_llvm_io::check(&module)),

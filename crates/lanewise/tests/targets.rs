@@ -60,10 +60,61 @@ pub const ARMV7: Platform = Platform {
 fn a_c_program_calls_a_shared_object_through_its_header() {
     let folder = Folder::with(&[("k.cl", KERNELS), ("host.c", HOST)]);
     let host = Platform { processor: "x86-64-v3", runner: "env", ..X86_64 };
-    for Platform { processor, triple, runner } in [host, X86_64, AARCH64, ARMV7] {
+    let every = Platform { processor: "x86-64", ..host };
+    for Platform { processor, triple, runner } in [host, every, X86_64, AARCH64, ARMV7] {
         folder.succeeds(&format!("compile k.cl --target cpu:{processor} --group 24 -o libk.so --header k.h"));
         folder.tool(&format!("clang-22 --target={triple} -fuse-ld=lld -Wall -Wextra -Werror host.c ./libk.so -o host"));
         folder.tool(&format!("{runner} ./host"));
+    }
+}
+
+/// Its kernel tells which copy runs.
+const PICKY_HOST: &str = r#"
+#include <stdio.h>
+#include "k.h"
+#include "s.h"
+static _Alignas(4096) char scratch[LANEWISE_SCRATCH_width + LANEWISE_SCRATCH_wide + 1];
+int main(void) {
+    int lanes[64] = {0};
+    lanewise_launch launch = {1, {64}, {0}, 0, 0, scratch, sizeof scratch};
+    int wide = lanewise_run_wide(&launch, lanes);
+    int width = lanewise_run_width(&launch, lanes);
+    lanewise_script *script = lanewise_s_new();
+    printf("%d %d %d %d", width == LANEWISE_BAD_PROCESSOR ? -1 : lanes[63], wide == LANEWISE_OK, lanewise_s_runs(),
+           script ? *lanewise_s_variable_started(script) : -1);
+}"#;
+
+#[test]
+fn a_library_picks_its_instructions_or_says_that_the_machine_lacks_them() {
+    let kernels = "kernel void width(global int *x) { x[get_global_id(0)] = get_max_sub_group_size(); }
+        __attribute__((intel_reqd_sub_group_size(WIDE))) kernel void wide(global int *x) { x[get_global_id(0)] = -2; }";
+    let script = "#pragma version(1)\n#pragma rs java_package_name(t)\nint started; void init() { started = 7; }";
+    let folder = Folder::with(&[("k.cl", kernels), ("s.rs", script), ("host.c", PICKY_HOST)]);
+    let x86 = |model| format!("qemu-x86_64 -cpu {model}");
+    let arm = |model| format!("qemu-arm -cpu {model} -L /usr/arm-linux-gnueabi");
+    let refused = "-1 0 0 -1";
+    for (processor, wide, triple, machines) in [
+        (
+            "x86-64",
+            8,
+            X86_64.triple,
+            vec![(x86("core2duo"), refused), (x86("SandyBridge"), "4 0 1 7"), (x86("Haswell"), "8 1 1 7")],
+        ),
+        (
+            "x86-64-v3",
+            8,
+            X86_64.triple,
+            vec![(x86("Haswell,-bmi2"), refused), (x86("Haswell,-xsave"), refused), (x86("Haswell"), "8 1 1 7")],
+        ),
+        ("x86-64-v4", 8, X86_64.triple, vec![(x86("Haswell"), refused)]),
+        ("armv7", 4, ARMV7.triple, vec![(arm("cortex-r5f"), refused), (arm("cortex-a8"), "4 1 1 7")]),
+    ] {
+        folder.succeeds(&format!("compile k.cl -DWIDE={wide} --target cpu:{processor} -o libk.so --header k.h"));
+        folder.succeeds(&format!("compile s.rs --target cpu:{processor} -o libs.so --header s.h"));
+        folder.tool(&format!("clang-22 --target={triple} -fuse-ld=lld host.c ./libk.so ./libs.so -o host"));
+        for (runner, expected) in machines {
+            assert_eq!(folder.tool(&format!("{runner} ./host")), expected, "{processor} on {runner}");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 
-use lanewise_base::{Diagnostic, decode_text};
+use lanewise_base::{Diagnostic, Log, decode_text};
 use lanewise_c::{Keep, Source, compile_opencl_c};
 use lanewise_driver::BuildOptions;
 use lanewise_input::{Format, read_ir};
@@ -80,7 +80,7 @@ impl Program {
         &self,
         options: &BuildOptions,
         headers: &[(String, Vec<u8>)],
-        log: &mut String,
+        log: &mut Log,
     ) -> lanewise_base::Result<Vec<Unit>> {
         Ok(match &self.origin {
             Origin::Source(text) => {
@@ -101,7 +101,7 @@ impl Program {
         kind: cl_program_binary_type,
         stored_options: String,
         failures: [cl_int; 2],
-        units: impl FnOnce(&BuildOptions, &mut String) -> lanewise_base::Result<Vec<Unit>> + Send,
+        units: impl FnOnce(&BuildOptions, &mut Log) -> lanewise_base::Result<Vec<Unit>> + Send,
     ) -> Result<()> {
         let mut build = lock(&self.build);
         let has_kernels = build.executable.as_ref().is_some_and(|executable| Arc::strong_count(executable) > 1);
@@ -109,7 +109,7 @@ impl Program {
         build.status = CL_BUILD_IN_PROGRESS;
         drop(build);
 
-        let mut log = String::new();
+        let mut log = Log::default();
         let outcome = caught(|| {
             let mut options = parse_options(&stored_options).map_err(|error| logged(&mut log, &error, failures[0]))?;
             let is_executable = kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
@@ -126,7 +126,8 @@ impl Program {
         let result = outcome.as_ref().map(drop).map_err(|&code| code);
         let status = if result.is_ok() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
         let (binary, executable) = outcome.ok().unzip();
-        *lock(&self.build) = Build { status, options: given_options, log, binary, executable: executable.flatten() };
+        *lock(&self.build) =
+            Build { status, options: given_options, log: log.text, binary, executable: executable.flatten() };
         result
     }
 
@@ -178,8 +179,8 @@ fn parse_options(given: &str) -> lanewise_base::Result<BuildOptions> {
     BuildOptions::parse(&format!("{given} {}", std::env::var("LANEWISE_BUILD_OPTIONS").unwrap_or_default()))
 }
 
-fn logged(log: &mut String, error: &Diagnostic, code: cl_int) -> cl_int {
-    *log += &format!("{error}\n");
+fn logged(log: &mut Log, error: &Diagnostic, code: cl_int) -> cl_int {
+    log.text += &format!("{error}\n");
     code
 }
 
@@ -316,7 +317,7 @@ pub extern "C" fn build(
         };
         notifying(handle, notify, user_data, || {
             let failures = [CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE];
-            let units = |options: &BuildOptions, log: &mut String| program.units(options, &[], log);
+            let units = |options: &BuildOptions, log: &mut Log| program.units(options, &[], log);
             program.step(given, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, stored, failures, units)
         })
     })
@@ -346,7 +347,7 @@ pub extern "C" fn compile(
         require(matches!(program.origin, Origin::Source(_) | Origin::Spirv(..)), CL_INVALID_OPERATION)?;
         notifying(handle, notify, user_data, || {
             let failures = [CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE];
-            let units = |options: &BuildOptions, log: &mut String| program.units(options, &headers, log);
+            let units = |options: &BuildOptions, log: &mut Log| program.units(options, &headers, log);
             program.step(options.text(), CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, options.text(), failures, units)
         })
     })

@@ -90,7 +90,7 @@ impl Case {
         let options = BuildOptions::default();
         let beside = bench.join(format!("glsl/{}.cl", self.name));
         let path = if beside.exists() { beside } else { bench.join(format!("kernels/{}.cl", self.name)) };
-        let module = Input::read(&path)?.load(&options.source, &mut String::new())?;
+        let module = Input::read(&path)?.load(&options.source, &mut Default::default())?;
         let kernels = kernels_for(&[&module], self.name, &options, Abilities::Images(features.image_access()))?;
         let values = self.values.iter().map(|&bits| Binding::Bits(bits.into()));
         let params: Vec<Binding> = self.buffers()?.into_iter().map(Binding::Buffer).chain(values).collect();

@@ -247,10 +247,15 @@ impl Buffer {
         job(unsafe { std::slice::from_raw_parts_mut(visit.as_ptr(), self.len) })
     }
 
+    /// Reads as many bytes as fit, from the start.
+    pub fn read(&self, bytes: &mut [u8]) {
+        // SAFETY: both ranges are valid.
+        unsafe { self.visit_to(Access::Read).as_ptr().copy_to(bytes.as_mut_ptr(), self.len.min(bytes.len())) };
+    }
+
     pub fn to_vec(&self) -> Vec<u8> {
         let mut bytes = vec![0; self.len];
-        // SAFETY: both ranges are valid.
-        unsafe { self.visit_to(Access::Read).as_ptr().copy_to(bytes.as_mut_ptr(), self.len) };
+        self.read(&mut bytes);
         bytes
     }
 

@@ -8,8 +8,8 @@ use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
 use lanewise_llvm as llvm;
 
+use crate::Buffer;
 use crate::vulkan::Running;
-use crate::{Buffer, host};
 
 #[derive(Clone, Debug)]
 pub struct DeviceInfo {
@@ -35,7 +35,7 @@ pub struct DeviceInfo {
 impl DeviceInfo {
     /// For a device that works in the host's memory.
     pub fn of_host(name: &str, description: String) -> DeviceInfo {
-        let memory = host::host_memory_bytes();
+        let memory = lanewise_system::memory_bytes();
         DeviceInfo {
             name: name.to_owned(),
             description,

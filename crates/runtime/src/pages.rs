@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use memmap2::{Advice, MmapMut};
+use memmap2::MmapMut;
 
 use crate::BUFFER_ALIGNMENT;
 
@@ -28,8 +28,7 @@ impl Pages {
         let mapping = MmapMut::map_anon(len.checked_add(stagger + HUGE_PAGE + PAGE)?).ok()?;
         let skipped = mapping.as_ptr().align_offset(HUGE_PAGE);
         if len >= HUGE_PAGE {
-            // Only a hint, which a system without huge pages declines.
-            _ = mapping.advise_range(Advice::HugePage, skipped, len + stagger);
+            lanewise_system::prefer_huge_pages(&mapping, skipped, len + stagger);
         }
         Some(Pages { mapping, offset: skipped + stagger, len })
     }

@@ -128,6 +128,17 @@ impl Program {
     }
 }
 
+/// What a launch must give for it, as a message says that.
+pub fn wanted_for(declared: &lanewise_kir::Argument) -> String {
+    match declared.kind {
+        ArgumentKind::Value => format!("a value of {} bytes", declared.size),
+        ArgumentKind::Sampler => "a sampler".into(),
+        ArgumentKind::Global | ArgumentKind::Constant => "a buffer".into(),
+        ArgumentKind::Image { .. } => "an image".into(),
+        ArgumentKind::Local => "a size of local memory".into(),
+    }
+}
+
 fn spelled(sizes: &[u64]) -> String {
     sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("x")
 }
@@ -210,23 +221,25 @@ impl Kernel {
         let takes_addresses = self.device.info().shares_addresses && !self.interface().params.iter().any(is_checked);
         let mut local_memory = self.local_memory();
         for (declared, given) in declared.iter().zip(arguments) {
-            let wanted = match (declared.kind, given) {
-                (ArgumentKind::Value, Argument::Bytes(bytes)) if bytes.len() as u64 == declared.size => continue,
-                (ArgumentKind::Sampler, Argument::Bytes(bytes)) if bytes.len() == 4 => continue,
-                (ArgumentKind::Global | ArgumentKind::Constant, Argument::Buffer(_)) => continue,
-                (ArgumentKind::Global | ArgumentKind::Constant, Argument::Address(_)) if takes_addresses => continue,
-                (ArgumentKind::Image { .. }, Argument::Buffer(Some(_))) => continue,
+            let fits = match (declared.kind, given) {
+                (ArgumentKind::Value, Argument::Bytes(bytes)) => bytes.len() as u64 == declared.size,
+                (ArgumentKind::Sampler, Argument::Bytes(bytes)) => bytes.len() == 4,
+                (ArgumentKind::Global | ArgumentKind::Constant, Argument::Buffer(_)) => true,
+                (ArgumentKind::Global | ArgumentKind::Constant, Argument::Address(_)) => takes_addresses,
+                (ArgumentKind::Image { .. }, Argument::Buffer(Some(_))) => true,
                 (ArgumentKind::Local, &Argument::Local(size)) => {
                     local_memory = local_memory.saturating_add(size);
-                    continue;
+                    true
                 }
-                (ArgumentKind::Value, _) => format!("a value of {} bytes", declared.size),
-                (ArgumentKind::Sampler, _) => "a sampler".into(),
-                (ArgumentKind::Global | ArgumentKind::Constant, _) => "a buffer".into(),
-                (ArgumentKind::Image { .. }, _) => "an image".into(),
-                (ArgumentKind::Local, _) => "a size of local memory".into(),
+                _ => false,
             };
-            return Err(Diagnostic::invalid(format!("the argument `{}` of `{name}` must be {wanted}", declared.name)));
+            if !fits {
+                let wanted = wanted_for(declared);
+                return Err(Diagnostic::invalid(format!(
+                    "the argument `{}` of `{name}` must be {wanted}",
+                    declared.name
+                )));
+            }
         }
         let limit = self.device.info().local_memory;
         match local_memory <= limit {

@@ -15,7 +15,7 @@ fn processors() -> impl Iterator<Item = Arc<dyn Device>> {
 pub fn load(source: &str) -> lanewise_llvm::Module {
     let file = tempfile::Builder::new().suffix(".cl").tempfile().unwrap();
     std::fs::write(&file, source).unwrap();
-    Input::read(file.path()).unwrap().load(&Default::default(), &mut String::new()).unwrap()
+    Input::read(file.path()).unwrap().load(&Default::default(), &mut Default::default()).unwrap()
 }
 
 /// Builds the module and runs its kernel `k`.

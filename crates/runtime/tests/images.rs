@@ -9,7 +9,7 @@ const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/images.cl");
 /// For the interpreter and for `device`.
 fn programs(device: &str) -> [Program; 2] {
     let options = BuildOptions::default();
-    let module = [Input::read(SOURCE.as_ref()).unwrap().load(&options.source, &mut String::new()).unwrap()];
+    let module = [Input::read(SOURCE.as_ref()).unwrap().load(&options.source, &mut Default::default()).unwrap()];
     ["interp", device].map(|device| Program::new(open_device(device).unwrap(), &module, "", &options).unwrap())
 }
 

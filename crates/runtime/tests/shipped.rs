@@ -29,7 +29,7 @@ struct Run {
 
 fn parse(kernel: &str) -> lanewise_llvm::Module {
     let input = Input { path: "/<test>/shipped.rs".into(), bytes: format!("{PRELUDE}{kernel}").into() };
-    input.load(&Default::default(), &mut String::new()).unwrap()
+    input.load(&Default::default(), &mut Default::default()).unwrap()
 }
 
 fn allocation(instance: &mut Instance, numbers: &[i32]) -> (u32, Buffer) {

@@ -102,13 +102,13 @@ impl CompiledKernel {
         let packing = self.packing();
         let params = self.kernel.interface.params.len();
         let globals = self.kernel.module.globals.len();
-        // The code's frame follows its scratch memory.
-        let frame = self.code.scratch_bytes.next_multiple_of(128);
-        let used = frame + self.code.frame_bytes.next_multiple_of(128);
+        let frame = self.frame_offset();
+        let used = self.scratch_bytes();
         let [x, y, z] = self.assumed.local_size.unwrap_or([0; 3]);
         format!(
             "
 lanewise_entry lanewise_code_{name};
+int lanewise_runs_{name}(void);
 extern const uint64_t lanewise_globals_{name}[];
 #define LANEWISE_SCRATCH_{name} ((size_t){used})
 
@@ -117,6 +117,8 @@ static inline int lanewise_run_{name}(const lanewise_launch *launch{signature})
     static const uint64_t group[3] = {{{x}, {y}, {z}}};
     uint64_t words[LANEWISE_FIRST_ARGUMENT + {params} + {globals}] = {{0}}, *args = words + LANEWISE_FIRST_ARGUMENT;
     size_t used = LANEWISE_SCRATCH_{name};
+    if (!lanewise_runs_{name}() || !lanewise_has_vectors())
+        return LANEWISE_BAD_PROCESSOR;
 {packing}    memcpy(args + {params}, lanewise_globals_{name}, 8 * {globals});
     return lanewise_call(lanewise_code_{name}, launch, group, words, used, {frame});
 }}

@@ -3,6 +3,9 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#if defined(__arm__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
 
 #ifndef LANEWISE_FIRST_ARGUMENT
 #define LANEWISE_FIRST_ARGUMENT 15
@@ -16,8 +19,25 @@ typedef struct {
     size_t scratch_size;         /* LANEWISE_SCRATCH_<kernel>, plus each local argument rounded up to 128 bytes */
 } lanewise_launch;
 
-/* What a launch or a call returns. Only scripts give the last two. */
-enum { LANEWISE_OK, LANEWISE_BAD_RANGE, LANEWISE_BAD_SCRATCH, LANEWISE_BAD_ALLOCATION, LANEWISE_NO_MEMORY };
+/* What a launch or a call returns. */
+enum {
+    LANEWISE_OK,
+    LANEWISE_BAD_RANGE,
+    LANEWISE_BAD_SCRATCH,
+    LANEWISE_BAD_ALLOCATION, /* only from scripts */
+    LANEWISE_NO_MEMORY,      /* likewise */
+    LANEWISE_BAD_PROCESSOR   /* this machine lacks the instructions that the library was compiled for */
+};
+
+/* An ARMv7 need not have NEON, and only the system can tell. */
+static inline int lanewise_has_vectors(void)
+{
+#if defined(__arm__) && defined(__linux__)
+    return getauxval(AT_HWCAP) >> 12 & 1;
+#else
+    return 1;
+#endif
+}
 
 typedef void lanewise_entry(const uint64_t *words, const uint64_t *range, void *scratch, void *frame);
 

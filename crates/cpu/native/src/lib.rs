@@ -2,6 +2,7 @@
 //! their C headers. Internal to Lanewise: no stable interface.
 #![forbid(unsafe_code)]
 
+mod dispatch;
 mod float_mode;
 mod header;
 mod object;
@@ -14,7 +15,9 @@ pub use float_mode::with_float_mode_entry;
 pub use header::{LAUNCH_HEADER, c_header, identifier};
 pub use object::{Defined, Definition, define, empty_object, link, refuse_vast_variable};
 pub use processor::Processor;
-pub use shared_object::{CompiledKernel, code_symbol, group_for, refuse_what_needs_a_runtime, shared_object};
+pub use shared_object::{
+    CompiledKernel, code_symbol, group_for, refuse_what_needs_a_runtime, runs_symbol, shared_object,
+};
 
 /// Called as `lanewise_vectorize::abi` says, with a pointer to the code's frame after the three parameters.
 pub struct CpuCode {

@@ -18,6 +18,7 @@ const EF_ARM_EABI5_SOFT_FLOAT: u32 = 0x0500_0200;
 const R_ARM_ABS32: u32 = 2;
 const R_ARM_RELATIVE: u32 = 23;
 const R_X86_64_64: u32 = 1;
+pub const R_X86_64_PC32: u32 = 2;
 const R_X86_64_RELATIVE: u32 = 8;
 const R_AARCH64_ABS64: u32 = 257;
 const R_AARCH64_RELATIVE: u32 = 1027;
@@ -34,16 +35,25 @@ pub fn empty_object(processor: Processor) -> (Object, u32) {
     }
 }
 
-/// For an [`empty_object`] whose only relocations are whole addresses in writable sections.
+/// For an [`empty_object`] whose relocations are whole addresses in writable sections, or on x86-64 distances.
 pub fn link(object: &Object, name: Option<&str>) -> Result<Vec<u8>> {
-    let apply = |absolute, _, _, _: &mut [u8]| {
-        Fixup::Rebase(match absolute {
-            R_AARCH64_ABS64 => R_AARCH64_RELATIVE,
-            R_ARM_ABS32 => R_ARM_RELATIVE,
-            _ => R_X86_64_RELATIVE,
-        })
+    let apply = match object.machine {
+        EM_AARCH64 => |_, _, _, _: &mut [u8]| Fixup::Rebase(R_AARCH64_RELATIVE),
+        EM_ARM => |_, _, _, _: &mut [u8]| Fixup::Rebase(R_ARM_RELATIVE),
+        _ => apply_on_x86,
     };
     object.shared(&Linker { page_size: PAGE_BYTES, apply, needed: &[], name })
+}
+
+fn apply_on_x86(kind: u32, target: Option<u64>, place: u64, bytes: &mut [u8]) -> Fixup {
+    if kind == R_X86_64_64 {
+        return Fixup::Rebase(R_X86_64_RELATIVE);
+    }
+    let distance = target.and_then(|target| i32::try_from(target.wrapping_sub(place) as i64).ok());
+    distance.map_or(Fixup::Impossible, |distance| {
+        bytes[..4].copy_from_slice(&distance.to_le_bytes());
+        Fixup::Applied
+    })
 }
 
 pub fn refuse_vast_variable(global: &Global) -> Result<()> {

@@ -3,7 +3,7 @@
 use lanewise_base::{Diagnostic, Result};
 use lanewise_machine::Generator;
 use lanewise_vectorize::{Family, Target};
-use lanewise_x64 as x64;
+use lanewise_x64::{Isa, X64};
 
 /// The levels of x86-64 are in order, and each runs the code of those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -18,6 +18,11 @@ pub enum Processor {
 
 impl Processor {
     pub const ALL: [Processor; 5] = [Self::X86V2, Self::X86V3, Self::X86V4, Self::AArch64, Self::Armv7];
+    pub const X86: [Processor; 3] = [Self::X86V2, Self::X86V3, Self::X86V4];
+
+    pub fn is_x86(self) -> bool {
+        Self::X86.contains(&self)
+    }
 
     pub fn name(self) -> &'static str {
         ["x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64", "armv7"][self as usize]
@@ -35,19 +40,25 @@ impl Processor {
 
     /// The widest that this machine runs.
     pub fn of_host() -> Option<Processor> {
-        let x86 = x64::Isa::of_host().map(|isa| Self::ALL[isa as usize]);
+        let x86 = Isa::of_host().map(|isa| Self::ALL[isa as usize]);
         x86.or(cfg!(target_arch = "aarch64").then_some(Self::AArch64))
     }
 
     pub fn runs_on_host(self) -> bool {
-        Self::of_host().is_some_and(|host| self == host || (self < host && host != Self::AArch64))
+        Self::of_host().is_some_and(|host| self == host || (self < host && host.is_x86()))
     }
 
     pub fn back_end(self) -> &'static dyn Generator {
+        self.tuned_back_end(false)
+    }
+
+    pub fn tuned_back_end(self, for_zen: bool) -> &'static dyn Generator {
         match self {
-            Self::X86V2 => &x64::Isa::Sse42,
-            Self::X86V3 => &x64::Isa::Avx2,
-            Self::X86V4 => &x64::Isa::Avx512,
+            Self::X86V2 => &X64 { isa: Isa::Sse42, for_zen: false },
+            Self::X86V3 if for_zen => &X64 { isa: Isa::Avx2, for_zen: true },
+            Self::X86V3 => &X64 { isa: Isa::Avx2, for_zen: false },
+            Self::X86V4 if for_zen => &X64 { isa: Isa::Avx512, for_zen: true },
+            Self::X86V4 => &X64 { isa: Isa::Avx512, for_zen: false },
             Self::AArch64 => &lanewise_arm64::Arm64,
             Self::Armv7 => &lanewise_arm32::Arm32,
         }

@@ -1,7 +1,7 @@
 //! Kernels compiled ahead of time into a shared object that imports nothing.
 //!
-//! For kernel `K` the object exports `lanewise_code_K`, called as `lanewise_vectorize::abi` says, and `lanewise_globals_K`,
-//! the addresses of its globals.
+//! For kernel `K` the object exports `lanewise_code_K`, called as `lanewise_vectorize::abi` says; `lanewise_runs_K`,
+//! which tells whether the processor has its instructions; and `lanewise_globals_K`, the addresses of its globals.
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_elf::{Binding, Object, Relocation, Section, SectionKind};
@@ -9,18 +9,36 @@ use lanewise_kernel::Kernel;
 use lanewise_kir::{ArgumentKind, EntityRef, Global, Param, Space};
 use lanewise_vectorize::{Assumptions, uses_groups};
 
+use crate::dispatch::Dispatcher;
 use crate::{CpuCode, Defined, Definition, Processor, define, empty_object, identifier, link, refuse_vast_variable};
 
 /// For a kernel that can tell how it is grouped but does not say.
 const DEFAULT_GROUP: [u32; 3] = [64, 1, 1];
-const CODE_ALIGN: u64 = 64;
+const SCRATCH_STEP: u64 = 128;
 const ADDRESS_BYTES: u64 = 8;
 
 /// An optimised kernel, and its code for the launches of which `assumed` holds.
 pub struct CompiledKernel {
     pub kernel: Kernel,
     pub assumed: Assumptions,
-    pub code: CpuCode,
+    /// For processors of one family, the narrowest first.
+    pub copies: Vec<(Processor, CpuCode)>,
+}
+
+impl CompiledKernel {
+    fn most(&self, bytes: impl Fn(&CpuCode) -> u64) -> u64 {
+        self.copies.iter().map(|(_, code)| bytes(code)).max().unwrap_or(0).next_multiple_of(SCRATCH_STEP)
+    }
+
+    /// The code's frame follows its scratch memory.
+    pub fn frame_offset(&self) -> u64 {
+        self.most(|code| code.scratch_bytes)
+    }
+
+    /// With the frame, for any of the copies.
+    pub fn scratch_bytes(&self) -> u64 {
+        self.frame_offset() + self.most(|code| code.frame_bytes)
+    }
 }
 
 /// The size of work-groups to compile for, if the kernel can tell.
@@ -31,6 +49,10 @@ pub fn group_for(kernel: &Kernel, wanted: Option<[u32; 3]>) -> Option<[u32; 3]> 
 
 pub fn code_symbol(kernel: &Kernel) -> String {
     format!("lanewise_code_{}", identifier(&kernel.interface.name))
+}
+
+pub fn runs_symbol(kernel: &Kernel) -> String {
+    format!("lanewise_runs_{}", identifier(&kernel.interface.name))
 }
 
 /// The header's host prints nothing, knows no buffer's size and keeps nothing between launches.
@@ -53,14 +75,15 @@ pub fn refuse_what_needs_a_runtime(kernel: &Kernel) -> Result<()> {
     Ok(())
 }
 
-/// The kernels have passed [`refuse_what_needs_a_runtime`].
+/// The kernels have passed [`refuse_what_needs_a_runtime`], and their copies are of the family of `processor`.
 pub fn shared_object(kernels: &[CompiledKernel], processor: Processor) -> Result<Vec<u8>> {
     let (mut object, absolute) = empty_object(processor);
-    let text = object.add_section(Section::new(".text", SectionKind::Code, CODE_ALIGN, Vec::new()));
+    let text = object.add_section(Section::new(".text", SectionKind::Code, 1, Vec::new()));
     let data = object.add_section(Section::new(".data", SectionKind::Writable, 64, Vec::new()));
-    for CompiledKernel { kernel, code, .. } in kernels {
-        define(&mut object, text, Definition::exported(code_symbol(kernel), CODE_ALIGN, &code.bytes));
-        add_globals(&mut object, data, absolute, kernel)?;
+    let dispatcher = Dispatcher::new(&mut object, processor, text, data);
+    for compiled in kernels {
+        dispatcher.add(&mut object, compiled);
+        add_globals(&mut object, data, absolute, &compiled.kernel)?;
     }
     link(&object, None)
 }

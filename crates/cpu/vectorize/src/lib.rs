@@ -92,6 +92,8 @@ pub struct Assumptions {
     pub whole_gangs: [bool; 3],
     /// Rows are too short for gangs. Only the speed depends on it.
     pub has_short_rows: bool,
+    /// The processor is an AMD Zen. Only the speed depends on it.
+    pub is_zen: bool,
     /// Those of the [`stride_params`] that are from 1 to [`MAX_STRIDE`].
     pub strides: Strides,
 }

@@ -2,7 +2,7 @@
 //! the work is gathers in loops that lanes leave at different times.
 
 use lanewise_kir::{Block, Builder, Op, SecondaryMap, Terminator, Value, ValueDef, Values};
-use lanewise_opt::{Copier, Node, Structured, blocks_of, first_block};
+use lanewise_opt::{Copier, Structured, blocks_of, first_block, loops_of};
 use rustc_hash::FxHashSet;
 
 use crate::widen::{Ids, access};
@@ -32,7 +32,7 @@ pub fn emit_with(
         copies[block] = copy;
         b.func.blocks[copy].heat = source.blocks[block].heat;
     }
-    let headers = headers_of(&code.body);
+    let headers: FxHashSet<Block> = loops_of(&code.body).map(first_block).collect();
     let is_carried = |value| matches!(source.def(value), ValueDef::Param(block) if headers.contains(&block));
     for block in order {
         b.block = copies[block];
@@ -63,20 +63,4 @@ pub fn emit_with(
         }
     }
     unreachable!("structured code ends in its return")
-}
-
-fn headers_of(body: &[Node]) -> FxHashSet<Block> {
-    let mut headers = FxHashSet::default();
-    let mut pending: Vec<&Node> = body.iter().collect();
-    while let Some(node) = pending.pop() {
-        match node {
-            Node::Block(_) => {}
-            Node::If(arms) => pending.extend(arms.iter().flatten()),
-            Node::Loop(body) => {
-                headers.insert(first_block(body));
-                pending.extend(body);
-            }
-        }
-    }
-    headers
 }

@@ -63,11 +63,18 @@ impl Isa {
     }
 }
 
-impl BackEnd for Isa {
+#[derive(Clone, Copy)]
+pub struct X64 {
+    pub isa: Isa,
+    /// Picks what is fastest on AMD's Zen, where that differs.
+    pub for_zen: bool,
+}
+
+impl BackEnd for X64 {
     type Inst = Inst;
 
     fn legalize(&self, func: &mut Function) {
-        legalize::legalize(func, *self);
+        legalize::legalize(func, self.isa);
     }
 
     fn select(&self, func: &Function, convention: Convention) -> Result<Program<Inst>> {
@@ -75,20 +82,20 @@ impl BackEnd for Isa {
     }
 
     fn registers(&self) -> Registers {
-        let masks = if *self == Isa::Avx512 { 8 } else { 0 };
+        let masks = if self.isa == Isa::Avx512 { 8 } else { 0 };
         let saved = CALLEE_SAVED.into_iter().filter(|&number| number != FRAME);
         Registers {
             preferred: [
                 register_set(GPR, (0..16).filter(|number| *number != RSP && !CALLEE_SAVED.contains(number))),
                 register_set(MASK, 1..masks),
-                register_set(VECTOR, 0..self.vector_registers() as u8),
+                register_set(VECTOR, 0..self.isa.vector_registers() as u8),
             ],
             others: [register_set(GPR, saved), PRegSet::empty(), PRegSet::empty()],
         }
     }
 
     fn emit(&self, allocated: &Allocated<Inst>) -> Result<Code> {
-        Ok(emit::emit(allocated, *self))
+        Ok(emit::emit(allocated, self.isa))
     }
 
     fn aim_call(&self, bytes: &mut [u8], distance: i64) {

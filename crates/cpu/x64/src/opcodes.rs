@@ -191,6 +191,7 @@ pub const ROL: Opcode = plain(0, 0xc1).ext(0);
 /// From the shifts by a number to those by `cl`.
 pub const BY_CL: u8 = 0x12;
 pub const RORX: Opcode = vex(PF2, 3, 0xf0);
+pub const BEXTR: Opcode = vex(NO_PREFIX, 2, 0xf7);
 pub const ANDN: Opcode = vex(NO_PREFIX, 2, 0xf2);
 /// The register is part of the opcode.
 pub const BSWAP: Opcode = plain(1, 0xc8);

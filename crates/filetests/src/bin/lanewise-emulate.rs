@@ -79,7 +79,7 @@ impl Launch {
         device.small_objects = self.small_objects;
         let options = BuildOptions::parse(&self.options)?;
         let module =
-            Input { path: "k.cl".into(), bytes: self.source.clone() }.load(&options.source, &mut String::new())?;
+            Input { path: "k.cl".into(), bytes: self.source.clone() }.load(&options.source, &mut Default::default())?;
         let program = Program::new(Arc::new(device), &[module], "k.cl", &options)?;
         program.kernel("k")?.bind(&self.range, &self.arguments)?.run(&mut Vec::new())
     }

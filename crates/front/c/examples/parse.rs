@@ -21,7 +21,7 @@ fn parse(arguments: &[String]) -> Result<(), Box<dyn std::error::Error + Send + 
         }
     }
     let unit = Source::file(Path::new(file), &std::fs::read(file)?).parse(&Language::opencl(&options), &options)?;
-    eprint!("{}", unit.warnings);
+    eprint!("{}", unit.log.text);
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! Make rules that list what an output was built from, as Make and Ninja read them.
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, is_separator};
 
 use lanewise_base::{Diagnostic, Result};
 
@@ -15,8 +14,11 @@ pub fn depfile(output: &Path, sources: &[PathBuf]) -> Result<Vec<u8>> {
 
 fn escaped(path: &Path) -> Result<Vec<u8>> {
     let mut word = Vec::new();
-    for &byte in path.as_os_str().as_bytes() {
+    let has_drive = matches!(path.components().next(), Some(Component::Prefix(_)));
+    for (index, &byte) in path.as_os_str().as_encoded_bytes().iter().enumerate() {
         match byte {
+            b':' if has_drive && index == 1 => word.push(byte),
+            _ if is_separator(byte.into()) => word.push(b'/'),
             b' ' | b'#' | b':' => word.extend([b'\\', byte]),
             b'$' => word.extend(b"$$"),
             // Make would read these as a recipe, an assignment or a pattern, and Ninja knows no escape for them.

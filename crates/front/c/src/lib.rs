@@ -30,7 +30,7 @@ mod types;
 
 use std::path::{Path, PathBuf};
 
-use lanewise_base::{Diagnostic, Result, Trace};
+use lanewise_base::{Diagnostic, Log, Result, Trace};
 use lanewise_llvm::Module;
 
 pub use depfile::depfile;
@@ -91,8 +91,8 @@ impl<'a> Source<'a> {
     pub fn parse(&self, language: &Language, options: &SourceOptions) -> Result<Unit> {
         let (program, input) = Trace::get().timed("parse", || parse::parse(self, language, options));
         let Preprocessor { names, sources, messages, .. } = input;
-        let warnings = messages.finish(&sources, &names)?;
-        Ok(Unit { program, warnings, names, sources, dialect: language.dialect, options: options.clone() })
+        let log = messages.finish(&sources, &names)?;
+        Ok(Unit { program, log, names, sources, dialect: language.dialect, options: options.clone() })
     }
 }
 
@@ -106,8 +106,7 @@ pub struct Survey {
 /// A source that has no errors.
 pub struct Unit {
     pub program: Program,
-    /// As they are shown.
-    pub warnings: String,
+    pub log: Log,
     names: Names,
     sources: Sources,
     dialect: Dialect,
@@ -138,8 +137,8 @@ impl Unit {
 }
 
 /// Warnings go to `log`.
-pub fn compile_opencl_c(source: &Source, options: &SourceOptions, log: &mut String) -> Result<Module> {
+pub fn compile_opencl_c(source: &Source, options: &SourceOptions, log: &mut Log) -> Result<Module> {
     let unit = source.parse(&Language::opencl(options), options)?;
-    log.push_str(&unit.warnings);
+    log.append(&unit.log);
     unit.module(&[])
 }

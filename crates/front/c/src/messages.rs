@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use lanewise_base::{Diagnostic, Kind};
+use lanewise_base::{Diagnostic, Kind, Log};
 
 use crate::limits;
 use crate::options::Warnings;
@@ -110,16 +110,17 @@ impl Messages {
         }
     }
 
-    /// Returns the text of the warnings. If there are errors, it returns the first, with every message as its report.
-    pub fn finish(self, sources: &Sources, names: &Names) -> Result<String, Diagnostic> {
+    /// Returns the warnings. If there are errors, it returns the first, with every message as its report.
+    pub fn finish(self, sources: &Sources, names: &Names) -> Result<Log, Diagnostic> {
         let mut text = String::new();
         self.list.iter().for_each(|message| message.show(&mut text, sources, names));
         if self.errors == limits::ERRORS {
             _ = writeln!(text, "note: stopped after {} errors", limits::ERRORS);
         }
-        match self.list.into_iter().find(|message| message.severity == Severity::Error) {
-            Some(first) => Err(first.diagnostic.at(sources.place(first.at)).with_report(text)),
-            None => Ok(text),
+        let placed = |message: &Message| message.diagnostic.clone().at(sources.place(message.at));
+        match self.list.iter().find(|message| message.severity == Severity::Error) {
+            Some(first) => Err(placed(first).with_report(text)),
+            None => Ok(Log { text, warnings: self.list.iter().map(placed).collect() }),
         }
     }
 }

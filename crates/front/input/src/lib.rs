@@ -5,7 +5,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use lanewise_base::{Diagnostic, Result, Trace};
+use lanewise_base::{Diagnostic, Log, Result, Trace};
 use lanewise_c::{Language, Source, SourceOptions, compile_opencl_c};
 use lanewise_llvm::Module;
 use lanewise_renderscript::SourceFile;
@@ -93,7 +93,7 @@ impl Input {
     }
 
     /// Warnings about source code go to `log`. Source code needs a large stack.
-    pub fn load(&self, options: &SourceOptions, log: &mut String) -> Result<Module> {
+    pub fn load(&self, options: &SourceOptions, log: &mut Log) -> Result<Module> {
         if self.is_opencl_c() {
             return compile_opencl_c(&Source::file(&self.path, &self.bytes), options, log);
         }
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn an_error_in_ir_names_its_file() {
-        let load = |input: Input| input.load(&SourceOptions::default(), &mut String::new());
+        let load = |input: Input| input.load(&SourceOptions::default(), &mut Default::default());
         assert!(load(input("f.ll", b"declare void @f()")).unwrap().find("f").is_some());
         let error = load(input("-", b"declare")).err().unwrap();
         assert!(error.to_string().contains("<stdin>"), "{error}");

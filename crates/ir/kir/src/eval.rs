@@ -4,6 +4,9 @@ use half::f16;
 
 use crate::{AtomicOp, IntCond, Op, Scalar, Signature, Type};
 
+/// What an invalid operation gives. Hosts differ in its sign, and compiled code must not depend on the host.
+const NEW_NAN: f64 = f64::from_bits(0xfff8 << 48);
+
 pub fn float_value(ty: Type, bits: u64) -> f64 {
     match ty.scalar {
         Scalar::F16 => f16::from_bits(bits as u16).to_f64(),
@@ -171,8 +174,9 @@ fn float(op: Op, ty: Type, bits: [u64; 3]) -> u64 {
         Op::FMin if a.is_nan() || b < a => b,
         Op::FMax if a.is_nan() || b > a => b,
         Op::FMin | Op::FMax => a,
-        Op::Fma | Op::FMulAdd if ty.scalar == Scalar::F32 => (a as f32).mul_add(b as f32, c as f32).into(),
-        Op::Fma | Op::FMulAdd => a.mul_add(b, c),
+        // MinGW's own `fma` rounds wrongly.
+        Op::Fma | Op::FMulAdd if ty.scalar == Scalar::F32 => libm::fmaf(a as f32, b as f32, c as f32).into(),
+        Op::Fma | Op::FMulAdd => libm::fma(a, b, c),
         Op::Sqrt => a.sqrt(),
         Op::Floor => a.floor(),
         Op::Ceil => a.ceil(),
@@ -182,7 +186,8 @@ fn float(op: Op, ty: Type, bits: [u64; 3]) -> u64 {
         Op::RsqrtEstimate => 1.0 / a.sqrt(),
         _ => unreachable!("{op:?} is not a float operation"),
     };
-    float_bits(ty, value)
+    let is_new_nan = value.is_nan() && ![a, b, c].into_iter().any(f64::is_nan);
+    float_bits(ty, if is_new_nan { NEW_NAN } else { value })
 }
 
 fn cast(op: Op, from: Type, to: Type, a: u64) -> u64 {

@@ -105,7 +105,7 @@ fn rootn(x: f64, n: f64) -> f64 {
     }
     // The logarithm of `x` magnifies the rounding error of `1 / n`, so that is put back.
     let root = libm::pow(x.abs(), 1.0 / n);
-    let lost = (1.0 / n).mul_add(-n, 1.0) / n * libm::log(x.abs());
-    let root = if root.is_normal() { root.mul_add(lost, root) } else { root };
+    let lost = libm::fma(1.0 / n, -n, 1.0) / n * libm::log(x.abs());
+    let root = if root.is_normal() { libm::fma(root, lost, root) } else { root };
     if is_odd { root.copysign(x) } else { root }
 }

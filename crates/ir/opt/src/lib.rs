@@ -47,7 +47,9 @@ pub use shapes::{FirstLane, Guessing, Limits, Room, Rule, Shape, Shapes};
 pub use sink::sink;
 pub use spaces::{infer_spaces, make_parameters_global};
 pub use ssa::repair as repair_ssa;
-pub use structure::{MAX_NESTING, Node, Structured, blocks_of, first_block, last_block, structurize};
+pub use structure::{
+    MAX_NESTING, Node, Structured, blocks_of, first_block, last_block, loops_of, passing_side, structurize,
+};
 pub use subgroups::{SubgroupIds, linear_local_id, settle_subgroups, uses_subgroups};
 pub use thread::thread_jumps;
 pub use waits::{take_turns, waiting_loops};

@@ -11,8 +11,8 @@ use std::collections::BTreeMap;
 
 use lanewise_base::{Diagnostic, Result};
 use lanewise_kir::{
-    Block, Builder, Cfg, Dominators, Edge, EntityRef, Function, Loop, Loops, SecondaryMap, Terminator, Type, Value,
-    Values,
+    Block, Builder, Cfg, Dominators, Edge, EntityRef, Function, Heat, Loop, Loops, SecondaryMap, Terminator, Type,
+    Value, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -62,6 +62,28 @@ pub fn blocks_of(nodes: &[Node]) -> Vec<Block> {
         }
     }
     blocks
+}
+
+/// The bodies of a sequence's loops at every depth, the last first.
+pub fn loops_of(nodes: &[Node]) -> impl Iterator<Item = &[Node]> {
+    let mut pending: Vec<&Node> = nodes.iter().collect();
+    std::iter::from_fn(move || {
+        loop {
+            match pending.pop()? {
+                Node::Block(_) => {}
+                Node::If(arms) => pending.extend(arms.iter().flatten()),
+                Node::Loop(body) => {
+                    pending.extend(body);
+                    return Some(&body[..]);
+                }
+            }
+        }
+    })
+}
+
+/// The arm that is taken unless a check fails.
+pub fn passing_side(func: &Function, arms: &[Vec<Node>; 2]) -> Option<usize> {
+    arms.iter().position(|arm| func.blocks[first_block(arm)].heat == Heat::FailedCheck).map(|failure| 1 - failure)
 }
 
 fn as_block(node: Option<&Node>) -> Block {

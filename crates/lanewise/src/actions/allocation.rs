@@ -191,10 +191,8 @@ impl Allocation {
     }
 
     pub fn zeroed(element: Element, size: Size) -> Result<Allocation> {
-        let bytes = size
-            .count()
-            .checked_mul(element.bytes() as u64)
-            .filter(|&bytes| bytes <= lanewise_runtime::host_memory_bytes());
+        let bytes =
+            size.count().checked_mul(element.bytes() as u64).filter(|&bytes| bytes <= lanewise_system::memory_bytes());
         let too_large = || Diagnostic::limit(format!("{} elements of `{element}` do not fit in memory", size.count()));
         Ok(Allocation::new(element, size, Buffer::zeroed(bytes.ok_or_else(too_large)? as usize)?))
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::{Diagnostic, Log, Result};
 use lanewise_c::depfile;
 use lanewise_driver::{Request, Target};
 use lanewise_kernel::Optimization;
@@ -29,7 +29,7 @@ enum Emit {
 pub struct Compile {
     /// LLVM text or bitcode, SPIR-V, or source code; `-` is standard input
     input: PathBuf,
-    /// llvm, spirv, vulkan[:FEATURE+...], cpu[:x86-64-v2|x86-64-v3|x86-64-v4|aarch64|armv7] or amdgcn:CPU
+    /// llvm, spirv, vulkan[:FEATURE+...], cpu[:x86-64|x86-64-v2|x86-64-v3|x86-64-v4|aarch64|armv7] or amdgcn:CPU
     #[arg(long)]
     target: String,
     /// The file to write; `-` is standard output
@@ -63,10 +63,10 @@ pub struct Compile {
 impl Compile {
     pub fn run(self) -> Result<()> {
         let request = self.request()?;
-        let mut warnings = String::new();
+        let mut log = Log::default();
         let input = report::read_input(&self.input)?;
-        let compiled = request.compile(&input, &mut warnings)?;
-        report::warn(&warnings);
+        let compiled = request.compile(&input, &mut log)?;
+        report::warn(&log.text);
         let rule = |_| depfile(&self.output, &input.sources(&request.options.source)?);
         let rule = self.depfile.as_ref().map(rule).transpose()?;
         let beside = [

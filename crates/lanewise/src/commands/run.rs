@@ -61,10 +61,9 @@ pub struct Loaded<'a> {
 impl Job {
     pub fn load(&self) -> Result<Loaded<'_>> {
         self.actions.in_order()?;
-        let (input, options, mut log) =
-            (report::read_input(&self.file)?, BuildOptions::parse(&self.build_options)?, String::new());
-        let module = input.load(&options.source, &mut log)?;
-        report::warn(&log);
+        let input = report::read_input(&self.file)?;
+        let options = BuildOptions::parse(&self.build_options)?;
+        let module = super::source::load(&input, &options)?;
         Ok(Loaded { job: self, name: input.name(), input, module, options })
     }
 }

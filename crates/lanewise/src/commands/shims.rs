@@ -1,8 +1,10 @@
 //! `lanewise shims`
 
+use std::env::consts::EXE_SUFFIX;
 use std::path::PathBuf;
 
 use lanewise_base::{Diagnostic, Result};
+use lanewise_system::{is_link_to_command, link_to_command};
 
 use crate::shims::SHIMS;
 
@@ -18,8 +20,8 @@ impl Shims {
     pub fn run(self) -> Result<()> {
         let failed = |error| Diagnostic::environment(format!("cannot fill `{}`: {error}", self.folder.display()));
         let program = std::env::current_exe().map_err(failed)?;
-        let is_ours = |link: &PathBuf| link.read_link().is_ok_and(|target| target.file_name() == program.file_name());
-        let links: Vec<PathBuf> = SHIMS.iter().map(|shim| self.folder.join(shim.name)).collect();
+        let is_ours = |link: &PathBuf| is_link_to_command(&program, link);
+        let links: Vec<PathBuf> = SHIMS.iter().map(|shim| self.folder.join([shim.name, EXE_SUFFIX].concat())).collect();
         if let Some(other) = links.iter().find(|link| link.symlink_metadata().is_ok() && !is_ours(link)) {
             let message = format!("`{}` exists and is not a link to Lanewise", other.display());
             return Err(Diagnostic::invalid(message).help("choose a folder of its own"));
@@ -29,7 +31,7 @@ impl Shims {
             if is_ours(link) {
                 std::fs::remove_file(link).map_err(failed)?;
             }
-            std::os::unix::fs::symlink(&program, link).map_err(failed)?;
+            link_to_command(&program, link).map_err(failed)?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use lanewise_base::Result;
+use lanewise_base::{Log, Result};
 use lanewise_driver::BuildOptions;
 use lanewise_input::Input;
 use lanewise_llvm::Module;
@@ -33,8 +33,8 @@ impl SourceOptions {
 
 /// Shows the warnings about source code.
 pub fn load(input: &Input, options: &BuildOptions) -> Result<Module> {
-    let mut log = String::new();
-    input.load(&options.source, &mut log).inspect(|_| crate::report::warn(&log))
+    let mut log = Log::default();
+    input.load(&options.source, &mut log).inspect(|_| crate::report::warn(&log.text))
 }
 
 pub fn parse_group(text: &str) -> std::result::Result<[u32; 3], String> {

@@ -1,9 +1,9 @@
 //! Command lines as LLVM's tools take them: one dash or two, and a value after `=` or in the next word.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use clap_lex::OsStrExt;
 use lanewise_base::{Diagnostic, Result};
 use lanewise_input::Input;
 
@@ -32,17 +32,16 @@ impl Flags {
         let mut flags = Flags { tool: shim.name, given: Vec::new(), input: None };
         let mut words = arguments.iter();
         while let Some(word) = words.next() {
-            let (b"-", flag @ [_, ..]) = word.as_bytes().split_at(word.len().min(1)) else {
+            let Some(flag) = word.strip_prefix("-").filter(|flag| !flag.is_empty()) else {
                 if flags.input.replace(word.into()).is_some() {
                     return Err(Diagnostic::invalid(format!("{} takes one input file", shim.name)));
                 }
                 continue;
             };
-            let mut parts = flag.strip_prefix(b"-").unwrap_or(flag).splitn(2, |&byte| byte == b'=');
-            let name = parts.next().unwrap_or_default();
-            let mut value = parts.next().map(OsStr::from_bytes);
+            let flag = flag.strip_prefix("-").unwrap_or(flag);
+            let (name, mut value) = flag.split_once("=").map_or((flag, None), |(name, value)| (name, Some(value)));
             let mut known = shim.flags.split_whitespace().chain(["help", "h", "version"]);
-            let Some(known) = known.find(|known| known.trim_end_matches(MARKS).as_bytes() == name) else {
+            let Some(known) = known.find(|known| known.trim_end_matches(MARKS) == name) else {
                 let what = format!("the flag `{}` of {}", word.display(), shim.name);
                 return Err(Diagnostic::unsupported(what).help("-help lists the flags that Lanewise implements"));
             };

@@ -41,7 +41,7 @@ pub static SHIMS: &[Shim] = &[
 
 /// The shim that a program of this name is. A release may follow, as in `llvm-as-14`.
 pub fn find(program: &OsStr) -> Option<&'static Shim> {
-    let name = Path::new(program).file_name()?.to_str()?;
+    let name = lanewise_system::command_name(Path::new(program))?;
     let name =
         name.rsplit_once('-').filter(|(_, release)| release.parse::<u32>().is_ok()).map_or(name, |(name, _)| name);
     SHIMS.iter().find(|shim| shim.name == name)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lanewise_base::{Diagnostic, Result};
+use lanewise_base::{Diagnostic, Log, Result};
 use lanewise_driver::{BuildOptions, SCRIPT_ASSUMPTIONS, compile_for_cpu, lower_script, optimized, script_entry};
 use lanewise_input::Input;
 use lanewise_kernel::Bounds;
@@ -137,8 +137,8 @@ impl Job {
     }
 
     fn compile(&self, input: &Input, checks: Checks, options: &BuildOptions) -> Result<Compiled> {
-        let mut warnings = String::new();
-        let module = input.load(&options.source, &mut warnings)?;
+        let mut log = Log::default();
+        let module = input.load(&options.source, &mut log)?;
         let script = lower_script(&module, &input.name(), options)?;
         let origin = self.origin(&script.reflection)?;
         let mut entries = Vec::new();
@@ -157,7 +157,7 @@ impl Job {
             Origin::Bitcode => checksum(input.bytes.iter().copied()),
             _ => checksum(format!("{} {name} {reflection:?}", env!("CARGO_PKG_VERSION")).bytes()),
         };
-        Ok(Compiled { file: input.name(), name, origin, fingerprint, reflection, entries, warnings })
+        Ok(Compiled { file: input.name(), name, origin, fingerprint, reflection, entries, warnings: log.text })
     }
 }
 

@@ -17,7 +17,10 @@ pub(crate) fn checksum(bytes: impl IntoIterator<Item = u8>) -> u64 {
 }
 
 fn seal_of(path: &Path, bytes: &[u8]) -> String {
-    let all = path.as_os_str().as_encoded_bytes().iter().chain(bytes);
+    // An app's files are shared among hosts, which part folders differently.
+    let parts: Vec<&[u8]> = path.iter().map(|part| part.as_encoded_bytes()).collect();
+    let path = parts.join(&b'/');
+    let all = path.iter().chain(bytes);
     format!("{LABEL}{:016x}\n", checksum(all.copied()))
 }
 

@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use lanewise_native::{CpuCode, LAUNCH_HEADER, code_symbol, identifier};
+use lanewise_native::{CompiledKernel, LAUNCH_HEADER, code_symbol, identifier, runs_symbol};
 use lanewise_renderscript::abi::{self, Call, Field, Record, Request};
 use lanewise_renderscript::{DataType, KernelSignature, MAX_INPUTS, Reflection, Scalar, TypeKind};
 use lanewise_rs_entries::{Entry, Part};
@@ -75,7 +75,7 @@ struct Header<'a> {
 pub struct CompiledPart<'a> {
     pub part: Part,
     pub entry: &'a Entry,
-    pub code: &'a CpuCode,
+    pub code: &'a CompiledKernel,
 }
 
 /// The part's row in the header's table of `lanewise_part`s.
@@ -94,8 +94,8 @@ fn row(reflection: &Reflection, &CompiledPart { part, entry, code }: &CompiledPa
     let output_bytes = kernel.and_then(|kernel| kernel.output.as_ref()).map_or(0, |ty| ty.bytes);
     let cells = listed([output_bytes].into_iter().chain(inputs.iter().map(|ty| ty.bytes)));
     let symbol = code_symbol(&entry.kernel);
-    let frame = code.scratch_bytes.next_multiple_of(128);
-    let scratch = frame + code.frame_bytes;
+    let frame = code.frame_offset();
+    let scratch = code.scratch_bytes();
     let call = entry.call_bytes;
     format!("        {{{symbol}, {scratch}, {frame}, {call}, {slot}, {by_value}, {{{cells}}}}},\n")
 }
@@ -132,7 +132,11 @@ impl Header<'_> {
     fn tables(&mut self, entries: &[CompiledPart]) {
         let reflection = self.reflection;
         let declare = |compiled: &CompiledPart| format!("lanewise_entry {};\n", code_symbol(&compiled.entry.kernel));
-        let declarations: String = entries.iter().map(declare).collect();
+        let mut declarations: String = entries.iter().map(declare).collect();
+        // All parts are for the same processors.
+        let runs = entries.first().map(|first| runs_symbol(&first.entry.kernel));
+        declarations.extend(runs.iter().map(|runs| format!("int {runs}(void);\n")));
+        let is_runnable = runs.map_or("1".into(), |runs| format!("{runs}() && lanewise_has_vectors()"));
         let mut rows: String = entries.iter().map(|compiled| row(reflection, compiled)).collect();
         // C has no empty array.
         rows += if entries.is_empty() { "        {0, 0, 0, 0, -1, 0, {0}},\n" } else { "" };
@@ -148,12 +152,18 @@ impl Header<'_> {
             self.text,
             "\n#ifdef __cplusplus\nextern \"C\" {{\n#endif\n{declarations}#ifdef __cplusplus\n}}\n#endif
 
-/* Runs `init`. Null if that fails, or if there is no memory. */
+/* Whether this machine has the instructions that the script was compiled for. */
+static inline int {prefix}_runs(void)
+{{
+    return {is_runnable};
+}}
+
+/* Runs `init`. Null if that fails, if there is no memory, or if the script does not run on this machine. */
 static inline lanewise_script *{prefix}_new(void)
 {{
     static const lanewise_part parts[] = {{\n{rows}    }};
     static const unsigned char state[] = {{{state}}};
-    return lanewise_new(parts, {count}, state, {known}, {bytes}, {init});
+    return {prefix}_runs() ? lanewise_new(parts, {count}, state, {known}, {bytes}, {init}) : NULL;
 }}
 "
         );

@@ -171,7 +171,7 @@ mod tests {
             Box *boxes; static int hidden;
             void fill(ushort level, rs_matrix2x2 turn) {}";
         let file = SourceFile { path: "box.rs".as_ref(), bytes: source.as_bytes() };
-        let module = file.parse(&Default::default(), &mut String::new()).unwrap();
+        let module = file.parse(&Default::default(), &mut Default::default()).unwrap();
         let declared = Declared::read(&module).unwrap().unwrap();
 
         assert_eq!(declared.variables.keys().collect::<Vec<_>>(), ["boxes"]);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lanewise_base::{Diagnostic, Kind, Result};
+use lanewise_base::{Diagnostic, Kind, Log, Result};
 use lanewise_c::{Source, SourceOptions, Unit};
 use lanewise_llvm::Module;
 
@@ -56,10 +56,10 @@ impl<'a> SourceFile<'a> {
     }
 
     /// Warnings go to `log`.
-    pub fn parse(self, options: &SourceOptions, log: &mut String) -> Result<Module> {
+    pub fn parse(self, options: &SourceOptions, log: &mut Log) -> Result<Module> {
         let unit = self.parse_at_some_level(options)?;
         self.require_script(unit.program.pragmas.iter().map(|(text, _)| text))?;
-        log.push_str(&unit.warnings);
+        log.append(&unit.log);
         let Classified { mut exports, declared, needed } = classify(&unit)?;
         // Filterscript is always relaxed.
         if self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fs")) {

@@ -4,7 +4,6 @@
 //! contents, so a damaged or misplaced one is a miss, which the caller then replaces. Every failure is a miss too.
 
 mod key;
-mod system;
 #[cfg(test)]
 mod tests;
 
@@ -16,9 +15,9 @@ use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use lanewise_base::Trace;
+use lanewise_system::{self as system, PrivateFolder};
 
 pub use key::Key;
-use system::PrivateFolder;
 
 /// Each of the 16 folders is kept within these, so that a store looks at few files.
 const FOLDER_LIMITS: Limits = Limits { bytes: 32 << 20, files: 256 };
@@ -33,12 +32,6 @@ pub struct Cache {
     root: PathBuf,
     build: &'static [u8],
     limits: Limits,
-}
-
-struct Listed {
-    name: String,
-    bytes: u64,
-    last_use: SystemTime,
 }
 
 static OF_USER: LazyLock<Option<Cache>> = LazyLock::new(|| {

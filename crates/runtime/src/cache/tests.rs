@@ -1,5 +1,4 @@
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, chown, symlink};
+use std::fs;
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -56,7 +55,11 @@ fn a_damaged_or_misplaced_entry_is_a_miss_until_it_is_replaced() {
 }
 
 #[test]
+#[cfg(unix)]
 fn nothing_is_read_that_another_user_could_have_written() {
+    use std::fs::Permissions;
+    use std::os::unix::fs::{PermissionsExt, chown, symlink};
+
     let (cache, outer) = cache(FOLDER_LIMITS);
     let key = cache.key(1);
     cache.put(key, b"code");
@@ -88,7 +91,7 @@ fn what_was_used_longest_ago_goes_first_and_foreign_files_stay() {
         let keys = keys_of_one_folder(&cache, 4);
         for (&key, second) in keys[..3].iter().zip(1..) {
             cache.put(key, &[0; 100]);
-            let file = fs::File::open(path_of(&cache, key)).unwrap();
+            let file = fs::File::options().write(true).open(path_of(&cache, key)).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(second)).unwrap();
         }
         let foreign = cache.place(keys[0]).0.join("notes.txt");

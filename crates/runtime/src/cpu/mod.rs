@@ -15,8 +15,9 @@ use lanewise_driver::Abilities;
 use lanewise_kernel::Kernel;
 use lanewise_kir::Grid;
 use lanewise_native::Processor;
+use lanewise_system::Code;
 use lanewise_vectorize::{Assumptions, LONG_AXIS, MAX_STRIDE, SMALL_OBJECT_BYTES, WIDEST_GANG, abi};
-use memmap2::{Mmap, MmapMut};
+use memmap2::MmapMut;
 
 use crate::{Binding, Buffer, Device, DeviceInfo, Executable};
 use code::{Calling, Compiler, Traits};
@@ -29,7 +30,8 @@ const MAX_VARIANTS_BY_STRIDES: usize = 6;
 /// So few work-items would leave most lanes empty, and all threads but one idle.
 const MAX_SHORT_ROW: u64 = 4;
 
-static LAST_CACHE_BYTES: LazyLock<u64> = LazyLock::new(|| crate::host::last_cache_bytes().unwrap_or(u64::MAX));
+static LAST_CACHE_BYTES: LazyLock<u64> = LazyLock::new(|| lanewise_system::last_cache_bytes().unwrap_or(u64::MAX));
+static IS_ZEN: LazyLock<bool> = LazyLock::new(lanewise_system::is_zen);
 
 pub struct Cpu {
     info: DeviceInfo,
@@ -105,10 +107,8 @@ struct Variants {
 
 struct Variant {
     calling: Calling,
-    mapping: Mmap,
+    code: Code,
 }
-
-type Entry = unsafe extern "C" fn(launch: *const u64, range: *const u64, scratch: *mut u8, frame: *mut u8);
 
 fn no_memory(error: std::io::Error) -> Diagnostic {
     Diagnostic::environment(format!("cannot get memory for a kernel: {error}"))
@@ -143,6 +143,7 @@ impl Loaded {
             long_axes: if long_axes[1] || long_axes[2] { long_axes } else { [false; 3] },
             whole_gangs: grid.global_size.map(|size| size.is_multiple_of(WIDEST_GANG) && !self.traits.uses_groups),
             distinct_buffers: buffers().enumerate().all(is_apart),
+            is_zen: *IS_ZEN,
             has_short_rows: grid.global_size.iter().all(|&size| size <= MAX_SHORT_ROW) && !self.traits.uses_groups,
             strides: std::array::from_fn(|index| match params.get(index) {
                 Some(&Binding::Bits(stride @ 1..=MAX_STRIDE)) if self.traits.stride_params >> index & 1 == 1 => {
@@ -169,9 +170,7 @@ impl Loaded {
             assumed.whole_gangs = [false; 3];
         }
         let (calling, bytes) = crate::on_large_stack(|| variants.compiler.code(&assumed))?;
-        let mut mapping = MmapMut::map_anon(bytes.len()).map_err(no_memory)?;
-        mapping.copy_from_slice(&bytes);
-        let variant = Arc::new(Variant { calling, mapping: mapping.make_exec().map_err(no_memory)? });
+        let variant = Arc::new(Variant { calling, code: Code::new(&bytes).map_err(no_memory)? });
         variants.known.push((assumed, variant.clone()));
         Ok(variant)
     }
@@ -219,13 +218,12 @@ impl Loaded {
             true => Tiles::new(grid.groups(), calling.lane_axis.into(), 1, threads),
             false => Tiles::new(grid.global_size, calling.lane_axis.into(), calling.gang.into(), threads),
         };
-        // SAFETY: the mapping holds code with this signature, for instructions that the host has.
-        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(variant.mapping.as_ptr()) };
         let work = |thread: usize| {
             with_scratch(scratch_bytes as usize, |scratch| {
                 for range in tiles.claim(thread) {
-                    // SAFETY: the code gets what it was compiled for. As in OpenCL, the kernel answers for its accesses.
-                    unsafe { entry(words.as_ptr(), range.as_ptr(), scratch, scratch.wrapping_add(frame)) }
+                    // SAFETY: the code is for this host, and gets what it was compiled for. As in OpenCL, the kernel
+                    // answers for its accesses.
+                    unsafe { variant.code.call(words.as_ptr(), range.as_ptr(), scratch, scratch.wrapping_add(frame)) }
                 }
             })
         };

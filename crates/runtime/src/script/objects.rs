@@ -34,6 +34,13 @@ impl Descriptor {
         Descriptor::default().with(Field::DataType, FIRST_OBJECT_TYPE + kind as u32)
     }
 
+    /// From two numbers of `rs_sampler_value`.
+    pub fn of_sampler(filter: u32, wrap: u32) -> Descriptor {
+        let sampler = Descriptor::of_kind(ObjectKind::Sampler).with(Field::Anisotropy, 1f32.to_bits());
+        let filtered = sampler.with(Field::Minification, filter).with(Field::Magnification, filter);
+        filtered.with(Field::WrapS, wrap).with(Field::WrapT, wrap)
+    }
+
     /// An axis that is not used has size 0. `None` if the cells take more than an allocation may.
     pub fn sized(self, [x, y, z]: [u32; 3]) -> Option<Descriptor> {
         let row = x.max(1).checked_mul(self[Field::ElementBytes])?;
@@ -174,6 +181,14 @@ impl Objects {
         }
         let data = descriptor.is_sound().then(|| (bytes > 0).then(|| Buffer::zeroed(bytes)).transpose().ok()).flatten();
         data.map_or(0, |data| self.insert(Object { descriptor, data, is_scripts: true }))
+    }
+
+    /// From now on these live only while the script can reach them.
+    pub fn disown(&mut self, handles: &[u32]) {
+        for &handle in handles {
+            self.all[handle as usize].iter_mut().for_each(|object| object.is_scripts = true);
+        }
+        self.sweep();
     }
 
     /// Frees the script's objects whose handles are nowhere. Any word that could be a handle counts as one.

@@ -13,7 +13,7 @@ pub struct Cut {
     pub after: Block,
 }
 
-fn has_barrier(func: &Function, blocks: &[Block]) -> bool {
+pub fn has_barrier(func: &Function, blocks: &[Block]) -> bool {
     func.insts_in(blocks).any(|data| data.op == Op::Barrier)
 }
 

@@ -2,7 +2,7 @@
 //! first value plus a distance that the group shares. It is then computed again after each barrier, where it would have
 //! been saved for each work-item and have lost its shape. Keeps the graph.
 
-use lanewise_kir::{Block, Builder, Function, Op, SecondaryMap, Value};
+use lanewise_kir::{Block, Builder, Function, SecondaryMap, Value};
 use lanewise_opt::{Node, Shapes, Structured, Substitution, blocks_of, first_block, last_block};
 
 use super::MAX_RECOMPUTED;
@@ -29,7 +29,7 @@ pub fn share_distances(code: &mut Structured, in_group: &Shapes, costs: &Seconda
         for (index, node) in nodes.iter().enumerate() {
             match node {
                 Node::If(arms) => sequences.extend(arms),
-                Node::Loop(body) if code.func.insts_in(&blocks_of(body)).any(|data| data.op == Op::Barrier) => {
+                Node::Loop(body) if super::placement::has_barrier(&code.func, &blocks_of(body)) => {
                     let blocks = [last_block(&nodes[..index]), first_block(body), last_block(body)];
                     let own = inductions.of_loop(blocks[1]).into_iter().flat_map(|facts| &facts.inductions);
                     walkers.extend(own.filter(gains).map(|&induction| Walker { induction, blocks }));

@@ -6,7 +6,9 @@
 use lanewise_kir::{
     Block, Builder, Flags, Function, Heat, InstData, Op, Query, SecondaryMap, Terminator, Type, Value, Values,
 };
-use lanewise_opt::{Node, Shape, Shapes, Structured, Substitution, blocks_of, first_block, last_block, rewrite};
+use lanewise_opt::{
+    Node, Shape, Shapes, Structured, Substitution, blocks_of, first_block, last_block, passing_side, rewrite,
+};
 use smallvec::smallvec;
 
 use super::intervals::Intervals;
@@ -136,11 +138,6 @@ pub fn probe(b: &mut Builder, code: &Structured, shapes: &Shapes, place: Place, 
         settled[counter.test.condition] = Some(Settled::Exit(Exit { counter, step, limit, origin }));
     }
     specialize(func.clone(), &settled, &checks)
-}
-
-/// The arm that is taken unless a check fails.
-fn passing_side(func: &Function, arms: &[Vec<Node>; 2]) -> Option<usize> {
-    arms.iter().position(|arm| func.blocks[first_block(arm)].heat == Heat::FailedCheck).map(|failure| 1 - failure)
 }
 
 /// The conditions that are all as wanted if and only if a branch takes this side.

@@ -8,8 +8,8 @@ mod reductions;
 
 use lanewise_kir::{Block, Builder, Flags, Function, InstData, IntCond, Op, Type, Value};
 use lanewise_opt::{
-    Node, Shapes, Structured, blocks_of, components, first_block, last_block, root_of, roots_may_alias, structurize,
-    uses_subgroups, waiting_loops,
+    Node, Shapes, Structured, blocks_of, components, first_block, last_block, loops_of, root_of, roots_may_alias,
+    structurize, uses_subgroups, waiting_loops,
 };
 
 use crate::grouping::is_far;
@@ -68,7 +68,7 @@ struct Planner<'a> {
 
 /// The loops to vectorise, if the piece is better off so.
 pub fn plan(code: &Structured, company: Company, target: Target, assumed: &Assumptions) -> Vec<OwnLoop> {
-    if !has_loop(&code.body) || uses_subgroups(&code.func) {
+    if loops_of(&code.body).next().is_none() || uses_subgroups(&code.func) {
         return Vec::new();
     }
     let shapes = &shapes_of(code, target.lanes.into(), Form::General);
@@ -78,14 +78,6 @@ pub fn plan(code: &Structured, company: Company, target: Target, assumed: &Assum
     let (loops, saving) = planner.sequence(&code.body);
     let pays = !loops.is_empty() && (cost.alone - saving) * MARGIN < otherwise && waiting_loops(code).is_empty();
     if pays { loops } else { Vec::new() }
-}
-
-fn has_loop(nodes: &[Node]) -> bool {
-    nodes.iter().any(|node| match node {
-        Node::Block(_) => false,
-        Node::If(arms) => arms.iter().any(|arm| has_loop(arm)),
-        Node::Loop(_) => true,
-    })
 }
 
 impl Planner<'_> {

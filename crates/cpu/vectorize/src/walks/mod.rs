@@ -7,7 +7,7 @@
 mod batch;
 
 use lanewise_kir::{Block, Function, InstData, Op, Value};
-use lanewise_opt::{Access, Node, Shapes, Structured, simplify};
+use lanewise_opt::{Access, Node, Shapes, Structured, loops_of, simplify};
 
 use crate::Target;
 use crate::grouping::is_far;
@@ -22,18 +22,8 @@ const MAX_LOOPS: usize = 8;
 
 /// A copy of the function with such loops batched, if it has any.
 pub fn batch(code: &Structured, shapes: &Shapes, target: Target) -> Option<Function> {
-    let mut loops = Vec::new();
-    let mut pending: Vec<&Node> = code.body.iter().collect();
-    while let Some(node) = pending.pop() {
-        match node {
-            Node::Block(_) => {}
-            Node::If(arms) => pending.extend(arms.iter().flatten()),
-            Node::Loop(body) => match body[..] {
-                [Node::Block(block)] => loops.push(block),
-                _ => pending.extend(body),
-            },
-        }
-    }
+    let only_block = |body: &[Node]| if let [Node::Block(block)] = *body { Some(block) } else { None };
+    let loops: Vec<Block> = loops_of(&code.body).filter_map(only_block).collect();
     let inductions = (!loops.is_empty()).then(|| Inductions::new(code))?;
     let plans: Vec<_> =
         loops.iter().filter_map(|&block| plan(&code.func, block, &inductions, shapes, target)).collect();

@@ -6,6 +6,7 @@ use regalloc2::{Operand, PReg};
 use smallvec::smallvec;
 
 use super::Selector;
+use crate::X64;
 use crate::inst::{ARGUMENT_REGISTERS, Address, Base, GPR, Inst, RAX, VECTOR, XMM0};
 use crate::opcodes::*;
 
@@ -81,7 +82,8 @@ impl Selector<'_> {
                 }
             }
         }
-        let mut clobbers = self.isa.registers().clobbered_by_call(self.program.convention);
+        let mut clobbers =
+            X64 { isa: self.isa, for_zen: self.for_zen }.registers().clobbered_by_call(self.program.convention);
         let result = data.results().next().map(|result| {
             let place = self.result_register(self.func.ty(result));
             let register = self.fresh(place.class());

@@ -97,6 +97,12 @@ impl Selector<'_> {
         };
         let shifted = self.func.made_with_const(data.args[0], Op::LShr).filter(|_| self.dies_here(data.args[0]));
         let field = match shifted.filter(|&(_, count)| has_bmi && count.saturating_add(bits) <= ty.bits().into()) {
+            // It takes Zen one cycle and Intel's cores two. Only those have the free move that follows otherwise.
+            Some((whole, count)) if self.for_zen => {
+                let start_and_length = self.constant_integer(count | bits << 8);
+                let whole = self.register(whole);
+                return Some(self.binary(BEXTR.w(ty.bits() == 64), start_and_length, whole));
+            }
             Some((whole, count)) => {
                 let whole = self.register(whole);
                 self.unary(RORX.w(ty.bits() == 64).imm8(count as u8), GPR, whole)

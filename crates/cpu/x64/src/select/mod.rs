@@ -27,13 +27,14 @@ use regalloc2::{RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use crate::Isa;
 use crate::inst::{Address, Base, GPR, Inst, MASK, VECTOR};
 use crate::opcodes::{MOV, SFENCE};
+use crate::{Isa, X64};
 
 struct Selector<'a> {
     selection: Selection<'a, Inst>,
     isa: Isa,
+    for_zen: bool,
     /// Some stores go past the cache, and other threads see those only after a fence.
     streams: bool,
     /// The one instruction of this block that makes a value, if it can take a mask.
@@ -52,12 +53,18 @@ enum Form {
     Bits,
 }
 
-pub fn select(func: &Function, convention: Convention, isa: Isa) -> Result<Program<Inst>> {
+pub fn select(func: &Function, convention: Convention, X64 { isa, for_zen }: X64) -> Result<Program<Inst>> {
     let selection = Selection::new(func, convention, isa.vector_bytes());
     let is_streamed = |data: &InstData| data.op == Op::StoreLanes && data.flags.has(Flags::NON_TEMPORAL);
     let streams = func.insts_in(&selection.cfg.order).any(is_streamed);
-    let mut selector =
-        Selector { selection, isa, streams, maskable: FxHashMap::default(), other_forms: FxHashMap::default() };
+    let mut selector = Selector {
+        selection,
+        isa,
+        for_zen,
+        streams,
+        maskable: FxHashMap::default(),
+        other_forms: FxHashMap::default(),
+    };
     lanewise_machine::select(&mut selector)?;
     Ok(selector.selection.finish())
 }

@@ -22,8 +22,8 @@ fn compile_source(source: Source, flags: &str) -> Result<(Module, String)> {
         }
     }
     let work = || {
-        let mut log = String::new();
-        compile_opencl_c(&source, &options, &mut log).map(|module| (module, log))
+        let mut log = lanewise_base::Log::default();
+        compile_opencl_c(&source, &options, &mut log).map(|module| (module, log.text))
     };
     std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).unwrap().join().unwrap()

@@ -32,7 +32,7 @@ pub fn llc(ir: &[u8], processor: &str, form: &str) -> Vec<u8> {
 fn llcs_code_and_ours_give_the_interpreters_results() {
     let options = BuildOptions::default();
     let input = random_bytes(128 * 16);
-    let module = Input::read(SOURCE.as_ref()).unwrap().load(&options.source, &mut String::new()).unwrap();
+    let module = Input::read(SOURCE.as_ref()).unwrap().load(&options.source, &mut Default::default()).unwrap();
     let kernels = lanewise_driver::kernels(&[&module], SOURCE, &options).unwrap();
     assert_eq!(kernels.len(), 4);
     let expected: Vec<_> =

@@ -1,6 +1,6 @@
 //! Walks structured code until no shape changes. A shape only ever moves from `Any` towards `Varying`.
 
-use lanewise_kir::{Block, Collective, Function, Heat, InstData, Op, Space, Terminator, Value};
+use lanewise_kir::{Block, Collective, Function, InstData, Op, Space, Terminator, Value};
 
 use super::{Shape, Shapes};
 use crate::{Node, Structured, blocks_of, first_block, last_block};
@@ -84,10 +84,10 @@ impl Walk<'_> {
     /// A failure that does nothing is as cheap under a mask, and may be common if it depends on data.
     fn passing_arm(&self, before: Block, arms: &[Vec<Node>; 2]) -> Option<usize> {
         let func = self.func;
-        let failure = arms.iter().position(|arm| func.blocks[first_block(arm)].heat == Heat::FailedCheck)?;
-        let does_nothing = matches!(arms[failure][..], [Node::Block(only)] if func.blocks[only].insts.is_empty());
+        let side = crate::passing_side(func, arms)?;
+        let does_nothing = matches!(arms[1 - side][..], [Node::Block(only)] if func.blocks[only].insts.is_empty());
         let is_varying = func.blocks[before].terminator.operands().iter().any(|&x| self.shapes.of(x) == Shape::Varying);
-        (self.is_before_effects && !(does_nothing && is_varying)).then_some(1 - failure)
+        (self.is_before_effects && !(does_nothing && is_varying)).then_some(side)
     }
 
     fn branch(&mut self, before: Block, arms: &[Vec<Node>; 2], after: Block) {

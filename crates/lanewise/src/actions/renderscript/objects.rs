@@ -45,9 +45,7 @@ fn sampler(text: &str) -> Result<Descriptor> {
                 Diagnostic::invalid(format!("`{text}` is no sampler"))
                     .help("write `nearest` or `linear`, a colon, and `clamp`, `wrap` or `mirror`")
             })?;
-    let filtered =
-        Descriptor::of_kind(ObjectKind::Sampler).with(Field::Minification, filter).with(Field::Magnification, filter);
-    Ok(filtered.with(Field::WrapS, wrap).with(Field::WrapT, wrap).with(Field::Anisotropy, 1f32.to_bits()))
+    Ok(Descriptor::of_sampler(filter, wrap))
 }
 
 /// A file that `--alloc` has named, and that nothing has used yet.

@@ -6,7 +6,7 @@ use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
 use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits};
 use lanewise_base::{Diagnostic, Result};
 use lanewise_builtins::Scalar;
-use lanewise_runtime::{Buffer, host_memory_bytes};
+use lanewise_runtime::Buffer;
 
 use super::FORMATS;
 use crate::actions::contents::Contents;
@@ -50,7 +50,7 @@ pub fn read(name: &str, file: &mut dyn Read) -> Result<Contents> {
 fn decode(bytes: &[u8], format: ImageFormat) -> ImageResult<DynamicImage> {
     // It is copied on its way to the kernel.
     let mut limits = Limits::no_limits();
-    limits.max_alloc = Some(host_memory_bytes() / 4);
+    limits.max_alloc = Some(lanewise_system::memory_bytes() / 4);
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(limits.clone());
     let mut decoder = reader.into_decoder()?;

@@ -32,6 +32,7 @@ final class Command {
     }
 
     private static final String PROPERTY = "lanewise.executable";
+    private static final String COMMAND = File.separatorChar == '\\' ? "lanewise.exe" : "lanewise";
 
     private Command() {}
 
@@ -46,7 +47,7 @@ final class Command {
         folders.add(System.getProperty("user.home") + "/.cargo/bin");
         folders.add(System.getProperty("user.home") + "/.local/bin");
         for (String folder : folders) {
-            File file = new File(folder, "lanewise");
+            File file = new File(folder, COMMAND);
             if (new File(folder).isAbsolute() && file.isFile() && file.canExecute()) {
                 return file;
             }

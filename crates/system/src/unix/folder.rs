@@ -1,23 +1,15 @@
-//! All that the cache needs of the operating system, for 64-bit Linux.
+//! Folders for the cache of machine code, to which no other user can write.
 
 use std::fs::{DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use object::NativeEndian;
-use object::elf::{self, FileHeader64, ProgramHeader64};
-use object::read::elf::{FileHeader, NoteIterator, ProgramHeader};
 use rustix::fs::{self, AtFlags, Mode, OFlags};
 use rustix::process::{self, Resource};
 
-use super::Listed;
-
-pub fn cache_home() -> Option<PathBuf> {
-    let named = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))
-}
+use crate::Listed;
 
 /// The environment of such a process is another user's.
 pub fn has_borrowed_rights() -> bool {
@@ -27,34 +19,6 @@ pub fn has_borrowed_rights() -> bool {
 /// A write beyond it would kill the host.
 pub fn largest_file() -> u64 {
     process::getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)
-}
-
-/// The linker's hash of the program or library that holds this code. It is read from memory, since the file may have
-/// been replaced.
-pub fn build_id() -> Option<&'static [u8]> {
-    type Header = FileHeader64<NativeEndian>;
-    unsafe extern "C" {
-        /// The linker defines it.
-        static __ehdr_start: Header;
-    }
-    let start = (&raw const __ehdr_start).expose_provenance();
-    // SAFETY: the loader maps the header, the table of segments after it, and the notes, for as long as this code.
-    let segments: &[ProgramHeader64<NativeEndian>] = unsafe {
-        let table = std::ptr::with_exposed_provenance(start + __ehdr_start.e_phoff(NativeEndian) as usize);
-        std::slice::from_raw_parts(table, __ehdr_start.e_phnum(NativeEndian) as usize)
-    };
-    let of_type = |kind| segments.iter().filter(move |segment| segment.p_type(NativeEndian) == kind);
-    let bias = start.wrapping_sub(of_type(elf::PT_LOAD).next()?.p_vaddr(NativeEndian) as usize);
-    of_type(elf::PT_NOTE).find_map(|segment| {
-        let address = std::ptr::with_exposed_provenance(bias.wrapping_add(segment.p_vaddr(NativeEndian) as usize));
-        // SAFETY: as above.
-        let bytes = unsafe { std::slice::from_raw_parts(address, segment.p_memsz(NativeEndian) as usize) };
-        let mut notes =
-            NoteIterator::<Header>::new(NativeEndian, segment.p_align(NativeEndian), bytes).ok()?.map_while(Result::ok);
-        let id =
-            notes.find(|note| note.name() == elf::ELF_NOTE_GNU && note.n_type(NativeEndian) == elf::NT_GNU_BUILD_ID)?;
-        Some(id.desc())
-    })
 }
 
 /// A folder of this user's to which no other has any access. It is held open, so nothing can take its place.
