@@ -1,22 +1,54 @@
 #!/usr/bin/env bash
-# Builds target/lanewise-VERSION-ARCH.tar.gz: the command, the OpenCL driver, shell completions, the Gradle plug-in and the manual.
+# scripts/release.sh [HOST...]: writes an archive and a wheel for each host into `target`. The default is this machine,
+# and any other is one that scripts/cross.sh builds for.
+#
+# An archive has the command, the OpenCL driver, shell completions, the Gradle plug-in and the manual.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-cargo build --release --locked -p lanewise -p lanewise-opencl
-target=${CARGO_TARGET_DIR:-target}
-lanewise=$target/release/lanewise
-name=$("$lanewise" --version | tr ' ' -)-$(uname -m)
+own_host=$(rustc --print host-tuple)
+mkdir -p "${CARGO_TARGET_DIR:-target}"
+target=$(cd "${CARGO_TARGET_DIR:-target}" && pwd)
+python=$(command -v python3 || command -v python)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
-# `lanewise devices --register` looks for the driver beside the command.
-install -D --strip -t "$stage/$name/bin" "$lanewise" "$target/release/liblanewise_opencl.so"
-for place in bash:bash-completion/completions/lanewise zsh:zsh/site-functions/_lanewise \
-    fish:fish/vendor_completions.d/lanewise.fish; do
-    "$lanewise" completions "${place%%:*}" | install -D -m 644 /dev/stdin "$stage/$name/share/${place#*:}"
+for host in "${@:-$own_host}"; do
+    if [[ $host == "$own_host" ]]; then
+        cargo build --release --locked
+        built=$target/release built_for=
+        lanewise=("$built/lanewise")
+    else
+        packages=(--release --locked -p lanewise -p lanewise-opencl)
+        scripts/cross.sh "$host" build "${packages[@]}"
+        built=$target/$host/release built_for=$host
+        lanewise=(scripts/cross.sh "$host" exec "$built/lanewise")
+    fi
+    case $host in
+    *windows*) programs=(lanewise.exe lanewise_opencl.dll) ;;
+    *apple*) programs=(lanewise liblanewise_opencl.dylib) ;;
+    *) programs=(lanewise liblanewise_opencl.so) ;;
+    esac
+
+    name=$("${lanewise[@]}" --version | tr ' ' -)-$host
+    # `lanewise devices --register` looks for the driver beside the command.
+    mkdir -p "$stage/$name/bin" "$stage/$name/share/doc/lanewise"
+    cp "${programs[@]/#/$built/}" "$stage/$name/bin"
+    cp -R README.md CHANGELOG.md LICENSE-* docs examples gradle-plugin "$stage/$name/share/doc/lanewise"
+    for place in bash:bash-completion/completions/lanewise zsh:zsh/site-functions/_lanewise \
+        fish:fish/vendor_completions.d/lanewise.fish powershell:powershell/lanewise.ps1; do
+        file=$stage/$name/share/${place#*:}
+        mkdir -p "$(dirname "$file")"
+        "${lanewise[@]}" completions "${place%%:*}" >"$file"
+    done
+
+    if [[ $host == *windows* ]]; then
+        archive=$target/$name.zip
+        (cd "$stage" && "$python" -m zipfile -c "$archive" "$name")
+    else
+        archive=$target/$name.tar.gz
+        "$(command -v gtar || command -v tar)" -C "$stage" --owner=0 --group=0 --sort=name -czf "$archive" "$name"
+    fi
+    LANEWISE_BUILT_FOR=$built_for "$python" -m pip wheel --quiet --no-deps --wheel-dir "$target" .
+    echo "$archive"
 done
-mkdir -p "$stage/$name/share/doc/lanewise"
-cp -r README.md LICENSE-* docs examples gradle-plugin "$stage/$name/share/doc/lanewise"
-tar -C "$stage" --owner=0 --group=0 --sort=name -czf "$target/$name.tar.gz" "$name"
-echo "$target/$name.tar.gz"

@@ -3,22 +3,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(
-    clang-14 clang-15 clang-22 llvm-14 llvm-15 llvm-22 lld-22 llvm-spirv-15 spirv-tools
-    ocl-icd-opencl-dev libvulkan1 mesa-vulkan-drivers vulkan-validationlayers
-    qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross
+source scripts/packages.sh
+
+install_packages clang-14 clang-15 clang-22 llvm-14 llvm-15 llvm-22 lld-22 llvm-spirv-15 spirv-tools \
+    ocl-icd-opencl-dev clinfo libvulkan1 mesa-vulkan-drivers vulkan-validationlayers \
+    qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross libc6-dev-armel-cross libgcc-12-dev-armel-cross \
     openjdk-17-jdk-headless
-)
-missing=()
-for package in "${packages[@]}"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-done
-if ((${#missing[@]})); then
-    root=()
-    ((EUID == 0)) || root=(sudo)
-    "${root[@]}" apt-get update -qq
-    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
-fi
 
 # Debian's Gradle is too old for the plug-in. The tests look here before PATH.
 if [[ ! -x target/gradle/bin/gradle ]] && command -v micromamba >/dev/null; then
