@@ -14,21 +14,20 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
 for host in "${@:-$own_host}"; do
-    if [[ $host == "$own_host" ]]; then
-        cargo build --release --locked
-        built=$target/release built_for=
-        lanewise=("$built/lanewise")
-    else
-        packages=(--release --locked -p lanewise -p lanewise-opencl)
-        scripts/cross.sh "$host" build "${packages[@]}"
-        built=$target/$host/release built_for=$host
-        lanewise=(scripts/cross.sh "$host" exec "$built/lanewise")
-    fi
     case $host in
     *windows*) programs=(lanewise.exe lanewise_opencl.dll) ;;
     *apple*) programs=(lanewise liblanewise_opencl.dylib) ;;
     *) programs=(lanewise liblanewise_opencl.so) ;;
     esac
+    if [[ $host == "$own_host" ]]; then
+        cargo build --release --locked
+        built=$target/release built_for=
+        lanewise=("$built/${programs[0]}")
+    else
+        scripts/cross.sh "$host" build --release --locked -p lanewise -p lanewise-opencl
+        built=$target/$host/release built_for=$host
+        lanewise=(scripts/cross.sh "$host" exec "$built/${programs[0]}")
+    fi
 
     name=$("${lanewise[@]}" --version | tr ' ' -)-$host
     # `lanewise devices --register` looks for the driver beside the command.

@@ -60,8 +60,11 @@ class Session:
     def run(self, program: Path, words: str, status: int = 0) -> str:
         environment = os.environ | {"LANEWISE_CACHE": "cache", "LANEWISE_TRACE": "time"}
         line = [*self.runner, str(program), *words.split()]
-        done = subprocess.run(line, cwd=self.folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-        said = (done.stdout + done.stderr).decode(errors="replace")
+        # Wine's services would hold a pipe open for seconds.
+        with (self.folder / "said").open("w+b") as log:
+            done = subprocess.run(line, cwd=self.folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            log.seek(0)
+            said = log.read().decode(errors="replace")
         require(done.returncode == status, f"`{program.name} {words}` gave {done.returncode}:\n{said[-2000:]}")
         return said
 
@@ -88,7 +91,7 @@ class Session:
         # Only these headers of the machine's suit another host.
         shutil.copytree("/usr/include/CL", self.folder / "include/CL")
         source = ROOT / "scripts/through_driver.c"
-        subprocess.run([compiler, "-I", self.folder / "include", source, "-o", program], check=True)
+        subprocess.run([compiler, "-isystem", self.folder / "include", source, "-o", program], check=True)
         shutil.copy(driver, self.folder)
         self.run(program, f"./{driver.name}")
         require(driver.name in self.run(self.command, "devices --register vendors"), "the driver is not registered")

@@ -4,7 +4,7 @@ use std::env::consts::EXE_SUFFIX;
 use std::path::PathBuf;
 
 use lanewise_base::{Diagnostic, Result};
-use lanewise_system::{is_link_to_command, link_to_command};
+use lanewise_system::{file_id, is_link_to_command, link_to_command};
 
 use crate::shims::SHIMS;
 
@@ -27,7 +27,9 @@ impl Shims {
             return Err(Diagnostic::invalid(message).help("choose a folder of its own"));
         }
         std::fs::create_dir_all(&self.folder).map_err(failed)?;
-        for link in &links {
+        // Windows cannot remove a link to a program that is running.
+        let is_current = |link: &&PathBuf| file_id(link).is_some_and(|id| Some(id) == file_id(&program));
+        for link in links.iter().filter(|link| !is_current(link)) {
             if is_ours(link) {
                 std::fs::remove_file(link).map_err(failed)?;
             }
