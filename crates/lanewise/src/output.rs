@@ -82,7 +82,7 @@ impl Batch {
         }
         let earlier = path.metadata().ok();
         if earlier.as_ref().is_some_and(|file| !file.is_file()) || lanewise_system::is_device_name(path) {
-            return fill(&mut std::fs::File::create(path)?);
+            return fill(&mut std::fs::File::options().write(true).open(path)?);
         }
         let earlier_id = file_id(path);
         if let Some((_, input)) = INPUTS.lock().unwrap().iter().find(|input| Some(input.0) == earlier_id) {
