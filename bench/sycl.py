@@ -49,7 +49,7 @@ def work(names: list[str], size: int) -> None:
     rng = np.random.default_rng(1)
     x, y = rng.random((2, size), np.float32)
     arrays = x, y, rng.integers(-1000, 1000, size, np.int32), x[: size // 1000 * 1000].reshape(-1, 1000)
-    copies = [dpnp.asarray(array) for array in arrays]
+    copies = [dpnp.asarray(array, device="opencl") for array in arrays]
     for name in names:
         times: list[float] = []
         while len(times) < 3 or sum(times[1:]) < SAMPLE_SECONDS:
@@ -68,8 +68,7 @@ def measure(names: list[str], size: int, driver: str, env: dict[str, str]) -> di
     # dpnp brings Khronos' loader, which takes only a folder.
     with tempfile.TemporaryDirectory() as vendors:
         Path(vendors, "driver.icd").write_text(driver)
-        settings = {"OCL_ICD_VENDORS": vendors, "ONEAPI_DEVICE_SELECTOR": "opencl:*"}
-        done = subprocess.run(command, env=env | settings, stdout=subprocess.PIPE, text=True)
+        done = subprocess.run(command, env=env | {"OCL_ICD_VENDORS": vendors}, stdout=subprocess.PIPE, text=True)
     return dict.fromkeys(names) | dict(map(json.loads, done.stdout.splitlines()))
 
 
