@@ -82,6 +82,32 @@ fn a_loop_along_a_row_gets_lanes_unless_its_order_matters() {
 }
 
 #[test]
+fn threads_can_share_few_work_items_whose_own_loops_have_the_lanes() {
+    let report = inspected(
+        "kernel void k(global float *out, global const float *in, int share) {
+            for (int i = get_global_id(0) * share, end = i + share; i < end; i++)
+                out[i] = 2 * in[i] + 1;
+        }",
+    );
+    assert_eq!(report.matches("lanes are rounds of its loop").count(), 5, "{report}");
+    assert_eq!(report.matches("gangs of 1 along").count(), 5, "{report}");
+}
+
+#[test]
+fn a_loop_that_lanes_leave_apart_gets_gangs_whose_masks_fit() {
+    let report = inspected(
+        "kernel void k(global int *out) {
+            int rounds = 0;
+            for (float x = get_global_id(0); x > 1; x = x * 0.75f - 1)
+                rounds++;
+            out[get_global_id(0)] = rounds;
+        }",
+    );
+    assert!(!report.contains("one work-item at a time"), "{report}");
+    assert!(report.contains("x86-64-v4: gangs of 32 "), "{report}");
+}
+
+#[test]
 fn a_pointer_keeps_its_shape_across_barriers() {
     let report = inspected(
         "kernel void k(global uchar *out, int pitch, int rounds) {

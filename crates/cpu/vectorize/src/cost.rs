@@ -15,6 +15,8 @@ const SCALAR: f32 = 1.0 / 3.0;
 const SCATTERED: f32 = 1.5;
 /// Most functions that are not inlined are long.
 const INSTRUCTIONS_OF_A_CALL: f32 = 300.0;
+/// Registers with fewer lanes issue two instructions a cycle.
+const MIN_LANES_A_CYCLE: u8 = 8;
 pub const ROUNDS_OF_A_LOOP: f32 = 8.0;
 /// How much longer a gang stays in a divergent loop than its average lane does.
 const WAITING: f32 = 2.0;
@@ -38,7 +40,7 @@ pub fn of_work_item(code: &Structured, shapes: &Shapes, target: Target) -> Cost 
 }
 
 fn of_inst(func: &Function, data: &InstData, shapes: &Shapes, target: Target) -> Cost {
-    let lanes = f32::from(target.lanes);
+    let lanes = f32::from(target.lanes.max(MIN_LANES_A_CYCLE));
     if !matches!(data.op, Op::Load(_) | Op::Store(_)) {
         let count = if matches!(data.op, Op::Call(_)) { INSTRUCTIONS_OF_A_CALL } else { 1.0 };
         return Cost { alone: count * SCALAR, in_gang: count / lanes };

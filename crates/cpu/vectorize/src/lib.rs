@@ -119,7 +119,7 @@ pub struct Vectorized {
     pub lane_axis: u8,
     /// Without the blocks of local arguments.
     pub scratch_bytes: u64,
-    /// How many work-items the widest gang has.
+    /// How many work-items the widest gang has. Rounds of a loop do not count, so threads can share few work-items.
     pub gang: u32,
     pub remarks: Vec<Remark>,
 }

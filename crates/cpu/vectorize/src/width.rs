@@ -13,6 +13,8 @@ use crate::widen::{Packing, is_packable};
 const MAX_CODE: usize = 2400;
 /// For constants and values in passing.
 const SPARE_REGISTERS: u32 = 2;
+/// AVX-512 has seven registers for masks, and a divergent loop needs about three for each that it carries.
+const MAX_MASKS_ROUND_A_LOOP: usize = 2;
 /// What a gang should move at once where it strides through an array: processors fetch cache lines in pairs.
 const BYTES_OF_A_STRIDE: usize = 128;
 
@@ -86,6 +88,7 @@ pub fn registers_per_value(form: &Fast, shapes: &Shapes, target: Target, row_len
             || (shares_a_loop
                 && holds(demand.carried, target.registers / 2)
                 && holds(between_blocks, target.registers)))
+            && !(target.mask_registers && demand.has_divergent_loop && count > MAX_MASKS_ROUND_A_LOOP)
             && demand.size * count <= 4 * MAX_CODE
             && row_length.is_none_or(|length| length.is_multiple_of(gang) || length >= 4 * gang)
     };

@@ -58,7 +58,6 @@ impl Loops<'_> {
         };
         let zero = b.i64(0);
         inner.row(b, &own.body, Row { origin: [zero; 3], group: [zero; 3], start: [zero; 3], end: rounds }, &[]);
-        self.widest_gang = inner.widest_gang;
         self.remarks.extend(inner.remarks);
     }
 
