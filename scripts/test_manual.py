@@ -36,9 +36,9 @@ SAMPLES = {
     "app/libs/.keep": "",
     "data.raw": "x" * 1000,
 }
-PREPARATION = """
+PREPARATION = f"""
 lanewise compile k.cl --target llvm -o k.bc
-lanewise compile app/src/main/rs/invert.rs --target llvm -o script.bc
+lanewise compile '{ROOT}/crates/lanewise/tests/android/library/wide/total.ll' --target llvm -o script.bc
 """
 # The machine's own drivers stay as they are.
 SUDO = 'sudo() { "$@" etc-vendors; }'
