@@ -22,10 +22,12 @@ mod next_use;
 mod operands;
 mod scan;
 mod slots;
+#[cfg(test)]
+mod tests;
 
 use graph::Graph;
 use lanewise_base::{Diagnostic, Result, Trace};
-use regalloc2::checker::Checker;
+use regalloc2::checker::{Checker, CheckerErrors};
 use regalloc2::{Algorithm, MachineEnv, OperandConstraint, Output, PReg, PRegSet, RegClass, RegallocOptions};
 
 use crate::{Allocated, Convention, Instruction, Program};
@@ -50,6 +52,15 @@ impl Registers {
         let others = if caller == Convention::Platform { &[][..] } else { &self.others };
         self.preferred.iter().chain(others).fold(PRegSet::empty(), |all, &set| all | set)
     }
+
+    fn environment(&self) -> MachineEnv {
+        MachineEnv {
+            preferred_regs_by_class: self.preferred,
+            non_preferred_regs_by_class: self.others,
+            scratch_by_class: [None; 3],
+            fixed_stack_slots: Vec::new(),
+        }
+    }
 }
 
 pub fn register_set(class: RegClass, numbers: impl IntoIterator<Item = u8>) -> PRegSet {
@@ -62,26 +73,30 @@ pub fn allocate<I: Instruction>(program: Program<I>, registers: &Registers, name
 }
 
 fn allocate_graph(graph: &Graph, registers: &Registers, name: &str) -> Result<Output> {
-    let env = MachineEnv {
-        preferred_regs_by_class: registers.preferred,
-        non_preferred_regs_by_class: registers.others,
-        scratch_by_class: [None; 3],
-        fixed_stack_slots: Vec::new(),
-    };
     let crossings = graph.crossings();
     if crossings > MAX_CROSSINGS || Trace::get().skips("next_use") {
-        return allocate_crudely(graph, &env, name);
+        return allocate_crudely(graph, &registers.environment(), name);
     }
+    let output = allocate_by_next_use(graph, registers);
+    if Trace::get().verifies() && crossings <= MAX_CHECKED_CROSSINGS {
+        check(graph, registers, &output)
+            .unwrap_or_else(|faults| panic!("the registers of `{name}` are wrong: {faults:?}"));
+    }
+    Ok(output)
+}
+
+fn allocate_by_next_use(graph: &Graph, registers: &Registers) -> Output {
     let liveness = next_use::Liveness::of(graph);
     let scanned = scan::scan(graph, &liveness, registers);
     let slots = slots::Slots::assign(graph, &liveness, &scanned);
-    let output = moves::output(graph, &scanned, &slots);
-    if Trace::get().verifies() && crossings <= MAX_CHECKED_CROSSINGS {
-        let mut checker = Checker::new(graph, &env);
-        checker.prepare(&output);
-        checker.run().unwrap_or_else(|faults| panic!("the registers of `{name}` are wrong: {faults:?}"));
-    }
-    Ok(output)
+    moves::output(graph, &scanned, &slots)
+}
+
+fn check(graph: &Graph, registers: &Registers, output: &Output) -> std::result::Result<(), CheckerErrors> {
+    let environment = registers.environment();
+    let mut checker = Checker::new(graph, &environment);
+    checker.prepare(output);
+    checker.run()
 }
 
 fn allocate_crudely(graph: &Graph, env: &MachineEnv, name: &str) -> Result<Output> {

@@ -1,11 +1,12 @@
-//! Gives a slot to each value that is ever in the frame. Values that are never live together share one, and an
-//! argument shares its parameter's if it can.
+//! Gives a slot to each value that is ever in the frame. Values of one class that are never live together share one,
+//! and an argument shares its parameter's if it can.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use regalloc2::{Function, OperandKind, RegClass, VReg};
+use regalloc2::{Function, OperandKind, VReg};
 
+use super::file::CLASSES;
 use super::graph::Graph;
 use super::next_use::{DEAD, Liveness};
 use super::scan::{Location, Scanned};
@@ -69,12 +70,12 @@ impl Slots {
         let mut is_stored_at_once = vec![false; graph.register_count];
         let mut numbers = vec![None; graph.register_count];
         let mut suggestions = vec![None; graph.register_count];
-        let mut pools = [Pool::default(), Pool::default()];
-        let pool_of = |value: VReg| usize::from(value.class() != RegClass::Vector);
+        // An edge moves one class after another, so no class may write a slot that a later one has yet to read.
+        let mut pools = CLASSES.map(|_| Pool::default());
         for &(value, ranges) in &spilled {
             let successor = scanned.successors[value.vreg()].map(|successor| successor.vreg());
             let wishes = [successor.and_then(|successor| numbers[successor]), suggestions[value.vreg()]];
-            let number = pools[pool_of(*value)].take(ranges, wishes);
+            let number = pools[value.class() as usize].take(ranges, wishes);
             numbers[value.vreg()] = Some(number);
             successor.into_iter().for_each(|successor| suggestions[successor] = Some(number));
         }
@@ -89,14 +90,18 @@ impl Slots {
         }
 
         // Vectors come first, which keeps them aligned.
-        let vector_units = graph.spillslot_size(RegClass::Vector);
-        let first_word = pools[0].slots.len() * vector_units;
+        let mut starts = [0; CLASSES.len()];
+        let mut units = 0;
+        for class in CLASSES.into_iter().rev() {
+            starts[class as usize] = units;
+            units += pools[class as usize].slots.len() * graph.spillslot_size(class);
+        }
         let mut offsets = vec![None; graph.register_count];
         for &(value, _) in spilled {
-            let offset = |number: usize| if pool_of(value) == 0 { number * vector_units } else { first_word + number };
+            let offset = |number: usize| starts[value.class() as usize] + number * graph.spillslot_size(value.class());
             offsets[value.vreg()] = numbers[value.vreg()].map(offset);
         }
-        Slots { offsets, is_stored_at_once, units: first_word + pools[1].slots.len() }
+        Slots { offsets, is_stored_at_once, units }
     }
 }
 
