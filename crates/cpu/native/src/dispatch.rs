@@ -5,7 +5,7 @@ use lanewise_elf::{Binding, Object, Relocation};
 use crate::object::R_X86_64_PC32;
 use crate::{CompiledKernel, Definition, Processor, code_symbol, define, runs_symbol};
 
-const CODE_ALIGN: u64 = 64;
+const CODE_ALIGN: u64 = lanewise_machine::CODE_ALIGN as u64;
 const ENTRY_ALIGN: u64 = 16;
 
 /// Gives the level of x86-64, from 1 to 4, in `eax`, and keeps the registers of arguments. It tests what

@@ -61,6 +61,19 @@ impl Isa {
     fn vector_bytes(self) -> usize {
         4 * usize::from(self.lanes())
     }
+
+    fn registers(self) -> Registers {
+        let masks = if self == Isa::Avx512 { 8 } else { 0 };
+        let saved = CALLEE_SAVED.into_iter().filter(|&number| number != FRAME);
+        Registers {
+            preferred: [
+                register_set(GPR, (0..16).filter(|number| *number != RSP && !CALLEE_SAVED.contains(number))),
+                register_set(MASK, 1..masks),
+                register_set(VECTOR, 0..self.vector_registers() as u8),
+            ],
+            others: [register_set(GPR, saved), PRegSet::empty(), PRegSet::empty()],
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -82,16 +95,7 @@ impl BackEnd for X64 {
     }
 
     fn registers(&self) -> Registers {
-        let masks = if self.isa == Isa::Avx512 { 8 } else { 0 };
-        let saved = CALLEE_SAVED.into_iter().filter(|&number| number != FRAME);
-        Registers {
-            preferred: [
-                register_set(GPR, (0..16).filter(|number| *number != RSP && !CALLEE_SAVED.contains(number))),
-                register_set(MASK, 1..masks),
-                register_set(VECTOR, 0..self.isa.vector_registers() as u8),
-            ],
-            others: [register_set(GPR, saved), PRegSet::empty(), PRegSet::empty()],
-        }
+        self.isa.registers()
     }
 
     fn emit(&self, allocated: &Allocated<Inst>) -> Result<Code> {

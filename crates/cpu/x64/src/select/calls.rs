@@ -1,12 +1,11 @@
 //! Parameters, calls and results, as System V passes numbers and pointers.
 
 use lanewise_kir::{FuncId, InstData, Type, Value};
-use lanewise_machine::{BackEnd, Flow, Instruction, Select};
+use lanewise_machine::{Flow, Instruction, Select};
 use regalloc2::{Operand, PReg};
 use smallvec::smallvec;
 
 use super::Selector;
-use crate::X64;
 use crate::inst::{ARGUMENT_REGISTERS, Address, Base, GPR, Inst, RAX, VECTOR, XMM0};
 use crate::opcodes::*;
 
@@ -82,8 +81,7 @@ impl Selector<'_> {
                 }
             }
         }
-        let mut clobbers =
-            X64 { isa: self.isa, for_zen: self.for_zen }.registers().clobbered_by_call(self.program.convention);
+        let mut clobbers = self.isa.registers().clobbered_by_call(self.program.convention);
         let result = data.results().next().map(|result| {
             let place = self.result_register(self.func.ty(result));
             let register = self.fresh(place.class());
